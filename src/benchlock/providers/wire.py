@@ -1,0 +1,129 @@
+"""What every provider is asked and what it gives back, free of any vendor's spelling."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+
+class Finish(StrEnum):
+    STOP = "stop"
+    TOOL_CALLS = "tool_calls"
+    LENGTH = "length"
+    REFUSAL = "refusal"
+    BAD_OUTPUT = "bad_output"
+    OTHER = "other"
+
+
+class Fault(StrEnum):
+    """Why a call failed. `policy.POLICY` says what follows from each."""
+
+    RATE_LIMIT = "rate_limit"
+    RESERVATION = "reservation"
+    SERVER = "server"
+    BAD_REPLY = "bad_reply"
+    UNREACHABLE = "unreachable"
+    CONNECTION = "connection"
+    TIMEOUT = "timeout"
+    TOO_LARGE = "too_large"
+    CONTEXT = "context"
+    QUOTA = "quota"
+    ACCESS = "access"
+    NO_MODEL = "no_model"
+    BAD_REQUEST = "bad_request"
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str | None
+    name: str
+    arguments: str
+    """As the model wrote them, so not always valid JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    call: ToolCall
+    content: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Input includes cached tokens, and output includes reasoning. Unknown is None."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    """Only where the reply itself states it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Completion:
+    """The model answered, well or badly. Its strings are clean: no lone surrogate and no NUL."""
+
+    text: str | None
+    finish: Finish
+    reasoning: str | None = None
+    tool_calls: Sequence[ToolCall] = ()
+    usage: Usage = Usage()
+    served_model: str | None = None
+    reported: Mapping[str, Any] = field(default_factory=dict)
+    """What the server said of how it ran the call, such as its fingerprint or service tier."""
+    native: Any = None
+    """The assistant's turn as received. Vendors sign it, so it is replayed untouched."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The call failed, which says nothing about the model."""
+
+    fault: Fault
+    message: str
+    retry_after_s: float | None = None
+
+
+Turn = str | Completion | Sequence[ToolResult]
+"""The user's text, the model's reply, or the results of that reply's tool calls."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    model: str
+    system: str | None
+    turns: Sequence[Turn]
+    generation: Mapping[str, Any]
+    """`max_tokens`, and any of temperature, top_p, seed, stop and reasoning_effort. No nulls."""
+    schema: Mapping[str, Any] | None = None
+    tools: Sequence[Tool] = ()
+    cap_field: str = "max_tokens"
+    """What a Chat Completions server calls the output cap."""
+    extra_body: Mapping[str, Any] = field(default_factory=dict)
+    """Merged into the body, for settings that only one server has."""
+
+
+class Provider(Protocol):
+    default_base_url: str
+
+    def url(self, base_url: str, model: str) -> str: ...
+
+    def headers(self, key: str | None) -> dict[str, str]: ...
+
+    def encode(self, request: Request) -> dict[str, Any]:
+        """The body to send. A setting that the API has no field for raises BenchlockError."""
+
+    def settings(self, body: Mapping[str, Any]) -> dict[str, Any]:
+        """An encoded body without its conversation and tools."""
+
+    def decode(self, status: int, body: bytes) -> Completion | Failure:
+        """Never raises, and depends on nothing else, since scores are rebuilt from stored bodies."""
