@@ -75,6 +75,8 @@ class Completion:
     text: str | None
     finish: Finish
     reasoning: str | None = None
+    refusal: str | None = None
+    """The reason given for a refusal or a block. It is no answer, so it stays out of `text`."""
     tool_calls: Sequence[ToolCall] = ()
     usage: Usage = Usage()
     served_model: str | None = None
@@ -126,4 +128,4 @@ class Provider(Protocol):
         """An encoded body without its conversation and tools."""
 
     def decode(self, status: int, body: bytes) -> Completion | Failure:
-        """Never raises, and depends on nothing else, since scores are rebuilt from stored bodies."""
+        """Never raises, and depends on nothing else: scores are rebuilt from stored bodies."""

@@ -1,0 +1,47 @@
+"""The model APIs, as pure translations to and from `wire`.
+
+Rescoring needs no more than this, so `connection` and `prices`, which load heavy libraries, are
+imported only by those who use them.
+"""
+
+from collections.abc import Mapping
+
+from benchlock.providers.anthropic import Anthropic
+from benchlock.providers.chat import ChatCompletions
+from benchlock.providers.gemini import Gemini
+from benchlock.providers.responses import Responses
+from benchlock.providers.wire import (
+    Completion,
+    Failure,
+    Fault,
+    Finish,
+    Provider,
+    Request,
+    Tool,
+    ToolCall,
+    ToolResult,
+    Turn,
+    Usage,
+)
+
+PROVIDERS: Mapping[str, Provider] = {
+    "openai": ChatCompletions(),
+    "openai-responses": Responses(),
+    "anthropic": Anthropic(),
+    "gemini": Gemini(),
+}
+
+__all__ = [
+    "PROVIDERS",
+    "Completion",
+    "Failure",
+    "Fault",
+    "Finish",
+    "Provider",
+    "Request",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "Turn",
+    "Usage",
+]

@@ -1,0 +1,65 @@
+"""The part of a request that all providers build alike: its settings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from benchlock.errors import BenchlockError
+
+Json = dict[str, Any]
+
+# Each would let a call cost more than was reserved for it, or make its reply unreadable.
+_RESERVED = {
+    "max_tokens",
+    "max_completion_tokens",
+    "n_predict",
+    "n",
+    "generationConfig.candidateCount",
+    "stream",
+    "background",
+}
+
+
+def spell(generation: Mapping[str, Any], fields: Mapping[str, str], api: str) -> Json:
+    """The settings under an API's own names. A dot in a name nests it."""
+    body: Json = {}
+    for setting, value in generation.items():
+        if setting not in fields:
+            raise BenchlockError(
+                f"{api} has no setting `{setting}`: "
+                f"leave it out with `generation: {{{setting}: null}}` in the model's file"
+            )
+        # Only Chat Completions takes a bare string, and it takes a list too.
+        put(body, fields[setting], [value] if setting == "stop" and type(value) is str else value)
+    return body
+
+
+def put(body: Json, path: str, value: Any) -> None:
+    *parents, name = path.split(".")
+    for parent in parents:
+        body = body.setdefault(parent, {})
+    body[name] = value
+
+
+def with_extras(body: Mapping[str, Any], extras: Mapping[str, Any], prefix: str = "") -> Json:
+    """Extras may add to a body at any depth, but never replace what the plan says is sent."""
+    merged = dict(body)
+    for name, value in extras.items():
+        path = f"{prefix}{name}"
+        if isinstance(body.get(name), Mapping) and isinstance(value, Mapping):
+            merged[name] = with_extras(body[name], value, f"{path}.")
+        elif name in body or path in _RESERVED:
+            raise BenchlockError(
+                f"`extra_body` may not set `{path}`, which Benchlock controls: "
+                "remove it from the model's file"
+            )
+        else:
+            merged[name] = value
+    return merged
+
+
+def without(body: Mapping[str, Any], *names: str) -> Json:
+    return {name: value for name, value in body.items() if name not in names}
+
+
+def bearer(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
