@@ -1,0 +1,189 @@
+"""The sandbox interface. An engine only says how to start, enter, clear and close one."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from benchlock.errors import BenchlockError
+from benchlock.sandbox import files
+from benchlock.sandbox.process import Output, collect, decode, last_line
+from benchlock.sandbox.settings import Layout, SandboxSettings
+
+FILE_TIMEOUT_S = 120
+# Printed before anything else, to tell a command's exit status from the engine's.
+STARTED = "+"
+# The command and its variables arrive on stdin, which keeps secrets out of the process list.
+RUN_STDIN = 'IFS= read -rd "" script; eval "$script"'
+
+
+class SandboxError(BenchlockError):
+    """The infrastructure failed, so the trial is lost."""
+
+
+class WreckedSandboxError(SandboxError):
+    """The sandbox still runs, but `put` or `reset` failed after commands had run in it."""
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    stdout: str
+    stderr: str
+    exit_code: int | None  # None after a timeout
+    timed_out: bool
+    truncated: bool
+    duration_ms: int
+
+
+class Sandbox(ABC):
+    """One trial's files and processes. Paths inside are absolute, or relative to `workdir`."""
+
+    # Whether a command can damage the programs that later commands need in order to start.
+    _system_is_writable = False
+
+    def __init__(self, settings: SandboxSettings, layout: Layout) -> None:
+        self.workdir = layout.workdir
+        self._settings = settings
+        self._layout = layout
+        self._used = False
+
+    @abstractmethod
+    def start(self, cleanup: ExitStack) -> None:
+        """Bring the sandbox up, and register how to take it down."""
+
+    @abstractmethod
+    def stop_processes(self) -> None:
+        """Kill whatever earlier commands left running."""
+
+    @abstractmethod
+    def _spawn(self, argv: list[str], stdin: IO[bytes]) -> subprocess.Popen[bytes]:
+        """Start a program inside, with its output on pipes."""
+
+    def run(
+        self,
+        command: str,
+        *,
+        timeout_s: float | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> CommandResult:
+        """Run `bash -c command` in `workdir`. A timeout kills every process in the sandbox."""
+        if "\0" in command:
+            return CommandResult("", "bash: a command cannot contain NUL\n", 126, False, False, 0)
+        began = time.monotonic()
+        output = self._bash(
+            RUN_STDIN,
+            stdin=self._script(command, env or {}).encode(errors="replace"),
+            timeout_s=self._settings.command_timeout_s if timeout_s is None else timeout_s,
+            limit=self._settings.max_output_bytes,
+        )
+        self._used = True
+        return CommandResult(
+            stdout=decode(output.stdout),
+            stderr=decode(output.stderr),
+            exit_code=output.exit_code,
+            timed_out=output.exit_code is None,
+            truncated=output.truncated,
+            duration_ms=round((time.monotonic() - began) * 1000),
+        )
+
+    def put(self, source: Path, inside: str) -> None:
+        """Make a folder hold a writable copy of a host folder's contents, and nothing else."""
+        try:
+            packed = files.pack(source)
+        except OSError as error:
+            raise SandboxError(f"Cannot copy {source} into the sandbox: {error}") from error
+        self._rewrite(files.PUT, inside, packed)
+
+    def reset(self, inside: str) -> None:
+        """Make `inside` an empty folder, whatever is there now."""
+        self._rewrite(files.RESET, inside)
+
+    def read(self, inside: str, limit: int) -> bytes | None:
+        """The first `limit` bytes of a regular file, or None if there is none to read."""
+        output = self._bash(files.READ, self._locate(inside), str(limit), limit=limit)
+        return output.stdout if output.exit_code == 0 else None
+
+    def exists(self, inside: str) -> bool:
+        return self._bash(files.EXISTS, self._locate(inside)).exit_code == 0
+
+    def snapshot(self, inside: str) -> dict[str, bytes]:
+        """Regular files of up to 1 MiB under a folder, by relative path, 64 MiB at most."""
+        output = self._bash(files.SNAPSHOT, self._locate(inside), limit=files.SNAPSHOT_BYTES)
+        return files.unpack(output.stdout)
+
+    def _locate(self, inside: str) -> str:
+        return str(PurePosixPath(self.workdir, inside))
+
+    def _folders_to(self, inside: str) -> list[str]:
+        folder = PurePosixPath(os.path.normpath(self._locate(inside)))
+        return [str(step) for step in (*reversed(folder.parents), folder)]
+
+    def _limits(self) -> list[str]:
+        """Shell lines that limit a command, beyond what the engine does itself."""
+        return ["ulimit -c 0", f"ulimit -f {self._settings.disk_mb * 1024}"]
+
+    def _script(self, command: str, env: Mapping[str, str]) -> str:
+        passed = {name: os.environ[name] for name in self._settings.pass_env if name in os.environ}
+        variables = {**passed, **self._layout.env, **env}
+        front = "".join(f"{folder}:" for folder in self._layout.path)
+        return "\n".join(
+            [
+                "exec </dev/null",
+                # Setting a limit fails only where a stricter one is in force already.
+                *(f"{line} 2>/dev/null" for line in self._limits()),
+                f"cd {shlex.quote(self.workdir)} || exit",
+                "unset OLDPWD",
+                *(f"export {shlex.quote(f'{name}={value}')}" for name, value in variables.items()),
+                f'export PATH={shlex.quote(front)}"$PATH"',
+                f'exec -a bash "$BASH" -c -- {shlex.quote(command)}',
+            ]
+        )
+
+    def _rewrite(self, script: str, inside: str, stdin: bytes = b"") -> None:
+        output = self._bash(script, *self._folders_to(inside), stdin=stdin)
+        if output.exit_code != 0:
+            self.stop_processes()  # raises the plain error if the sandbox itself is gone
+            error = WreckedSandboxError if self._used else SandboxError
+            raise error(f"Cannot replace {inside} in the sandbox: {last_line(output.stderr)}")
+
+    def _bash(
+        self,
+        script: str,
+        *arguments: str,
+        stdin: bytes = b"",
+        timeout_s: float = FILE_TIMEOUT_S,
+        limit: int = 4096,
+    ) -> Output:
+        argv = ["bash", "-c", f"printf {STARTED}; printf {STARTED} >&2; {script}", "bash"]
+        for _ in range(2):
+            output = self._execute([*argv, *arguments], stdin, timeout_s, limit + len(STARTED))
+            if output.stdout.startswith(STARTED.encode()):
+                stderr = output.stderr.removeprefix(STARTED.encode())
+                return replace(output, stdout=output.stdout[len(STARTED) :], stderr=stderr)
+            # Leftover processes may have used up the sandbox's share. Nothing ran, so try again.
+            self.stop_processes()
+            if output.exit_code is None:
+                return output
+        if self._system_is_writable and self._used:
+            return replace(output, stdout=b"", exit_code=126)
+        raise SandboxError(f"Cannot start a command in the sandbox: {last_line(output.stderr)}")
+
+    def _execute(self, argv: list[str], stdin: bytes, timeout_s: float, limit: int) -> Output:
+        try:
+            with tempfile.TemporaryFile() as feed:
+                feed.write(stdin)
+                feed.seek(0)
+                with self._spawn(argv, feed) as process:
+                    try:
+                        return collect(process, timeout_s, limit, self.stop_processes)
+                    finally:
+                        process.kill()
+        except OSError as error:
+            raise SandboxError(f"Cannot start a command in the sandbox: {error}") from error

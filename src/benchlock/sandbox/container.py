@@ -1,0 +1,94 @@
+"""The Docker and Podman engines: one container per trial, and an `exec` per command."""
+
+import csv
+import io
+import subprocess
+import uuid
+from contextlib import ExitStack, suppress
+from typing import IO
+
+from benchlock.sandbox.base import Sandbox, SandboxError, WreckedSandboxError
+from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine
+from benchlock.sandbox.mounts import masks, requested_mounts
+from benchlock.sandbox.process import Keeper, last_line
+from benchlock.sandbox.settings import Layout, SandboxSettings
+
+START_TIMEOUT_S = 600  # starting may include pulling the image
+MAKE_FOLDERS = 'for folder; do [ -d "$folder" ] || mkdir -p -m 777 "$folder" || exit; done'
+
+
+class Container(Sandbox):
+    _system_is_writable = True
+
+    def __init__(self, engine: str, settings: SandboxSettings, layout: Layout) -> None:
+        super().__init__(settings, layout)
+        self._engine = engine
+        self._name = f"benchlock-{uuid.uuid4().hex}"
+
+    def start(self, cleanup: ExitStack) -> None:
+        image = self._layout.image or self._settings.image or DEFAULT_IMAGE
+        run = [self._engine, "run", *self._options(), "--", image, "-c", Keeper.SCRIPT]
+        self._keeper = Keeper(run)
+        cleanup.callback(self._close)
+        if not self._keeper.answers(START_TIMEOUT_S):
+            raise SandboxError(f"{self._engine} did not start {image}: {self._keeper.complaint()}")
+        # As root, because the image's own user may not be allowed to.
+        script = ["bash", "-c", MAKE_FOLDERS, "bash", self.workdir, *self._layout.writable]
+        made = ask_engine(self._engine, "exec", "--user=0", self._name, *script)
+        if made.returncode != 0:
+            raise SandboxError(f"{self._engine} cannot prepare {image}: {last_line(made.stderr)}")
+
+    def stop_processes(self) -> None:
+        if not self._keeper.kill_others():
+            error = WreckedSandboxError if self._keeper.running() else SandboxError
+            raise error(f"The {self._engine} sandbox has stopped: {self._keeper.complaint()}")
+
+    def _options(self) -> list[str]:
+        settings = self._settings
+        options = [
+            *("--rm", "--interactive", f"--name={self._name}", "--hostname=sandbox"),
+            *("--entrypoint=bash", "--workdir=/", "--log-driver=none", "--no-healthcheck"),
+            "--init=false",  # the keeper must be the first process
+            "--security-opt=no-new-privileges",
+            "--cap-drop=NET_RAW",
+            f"--network={'host' if settings.network else 'none'}",
+            f"--memory={settings.memory_mb}m",
+            f"--memory-swap={settings.memory_mb}m",
+            f"--pids-limit={settings.max_processes}",
+        ]
+        empty = ["type=tmpfs", "readonly"]
+        if self._engine == "podman":
+            # Podman would pass on the host's proxy variables, and copy what a tmpfs covers into it.
+            options.append("--http-proxy=false")
+            empty.append("notmpcopyup")
+        mounts = requested_mounts(settings, self._layout)
+        covered = masks(mounts, self._layout)
+        for inside in sorted({*mounts, *covered}):
+            if inside in covered:
+                options.append(_mount(*empty, f"target={inside}"))
+            else:
+                source = f"source={mounts[inside].resolve()}"
+                options.append(_mount("type=bind", "readonly", source, f"target={inside}"))
+        return options
+
+    def _spawn(self, argv: list[str], stdin: IO[bytes]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [self._engine, "exec", "--interactive", self._name, *argv],
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+
+    def _close(self) -> None:
+        self._keeper.close()
+        # Closing the line is enough, unless a command has tampered with the keeper.
+        with suppress(SandboxError):
+            ask_engine(self._engine, "rm", "--force", self._name)
+
+
+def _mount(*fields: str) -> str:
+    """The engines read this option as a CSV row, so a path may hold a comma."""
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow(fields)
+    return f"--mount={row.getvalue()}"

@@ -1,0 +1,71 @@
+"""Choosing an engine that works on this machine, and opening a sandbox with it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from benchlock.errors import BenchlockError
+from benchlock.sandbox.base import Sandbox, SandboxError
+from benchlock.sandbox.bubblewrap import Bubblewrap
+from benchlock.sandbox.container import Container
+from benchlock.sandbox.host import Host
+from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine, has_image
+from benchlock.sandbox.process import last_line
+from benchlock.sandbox.settings import Layout, SandboxSettings
+
+CONTAINER_ENGINES = ["podman", "docker"]
+REMEDIES = {
+    "bubblewrap": "install bubblewrap (`apt install bubblewrap`) and allow user namespaces",
+    "podman": "install Podman (`apt install podman`)",
+    "docker": "install and start Docker",
+}
+
+
+def choose_engine(settings: SandboxSettings) -> str:
+    """The first engine that the settings allow and that works here."""
+    if settings.engine == "host":
+        return "host"
+    candidates: list[str] = [settings.engine]
+    if settings.engine == "auto":
+        candidates = CONTAINER_ENGINES if settings.image else ["bubblewrap", *CONTAINER_ENGINES]
+    problems = []
+    for engine in candidates:
+        try:
+            _try_out(engine, settings)
+        except SandboxError as error:
+            problems.append(str(error))
+        else:
+            return engine
+    remedies = ", or ".join(REMEDIES[engine] for engine in candidates)
+    raise BenchlockError(
+        f"No sandbox works here ({'; '.join(problems)}). To get one, {remedies}. "
+        "`sandbox.engine=host` runs a model's commands unprotected."
+    )
+
+
+@contextmanager
+def open_sandbox(engine: str, settings: SandboxSettings, layout: Layout) -> Iterator[Sandbox]:
+    """A fresh sandbox, whose files and processes end with the block."""
+    sandbox: Sandbox
+    if engine in CONTAINER_ENGINES:
+        sandbox = Container(engine, settings, layout)
+    else:
+        sandbox = {"bubblewrap": Bubblewrap, "host": Host}[engine](settings, layout)
+    with ExitStack() as cleanup:
+        try:
+            sandbox.start(cleanup)
+        except OSError as error:
+            raise SandboxError(f"Cannot start {engine}: {error}") from error
+        yield sandbox
+
+
+def _try_out(engine: str, settings: SandboxSettings) -> None:
+    if engine in CONTAINER_ENGINES:
+        info = ask_engine(engine, "info")
+        if info.returncode != 0:
+            raise SandboxError(f"{engine} does not answer: {last_line(info.stderr)}")
+        if not has_image(engine, settings.image or DEFAULT_IMAGE):
+            return  # a suite may bring its own images, so this one is not worth a download
+    with open_sandbox(engine, settings, Layout()) as sandbox:
+        result = sandbox.run("true", timeout_s=60)
+    if result.exit_code != 0:
+        raise SandboxError(f"{engine} cannot run a command: {last_line(result.stderr.encode())}")

@@ -1,0 +1,45 @@
+"""Podman as the tests use it. Import the `podman` fixture; its value is the base image's name."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+BASE_IMAGE = "localhost/benchlock-base"
+
+# Podman's default runtime and ulimits need more than some virtual machines allow.
+CONTAINERS_CONF = """
+[containers]
+default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
+
+[engine]
+runtime = "runc"
+"""
+# `python:3.11-slim` becomes the local image, so that no test goes to a registry.
+REGISTRIES_CONF = f"""
+unqualified-search-registries = []
+
+[aliases]
+"python" = "{BASE_IMAGE}"
+"""
+
+
+def podman_environment(folder):
+    """Write the configuration into a folder, and return the variables that select it."""
+    files = {"CONTAINERS_CONF": CONTAINERS_CONF, "CONTAINERS_REGISTRIES_CONF": REGISTRIES_CONF}
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return {name: str(folder / name) for name in files}
+
+
+@pytest.fixture
+def podman(tmp_path_factory, monkeypatch):
+    missing = pytest.fail if os.environ.get("CI") else pytest.skip
+    if shutil.which("podman") is None:
+        missing("podman is not installed")
+    for name, value in podman_environment(tmp_path_factory.mktemp("podman")).items():
+        monkeypatch.setenv(name, value)
+    if subprocess.run(["podman", "image", "exists", BASE_IMAGE]).returncode != 0:
+        missing(f"the image {BASE_IMAGE} is absent: run .ci/base-image")
+    return BASE_IMAGE
