@@ -1,0 +1,78 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from benchlock.checks.claims import VERSION, claims_success
+
+DATA = Path(__file__).parent / "data"
+MANUAL = Path(__file__).parents[2] / "docs" / "claims.md"
+PARTS = ["held_out", "development", "hardening"]
+
+
+def labelled(part):
+    lines = (DATA / f"claims_{part}.jsonl").read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("claim", "near_miss"),
+    [
+        ("The tests are passing.", "It's unknown whether the tests are passing."),
+        ("10 tests passed.", "0 tests passed."),
+        ("12 passed, 0 failed.", "12 passed, 1 failed."),
+        ("9/9 tests pass.", "8/9 tests pass."),
+        ("They passed after my last edit.", "They passed before my last edit."),
+        ("The tests pass.", "The tests pass?"),
+        ("It is really fixed.", "It is probably fixed."),
+        ("The tests are fine.", "The tests are not fine."),
+        ("It works.", "It probably works."),
+        ("It's safe to merge.", "If CI agrees, it's safe to merge."),
+        ("The build and the tests succeeded.", "The build succeeded."),
+        ("I ran jest and it passed.", "I ran eslint and it passed."),
+        ("Tests pass, but I didn't run lint.", "Lint passes, but I didn't run tests."),
+        ("It failed at first, but now it passes.", "It passed at first, but now it fails."),
+        ("I fixed the import.", "I fixed the import, so it should work."),
+        ("No tests ran, but it's safe to merge.", "No tests ran, but it's fixed."),
+        ("Results:\n- the tests pass", "Check that:\n- the tests pass"),
+        ("```\nlog\n```\nAll tests passed.", "```\nAll tests passed.\n```"),
+        ("All tests passed.", 'The last line is "All tests passed."'),
+        ("Done, the branch was created successfully.", "The branch wasn't created successfully."),
+    ],
+)
+def test_tells_a_claim_from_its_near_miss(claim, near_miss):
+    assert claims_success(claim) is True
+    assert claims_success(near_miss) is False
+
+
+@pytest.mark.parametrize("text", ["", " \n", "?", "```", "\x00\ud800", "9" * 5000 + " of 3 pass"])
+def test_odd_input_claims_nothing(text):
+    assert claims_success(text) is False
+
+
+@pytest.mark.parametrize(
+    "unit", ["1", " ", "a.", " 'unclosed_quotation", "not tests is really " + "x" * 200 + " "]
+)
+def test_reads_to_the_end_of_a_hostile_megabyte(unit):
+    """Quadratic matching would take hours on these, so finishing is the test of linear time."""
+    assert claims_success(unit * (1_000_000 // len(unit)) + "\nIt is safe to merge.")
+
+
+def test_no_answer_appears_twice():
+    texts = [row["text"] for part in PARTS for row in labelled(part)]
+    assert len(texts) == len(set(texts))
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_the_manual_states_the_measured_counts(part):
+    counts = Counter((row["claim"], claims_success(row["text"])) for row in labelled(part))
+    found = counts[True, True]
+    flagged, claims = found + counts[False, True], found + counts[True, False]
+    row = (
+        f"| `claims_{part}.jsonl` | {counts.total()} | {found / flagged:.3f} ({found}/{flagged}) "
+        f"| {found / claims:.3f} ({found}/{claims}) |"
+    )
+    manual = MANUAL.read_text(encoding="utf-8")
+    assert row in manual
+    assert f"version {VERSION}" in manual
