@@ -153,7 +153,7 @@ def _open_pool(url: str) -> tuple[urllib3.HTTPConnectionPool, str]:
     adapter = HTTPAdapter(pool_maxsize=_POOL_SIZE)
     try:
         pool = adapter.get_connection_with_tls_context(request, found["verify"], proxies)
-        adapter.cert_verify(pool, url, found["verify"], None)
+        adapter.cert_verify(pool, url, found["verify"], None)  # type: ignore[no-untyped-call]
     except ValueError:
         raise BenchlockError("the proxy is unusable: check HTTPS_PROXY and HTTP_PROXY") from None
     except OSError:

@@ -164,13 +164,13 @@ def _is_block(status: int, error: Json, labels: list[str], wording: str) -> bool
 
 
 def _fault(status: int, error: Json, labels: list[str], wording: str) -> Fault:
-    for label in labels:
-        if label in _BY_LABEL:
-            return _BY_LABEL[label]
     for detail in mappings(error.get("details")):
         # Gemini words a spent day and a spent minute alike, and suggests a short wait for both.
         if "PerDay" in (joined(v.get("quotaId") for v in mappings(detail.get("violations"))) or ""):
             return Fault.QUOTA
+    for label in labels:
+        if label in _BY_LABEL:
+            return _BY_LABEL[label]
     for statuses, pattern, fault in _BY_WORDING:
         if status in statuses and pattern.search(wording):
             return fault

@@ -85,12 +85,14 @@ def _completion(reply: Json) -> Completion | Failure:
         return Failure(Fault.BAD_REPLY, "the reply holds no output")
 
     messages = [item for item in items if item.get("type") == "message"]
-    # Commentary is what the model says on its way to an answer.
-    asides = [item for item in messages if item.get("phase") == "commentary"]
-    answers = [item for item in messages if item.get("phase") != "commentary"]
     thoughts = [item for item in items if item.get("type") == "reasoning"]
+    answers = [item for item in messages if item.get("phase") != "commentary"]
+    if answers:
+        # What the model says on its way to an answer is no part of that answer.
+        thoughts += [item for item in messages if item.get("phase") == "commentary"]
     text, reasoning = read.split_reasoning(
-        read.joined(_parts(answers, "text")), read.joined(_parts(thoughts + asides, "text"), "\n\n")
+        read.joined(_parts(answers or messages, "text")),
+        read.joined(_parts(thoughts, "text"), "\n\n"),
     )
     refusal = read.joined(_parts(messages, "refusal"))
     calls = tuple(

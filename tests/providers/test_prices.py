@@ -1,0 +1,64 @@
+import pickle
+
+import genai_prices
+import pytest
+
+from benchlock.errors import BenchlockError
+from benchlock.providers import PROVIDERS, Usage
+from benchlock.providers.prices import listed_rates, stated_rates
+
+
+def test_stated_rates():
+    rates = stated_rates(1, 4, cached_input=0.25)
+    assert rates.source == "model file"
+    assert rates.worst_case(1000, 500) == pytest.approx(0.003)
+    assert rates.cost(Usage(1000, 500, cached_tokens=800)) == pytest.approx(0.0024)
+    assert stated_rates(1, 4).cost(Usage(1000, 500, cached_tokens=800)) == pytest.approx(0.003)
+
+
+def test_unknown_is_not_zero_and_free_is():
+    assert stated_rates(1, 4).cost(Usage(input_tokens=5)) is None
+    assert stated_rates(1, 4).cost(Usage(output_tokens=5)) is None
+    assert stated_rates(0, 0).cost(Usage(5, 5)) == 0
+    assert stated_rates(1, 4, cached_input=0).cost(Usage(5, 0, cached_tokens=99)) == 0
+
+
+@pytest.mark.parametrize("price", [-1, float("nan"), float("inf")])
+def test_an_impossible_price_is_refused(price):
+    with pytest.raises(BenchlockError, match="`price`"):
+        stated_rates(1, price)
+
+
+@pytest.mark.parametrize("tokens", [1000, 200_000, 200_001])
+@pytest.mark.parametrize(
+    ("provider", "model"),
+    [
+        ("anthropic", "claude-sonnet-4-5"),
+        ("openai", "gpt-4.1-mini"),
+        ("gemini", "gemini-3.5-flash"),
+    ],
+)
+def test_listed_rates_agree_with_the_library(provider, model, tokens):
+    url = PROVIDERS[provider].default_base_url
+    rates = pickle.loads(pickle.dumps(listed_rates(model, url)))
+    usage = genai_prices.Usage(
+        input_tokens=tokens, output_tokens=50, cache_read_tokens=300, cache_write_tokens=200
+    )
+    expected = genai_prices.calc_price(usage, model, provider_api_url=url).total_price
+    assert rates.cost(Usage(tokens, 50, 300, 200)) == pytest.approx(float(expected))
+    assert rates.worst_case(tokens, 50) >= rates.cost(Usage(tokens, 50, 0, tokens))
+    assert rates.source == f"genai-prices {genai_prices.__version__}"
+
+
+@pytest.mark.parametrize(
+    ("model", "url"),
+    [
+        ("gpt-4.1-mini", "http://localhost:8000/v1"),
+        ("gpt-4.1-mini", "http://[::1]:8000/v1"),
+        ("gpt-4.1-mini", "http://gpu-box.invalid:8000/v1"),
+        ("unheard-of", PROVIDERS["openai"].default_base_url),
+        ("whisper-1", PROVIDERS["openai"].default_base_url),
+    ],
+)
+def test_no_price_is_guessed(model, url):
+    assert listed_rates(model, url) is None
