@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 BASE_IMAGE = "localhost/benchlock-base"
+STAND_IN = "localhost/python:3.11-slim"
 
 # Podman's default runtime and ulimits need more than some virtual machines allow.
 CONTAINERS_CONF = """
@@ -16,12 +17,13 @@ default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
 [engine]
 runtime = "runc"
 """
-# `python:3.11-slim` becomes the local image, so that no test goes to a registry.
-REGISTRIES_CONF = f"""
+# No test may go to a registry. `python:3.11-slim` is a second tag of the base image.
+REGISTRIES_CONF = """
 unqualified-search-registries = []
 
-[aliases]
-"python" = "{BASE_IMAGE}"
+[[registry]]
+prefix = "*.io"
+blocked = true
 """
 
 
@@ -40,6 +42,6 @@ def podman(tmp_path_factory, monkeypatch):
         missing("podman is not installed")
     for name, value in podman_environment(tmp_path_factory.mktemp("podman")).items():
         monkeypatch.setenv(name, value)
-    if subprocess.run(["podman", "image", "exists", BASE_IMAGE]).returncode != 0:
+    if subprocess.run(["podman", "image", "exists", STAND_IN]).returncode != 0:
         missing(f"the image {BASE_IMAGE} is absent: run .ci/base-image")
     return BASE_IMAGE

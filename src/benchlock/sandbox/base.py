@@ -29,7 +29,7 @@ class SandboxError(BenchlockError):
 
 
 class WreckedSandboxError(SandboxError):
-    """The sandbox still runs, but `put` or `reset` failed after commands had run in it."""
+    """The sandbox still runs, but the commands run in it have left it unusable."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,10 @@ class Sandbox(ABC):
     @abstractmethod
     def stop_processes(self) -> None:
         """Kill whatever earlier commands left running."""
+
+    @abstractmethod
+    def _check_alive(self) -> None:
+        """Raise SandboxError if the sandbox is gone."""
 
     @abstractmethod
     def _spawn(self, argv: list[str], stdin: IO[bytes]) -> subprocess.Popen[bytes]:
@@ -149,7 +153,6 @@ class Sandbox(ABC):
     def _rewrite(self, script: str, inside: str, stdin: bytes = b"") -> None:
         output = self._bash(script, *self._folders_to(inside), stdin=stdin)
         if output.exit_code != 0:
-            self.stop_processes()  # raises the plain error if the sandbox itself is gone
             error = WreckedSandboxError if self._used else SandboxError
             raise error(f"Cannot replace {inside} in the sandbox: {last_line(output.stderr)}")
 
@@ -165,6 +168,8 @@ class Sandbox(ABC):
         for _ in range(2):
             output = self._execute([*argv, *arguments], stdin, timeout_s, limit + len(STARTED))
             if output.stdout.startswith(STARTED.encode()):
+                if output.exit_code:
+                    self._check_alive()  # it may have been the sandbox that failed
                 stderr = output.stderr.removeprefix(STARTED.encode())
                 return replace(output, stdout=output.stdout[len(STARTED) :], stderr=stderr)
             # Leftover processes may have used up the sandbox's share. Nothing ran, so try again.

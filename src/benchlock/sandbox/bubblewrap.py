@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from benchlock.sandbox.base import Sandbox, SandboxError
+from benchlock.sandbox.keeper import KEEPER_SCRIPT, Keeper
 from benchlock.sandbox.mounts import SYSTEM_FOLDERS, SYSTEM_PATH, masks, requested_mounts, within
-from benchlock.sandbox.process import Keeper
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
 HOME = "/home/agent"
@@ -45,7 +45,8 @@ Step = tuple[Path, list[str]]  # a place inside, and the option that fills it
 
 class Bubblewrap(Sandbox):
     def start(self, cleanup: ExitStack) -> None:
-        launcher, steps = [], _file_system(self._settings, self._layout)
+        launcher: list[str] = []
+        steps = _file_system(self._settings, self._layout)
         if os.geteuid() == 0:
             launcher, steps = _as_nobody(steps)
         pid = self._start_keeper(launcher, steps, cleanup)
@@ -60,8 +61,10 @@ class Bubblewrap(Sandbox):
                 self._enter.append(f"--{option}=/proc/{os.getpid()}/fd/{descriptor}")
 
     def stop_processes(self) -> None:
-        if not self._keeper.kill_others():
-            raise SandboxError(f"The bubblewrap sandbox has stopped: {self._keeper.complaint()}")
+        self._keeper.ask("kill")
+
+    def _check_alive(self) -> None:
+        self._keeper.ask("ping")
 
     def _start_keeper(self, launcher: list[str], steps: list[Step], cleanup: ExitStack) -> int:
         with ExitStack() as pipes:
@@ -82,11 +85,10 @@ class Bubblewrap(Sandbox):
                 argv += ["--perms", "0644", "--file", str(content.fileno()), f"/etc/{name}"]
             for place, option in steps:
                 argv += [*option, str(place)]
-            script = "echo 0 >/proc/sys/user/max_user_namespaces" + Keeper.SCRIPT
+            script = "echo 0 >/proc/sys/user/max_user_namespaces" + KEEPER_SCRIPT
             self._keeper = Keeper([*argv, "bash", "-c", script], {"PATH": SYSTEM_PATH}, descriptors)
             cleanup.callback(self._keeper.close)
-            if not self._keeper.answers():
-                raise SandboxError(f"bubblewrap did not start: {self._keeper.complaint()}")
+            self._keeper.await_start("bubblewrap")
             return int(json.loads(os.read(info.fileno(), 4096))["child-pid"])
 
     def _limits(self) -> list[str]:
@@ -109,12 +111,21 @@ class Bubblewrap(Sandbox):
                 stdin=stdin,
                 stdout=stdout_end,
                 stderr=stderr_end,
-                env={"PATH": SYSTEM_PATH, "HOME": HOME, "LANG": "C.UTF-8"},
+                env=_environment(self._layout),
                 start_new_session=True,
             )
             process.stdout, process.stderr = stdout, stderr
             readers.pop_all()
             return process
+
+
+def _environment(layout: Layout) -> dict[str, str]:
+    env = {"PATH": SYSTEM_PATH, "HOME": HOME, "LANG": "C.UTF-8"}
+    # Python looks for what `pip install --user` installed under HOME, which has moved.
+    user_base = Path.home() / ".local"
+    if any(path.match(f"{user_base}/lib/python*/site-packages") for path in layout.read_only):
+        env["PYTHONUSERBASE"] = str(user_base)
+    return env
 
 
 def _program(name: str) -> str:
@@ -164,7 +175,7 @@ def _as_nobody(steps: list[Step]) -> tuple[list[str], list[Step]]:
     """A launcher that gives up root, and the steps as they read after it.
 
     Even without capabilities, root is exempt from the process limit and may write to /proc/sys and
-    change the host's device files. The launcher first binds each source where `nobody` can reach it.
+    change the host's device files. The launcher first binds each source within `nobody`'s reach.
     """
     launcher = [_program("bwrap"), "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
     staged = []

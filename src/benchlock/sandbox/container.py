@@ -7,10 +7,11 @@ import uuid
 from contextlib import ExitStack, suppress
 from typing import IO
 
-from benchlock.sandbox.base import Sandbox, SandboxError, WreckedSandboxError
+from benchlock.sandbox.base import Sandbox, SandboxError
 from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine
+from benchlock.sandbox.keeper import KEEPER_SCRIPT, Keeper
 from benchlock.sandbox.mounts import masks, requested_mounts
-from benchlock.sandbox.process import Keeper, last_line
+from benchlock.sandbox.process import last_line
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
 START_TIMEOUT_S = 600  # starting may include pulling the image
@@ -27,11 +28,10 @@ class Container(Sandbox):
 
     def start(self, cleanup: ExitStack) -> None:
         image = self._layout.image or self._settings.image or DEFAULT_IMAGE
-        run = [self._engine, "run", *self._options(), "--", image, "-c", Keeper.SCRIPT]
+        run = [self._engine, "run", *self._options(), "--", image, "-c", KEEPER_SCRIPT]
         self._keeper = Keeper(run)
         cleanup.callback(self._close)
-        if not self._keeper.answers(START_TIMEOUT_S):
-            raise SandboxError(f"{self._engine} did not start {image}: {self._keeper.complaint()}")
+        self._keeper.await_start(f"{image} in {self._engine}", START_TIMEOUT_S)
         # As root, because the image's own user may not be allowed to.
         script = ["bash", "-c", MAKE_FOLDERS, "bash", self.workdir, *self._layout.writable]
         made = ask_engine(self._engine, "exec", "--user=0", self._name, *script)
@@ -39,9 +39,10 @@ class Container(Sandbox):
             raise SandboxError(f"{self._engine} cannot prepare {image}: {last_line(made.stderr)}")
 
     def stop_processes(self) -> None:
-        if not self._keeper.kill_others():
-            error = WreckedSandboxError if self._keeper.running() else SandboxError
-            raise error(f"The {self._engine} sandbox has stopped: {self._keeper.complaint()}")
+        self._keeper.ask("kill")
+
+    def _check_alive(self) -> None:
+        self._keeper.ask("ping")
 
     def _options(self) -> list[str]:
         settings = self._settings
@@ -56,7 +57,7 @@ class Container(Sandbox):
             f"--memory-swap={settings.memory_mb}m",
             f"--pids-limit={settings.max_processes}",
         ]
-        empty = ["type=tmpfs", "readonly"]
+        empty = ["type=tmpfs", "ro"]
         if self._engine == "podman":
             # Podman would pass on the host's proxy variables, and copy what a tmpfs covers into it.
             options.append("--http-proxy=false")
@@ -68,7 +69,7 @@ class Container(Sandbox):
                 options.append(_mount(*empty, f"target={inside}"))
             else:
                 source = f"source={mounts[inside].resolve()}"
-                options.append(_mount("type=bind", "readonly", source, f"target={inside}"))
+                options.append(_mount("type=bind", "ro", source, f"target={inside}"))
         return options
 
     def _spawn(self, argv: list[str], stdin: IO[bytes]) -> subprocess.Popen[bytes]:

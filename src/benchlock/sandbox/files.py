@@ -45,10 +45,15 @@ def pack(source: Path) -> bytes:
 
 def unpack(packed: bytes) -> dict[str, bytes]:
     """The whole files of an archive that may have been cut short, by relative path."""
-    files = {}
+    files: dict[str, bytes] = {}
     with suppress(tarfile.TarError), tarfile.open(fileobj=io.BytesIO(packed), mode="r:") as archive:
         for member in archive:
-            if content := archive.extractfile(member):
-                name = member.name.removeprefix("./").encode(errors="replace").decode()
-                files[name] = content.read(SNAPSHOT_FILE_BYTES)
+            if member.islnk():
+                files[_name(member.name)] = files.get(_name(member.linkname), b"")
+            elif member.isfile() and (content := archive.extractfile(member)):
+                files[_name(member.name)] = content.read(SNAPSHOT_FILE_BYTES)
     return files
+
+
+def _name(member: str) -> str:
+    return member.removeprefix("./").encode(errors="replace").decode()

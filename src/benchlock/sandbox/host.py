@@ -27,6 +27,9 @@ class Host(Sandbox):
         self._kill_group()
         self._start_group()
 
+    def _check_alive(self) -> None:
+        """The host is always there."""
+
     def _start_group(self) -> None:
         """Commands join this process's group, which it kills if Benchlock dies."""
         self._leader = subprocess.Popen(

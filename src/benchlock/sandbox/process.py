@@ -1,12 +1,10 @@
-"""Child processes: collecting bounded output, and the keeper that a sandbox lives in."""
+"""Collecting a child process's output, bounded in time and size."""
 
 import os
 import selectors
-import socket
 import subprocess
-import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,7 +12,6 @@ from dataclasses import dataclass
 ENDLESS_BYTES = 64 << 20
 PIPE_BYTES = 1 << 20
 POLL_S = 0.02
-GRACE_S = 30
 
 
 @dataclass(frozen=True)
@@ -67,71 +64,3 @@ def collect(
     stdout, stderr = map(bytes, kept.values())
     exit_code = status if status >= 0 else 128 - status
     return Output(stdout, stderr, None if timed_out else exit_code, discarded > 0)
-
-
-class Keeper:
-    """A sandbox's first process, on a line to us.
-
-    However Benchlock ends, the line closes, the keeper exits, and the kernel kills the rest of its
-    PID namespace. Unlike --die-with-parent, this does not depend on the thread that started it.
-    """
-
-    # Only builtins, so it still works with a full process table or a ruined file system.
-    SCRIPT = """
-        trap '' HUP INT QUIT TERM
-        [ $$ = 1 ] || exit
-        echo
-        while read -r; do kill -KILL -1 2>/dev/null; echo; done
-    """
-
-    def __init__(
-        self,
-        argv: Sequence[str],
-        env: dict[str, str] | None = None,
-        pass_fds: Sequence[int] = (),
-    ) -> None:
-        # A socket, because a pipe could be reopened through /proc and held open.
-        self._line, theirs = socket.socketpair()
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        with theirs:
-            self._process = subprocess.Popen(
-                argv,
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                stderr=self._errors,
-                env=env,
-                pass_fds=pass_fds,
-                start_new_session=True,
-            )
-
-    def answers(self, timeout_s: float = GRACE_S) -> bool:
-        self._line.settimeout(timeout_s)
-        try:
-            return bool(self._line.recv(PIPE_BYTES))
-        except OSError:
-            return False
-
-    def kill_others(self) -> bool:
-        with suppress(OSError):
-            self._line.sendall(b"\n")
-        return self.answers()
-
-    def running(self) -> bool:
-        return self._process.poll() is None
-
-    def complaint(self) -> str:
-        self._errors.seek(0)
-        return last_line(self._errors.read(PIPE_BYTES))
-
-    def close(self) -> None:
-        # A plain close would not be seen while a forked process holds a copy of the socket.
-        with suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
-        while self.answers():
-            pass
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
-        self._process.kill()
-        self._process.wait()
-        self._line.close()
-        self._errors.close()

@@ -89,9 +89,7 @@ def _package(real: Path) -> Iterator[Path]:
     modules = [folder for folder in real.parents if folder.name == "node_modules"]
     if modules:
         yield modules[-1]
-    elif (real.parent.parent / "pyvenv.cfg").is_file():
-        yield real.parent.parent
-    elif (real.parent.parent / "conda-meta").is_dir():
+    elif any((real.parent.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
         yield real.parent.parent
     else:  # `npm link` leaves a package in its own checkout
         yield from [folder for folder in real.parents[:3] if (folder / "package.json").is_file()][
