@@ -1,0 +1,66 @@
+"""Cases from the files that people keep them in."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from benchlock.errors import BenchlockError
+from benchlock.suites.cases.delimited import read_delimited
+from benchlock.suites.cases.json_files import read_json, read_json_lines
+from benchlock.suites.cases.parquet import read_parquet
+from benchlock.suites.cases.rows import Columns, Row
+
+__all__ = ["Row", "read_cases", "with_ids"]
+
+_READERS = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".jsonl": read_json_lines,
+    ".ndjson": read_json_lines,
+    ".json": read_json,
+    ".parquet": read_parquet,
+}
+
+
+def read_cases(path: Path, required: Collection[str], optional: Collection[str] = ()) -> list[Row]:
+    """Every case in the file, in order.
+
+    Columns named in `required` or `optional` come back spelled that way, and the others in lower
+    case. A name may be a dotted path into nested objects.
+    """
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise BenchlockError(f"{path.name}: unknown format; save it as {', '.join(_READERS)}")
+    try:
+        rows = list(reader(path, Columns(required, optional)))
+    except OSError as error:
+        raise BenchlockError(f"cannot read {path}: {error.strerror or error}") from None
+    if not rows:
+        raise BenchlockError(f"{path.name} has no rows; add at least one case")
+    return rows
+
+
+def with_ids(rows: Sequence[Row], column: str = "id") -> list[tuple[str, Row]]:
+    """Each row with its id as text. Where no row has the column, ids count from 1."""
+    if not any(column in row.values for row in rows):
+        return [(str(number), row) for number, row in enumerate(rows, start=1)]
+    by_id: dict[str, Row] = {}
+    for row in rows:
+        name = _id(row, column)
+        if name in by_id:
+            raise BenchlockError(
+                f"{row.place}: the {column} {name!r} is already used at {by_id[name].place}; "
+                "give each row its own"
+            )
+        by_id[name] = row
+    return list(by_id.items())
+
+
+def _id(row: Row, column: str) -> str:
+    value = row.values.get(column)
+    if value is None or not str(value).strip():
+        raise BenchlockError(f"{row.place}: {column!r} is empty; fill it in on every row")
+    if type(value) not in (str, int):
+        raise BenchlockError(
+            f"{row.place}: {column!r} is {value!r:.80}; make it text or a whole number"
+        )
+    return str(value)

@@ -1,0 +1,71 @@
+"""JSON Lines, and JSON arrays. Both are read a case at a time, so that each has its line."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchlock.authoring import FormatError
+from benchlock.checks.json_answers import MAX_NESTING, strict_json
+from benchlock.errors import BenchlockError
+from benchlock.suites.cases.rows import Columns, Row, check_size, read_text
+
+_OPENING = re.compile(r"\s*\[\s*")
+_COMMA = re.compile(r"\s*,\s*")
+_CLOSING = re.compile(r"\s*\]\s*\Z")
+# Only finds where a case ends. Its integers stay text, since `int` refuses very long ones.
+_SCANNER = json.JSONDecoder(parse_int=str)
+
+
+def read_json_lines(path: Path, columns: Columns) -> Iterator[Row]:
+    name = path.name
+    # Not `splitlines`, which also breaks at characters that a JSON string may hold.
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if line.strip():
+            yield parse_case(line, columns, f"{name} line {number}")
+
+
+def read_json(path: Path, columns: Columns) -> Iterator[Row]:
+    name, text = path.name, read_text(path)
+    if (gap := _OPENING.match(text)) is None:
+        raise BenchlockError(
+            f"{name}: not a JSON array; list the cases in [...], or use .jsonl for one per line"
+        )
+    if _CLOSING.match(text, gap.end()):
+        return
+
+    line, start, item = 1, 0, 0
+    while gap:
+        line += text.count("\n", start, gap.end())
+        start, item = gap.end(), item + 1
+        place = f"{name} line {line} (item {item})"
+        try:
+            _, end = _SCANNER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _syntax_error(f"{name} line {error.lineno}", error) from None
+        except RecursionError:
+            raise BenchlockError(
+                f"{place}: JSON nested deeper than {MAX_NESTING} levels; correct this case"
+            ) from None
+        yield parse_case(text[start:end], columns, place)
+        gap = _COMMA.match(text, end)
+    if not _CLOSING.match(text, end):
+        raise BenchlockError(f"{place}: follow this case with a comma, or end the file with ]")
+
+
+def parse_case(text: str, columns: Columns, place: str) -> Row:
+    check_size(text, place)
+    try:
+        record = strict_json(text)
+    except FormatError as error:
+        if isinstance(error.__cause__, json.JSONDecodeError):
+            raise _syntax_error(place, error.__cause__) from None
+        raise BenchlockError(f"{place}: {error}; correct this case") from None
+    if not isinstance(record, dict):
+        raise BenchlockError(f'{place}: not a JSON object; write each case as {{"column": value}}')
+    return columns.row(record, place)
+
+
+def _syntax_error(place: str, error: json.JSONDecodeError) -> BenchlockError:
+    cause = error.msg.removesuffix(" at")
+    return BenchlockError(f"{place}: not JSON ({cause} at column {error.colno}); correct it")

@@ -1,0 +1,60 @@
+"""Parquet, brought to the values that the same cases would have in JSON."""
+
+import json
+from collections.abc import Iterator
+from datetime import date, time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from benchlock.errors import BenchlockError
+from benchlock.suites.cases.json_files import parse_case
+from benchlock.suites.cases.rows import MAX_CASE_BYTES, Columns, Row
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_BATCH_ROWS = 1024
+_JSON_SCALARS = ("string", "large_string", "int", "uint", "bool", "null")
+
+
+def read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    name, done = path.name, 0
+    try:
+        with path.open("rb") as source:
+            file = pq.ParquetFile(source)
+            # Doubled names must be caught here: a row's dictionary would keep only one.
+            columns.layout(enumerate(file.schema_arrow.names), name)
+            for batch in file.iter_batches(_BATCH_ROWS):
+                yield from _rows(batch, columns, name, done)
+                done += len(batch)
+    except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BenchlockError(f"{name}: unreadable parquet ({cause}); export it again") from None
+
+
+def _rows(batch: "pa.RecordBatch", columns: Columns, name: str, done: int) -> Iterator[Row]:
+    surely_fit = batch.nbytes <= MAX_CASE_BYTES and all(
+        str(field.type).startswith(_JSON_SCALARS) for field in batch.schema
+    )
+    for number, record in enumerate(batch.to_pylist(maps_as_pydicts="strict"), start=done + 1):
+        place = f"{name} row {number}"
+        if surely_fit:
+            yield columns.row(record, place)
+            continue
+        try:
+            text = _ENCODER.encode(record)
+        except TypeError as error:
+            raise BenchlockError(f"{place}: {error}; store that column as text") from None
+        yield parse_case(text, columns, place)
+
+
+def _iso_text(value: Any) -> str:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    raise TypeError(f"JSON has no type for the {type(value).__name__} value {value!r:.80}")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_iso_text)

@@ -1,0 +1,108 @@
+"""What the readers of all formats share: rows, column names and limits."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchlock.errors import BenchlockError
+
+MAX_CASE_BYTES = 8 * 2**20
+TOO_LARGE = f"the case is larger than {MAX_CASE_BYTES // 2**20} MiB; shorten it"
+
+Layout = list[tuple[str, int]]
+"""Each name that a row gets, with the position of its column."""
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: str
+    """Where a message sends the user, such as "cases.csv line 7"."""
+    values: dict[str, Any]
+
+
+class Columns:
+    """Matches a file's column names to a suite's, whatever their case or surrounding spaces."""
+
+    def __init__(self, required: Collection[str], optional: Collection[str]) -> None:
+        self._required = sorted(required)
+        self._wanted = sorted({*required, *optional})
+        self._paths = [name for name in self._wanted if "." in name]
+        self._layouts: dict[tuple[str, ...], Layout] = {}
+
+    def fit(self, header: Iterable[str]) -> tuple[int, int]:
+        """How much a row looks like the header: the required and the wanted names that it has."""
+        present = set(map(_fold, header))
+        return (
+            sum(_fold(name) in present for name in self._required),
+            sum(_fold(name) in present for name in self._wanted),
+        )
+
+    def layout(self, header: Iterable[tuple[int, str]], place: str) -> Layout:
+        layout: Layout = []
+        seen: set[str] = set()
+        for position, title in header:
+            if (folded := _fold(title)) in seen:
+                raise BenchlockError(
+                    f"{place}: the column {title.strip()!r} appears twice, letter case aside; "
+                    "rename or remove one"
+                )
+            seen.add(folded)
+            spellings = [name for name in self._wanted if _fold(name) == folded]
+            layout += [(name, position) for name in spellings or [title.strip().lower()]]
+        return layout
+
+    def require(self, present: Collection[str], place: str) -> None:
+        for name in self._required:
+            if name not in present:
+                found = ", ".join(map(repr, present))
+                raise BenchlockError(
+                    f"{place}: no column {name!r} among {found or 'none':.300}; "
+                    "add it or correct the name"
+                )
+
+    def row(self, record: Mapping[str, Any], place: str) -> Row:
+        """The row for a JSON object, whose keys may differ from those of its neighbours."""
+        keys, cells = tuple(record), tuple(record.values())
+        if (layout := self._layouts.get(keys)) is None:
+            layout = self._layouts[keys] = self.layout(enumerate(keys), place)
+        values = {name: cells[position] for name, position in layout}
+        for path in self._paths:
+            if path not in values and (found := _follow(record, path.split("."))) is not _ABSENT:
+                values[path] = found
+        self.require(values, place)
+        return Row(place, values)
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with every kind of line end as a line feed."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BenchlockError(
+            f"{path.name} line {line}: the text is not UTF-8; save the file as UTF-8"
+        ) from None
+
+
+def check_size(case: str, place: str) -> None:
+    # A character is at most four bytes, which spares nearly every case the encoding.
+    if len(case) * 4 > MAX_CASE_BYTES and len(case.encode()) > MAX_CASE_BYTES:
+        raise BenchlockError(f"{place}: {TOO_LARGE}")
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _follow(value: Any, path: Sequence[str]) -> Any:
+    for step in path:
+        if not isinstance(value, dict):
+            return _ABSENT
+        keys = [step] if step in value else [key for key in value if _fold(key) == _fold(step)]
+        if len(keys) != 1:
+            return _ABSENT
+        value = value[keys[0]]
+    return value
