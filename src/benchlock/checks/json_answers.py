@@ -19,15 +19,6 @@ _OPENING_FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+[\w+#.-]*+[ \t]*+\r?\n")
 
 def strict_json(text: str) -> Any:
     """The one JSON value that `text` holds. White space is free; any other liberty is an error."""
-    value = decode_json(text)
-    # Counting brackets is far cheaper than the walk, and nearly always settles it.
-    if text.count("[") + text.count("{") > MAX_NESTING:
-        check_nesting(value)
-    return value
-
-
-def decode_json(text: str) -> Any:
-    """`strict_json` less the nesting limit, for a document whose parts are limited one by one."""
     try:
         value = _DECODER.decode(text)
         if _SURROGATE_OR_ITS_ESCAPE.search(text) and _SURROGATE.search(
@@ -38,22 +29,10 @@ def decode_json(text: str) -> Any:
         raise FormatError(f"not JSON: {error}") from error
     except RecursionError:
         raise FormatError(_TOO_DEEP) from None
+    # Counting brackets is far cheaper than the walk, and nearly always settles it.
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        _check_nesting(value)
     return value
-
-
-def check_nesting(value: Any) -> None:
-    """Raise FormatError if arrays and objects lie more than `MAX_NESTING` deep."""
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return
-        level = [
-            child
-            for item in containers
-            for child in (item.values() if isinstance(item, dict) else item)
-        ]
-    raise FormatError(_TOO_DEEP)
 
 
 def strip_fence(text: str) -> str:
@@ -76,6 +55,20 @@ def same_json(a: Any, b: Any) -> bool:
     if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(same_json, a, b))
     return type(a) is type(b) and bool(a == b)
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return
+        level = [
+            child
+            for item in containers
+            for child in (item.values() if isinstance(item, dict) else item)
+        ]
+    raise FormatError(_TOO_DEEP)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
