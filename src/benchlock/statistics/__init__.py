@@ -1,4 +1,4 @@
-"""Scores, intervals and tests, as pure functions of counts. docs/statistics.md gives the methods."""
+"""Scores, intervals and tests, as pure functions of counts. See docs/statistics.md."""
 
 from benchlock.statistics.comparisons import Comparison, compare
 from benchlock.statistics.intervals import Estimate, estimate, too_small
