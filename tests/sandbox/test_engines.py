@@ -45,10 +45,8 @@ def test_auto_never_falls_back_to_the_host(write, monkeypatch):
 
 
 def test_an_image_is_built_once_per_content(podman, write):
-    dockerfile = (
-        "FROM python:3.11-slim\nWORKDIR /app\nCOPY data .\nUSER nobody\n"
+    dockerfile = "FROM python:3.11-slim\nWORKDIR /app\nCOPY data .\nUSER nobody\n"
     dockerfile += f"RUN echo {uuid.uuid4()}"
-    )
     context = write("context/Dockerfile", dockerfile).parent
     write("context/data", "first")
     tag = build_image("podman", context, 120)
