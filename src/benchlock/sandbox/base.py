@@ -144,6 +144,7 @@ class Sandbox(ABC):
                 *(f"{line} 2>/dev/null" for line in self._limits()),
                 f"cd {shlex.quote(self.workdir)} || exit",
                 "unset OLDPWD",
+                'export LANG="${LANG:-C.UTF-8}"',
                 *(f"export {shlex.quote(f'{name}={value}')}" for name, value in variables.items()),
                 f'export PATH={shlex.quote(front)}"$PATH"',
                 f'exec -a bash "$BASH" -c -- {shlex.quote(command)}',

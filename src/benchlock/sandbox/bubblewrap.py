@@ -120,7 +120,7 @@ class Bubblewrap(Sandbox):
 
 
 def _environment(layout: Layout) -> dict[str, str]:
-    env = {"PATH": SYSTEM_PATH, "HOME": HOME, "LANG": "C.UTF-8"}
+    env = {"PATH": SYSTEM_PATH, "HOME": HOME}
     # Python looks for what `pip install --user` installed under HOME, which has moved.
     user_base = Path.home() / ".local"
     if any(path.match(f"{user_base}/lib/python*/site-packages") for path in layout.read_only):

@@ -72,7 +72,6 @@ class Host(Sandbox):
                 "PATH": os.environ.get("PATH", SYSTEM_PATH),
                 "HOME": str(self._root / "home"),
                 "TMPDIR": str(self._root / "tmp"),
-                "LANG": "C.UTF-8",
             },
             process_group=self._leader.pid,
         )
