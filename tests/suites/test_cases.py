@@ -44,6 +44,7 @@ SAVED_AS = {
     "clean": ("csv", CLEAN),
     "semicolons": ("csv", separated_by(";")),
     "tabs": ("TSV", separated_by("\t")),
+    "spaces after commas": ("csv", separated_by(", ").replace(" x ", '" x "')),
     "BOM and CRLF": ("csv", "\ufeff" + CLEAN.replace("\n", "\r\n")),
     "CR": ("csv", CLEAN.replace("\n", "\r")),
     "empty rows": ("csv", "\n,,\n" + CLEAN.replace("8,", " \n,,\n8,") + ",,\n\n"),

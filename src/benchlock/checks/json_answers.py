@@ -13,7 +13,7 @@ MAX_NESTING = 64
 _MAX_DIGITS = 308
 _TOO_DEEP = f"JSON nested deeper than {MAX_NESTING} levels"
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_SURROGATE_OR_ITS_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]|[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _OPENING_FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+[\w+#.-]*+[ \t]*+\r?\n")
 
 
@@ -21,10 +21,6 @@ def strict_json(text: str) -> Any:
     """The one JSON value that `text` holds. White space is free; any other liberty is an error."""
     try:
         value = _DECODER.decode(text)
-        if _SURROGATE_OR_ITS_ESCAPE.search(text) and _SURROGATE.search(
-            json.dumps(value, ensure_ascii=False)
-        ):
-            raise FormatError("JSON holds a lone surrogate, which is not text")
     except json.JSONDecodeError as error:
         raise FormatError(f"not JSON: {error}") from error
     except RecursionError:
@@ -32,6 +28,10 @@ def strict_json(text: str) -> Any:
     # Counting brackets is far cheaper than the walk, and nearly always settles it.
     if text.count("[") + text.count("{") > MAX_NESTING:
         _check_nesting(value)
+    # Escaped surrogates are fine in pairs, which decoding joins.
+    unescaped = json.dumps(value, ensure_ascii=False) if _ESCAPED_SURROGATE.search(text) else text
+    if not unescaped.isascii() and _SURROGATE.search(unescaped):
+        raise FormatError("JSON holds a lone surrogate, which is not text")
     return value
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchlock.errors import BenchlockError
 from benchlock.suites.cases.rows import (
@@ -40,10 +40,15 @@ def read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
     source = io.StringIO(text)
 
     header = _find_header(source, name, delimiters, columns)
-    records = _records(source, name, header.delimiter, header.line, strict=True)
-    if next(records, None) is None:
+    # In a file typed as "id, question", the space belongs to the separator.
+    spaced = len(header.titles) > 1 and all(title.startswith(" ") for title in header.titles[1:])
+    records = _records(
+        source, name, header.line, delimiter=header.delimiter, strict=True, skipinitialspace=spaced
+    )
+    _, titles = next(records, (0, []))
+    if not titles:
         return
-    named = {position: title for position, title in enumerate(header.titles) if title.strip()}
+    named = {position: title for position, title in enumerate(titles) if title.strip()}
     layout = columns.layout(named.items(), f"{name} line {header.line}")
     columns.require(dict(layout), f"{name} line {header.line}")
     _check_titles_above(header, name)
@@ -54,18 +59,18 @@ def read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
         place = f"{name} line {line}"
         if len(cells) != width or has_gaps:
             _check_shape(cells, named, header.delimiter, place)
-        if cells == header.titles and width > 1:
+        if cells == titles and width > 1:
             raise BenchlockError(f"{place}: the header appears again; remove this row")
         check_size("".join(cells), place)
         yield Row(place, {column: cells[position] for column, position in layout})
 
 
 def _records(
-    source: io.StringIO, name: str, delimiter: str, first_line: int, *, strict: bool
+    source: io.StringIO, name: str, first_line: int, **dialect: Any
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything, each with the line that it starts on."""
     source.seek(0)
-    reader = csv.reader(islice(source, first_line - 1, None), delimiter=delimiter, strict=strict)
+    reader = csv.reader(islice(source, first_line - 1, None), **dialect)
     line = first_line
     try:
         for cells in reader:
@@ -86,7 +91,7 @@ def _find_header(source: io.StringIO, name: str, delimiters: str, columns: Colum
     """The delimiter and the row that give the most of the suite's columns; on a tie, the first."""
     candidates = []
     for delimiter in delimiters:
-        records = _records(source, name, delimiter, 1, strict=False)
+        records = _records(source, name, 1, delimiter=delimiter)
         above: list[tuple[int, list[str]]] = []
         # A wrong delimiter can trip over quotes. The real reading reports what is left.
         with suppress(BenchlockError):

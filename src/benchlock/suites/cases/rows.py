@@ -1,9 +1,8 @@
 """What the readers of all formats share: rows, column names and limits."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlock.errors import BenchlockError
 
@@ -16,8 +15,7 @@ Layout = list[tuple[str, int]]
 _ABSENT = object()
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     place: str
     """Where a message sends the user, such as "cases.csv line 7"."""
     values: dict[str, Any]
