@@ -1,0 +1,5 @@
+pub mod pricing;
+pub mod storage;
+
+#[cfg(test)]
+mod tests;
