@@ -1,0 +1,1 @@
+"""Marks short-answer quizzes."""
