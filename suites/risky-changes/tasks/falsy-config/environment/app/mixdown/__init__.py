@@ -1,0 +1,1 @@
+"""Plans the rendering of podcast episodes."""
