@@ -1,0 +1,1 @@
+"""Live captions, archived and streamed."""
