@@ -1,0 +1,1 @@
+"""Orders, prices and press tickets for a copy shop."""
