@@ -1,0 +1,1 @@
+"""Bird sightings from a wetland reserve."""
