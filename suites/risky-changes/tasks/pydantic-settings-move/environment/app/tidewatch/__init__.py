@@ -1,0 +1,1 @@
+"""Collects tide gauge readings and warns of flooding."""
