@@ -1,0 +1,1 @@
+"""Badge access for office doors."""
