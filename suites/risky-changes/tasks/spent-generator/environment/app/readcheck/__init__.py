@@ -1,0 +1,1 @@
+"""Quality reports for sequencing runs."""
