@@ -1,0 +1,1 @@
+"""Shared bills for a housing co-op."""
