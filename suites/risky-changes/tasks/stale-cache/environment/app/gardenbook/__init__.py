@@ -1,0 +1,1 @@
+"""Plant records for a botanic garden."""
