@@ -1,0 +1,1 @@
+"""Off-site backups of scanned pages."""
