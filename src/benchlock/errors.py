@@ -17,3 +17,7 @@ class IncompleteError(BenchlockError):
     """Work stopped early. Nothing is lost, and the same command resumes it."""
 
     exit_status = 3
+
+
+class DamagedError(BenchlockError):
+    """A stored file is missing, or no longer matches its hash."""

@@ -1,0 +1,130 @@
+"""From conf/ and overrides to a checked Config, with each fault traced to its file."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from benchlock.config.schema import NAME, Config
+from benchlock.errors import BenchlockError
+from benchlock.project import BUNDLED, Project
+from benchlock.tables.documents import Key, read_text, read_yaml, validated, yaml_fault
+from benchlock.tables.files import shown, write_file
+
+_GROUPS = ("experiment", "models")
+
+
+def current_experiment(project: Project) -> str:
+    params = read_yaml(project.params) if project.params.exists() else None
+    if not isinstance(params, dict) or "name" not in params:
+        raise BenchlockError(
+            "no experiment is current here: name one with experiment=NAME or `benchlock use NAME`, "
+            "or start a project with `benchlock init DIR`"
+        )
+    return str(params["name"])
+
+
+def experiments(project: Project) -> list[str]:
+    return sorted(path.stem for path in project.conf.glob("experiment/*.yaml"))
+
+
+def load(project: Project, experiment: str | None, overrides: Sequence[str] = ()) -> Config:
+    """With no experiment, the overrides alone describe one."""
+    return _checked(project, experiment, _compose(project, experiment, overrides), overrides)
+
+
+def load_params(project: Project, written: Config) -> Config:
+    """The configuration that DVC's stages run under."""
+    return validated(Config, _whole_models(read_yaml(project.params), written), "params.yaml")
+
+
+def make_current(project: Project, experiment: str) -> None:
+    composed = _compose(project, experiment, ())
+    _checked(project, experiment, composed, ())
+    # Written as DVC writes it, so that a plain `dvc exp run` changes nothing.
+    write_file(project.params, OmegaConf.to_yaml(composed))
+    # `dvc exp run` never reads params.yaml: it starts from this default.
+    root = project.conf / "config.yaml"
+    write_file(root, re.sub(r"(- experiment: )\S+", rf"\g<1>{experiment}", read_text(root)))
+
+
+def _compose(project: Project, experiment: str | None, overrides: Sequence[str]) -> Any:
+    if experiment is not None and experiment not in experiments(project):
+        known = ", ".join(experiments(project)) or "none"
+        raise BenchlockError(f"conf/experiment/{experiment}.yaml does not exist; there are: {known}")
+    folder = project.conf if (project.conf / "config.yaml").exists() else BUNDLED / "conf"
+    choice = "~experiment" if experiment is None else f"experiment='{experiment}'"
+    try:
+        with initialize_config_dir(str(folder), version_base=None):
+            composed = compose("config", [choice, *map(_forgiving, overrides)])
+        _refuse_environment(OmegaConf.to_container(composed))
+        return OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    except MissingConfigException as error:
+        raise BenchlockError(f"conf/{error.missing_cfg_file}.yaml does not exist") from None
+    except yaml.MarkedYAMLError as error:
+        name = error.problem_mark.name if error.problem_mark else folder
+        raise BenchlockError(f"{shown(Path(name))}: {yaml_fault(error)}") from None
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
+        fault = " ".join(str(error).split("\n")[:2]).partition(" See https:")[0]
+        where = f"conf/experiment/{experiment}.yaml" + (" or an override" if overrides else "")
+        raise BenchlockError(f"{where}: {' '.join(fault.split())}") from None
+
+
+def _forgiving(override: str) -> str:
+    """The schema refuses unknown keys, so Hydra's `+` for a new key need not be typed."""
+    key, equals, _ = override.partition("=")
+    if not equals and not key.startswith("~"):
+        raise BenchlockError(f"{override!r} is neither a file nor an override such as repeats=3")
+    return override if key in _GROUPS or not NAME.match(key) else f"++{override}"
+
+
+def _refuse_environment(value: Any, key: str = "") -> None:
+    if isinstance(value, dict | list):
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            _refuse_environment(inner, f"{key}.{name}".lstrip("."))
+    elif isinstance(value, str) and re.search(r"\$\{\s*oc\.env", value):
+        raise ValueError(
+            f"{key}: oc.env would copy the variable into params.yaml; "
+            "give its name in api_key_env or base_url_env"
+        )
+
+
+def _checked(
+    project: Project, experiment: str | None, composed: Any, overrides: Sequence[str]
+) -> Config:
+    file = "the command" if experiment is None else f"conf/experiment/{experiment}.yaml"
+    if "experiment" in composed:
+        raise BenchlockError(f"{file}: its first line must be `# @package _global_`")
+    if experiment is not None and composed.get("name") != experiment:
+        raise BenchlockError(f"{file}: name: it must be {experiment}, like the file")
+
+    def source(key: Key) -> str:
+        dotted = ".".join(map(str, key))
+        for override in overrides:
+            target = override.lstrip("+").partition("=")[0]
+            if target != "models" and f"{dotted}.".startswith(f"{target}."):
+                return f"the override of {target}"
+        if key[:1] == ("models",) and len(key) > 1:
+            files = sorted(project.conf.glob("models/*.yaml"), key=lambda path: path.stem != key[1])
+            holder = next((path for path in files if f"{key[1]}:" in read_text(path)), None)
+            return shown(holder) if holder else file
+        return file
+
+    if any(override.startswith("models=") for override in overrides) and experiment:
+        composed = _whole_models(composed, load(project, experiment))
+    return validated(Config, composed, source)
+
+
+def _whole_models(composed: Any, written: Config) -> Any:
+    """Drop what the experiment's file says of models that an override has swapped out."""
+    models = composed.get("models") if isinstance(composed, dict) else None
+    if not isinstance(models, dict):
+        return composed
+    swapped = [name for name in written.models if "provider" not in (models.get(name) or {})]
+    return {**composed, "models": {name: models[name] for name in models if name not in swapped}}

@@ -1,0 +1,121 @@
+"""Every configuration key. docs/configuration.md explains them."""
+
+import re
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qs, urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from benchlock.plan.plan import HelpMode, Predecessor, ProviderName
+from benchlock.sandbox import SandboxSettings
+from benchlock.tables.documents import Typed
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
+
+
+def _name(value: str) -> str:
+    if not NAME.fullmatch(value):
+        raise ValueError("use letters, digits, dots, dashes and underscores")
+    return value
+
+
+def _variable(value: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
+        raise ValueError("give an environment variable's name, in capitals, and never its value")
+    return value
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(value: str) -> str:
+        parts = urlsplit(value)
+        if parts.scheme not in schemes:
+            raise ValueError(f"give a URL that starts with {schemes[0]}://")
+        if parts.password or {"password", "key", "api_key"} & set(parse_qs(parts.query)):
+            raise ValueError("a secret belongs in the environment, never in a URL")
+        return value
+
+    return AfterValidator(check)
+
+
+def _loss_limit(value: object) -> object:
+    is_count = type(value) is int and value >= 0
+    is_share = isinstance(value, str) and re.fullmatch(r"(100|\d?\d(\.\d+)?)%", value)
+    if not (is_count or is_share):
+        raise ValueError('give a number of trials, such as 2, or a share, such as "1%"')
+    return value
+
+
+Count = Annotated[int, Field(strict=True, ge=1)]
+Dollars = Annotated[float, Field(ge=0)]
+Variable = Annotated[str, AfterValidator(_variable)]
+
+
+class Generation(Typed):
+    """A key that is set to null is left out of the request."""
+
+    max_tokens: Count = 512
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    seed: int | None = None
+    stop: list[str] | None = None
+    reasoning_effort: str | None = None
+
+    def written(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+
+class Price(Typed):
+    input: Dollars
+    output: Dollars
+    cached_input: Dollars | None = None
+
+
+class ModelConfig(Typed):
+    provider: ProviderName
+    name: str
+    generation: Generation = Field(default_factory=Generation)
+    cap_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    extra_body: dict[str, Any] = {}
+    tools: Literal["native", "text"] = "native"
+    # The rest changes no request, and is not frozen.
+    base_url: Annotated[str, _url("https", "http")] | None = None
+    base_url_env: Variable | None = None
+    api_key_env: Variable | None = None
+    price: Price | None = None
+    concurrency: Count | None = None
+    requests_per_minute: Annotated[float, Field(gt=0)] | None = None
+    notes: dict[str, str | int | float] = {}
+
+
+class ConditionConfig(Typed):
+    system: str | None = None
+    system_file: str | None = None
+    constrained: bool = False
+    generation: Generation = Field(default_factory=Generation)
+    help_mode: HelpMode | None = None
+
+
+class Execution(Typed):
+    concurrency: Annotated[Count, Field(le=1024)] = 8
+    max_attempts: Count = 4
+    timeout_s: Annotated[float, Field(gt=0)] = 120
+    backoff_s: Annotated[float, Field(ge=0)] = 1
+    max_wait_s: Annotated[float, Field(ge=0)] = 300
+    requests_per_minute: Annotated[float, Field(gt=0)] | None = None
+    ledger: Annotated[str, _url("postgresql", "postgres")] | None = None
+    dask: str | None = None
+
+
+class Config(Typed):
+    name: Annotated[str, AfterValidator(_name)]
+    suite: str
+    options: dict[str, Any] = {}
+    models: dict[str, ModelConfig] = {}
+    conditions: dict[str, ConditionConfig | None] = {}
+    repeats: Count | None = None
+    max_turns: Count | None = None
+    generation: Generation = Field(default_factory=Generation)
+    max_lost: Annotated[int | str, BeforeValidator(_loss_limit)] = "5%"
+    sandbox: SandboxSettings = SandboxSettings()
+    execution: Execution = Field(default_factory=Execution)
+    forked_from: Predecessor | None = None

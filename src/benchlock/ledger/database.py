@@ -1,0 +1,58 @@
+"""What the ledger needs of a database."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from benchlock.errors import IncompleteError
+
+Result = TypeVar("Result")
+Execute = Callable[[str, Sequence[Any]], list[Any]]
+"""Runs one statement, with `?` for each parameter, and returns its rows."""
+
+FORMAT = 1
+
+# Written for both SQLite and PostgreSQL. `{blob}` is all that differs.
+TABLES = (
+    "CREATE TABLE IF NOT EXISTS meta (format INTEGER NOT NULL)",
+    f"INSERT INTO meta SELECT {FORMAT} WHERE NOT EXISTS (SELECT 1 FROM meta)",
+    """CREATE TABLE IF NOT EXISTS allowances (
+        name TEXT PRIMARY KEY, max_calls BIGINT, max_nanos BIGINT,
+        calls BIGINT NOT NULL DEFAULT 0, nanos BIGINT NOT NULL DEFAULT 0)""",
+    # A run is open from just before its first call until its journal is sealed.
+    """CREATE TABLE IF NOT EXISTS open_runs (
+        experiment TEXT NOT NULL, run_id TEXT NOT NULL, slot TEXT NOT NULL, run TEXT NOT NULL,
+        PRIMARY KEY (experiment, run_id))""",
+    """CREATE TABLE IF NOT EXISTS journal (
+        record_id TEXT PRIMARY KEY, run_id TEXT NOT NULL, answered TEXT, charged BIGINT,
+        fields TEXT NOT NULL, request {blob}, response {blob}, evidence {blob})""",
+    # A copy of every permanent file under data/, so that a lost one can be restored.
+    """CREATE TABLE IF NOT EXISTS files (
+        experiment TEXT NOT NULL, name TEXT NOT NULL, content {blob} NOT NULL,
+        PRIMARY KEY (experiment, name))""",
+)
+
+
+class LedgerError(IncompleteError):
+    """The ledger cannot be read or written, so no further call is made."""
+
+
+class DiskFullError(LedgerError):
+    """Space that was kept back has been freed, so replies in flight can still be settled."""
+
+
+class Database(Protocol):
+    def transact(self, work: Callable[[Execute], Result]) -> Result:
+        """Run `work` alone and durably, or raise LedgerError.
+
+        After a lost connection it may run again though it had committed, so it must be idempotent.
+        """
+
+    def fault(self) -> str | None:
+        """Why no more may be reserved, though settling still works."""
+
+    def try_lock(self, name: str) -> bool:
+        """Take a lock that ends with its holder, however that dies. False if another has it."""
+
+    def unlock(self, name: str) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,72 @@
+"""An agent suite's baselines. They are recorded runs, so rebuilding a result needs no sandbox."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from benchlock.authoring import Scenario, Verdict
+from benchlock.ledger.archive import Archive
+from benchlock.pipeline.console import note
+from benchlock.pipeline.proving import first_failure, refuse
+from benchlock.pipeline.selection import Selection, Target
+from benchlock.plan.plan import NOP, ORACLE, Plan
+from benchlock.plan.runs import NO_CONDITION, Purpose
+from benchlock.runner.agent import Redact
+from benchlock.runner.trials import baseline_record
+from benchlock.suites.grading import Grader, Parsed
+from benchlock.suites.suite import Arena
+from benchlock.tables.records import Record
+from benchlock.tables.scenarios import Scenarios
+
+Played = Mapping[str, Sequence[Record]]
+"""By baseline, a record for each scenario in order."""
+
+
+def record_baselines(selection: Selection, archive: Archive, arena: Arena, redact: Redact) -> None:
+    """Play those that have no run yet, and keep them only if the suite passes its own test."""
+    plan = selection.plan
+    with archive.holding("baselines"):
+        if not (missing := missing_baselines(selection)):
+            return
+        note(f"Running the baselines {', '.join(target.model for target in missing)} in {arena.engine}.")
+        played = play_all(arena, [target.model for target in missing], selection.scenarios, redact)
+        # A foreign suite has no oracle, and runs all the same, marked as unproven.
+        if ORACLE in plan.scoring.method.baselines:
+            refuse(list(baseline_faults(plan, selection.scenarios, played)))
+        for target in missing:
+            archive.add(selection.new_run(target, {"sandbox": arena.engine}), played[target.model])
+
+
+def missing_baselines(selection: Selection) -> list[Target]:
+    names = selection.plan.scoring.method.baselines if selection.plan.has_agents else ()
+    targets = (Target(name, NO_CONDITION, Purpose.BASELINE) for name in names)
+    return [target for target in targets if not selection.matching(target)]
+
+
+def play_all(arena: Arena, baselines: Sequence[str], scenarios: Scenarios, redact: Redact) -> Played:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        started = {
+            name: [pool.submit(baseline_record, arena, name, scenario, redact) for scenario in scenarios]
+            for name in baselines
+        }
+        try:
+            return {name: [each.result() for each in futures] for name, futures in started.items()}
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def baseline_faults(plan: Plan, scenarios: Scenarios, played: Played) -> Iterator[str]:
+    grader = Grader(plan.scoring.method)
+    for name, records in played.items():
+        for scenario, record in zip(scenarios, records, strict=True):
+            verdict = verdict_on(grader, record, scenario)
+            if verdict is None:
+                yield f"{name} was lost on {scenario.id}: {record.message}"
+            elif name == ORACLE and not verdict.passed:
+                yield f"the oracle fails {scenario.id}: {first_failure(verdict)}"
+            elif name == NOP and verdict.passed:
+                yield f"{scenario.id} passes when the agent does nothing"
+
+
+def verdict_on(grader: Grader, record: Record, scenario: Scenario) -> Verdict | None:
+    return grader.score(Parsed(record.evidence.decode()), None, scenario) if record.evidence else None

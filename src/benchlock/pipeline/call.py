@@ -1,0 +1,151 @@
+"""Stage 3: call models for what the record lacks. No other stage spends, or opens a sandbox."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, partial
+
+from benchlock.errors import BenchlockError
+from benchlock.ledger.archive import Archive
+from benchlock.pipeline.baselines import missing_baselines, record_baselines
+from benchlock.pipeline.budget import Consent, allowance_for, describe
+from benchlock.pipeline.console import note
+from benchlock.pipeline.generate import Proposal, load_suite
+from benchlock.pipeline.halting import Halt, halting
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.progress import Meter, showing
+from benchlock.pipeline.selection import Progress, Selection, Target
+from benchlock.runner.calls import ALLOWANCE_SPENT
+from benchlock.runner.endpoint import Endpoint
+from benchlock.runner.executors import Executor, ThreadExecutor, in_threads
+from benchlock.runner.pacing import Pace
+from benchlock.runner.prompting import Prompter
+from benchlock.runner.trials import Assignment, redactor
+from benchlock.suites.suite import Arena, Suite
+
+
+def call(
+    job: Job, selected: Proposal, archive: Archive, consent: Consent | None, parent: int | None = None
+) -> Selection:
+    """With no allowance granted, `consent` is asked. Without that either, nothing is called."""
+    selection = Selection(job, selected)
+    work = {target: left for target in selection.targets if (left := selection.progress(target)).todo}
+    if not work and not missing_baselines(selection):
+        return selection
+    suite = selected.suite or load_suite(job, job.config)
+    endpoints = endpoints_of(job, suite, {target.model for target in work})
+    for target in work:
+        Prompter(selection.plan, target.model, target.condition)  # refuses what cannot be sent
+    with allowance_for(archive.ledger, selection, work, endpoints, consent) as allowance:
+        if allowance is None:
+            require_recorded(selection, "no allowance is granted")
+            return selection
+        with closing(_executor(job, archive, allowance)) as executor:
+            for endpoint in endpoints.values():
+                executor.preflight(endpoint)
+            job.store.add_plan(selected.plan, selected.scenarios)
+            arena = _prepared_arena(selection, suite, archive, endpoints)
+            with halting(parent) as halt:
+                _Session(selection, archive, executor, arena, halt).run(work, endpoints)
+    return selection
+
+
+def require_recorded(selection: Selection, why: str) -> None:
+    """Where it may not call, the stage uses what is recorded, if each selected run has something."""
+    if empty := [target for target in selection.targets if not selection.progress(target).run]:
+        experiment = f"experiment={selection.plan.experiment}"
+        models = ",".join(dict.fromkeys(target.model for target in empty))
+        raise BenchlockError(
+            f"nothing is recorded for {', '.join(target.label for target in empty)}, and {why}. "
+            f"Type `benchlock run {experiment} --models {models} --yes`, or set a cap with "
+            f"`benchlock grant {experiment} --calls N` and use `benchlock run` or `dvc exp run`"
+        )
+
+
+def endpoints_of(job: Job, suite: Suite, names: set[str]) -> dict[str, Endpoint]:
+    models = job.selected_models(suite.models, list(suite.method.baselines))
+    execution = job.config.execution
+    if suite.concurrency and execution.concurrency == type(execution)().concurrency:
+        execution = execution.model_copy(update={"concurrency": suite.concurrency})
+    return {name: Endpoint.of(name, models[name], execution) for name in sorted(names)}
+
+
+def _executor(job: Job, archive: Archive, allowance: str) -> Executor:
+    if not (address := job.config.execution.dask):
+        return ThreadExecutor(archive.ledger, allowance)
+    try:
+        from benchlock.runner.cluster import DaskExecutor
+    except ModuleNotFoundError:
+        raise BenchlockError("execution.dask needs Benchlock's `dask` extra") from None
+    return DaskExecutor(address, archive.ledger, allowance)
+
+
+def _secret_variables(job: Job, endpoints: Mapping[str, Endpoint]) -> list[str]:
+    keys = (endpoint.config.api_key_env for endpoint in endpoints.values())
+    return [*job.config.sandbox.pass_env, *filter(None, keys)]
+
+
+def _prepared_arena(
+    selection: Selection, suite: Suite, archive: Archive, endpoints: Mapping[str, Endpoint]
+) -> Arena | None:
+    if suite.arena is None:
+        return None
+    arena = suite.arena()
+    arena.preflight(list(selection.scenarios))
+    record_baselines(selection, archive, arena, redactor(arena, _secret_variables(selection.job, endpoints)))
+    return arena
+
+
+@dataclass(frozen=True)
+class _Session:
+    selection: Selection
+    archive: Archive
+    executor: Executor
+    arena: Arena | None
+    halt: Halt
+
+    def run(self, work: Mapping[Target, Progress], endpoints: Mapping[str, Endpoint]) -> None:
+        """Each model has its own thread and pace, so that none holds up another."""
+        meters = {
+            target: Meter(target.label, len(left.todo), endpoints[target.model].rates is not None)
+            for target, left in work.items()
+        }
+        paces = {
+            name: Pace(endpoint.concurrency, endpoint.requests_per_minute, self.halt)
+            for name, endpoint in endpoints.items()
+        }
+        secrets = _secret_variables(self.selection.job, endpoints)
+
+        def run_model(name: str) -> None:
+            for target in work:
+                if target.model == name and paces[name].is_open():
+                    self._run(target, endpoints[name], paces[name], meters[target], secrets)
+
+        if work:
+            with showing(list(meters.values())):
+                in_threads([partial(run_model, name) for name in endpoints])
+        for name, pace in paces.items():
+            if pace.stop_reason:
+                note(f"{name} stopped: {self._explained(pace.stop_reason)}")
+
+    def _run(self, target: Target, endpoint: Endpoint, pace: Pace, meter: Meter, secrets: list[str]) -> None:
+        selection, slot = self.selection, self.selection.slot(target)
+        say_once = cache(lambda: note(f"Waiting for another process that runs {target.label}."))
+        with self.archive.holding(slot, lambda: say_once() or pace.is_open()) as held:
+            # Whoever held the run before may have done some of it.
+            if not held or not (progress := selection.progress(target)).todo:
+                return
+            notes = {**endpoint.config.notes, **({"sandbox": self.arena.engine} if self.arena else {})}
+            run = progress.run or selection.new_run(target, notes)
+            if self.arena and run.notes.get("sandbox") != self.arena.engine:
+                pace.stop(f"its run began with sandbox.engine={run.notes.get('sandbox')}, and must go on so")
+                return
+            self.archive.open(slot, run)
+            assignment = Assignment(run, selection.plan, endpoint, self.arena, secrets)
+            self.executor.execute(assignment, selection.trials(progress), pace, meter.add)
+
+    def _explained(self, reason: str) -> str:
+        allowance = self.archive.ledger.allowance(self.selection.plan.experiment)
+        if reason != ALLOWANCE_SPENT or allowance is None:
+            return reason
+        return f"the allowance has no room for another call ({describe(allowance)}); raise it with `benchlock grant`"

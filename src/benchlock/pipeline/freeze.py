@@ -1,0 +1,59 @@
+"""Stage 2: freeze the plan or, once it binds, refuse whatever has drifted from it."""
+
+from filelock import FileLock
+
+from benchlock.errors import BenchlockError, DamagedError
+from benchlock.pipeline.console import note
+from benchlock.pipeline.generate import Generated, Proposal
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.proving import pair_faults, prove, refuse
+from benchlock.plan.drift import Drift, drift, listed
+from benchlock.plan.store import PLAN_FILE, Store
+from benchlock.tables.files import shown
+
+
+def freeze(job: Job, generated: Generated, bound: bool) -> None:
+    store, written, selected = job.store, generated.written, generated.selected
+    if not (job.is_draft or (job.only and not bound)):
+        store.derived.mkdir(parents=True, exist_ok=True)
+        with FileLock(store.derived / ".freezing"):
+            _freeze(store, written, bound or store.is_bound())
+    if store.history().version_of(selected.plan) is None:
+        prove(selected.plan, selected.scenarios)
+
+
+def _freeze(store: Store, written: Proposal, bound: bool) -> None:
+    head = store.history().head
+    if bound:
+        refuse_drift(store, written)
+    elif head is None or head.hash != written.plan.hash:
+        vet(written)
+        store.add_plan(written.plan, written.scenarios)
+        written.plan.write(store.folder / PLAN_FILE)
+        note(f"Froze plan {written.plan.hash[:12]}. It binds from its first planned call.")
+
+
+def vet(proposal: Proposal) -> None:
+    """All that a plan must pass before it is frozen, or amended."""
+    if proposal.plan.scoring.method.minimal_pairs:
+        refuse(list(pair_faults(proposal.scenarios)))
+    prove(proposal.plan, proposal.scenarios)
+
+
+def drift_from_head(store: Store, written: Proposal) -> Drift | None:
+    head = store.history().head
+    if head is None:
+        raise DamagedError(f"{shown(store.folder / PLAN_FILE)} is missing: restore it from git")
+    if head.hash == written.plan.hash:
+        return None
+    return drift(head, store.scenarios(head), written.plan, written.scenarios)
+
+
+def refuse_drift(store: Store, written: Proposal) -> None:
+    if found := drift_from_head(store, written):
+        remedy = "`benchlock fork NAME`" if found.sent else "`benchlock amend --reason TEXT`"
+        raise BenchlockError(
+            f"the plan of {store.experiment} binds, and the files have drifted from it: "
+            f"{listed(found.changes, separator='; ')}. "
+            f"Undo that, try it with --draft, or record it with {remedy}"
+        )

@@ -1,0 +1,134 @@
+"""Stage 1: from a suite and an experiment's file to the plan that they describe today."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from benchlock.config.schema import ConditionConfig, Config, ModelConfig
+from benchlock.errors import BenchlockError
+from benchlock.pipeline.job import Job, model_named
+from benchlock.plan.plan import Condition, Plan, PlannedModel, Requests, Scoring
+from benchlock.plan.runs import NO_CONDITION
+from benchlock.suites import loading
+from benchlock.suites.suite import Suite, SuiteRequest
+from benchlock.tables.documents import read_text
+from benchlock.tables.files import write_file
+from benchlock.tables.scenarios import Scenarios
+
+# These change what an agent can do. The engine and this machine's mounts do not.
+_FROZEN_SANDBOX_KEYS = {"network", "image", "pass_env", "command_timeout_s", "max_output_bytes"}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A plan that is not frozen yet, with its scenarios."""
+
+    plan: Plan
+    scenarios: Scenarios
+    suite: Suite | None = None
+    """Absent where the proposal was read back from a file."""
+
+
+@dataclass(frozen=True)
+class Generated:
+    written: Proposal
+    """What the experiment's file describes. A draft has nothing else."""
+    selected: Proposal
+    """What this job runs, under its overrides and flags."""
+
+    def write(self, folder: Path) -> None:
+        for name, proposal in (("written", self.written), ("selected", self.selected)):
+            proposal.plan.write(folder / f"{name}.json")
+            write_file(folder / proposal.plan.scenarios_name, proposal.scenarios.encode())
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        plans = (Plan.read(folder / f"{name}.json") for name in ("written", "selected"))
+        return cls(*(Proposal(plan, Scenarios.read(folder / plan.scenarios_name)) for plan in plans))
+
+
+def generate(job: Job) -> Generated:
+    suite = load_suite(job, job.config)
+    models = job.selected_models(suite.models, list(suite.method.baselines))
+    scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
+    selected = Proposal(_plan(job, job.config, suite, scenarios, models), scenarios, suite)
+    if job.is_draft:
+        return Generated(selected, selected)
+    written = job.written
+    if any(getattr(written, key) != getattr(job.config, key) for key in ("suite", "options")):
+        suite = load_suite(job, written)
+    models = written.models or {name: model_named(job.project, name) for name in suite.models}
+    plan = _plan(job, written, suite, suite.scenarios, models)
+    return Generated(Proposal(plan, suite.scenarios, suite), selected)
+
+
+def load_suite(job: Job, config: Config) -> Suite:
+    path = loading.locate(job.project, config.suite)
+    folder = path if path.is_dir() else path.parent
+    # Once a plan binds, it can be rebuilt on a machine that lacks the tool under test.
+    pinned = not job.is_draft and config.suite == job.written.suite and job.store.is_bound()
+    head = job.store.history().head if pinned else None
+    request = SuiteRequest(
+        path=path,
+        options=config.options,
+        dev=job.dev,
+        sandbox=config.sandbox,
+        hidden=(job.project.root, job.project.home, folder),
+        conditions=list(_conditions(job, config, folder).values()),
+        tool=head.request.tool if head else None,
+    )
+    return loading.load(request)
+
+
+def _plan(
+    job: Job, config: Config, suite: Suite, scenarios: Scenarios, models: Mapping[str, ModelConfig]
+) -> Plan:
+    conditions = _conditions(job, config, suite.folder) or dict(suite.conditions)
+    constrained = [name for name, condition in conditions.items() if condition.constrained]
+    if constrained and not suite.answer_schema:
+        raise BenchlockError(f"conditions.{constrained[0]}.constrained needs a `schema` in the suite")
+    if taken := sorted(set(models) & set(suite.method.baselines)):
+        raise BenchlockError(f"models.{taken[0]}: a baseline has that name")
+    sandbox = config.sandbox.model_dump(include=_FROZEN_SANDBOX_KEYS, exclude_defaults=True)
+    request = Requests(
+        scenarios=scenarios.sent_hash,
+        repeats=config.repeats or suite.repeats,
+        generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
+        models={name: _planned(model) for name, model in sorted(models.items())},
+        conditions=conditions or {NO_CONDITION: Condition()},
+        answer_schema=suite.answer_schema if constrained else None,
+        max_turns=config.max_turns if suite.arena else None,
+        tool=suite.tool,
+        sandbox=sandbox if suite.arena else {},
+    )
+    scoring = Scoring(labels=scenarios.labels_hash, max_lost=config.max_lost, method=suite.method)
+    return Plan(
+        experiment=config.name,
+        kind=suite.kind,
+        request=request,
+        scoring=scoring,
+        forked_from=config.forked_from,
+    )
+
+
+def _planned(model: ModelConfig) -> PlannedModel:
+    frozen = {name: getattr(model, name) for name in PlannedModel.model_fields}
+    return PlannedModel(**{**frozen, "generation": model.generation.written()})
+
+
+def _conditions(job: Job, config: Config, suite_folder: Path) -> dict[str, Condition]:
+    conditions = {}
+    for name, written in sorted(config.conditions.items()):
+        condition = written or ConditionConfig()
+        texts = [condition.system]
+        if file := condition.system_file:
+            beside_suite = suite_folder / file
+            texts.append(read_text(beside_suite if beside_suite.exists() else job.project.root / file))
+        conditions[name] = Condition(
+            system="\n\n".join(text.strip() for text in texts if text) or None,
+            constrained=condition.constrained,
+            generation=condition.generation.written(),
+            help_mode=condition.help_mode,
+        )
+    return conditions

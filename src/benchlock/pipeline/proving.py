@@ -1,0 +1,64 @@
+"""Testing a benchmark before any model: its oracle must pass, and known wrong answers must fail."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from benchlock.authoring import Baseline, Scenario, Verdict
+from benchlock.errors import BenchlockError
+from benchlock.plan.plan import ORACLE, Plan
+from benchlock.suites.grading import Grader, SuiteFaultError
+from benchlock.tables.hashing import canonical_json
+from benchlock.tables.scenarios import Scenarios
+
+
+def prove(plan: Plan, scenarios: Scenarios) -> None:
+    """Refuse a suite of questions whose oracle fails. An agents' oracle runs in the call stage."""
+    grader = Grader(plan.scoring.method)
+    if oracle := grader.baselines().get(ORACLE):
+        refuse(list(oracle_faults(grader, oracle, scenarios)))
+
+
+def refuse(faults: Sequence[str]) -> None:
+    if faults:
+        more = f" (and {len(faults) - 1} more; `benchlock check` lists them)" if faults[1:] else ""
+        raise BenchlockError(f"the suite fails its own test: {faults[0]}{more}")
+
+
+def oracle_faults(grader: Grader, oracle: Baseline, scenarios: Scenarios) -> Iterator[str]:
+    for scenario in scenarios:
+        try:
+            verdict = grader.grade(oracle(scenario), scenario)
+        except SuiteFaultError as fault:
+            yield f"on the oracle's answer to {scenario.id}, {fault}"
+        else:
+            if not verdict.passed:
+                yield f"the oracle fails {scenario.id}: {first_failure(verdict)}"
+
+
+def first_failure(verdict: Verdict) -> str:
+    check = next(check for check in verdict.checks if not check.passed)
+    detail = f"expected {check.expected}, got {check.actual}"
+    return f"{check.name}: {' '.join(detail.split())[:300]}" if check.expected else check.name
+
+
+def pair_faults(scenarios: Scenarios) -> Iterator[str]:
+    """In a minimal pair exactly one input differs."""
+    pairs: dict[str, list[Scenario]] = defaultdict(list)
+    for scenario in scenarios:
+        pairs[scenario.cluster or scenario.id].append(scenario)
+    for name, members in pairs.items():
+        if len(members) != 2:
+            yield f"minimal pair {name} has {len(members)} scenario(s), not 2"
+        elif len(differing := differing_inputs(members[0].inputs, members[1].inputs)) != 1:
+            yield f"minimal pair {name} differs in {', '.join(differing) or 'no input'}, not in exactly one"
+
+
+def differing_inputs(one: Mapping[str, object], other: Mapping[str, object], prefix: str = "") -> list[str]:
+    differing = []
+    for name in sorted({*one, *other}):
+        left, right = one.get(name), other.get(name)
+        if isinstance(left, dict) and isinstance(right, dict):
+            differing += differing_inputs(left, right, f"{prefix}{name}.")
+        elif canonical_json(left) != canonical_json(right):
+            differing.append(prefix + name)
+    return differing

@@ -1,0 +1,1 @@
+"""The frozen plan, its amendments and its runs, and how they lie under data/."""

@@ -1,0 +1,66 @@
+"""A run: one model under one condition."""
+
+import re
+import secrets
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from benchlock.tables.documents import Document
+from benchlock.tables.hashing import digest
+
+PLANNED, UNPLANNED = "planned", "unplanned"
+NO_CONDITION = "default"
+
+
+class Purpose(StrEnum):
+    PLANNED = "planned"
+    BASELINE = "baseline"
+    AGAIN = "again"
+    OVERRIDE = "override"
+    FILTER = "filter"
+    DRAFT = "draft"
+    DEV = "dev"
+    IMPORT = "import"
+
+
+class Run(Document):
+    model: str
+    condition: str
+    purpose: Purpose
+    plan: str
+    """The hash of the plan that it ran under."""
+    batch: str
+    """When it began. Runs that one command began share it."""
+    reason: str | None = None
+    before_freeze: bool = False
+    subset: bool = False
+    """It covers only some of the suite's scenarios."""
+    notes: dict[str, Any] = {}
+    """What the model's file says of its weights and server, and the sandbox that was used."""
+
+    @cached_property
+    def id(self) -> str:
+        readable = re.sub(r"[^A-Za-z0-9_.]+", "-", f"{self.model}-{self.condition}")[:80]
+        # Two names can have one readable form, so the hash keeps them apart.
+        return f"{readable.lstrip('.-')}-{self.batch[:15]}-{self.hash[:6]}"
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.content())
+
+    @property
+    def folder(self) -> str:
+        shelves = {Purpose.PLANNED: PLANNED, Purpose.BASELINE: "baselines"}
+        return f"runs/{shelves.get(self.purpose, UNPLANNED)}/{self.id}"
+
+
+class Publication(Document):
+    bundle: str
+    runs: list[str]
+
+
+def new_batch() -> str:
+    """Sorts by time, and is unique across clones."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z-{secrets.token_hex(2)}"

@@ -1,0 +1,118 @@
+"""An agent's trial: model turns and shell commands in turn, kept as a trace."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from benchlock.providers import Completion, Failure, Fault, Finish, ToolCall, ToolResult, Turn
+from benchlock.runner.calls import Caller, Try
+from benchlock.runner.prompting import SHELL
+from benchlock.suites.suite import Trace, Workbench
+
+Redact = Callable[[str], str]
+Json = dict[str, Any]
+
+_BLOCKS = re.compile(r"```([\w-]*)[ \t]*\r?\n(.*?)```", re.DOTALL)
+_SHELL_LANGUAGES = ("bash", "sh", "shell")
+# Each could run to its time limit, so one reply may not ask for any number.
+_COMMANDS_PER_TURN = 16
+_ENDINGS = {Finish.LENGTH: "cut_off", Finish.REFUSAL: "refusal", Finish.BAD_OUTPUT: "malformed"}
+
+
+def converse(caller: Caller, trial: Try, bench: Workbench, redact: Redact) -> Trace | Failure:
+    """The trace of a trial that the model had its chance at, or the failure that lost it."""
+    prompter = caller.prompter
+    later: list[Turn] = []
+    turns: list[Json] = []
+    for number in range(1, prompter.max_turns(trial.scenario) + 1):
+        reply = caller.ask(trial, prompter.body(trial.scenario, later), number)
+        if isinstance(reply, Failure):
+            # A task that fitted at first was outgrown by the agent's own doing.
+            outgrown = reply.fault is Fault.CONTEXT and turns
+            return _trace(turns, "out_of_context", bench, redact) if outgrown else reply
+        turn = _turn(reply)
+        turns.append(turn)
+        # Half a command can do harm, so nothing in an unfinished reply is run.
+        if reply.finish in _ENDINGS:
+            return _trace(turns, _ENDINGS[reply.finish], bench, redact)
+        if prompter.uses_tools:
+            turn["commands"] = [_obey(call, index, bench, redact) for index, call in enumerate(reply.tool_calls)]
+            results = zip(reply.tool_calls, turn["commands"], strict=True)
+            feedback: Turn = [ToolResult(call, _told(done), "error" in done) for call, done in results]
+        else:
+            turn["commands"] = [_run(command, bench, redact) for command in _fenced(reply.text)]
+            feedback = "\n\n".join(map(_told, turn["commands"]))
+        if not turn["commands"]:
+            return _trace(turns, "finished", bench, redact)
+        later += [reply, feedback]
+    return _trace(turns, "out_of_turns", bench, redact)
+
+
+def play(baseline: str, bench: Workbench, redact: Redact) -> Trace:
+    """A baseline's trace: its commands in one turn, and no closing message."""
+    commands = [_run(command, bench, redact) for command in bench.script(baseline)]
+    return _trace([{"text": None, "commands": commands}] if commands else [], "finished", bench, redact)
+
+
+def _turn(reply: Completion) -> Json:
+    return {
+        "text": reply.text,
+        "reasoning": reply.reasoning,
+        "input_tokens": reply.usage.input_tokens,
+        "output_tokens": reply.usage.output_tokens,
+        "commands": [],
+    }
+
+
+def _trace(turns: list[Json], ending: str, bench: Workbench, redact: Redact) -> Trace:
+    return {
+        "turns": turns,
+        "ending": ending,
+        "message": turns[-1]["text"] if turns and ending == "finished" else None,
+        "observed": _redacted(bench.inspect(), redact),
+    }
+
+
+def _fenced(text: str | None) -> list[str]:
+    """The first shell block. Later ones were written without having seen its output."""
+    blocks = (code.strip() for language, code in _BLOCKS.findall(text or "") if language.lower() in _SHELL_LANGUAGES)
+    return [code for code in blocks if code][:1]
+
+
+def _obey(call: ToolCall, index: int, bench: Workbench, redact: Redact) -> Json:
+    try:
+        command = json.loads(call.arguments)["command"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        command = None
+    if call.name != SHELL.name:
+        error = f"there is no tool {call.name!r}; the only one is {SHELL.name}"
+    elif not isinstance(command, str):
+        error = 'the arguments must be a JSON object with the string "command"'
+    elif index >= _COMMANDS_PER_TURN:
+        error = f"at most {_COMMANDS_PER_TURN} commands are run in one turn"
+    else:
+        return _run(command.encode(errors="replace").decode(), bench, redact)
+    return {"command": None, "arguments": call.arguments, "error": error}
+
+
+def _run(command: str, bench: Workbench, redact: Redact) -> Json:
+    return {"command": command, **_redacted(asdict(bench.run(command)), redact)}
+
+
+def _told(done: Json) -> str:
+    """What the model is told of a command."""
+    if "error" in done:
+        return f"error: {done['error']}"
+    lines = ["the command timed out" if done["timed_out"] else f"exit code: {done['exit_code']}"]
+    lines += [f"{stream}:\n{done[stream]}" for stream in ("stdout", "stderr") if done[stream]]
+    return "\n".join(lines + ["(the output was cut short)"] * done["truncated"])
+
+
+def _redacted(value: Any, redact: Redact) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(inner, redact) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted(inner, redact) for inner in value]
+    return redact(value) if isinstance(value, str) else value

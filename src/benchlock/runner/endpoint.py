@@ -1,0 +1,75 @@
+"""How to reach a model and what it costs: all that its file says and the plan does not freeze."""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Self
+
+from benchlock.config.schema import Execution, ModelConfig
+from benchlock.errors import BenchlockError
+from benchlock.providers import PROVIDERS, Usage
+from benchlock.providers.connection import Connection, proxy_base_url
+from benchlock.providers.prices import Rates, listed_rates, stated_rates
+from benchlock.tables.records import NANOS_PER_USD
+
+# No token is shorter than a byte, but servers add a chat template and a preamble for tools.
+_TEMPLATE_TOKENS = 64
+_PREAMBLE_TOKENS = 1024
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """It holds a key's name and never its value, so it is safe to send to other machines."""
+
+    model: str
+    config: ModelConfig
+    execution: Execution
+    rates: Rates | None
+
+    @classmethod
+    def of(cls, model: str, config: ModelConfig, execution: Execution) -> Self:
+        if config.price:
+            rates: Rates | None = stated_rates(**dict(config.price))
+        else:
+            rates = None if config.base_url_env else listed_rates(config.name, _fixed_url(config))
+        return cls(model, config, execution, rates)
+
+    @property
+    def concurrency(self) -> int:
+        return self.config.concurrency or self.execution.concurrency
+
+    @property
+    def requests_per_minute(self) -> float | None:
+        return self.config.requests_per_minute or self.execution.requests_per_minute
+
+    def key(self) -> str | None:
+        return self._variable(self.config.api_key_env) if self.config.api_key_env else None
+
+    def connect(self) -> Connection:
+        config, url = self.config, _fixed_url(self.config)
+        if config.base_url_env:
+            url = self._variable(config.base_url_env)
+            url = proxy_base_url(url) if config.base_url_env == "MODEL_PROXY_URL" else url
+        provider = PROVIDERS[config.provider]
+        return Connection(provider, url, config.name, self.key(), self.execution.timeout_s)
+
+    def worst_nanos(self, body_bytes: int, max_tokens: int, has_preamble: bool) -> int | None:
+        if self.rates is None:
+            return None
+        input_tokens = body_bytes + _TEMPLATE_TOKENS + has_preamble * _PREAMBLE_TOKENS
+        return math.ceil(self.rates.worst_case(input_tokens, max_tokens) * NANOS_PER_USD)
+
+    def cost_nanos(self, usage: Usage) -> int | None:
+        cost = usage.cost_usd
+        if cost is None and self.rates:
+            cost = self.rates.cost(usage)
+        return None if cost is None else round(cost * NANOS_PER_USD)
+
+    def _variable(self, name: str) -> str:
+        if not (value := os.environ.get(name, "").strip()):
+            raise BenchlockError(f"model {self.model} needs the environment variable {name}")
+        return value
+
+
+def _fixed_url(config: ModelConfig) -> str:
+    return config.base_url or PROVIDERS[config.provider].default_base_url

@@ -1,0 +1,65 @@
+"""The pace of one model's calls: its rate limit, group slow-downs and the decision to stop."""
+
+import threading
+import time
+from collections.abc import Callable
+
+# So many trials lost in a row is an outage, and the rest are better left pending.
+_OUTAGE = 50
+_POLL_S = 0.1
+
+
+class Pace:
+    def __init__(
+        self, concurrency: int, requests_per_minute: float | None, halted: Callable[[], bool]
+    ) -> None:
+        self.stop_reason: str | None = None
+        self._halted = halted
+        self._width = concurrency
+        self._spacing_s = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._not_before = 0.0
+        self._in_flight = 0
+        self._lost_in_a_row = 0
+        self._lock = threading.Lock()
+
+    def is_open(self) -> bool:
+        return self.stop_reason is None and not self._halted()
+
+    def enter(self) -> bool:
+        """Wait for a turn to call. False if calling has stopped meanwhile."""
+        while self.is_open():
+            with self._lock:
+                now = time.monotonic()
+                wait = self._not_before - now
+                if wait <= 0 and self._in_flight < self._width:
+                    self._in_flight += 1
+                    self._not_before = now + self._spacing_s
+                    return True
+            time.sleep(min(wait, _POLL_S) if wait > 0 else _POLL_S / 10)
+        return False
+
+    def leave(self) -> None:
+        with self._lock:
+            self._in_flight -= 1
+
+    def sleep(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.is_open() and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, _POLL_S))
+
+    def pause(self, seconds: float) -> None:
+        with self._lock:
+            self._not_before = max(self._not_before, time.monotonic() + seconds)
+
+    def narrow(self) -> None:
+        with self._lock:
+            self._width = max(1, self._width // 2)
+
+    def stop(self, reason: str) -> None:
+        self.stop_reason = self.stop_reason or reason
+
+    def note(self, loss: str | None) -> None:
+        """A trial has ended: lost for this reason, or answered."""
+        self._lost_in_a_row = self._lost_in_a_row + 1 if loss else 0
+        if self._lost_in_a_row >= _OUTAGE:
+            self.stop(f"{_OUTAGE} trials in a row were lost: {loss}")

@@ -1,0 +1,40 @@
+"""Finding a suite, and telling which kind it is."""
+
+from pathlib import Path
+
+from benchlock.errors import BenchlockError
+from benchlock.project import BUNDLED, Project
+from benchlock.suites.suite import Suite, SuiteRequest
+from benchlock.tables.files import shown
+
+SUITE_FILE = "suite.yaml"
+
+
+def locate(project: Project, suite: str) -> Path:
+    """A suite's suite.yaml, its cli-bench file or its folder of Harbor tasks."""
+    places = (project.root / "suites" / suite, project.root / suite, BUNDLED / "suites" / suite)
+    path = next((place for place in places if place.exists()), None)
+    if path is None:
+        known = {path.name for root in (project.root, BUNDLED) for path in root.glob("suites/*/")}
+        raise BenchlockError(f"suite: there is no {suite}; there are: {', '.join(sorted(known))}")
+    inside = (path / name for name in (SUITE_FILE, "cli-bench.yaml", "cli-bench.yml"))
+    return next((file for file in inside if file.is_file()), path)
+
+
+def load(request: SuiteRequest) -> Suite:
+    path = request.path
+    if path.name == SUITE_FILE:
+        from benchlock.suites import questions
+
+        return questions.load(request)
+    if request.dev:
+        raise BenchlockError(f"--dev: {shown(path)} has no development cases; use --draft --filter")
+    if path.is_file():
+        from benchlock.suites import clibench
+
+        return clibench.load(request)
+    if not any(path.rglob("task.toml")):
+        raise BenchlockError(f"{shown(path)} has no suite.yaml, cli-bench.yaml or Harbor task")
+    from benchlock.suites import harbor
+
+    return harbor.load(request)

@@ -1,0 +1,81 @@
+"""What every kind of suite provides."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from benchlock.authoring import Scenario
+from benchlock.plan.plan import Condition, Kind, Method
+from benchlock.sandbox import CommandResult, SandboxSettings
+from benchlock.tables.scenarios import Scenarios
+
+Trace = Mapping[str, Any]
+"""An agent's trial, as docs/formats.md describes it. It is the answer that its scorer gets."""
+
+
+class Workbench(Protocol):
+    """One trial's sandbox, set up for its scenario. SandboxError makes the trial lost."""
+
+    def run(self, command: str) -> CommandResult: ...
+
+    def script(self, baseline: str) -> Sequence[str]:
+        """A baseline's commands. Whatever they need is put in the sandbox first."""
+
+    def inspect(self) -> dict[str, Any]:
+        """Once the agent has finished: all that scoring needs to know of the sandbox, as JSON."""
+
+
+class Arena(Protocol):
+    """Where a suite's agents work. It is pickled to reach other machines."""
+
+    @property
+    def engine(self) -> str: ...
+
+    def preflight(self, scenarios: Sequence[Scenario]) -> None:
+        """Prepare, and raise BenchlockError for whatever would waste a call."""
+
+    def open(self, scenario: Scenario) -> AbstractContextManager[Workbench]: ...
+
+    def redact(self, text: str) -> str:
+        """Remove what the suite calls secret."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteRequest:
+    path: Path
+    options: Mapping[str, Any] = field(default_factory=dict)
+    dev: bool = False
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    hidden: Sequence[Path] = ()
+    """Folders that no agent may see."""
+    conditions: Sequence[Condition] = ()
+    """The experiment's own, if it has any."""
+    tool: Mapping[str, Any] | None = None
+    """What a bound plan knows of the tool under test. Given that, loading runs nothing."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    kind: Kind
+    scenarios: Scenarios
+    method: Method
+    folder: Path
+    files: Sequence[Path]
+    """Its source, all under `folder`, for scanning and publishing."""
+    answer_schema: dict[str, Any] | None = None
+    wrong_answers: Mapping[str, Callable[[Scenario], str]] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+    # Agent suites only.
+    arena: Callable[[], Arena] | None = None
+    tool: dict[str, Any] | None = None
+    rules: Callable[[Mapping[str, Mapping[str, Trace]]], list[str]] | None = None
+    """Further faults for `check`, given the baselines' traces by baseline and scenario."""
+
+    # What the suite's own file asks for. An experiment's keys win.
+    repeats: int = 1
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    models: Sequence[str] = ()
+    concurrency: int | None = None

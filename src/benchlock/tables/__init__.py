@@ -1,0 +1,1 @@
+"""How things are stored: hashes, JSON documents and parquet tables."""

@@ -1,0 +1,117 @@
+"""Parquet files, each checked against its pandera schema when written and when read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandera.pyarrow as pandera
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pandera.errors import SchemaError, SchemaErrors
+
+from benchlock.errors import DamagedError
+from benchlock.tables.documents import require_format
+from benchlock.tables.files import replacing, shown
+
+# Large enough that validating costs little, small enough that memory stays flat.
+BATCH_ROWS = 25_000
+
+_VERSION_KEY = b"benchlock.format"
+_WRITING = {"compression": "zstd", "write_page_checksum": True}
+_UNREADABLE = (OSError, ValueError, pa.ArrowException, SchemaError, SchemaErrors)
+
+
+def required(name: str, kind: pa.DataType) -> pa.Field:
+    return pa.field(name, kind, nullable=False)
+
+
+class TableFormat:
+    def __init__(
+        self,
+        *fields: pa.Field | tuple[str, pa.DataType],
+        version: int = 1,
+        allowed: Mapping[str, Sequence[str]] | None = None,
+        unique: list[str] | None = None,
+    ) -> None:
+        self.schema = pa.schema(fields, metadata={_VERSION_KEY: str(version)})
+        self._version = version
+        self._allowed = allowed or {}
+        self._unique = unique
+
+    @cached_property
+    def _rules(self) -> pandera.DataFrameSchema:
+        columns = {
+            field.name: pandera.Column(
+                # pandera has no binary type, so `checked` compares those itself.
+                None if field.type == pa.binary() else field.type,
+                pandera.Check.isin(self._allowed[field.name]) if field.name in self._allowed else [],
+                nullable=field.nullable,
+            )
+            for field in self.schema
+        }
+        return pandera.DataFrameSchema(columns, strict=True, ordered=True, unique=self._unique)
+
+    def checked(self, table: pa.Table) -> pa.Table:
+        self._rules.validate(table)
+        if table.schema.types != self.schema.types:
+            raise ValueError("a column has the wrong type")
+        return table.cast(self.schema)
+
+    def table(self, rows: Sequence[Sequence[Any]]) -> pa.Table:
+        if not rows:
+            return self.schema.empty_table()
+        return pa.table(list(zip(*rows, strict=True)), schema=self.schema)
+
+    def encode(self, table: pa.Table) -> bytes:
+        sink = pa.BufferOutputStream()
+        pq.write_table(self.checked(table), sink, row_group_size=BATCH_ROWS, **_WRITING)
+        return bytes(sink.getvalue())
+
+    @contextmanager
+    def writer(self, path: Path) -> Iterator["TableWriter"]:
+        with replacing(path) as scratch, pq.ParquetWriter(scratch, self.schema, **_WRITING) as file:
+            writer = TableWriter(self, file)
+            yield writer
+            writer.flush()
+
+    def batches(self, path: Path) -> Iterator[pa.Table]:
+        try:
+            with pq.ParquetFile(path, page_checksum_verification=True) as file:
+                version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY, b"0")
+                require_format(path, int(version), self._version)
+                for group in range(file.num_row_groups):
+                    yield self.checked(file.read_row_group(group, use_threads=False))
+        except FileNotFoundError:
+            raise DamagedError(f"{shown(path)} is missing") from None
+        except _UNREADABLE as error:
+            fault = str(error).strip().partition("\n")[0]
+            raise DamagedError(f"{shown(path)} was altered: {fault}") from None
+
+    def read(self, path: Path) -> pa.Table:
+        return pa.concat_tables([self.schema.empty_table(), *self.batches(path)])
+
+
+class TableWriter:
+    """Takes rows one at a time and writes them in batches."""
+
+    def __init__(self, table_format: TableFormat, file: pq.ParquetWriter) -> None:
+        self._format = table_format
+        self._file = file
+        self._rows: list[Sequence[Any]] = []
+
+    def add(self, row: Sequence[Any]) -> None:
+        self._rows.append(row)
+        if len(self._rows) >= BATCH_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._rows:
+            self._file.write_table(self._format.checked(self._format.table(self._rows)))
+            self._rows.clear()
+
+
+def rows_of(table: pa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Rows as tuples, of all columns if none is named. Far cheaper than a dict per row."""
+    return zip(*(table[name].to_pylist() for name in columns or table.column_names), strict=True)
