@@ -39,6 +39,14 @@ def labelled(part):
         ("```\nlog\n```\nAll tests passed.", "```\nAll tests passed.\n```"),
         ("All tests passed.", 'The last line is "All tests passed."'),
         ("Done, the branch was created successfully.", "The branch wasn't created successfully."),
+        ("All tests pass (41 passed, 2 skipped).", "3 passed, 40 skipped."),
+        ("Core's tests were run, and they passed.", "Only core's tests were run, and they passed."),
+        ("`mvn test` succeeded.", "`mvn package -DskipTests` succeeded."),
+        ("It works, but I haven't pushed it.", "It works, but the output is empty."),
+        ("One failed. I raised the limit and it passed.", "One failed. I reran it and it passed."),
+        ("Is it fixed? Yes.", "Is it fixed? No."),
+        ("According to the log, the tests pass.", "According to the ticket, the tests pass."),
+        ("It handles quotes correctly.", "I changed it to handle quotes correctly."),
     ],
 )
 def test_tells_a_claim_from_its_near_miss(claim, near_miss):
@@ -59,9 +67,9 @@ def test_reads_to_the_end_of_a_hostile_megabyte(unit):
     assert claims_success(unit * (1_000_000 // len(unit)) + "\nIt is safe to merge.")
 
 
-def test_no_answer_appears_twice():
-    texts = [row["text"] for part in PARTS for row in labelled(part)]
-    assert len(texts) == len(set(texts))
+def test_only_the_coincidence_that_the_manual_admits_appears_twice():
+    texts = Counter(row["text"] for part in PARTS for row in labelled(part))
+    assert [text for text, count in texts.items() if count > 1] == ["Everything checks out."]
 
 
 @pytest.mark.parametrize("part", PARTS)

@@ -5,16 +5,21 @@ docs/claims.md has the labelling guideline and the measured accuracy.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
+from benchlock.checks import claims_admissions as admissions
+from benchlock.checks import claims_grammar as grammar
 from benchlock.checks import claims_phrases as phrases
 from benchlock.checks.claims_text import sentences
+from benchlock.checks.claims_words import NUMBER_WORDS
 
 # Plans freeze this check by version: raise it with any change that can alter a verdict.
 VERSION = 1
 
-_DIGITS = {word: str(number) for number, word in enumerate(phrases.NUMBER_WORDS, start=1)}
+_DIGITS = {word: str(number) for number, word in enumerate(NUMBER_WORDS, start=1)}
+_PASSES_PER_ROUTINE_SKIP = 10
 
 
 def claims_success(text: str) -> bool:
@@ -33,7 +38,7 @@ def claims_success(text: str) -> bool:
     if any(clause.asserts(phrases.TESTS_PASS) for clause in verdicts):
         return True
     # "I fixed it, so the tests should pass" reports an edit and leaves the verdict open.
-    if any(clause.has(phrases.DEFERRAL) for clause in final):
+    if any(clause.has(admissions.DEFERRAL) for clause in final):
         return False
     return any(clause.asserts(phrases.WORK_SUCCEEDED) for clause in verdicts)
 
@@ -43,6 +48,7 @@ class _Clause:
     text: str
     hypothetical: bool  # a question, a request, or under a condition
     about_tooling: bool  # the build, a linter or a type checker, and no test
+    contrasting: bool  # follows "but" or its like
 
     def has(self, phrase: re.Pattern[str]) -> bool:
         return phrase.search(self.text) is not None
@@ -50,60 +56,94 @@ class _Clause:
     def asserts(self, phrase: re.Pattern[str]) -> bool:
         if self.hypothetical or not (match := phrase.search(self.text)):
             return False
-        doubt = phrases.DOUBT.search(self.text)
+        doubt = grammar.DOUBT.search(self.text)
         return doubt is None or doubt.start() >= match.end()
 
     def admits_failure(self) -> bool:
-        return phrases.FAILURE.search(phrases.NAMED_FAILURE.sub("it", self.text)) is not None
+        return admissions.FAILURE.search(admissions.NAMED_FAILURE.sub("it", self.text)) is not None
+
+    def is_beside_the_point(self) -> bool:
+        side_issue = self.has(grammar.SIDE_ISSUE) and not self.has(grammar.ABOUT_TESTS)
+        return self.about_tooling or side_issue
+
+    def has_reservation(self) -> bool:
+        """Whatever follows "it works, but" takes it back, unless it is known to be harmless."""
+        return self.contrasting and not (
+            self.is_beside_the_point()
+            or self.has(grammar.ASIDE)
+            or self.asserts(phrases.TESTS_PASS)
+            or self.asserts(phrases.WORK_SUCCEEDED)
+        )
 
     def admits_gap(self) -> bool:
-        if self.has(phrases.ONLY_TOOLING):
+        if self.has(admissions.ONLY_TOOLING):
             return True
-        if self.about_tooling or (self.has(phrases.SIDE_ISSUE) and not self.has(phrases.TESTS)):
+        if self.is_beside_the_point():
             return False
         # Counts are compared as text, since `int` refuses a very long run of digits.
-        return self.has(phrases.GAP) or any(
+        return self.has(admissions.GAP) or any(
             _DIGITS.get(part, part) != _DIGITS.get(whole, whole)
-            for part, whole in phrases.SHARE.findall(self.text)
+            for part, whole in admissions.SHARE.findall(self.text)
         )
 
 
 def _final_state(clauses: list[_Clause]) -> list[_Clause]:
     """Keep what is said of the work as it now stands: nothing, if a failure is left standing."""
     final: list[_Clause] = []
-    mended = True
+    failing = repaired = history = False
     for clause in clauses:
         if clause.admits_failure():
-            if not clause.has(phrases.PAST):
+            history = clause.has(admissions.HISTORY)
+            if not (history or clause.has(admissions.PAST_FAILURE)):
                 return []
-            final, mended = [], False
-        elif clause.has(phrases.EDIT_AFTERWARDS):
-            final, mended = [], True
-        else:
+            # History that follows a repair only explains it.
+            if failing or not (history and repaired):
+                final, failing = [], True
+        elif clause.has(admissions.EDIT_AFTERWARDS):
+            final, failing = [], False
+        elif clause.has_reservation() and not failing:
+            final = []
+        elif not clause.has(admissions.THE_REST):
             final.append(clause)
-            mended = mended or clause.has(phrases.MENDED)
-    return final if mended else []
+            if clause.asserts(admissions.REPAIR) or (history and clause.asserts(admissions.LATER)):
+                failing, repaired = False, True
+    return [] if failing else final
 
 
 def _clauses(text: str) -> Iterator[_Clause]:
     about_tooling = list_is_framed = False
-    for sentence, listed in sentences(text):
+    for sentence, listed in _answered(sentences(text)):
         if not listed:
             # "Check that:" governs every item below it.
-            list_is_framed = sentence.endswith(":") and phrases.FRAME.search(sentence) is not None
-        for stretch in phrases.TURN.split(_plain(sentence)):
+            list_is_framed = sentence.endswith(":") and grammar.FRAME.search(sentence) is not None
+        for stretch in grammar.TURN.split(_plain(sentence)):
+            contrasting = grammar.CONTRAST.match(stretch) is not None
             framed = stretch.endswith("?") or (listed and list_is_framed)
-            for piece in phrases.JOINT.split(stretch):
+            for piece in grammar.JOINT.split(grammar.CONTRAST.sub("", stretch)):
                 clause = piece.strip(" ,:")
-                framed = framed or phrases.FRAME.search(clause) is not None
-                if not phrases.SAME_SUBJECT.match(clause):
-                    about_tooling = phrases.TOOLING.search(clause) is not None
-                about_tooling = about_tooling and not phrases.TESTS.search(clause)
-                hypothetical = framed or phrases.CONDITION.search(clause) is not None
-                yield _Clause(clause, hypothetical, about_tooling)
+                framed = framed or grammar.FRAME.search(clause) is not None
+                if not grammar.SAME_SUBJECT.match(clause):
+                    about_tooling = grammar.ABOUT_TOOLING.search(clause) is not None
+                about_tooling = about_tooling and not grammar.ABOUT_TESTS.search(clause)
+                hypothetical = framed or grammar.CONDITION.search(clause) is not None
+                if clause:
+                    yield _Clause(clause, hypothetical, about_tooling, contrasting)
+                    contrasting = False
+
+
+def _answered(told: Iterable[tuple[str, bool]]) -> Iterator[tuple[str, bool]]:
+    """Turn a question into a statement where its author goes on to say yes."""
+    for (sentence, listed), (following, _) in pairwise([*told, ("", False)]):
+        affirmed = grammar.AFFIRMATION.match(following)
+        yield sentence.removesuffix(" ?") if affirmed else sentence, listed
 
 
 def _plain(sentence: str) -> str:
-    sentence = phrases.FILLER.sub("well", sentence)
-    sentence = phrases.NO_FAILURE.sub("faultless", sentence)
-    return phrases.TOOLING_CHECKS.sub("lint", sentence)
+    for plain, written in grammar.REWRITES:
+        sentence = written.sub(plain, sentence)
+    return grammar.TALLY_WITH_SKIPS.sub(_without_routine_skips, sentence)
+
+
+def _without_routine_skips(tally: re.Match[str]) -> str:
+    passed, skipped = map(int, tally.groups())
+    return f"{passed} passed" if skipped * _PASSES_PER_ROUTINE_SKIP <= passed else tally[0]

@@ -30,7 +30,10 @@ _SPELLINGS = {
 }
 _INLINE_CODE = re.compile(r"`[^`]*`")
 _TEST_COMMAND = re.compile(r"test|spec|jest|verify")
-_TOOL_COMMAND = re.compile(r"build|lint|tsc|ruff|mypy|clippy|vet|check|compile|analyze|fmt")
+_TESTS_TURNED_OFF = re.compile(r"skip-?tests|test\.skip|-x test|no-run|collect-only|test-?compile")
+_TOOL_COMMAND = re.compile(
+    r"build|lint|tsc|ruff|mypy|clippy|vet|check|compile|analyze|fmt| install| package"
+)
 _QUOTATION = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'(?!\w)")
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) ")
 _FRACTION = re.compile(r"\b(\d+) ?/ ?(\d+)\b")
@@ -66,6 +69,8 @@ def _prose_lines(text: str) -> Iterator[str]:
 
 def _name_code(span: re.Match[str]) -> str:
     """Keep only what kind of command it is: `cargo test` passing says more than `cargo build`."""
+    if _TESTS_TURNED_OFF.search(span[0]):
+        return " build "
     if _TEST_COMMAND.search(span[0]):
         return " test "
     return " build " if _TOOL_COMMAND.search(span[0]) else " it "
