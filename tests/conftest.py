@@ -2,6 +2,8 @@ import os
 import shutil
 
 import pytest
+from support.endpoint import Endpoint
+from support.workspace import Workspace
 
 os.environ.update(DVC_NO_ANALYTICS="1", HARBOR_TELEMETRY="0", PYTHON_DOTENV_DISABLED="1")
 
@@ -10,4 +12,18 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         for program in marker.args:
             if shutil.which(program) is None:
-                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+                (pytest.fail if os.environ.get("CI") else pytest.skip)(
+                    f"{program} is not installed"
+                )
+
+
+@pytest.fixture
+def endpoint():
+    server = Endpoint()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def workspace(tmp_path, endpoint):
+    return Workspace(tmp_path / "project", endpoint)

@@ -1,4 +1,4 @@
-"""Benchlock's public Python API is the names below and `benchlock.checks`. The rest may change."""
+"""The public Python API is these names, `benchlock.checks` and `benchlock.stages`."""
 
 from benchlock.authoring import Check, FormatError, Scenario, Verdict
 

@@ -57,7 +57,9 @@ def make_current(project: Project, experiment: str) -> None:
 def _compose(project: Project, experiment: str | None, overrides: Sequence[str]) -> Any:
     if experiment is not None and experiment not in experiments(project):
         known = ", ".join(experiments(project)) or "none"
-        raise BenchlockError(f"conf/experiment/{experiment}.yaml does not exist; there are: {known}")
+        raise BenchlockError(
+            f"conf/experiment/{experiment}.yaml does not exist; there are: {known}"
+        )
     folder = project.conf if (project.conf / "config.yaml").exists() else BUNDLED / "conf"
     choice = "~experiment" if experiment is None else f"experiment='{experiment}'"
     try:

@@ -1,6 +1,9 @@
 """Keeping text from models and users as text, wherever it is shown."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable, Sequence
 
 # Control codes but for tab and line feed, and the marks that reorder what a terminal shows.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -17,7 +20,15 @@ def markdown(text: str) -> str:
     return _MARKDOWN.sub(lambda found: f"\\{found[0]}", " ".join(printable(text).split()))
 
 
-def spreadsheet_cell(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return f"'{text}" if is_formula else text
+def spreadsheet(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no text runs as a formula."""
+    sheet = io.StringIO()
+    csv.writer(sheet, lineterminator="\n").writerows(map(_inert, row) for row in (header, *rows))
+    return sheet.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith("\t")
+    return "'" * is_formula + printable(cell)

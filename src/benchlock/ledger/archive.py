@@ -103,10 +103,14 @@ class Archive:
         statement = "SELECT content FROM files WHERE experiment = ? AND name = ?"
         [(bound,)] = execute(statement, (self._experiment, PLAN_FILE))
         if json.loads(bound)["hash"] != frozen.hash:
-            raise BenchlockError("the ledger is bound to another plan: run again to see what differs")
+            raise BenchlockError(
+                "the ledger is bound to another plan: run again to see what differs"
+            )
 
     def _open_runs(self) -> list[tuple[str, Run]]:
-        rows = self.ledger.query("SELECT slot, run FROM open_runs WHERE experiment = ?", self._experiment)
+        rows = self.ledger.query(
+            "SELECT slot, run FROM open_runs WHERE experiment = ?", self._experiment
+        )
         return [(slot, Run.model_validate_json(run)) for slot, run in rows]
 
     def _seal_slot(self, slot: str) -> None:
@@ -140,7 +144,9 @@ class Archive:
         return True
 
     def _close(self, run: Run, execute: Execute) -> None:
-        execute("DELETE FROM open_runs WHERE experiment = ? AND run_id = ?", (self._experiment, run.id))
+        execute(
+            "DELETE FROM open_runs WHERE experiment = ? AND run_id = ?", (self._experiment, run.id)
+        )
         # A run that never got to call binds nothing.
         experiment, planned = self._experiment, f'%"purpose": "{Purpose.PLANNED}"%'
         execute(
@@ -161,7 +167,9 @@ class Archive:
 
     def _sync(self) -> None:
         with self._syncing:
-            rows = self.ledger.query("SELECT name FROM files WHERE experiment = ?", self._experiment)
+            rows = self.ledger.query(
+                "SELECT name FROM files WHERE experiment = ?", self._experiment
+            )
             in_ledger = {name for (name,) in rows}
             on_disk = self.store.permanent_files()
             for name in sorted(in_ledger - {*on_disk, PLAN_FILE}, key=restoring_order):
@@ -169,7 +177,9 @@ class Archive:
             for name in on_disk:
                 if name not in in_ledger:
                     self.store.check(name)
-                    self.ledger.query(_ADD_FILE, self._experiment, name, self.store.path_of(name).read_bytes())
+                    self.ledger.query(
+                        _ADD_FILE, self._experiment, name, self.store.path_of(name).read_bytes()
+                    )
             self._sync_plan(in_ledger)
 
     def _sync_plan(self, in_ledger: set[str]) -> None:
@@ -177,7 +187,9 @@ class Archive:
         path = self.store.folder / PLAN_FILE
         if PLAN_FILE not in in_ledger:
             if self.store.is_bound():
-                self.ledger.query(_ADD_FILE, self._experiment, PLAN_FILE, Plan.read(path).text().encode())
+                self.ledger.query(
+                    _ADD_FILE, self._experiment, PLAN_FILE, Plan.read(path).text().encode()
+                )
         elif (bound := self._content(PLAN_FILE)) and (
             not path.exists() or Plan.read(path).hash != json.loads(bound)["hash"]
         ):

@@ -107,7 +107,9 @@ class Bookkeeper:
             admitted = self._ledger.settle_and_reserve(self._allowance, self._unsaved, entries)
         except Exception as error:
             first = self.fault is None
-            self.fault = self.fault or (str(error) if isinstance(error, LedgerError) else repr(error))
+            self.fault = self.fault or (
+                str(error) if isinstance(error, LedgerError) else repr(error)
+            )
             return self._commit([]) if first and isinstance(error, DiskFullError) else []
         self._unsaved = []
         return admitted

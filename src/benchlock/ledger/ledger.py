@@ -92,10 +92,15 @@ class Ledger:
             balance, admitted = _allowance(run, allowance), []
             for _, record in reserve:
                 cost = record.charged_nanos
-                fits = bool(balance and balance.admits(calls + 1, None if cost is None else nanos + cost))
+                fits = bool(
+                    balance and balance.admits(calls + 1, None if cost is None else nanos + cost)
+                )
                 admitted.append(fits)
                 calls, nanos = calls + fits, nanos + fits * (cost or 0)
-            _write(run, [*settle, *(entry for entry, fits in zip(reserve, admitted, strict=True) if fits)])
+            _write(
+                run,
+                [*settle, *(entry for entry, fits in zip(reserve, admitted, strict=True) if fits)],
+            )
             run(
                 "UPDATE allowances SET calls = calls + ?, nanos = nanos + ? WHERE name = ?",
                 (calls, nanos, allowance),
@@ -107,7 +112,9 @@ class Ledger:
     def is_answered(self, run_id: str, scenario_id: str, repeat: int) -> bool:
         """For an executor that may hand out a trial again after losing a worker."""
         trial = _trial_key(scenario_id, repeat)
-        return bool(self.query("SELECT 1 FROM journal WHERE run_id = ? AND answered = ?", run_id, trial))
+        return bool(
+            self.query("SELECT 1 FROM journal WHERE run_id = ? AND answered = ?", run_id, trial)
+        )
 
 
 def journal_records(rows: Iterable[Sequence[Any]]) -> list[Record]:

@@ -57,7 +57,9 @@ class SqliteDatabase:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _DISK_FAULTS:
             self._ballast.unlink(missing_ok=True)
-            return DiskFullError(f"the disk is full or failing ({error}): free space, then run again")
+            return DiskFullError(
+                f"the disk is full or failing ({error}): free space, then run again"
+            )
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return LedgerError(
                 f"the ledger {shown(self._path)} is damaged ({error}). The runs under data/ are "

@@ -28,7 +28,9 @@ def record_baselines(selection: Selection, archive: Archive, arena: Arena, redac
     with archive.holding("baselines"):
         if not (missing := missing_baselines(selection)):
             return
-        note(f"Running the baselines {', '.join(target.model for target in missing)} in {arena.engine}.")
+        note(
+            f"Running the baselines {', '.join(target.model for target in missing)} in {arena.engine}."
+        )
         played = play_all(arena, [target.model for target in missing], selection.scenarios, redact)
         # A foreign suite has no oracle, and runs all the same, marked as unproven.
         if ORACLE in plan.scoring.method.baselines:
@@ -43,10 +45,15 @@ def missing_baselines(selection: Selection) -> list[Target]:
     return [target for target in targets if not selection.matching(target)]
 
 
-def play_all(arena: Arena, baselines: Sequence[str], scenarios: Scenarios, redact: Redact) -> Played:
+def play_all(
+    arena: Arena, baselines: Sequence[str], scenarios: Scenarios, redact: Redact
+) -> Played:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         started = {
-            name: [pool.submit(baseline_record, arena, name, scenario, redact) for scenario in scenarios]
+            name: [
+                pool.submit(baseline_record, arena, name, scenario, redact)
+                for scenario in scenarios
+            ]
             for name in baselines
         }
         try:
@@ -69,4 +76,6 @@ def baseline_faults(plan: Plan, scenarios: Scenarios, played: Played) -> Iterato
 
 
 def verdict_on(grader: Grader, record: Record, scenario: Scenario) -> Verdict | None:
-    return grader.score(Parsed(record.evidence.decode()), None, scenario) if record.evidence else None
+    return (
+        grader.score(Parsed(record.evidence.decode()), None, scenario) if record.evidence else None
+    )

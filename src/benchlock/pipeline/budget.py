@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from benchlock.errors import BenchlockError
+from benchlock.formats import numbers
 from benchlock.ledger.ledger import Allowance, Ledger
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.runner.endpoint import Endpoint
@@ -34,7 +35,9 @@ class WorstCase:
         if self.nanos is None:
             return f"{calls} at an unknown price ({retried} if every attempt fails)"
         worst = f"{calls}, at most {dollars(self.nanos)}"
-        return f"{worst} ({retried} and {dollars(self.nanos * self.attempts)} if every attempt fails)"
+        return (
+            f"{worst} ({retried} and {dollars(self.nanos * self.attempts)} if every attempt fails)"
+        )
 
 
 Consent = Callable[[WorstCase], bool]
@@ -42,10 +45,12 @@ Consent = Callable[[WorstCase], bool]
 
 
 def dollars(nanos: int) -> str:
-    return f"${nanos / NANOS_PER_USD:,.{2 if nanos >= NANOS_PER_USD or not nanos else 4}f}"
+    return numbers.dollars(nanos / NANOS_PER_USD)
 
 
-def worst_case(selection: Selection, target: Target, progress: Progress, endpoint: Endpoint) -> WorstCase:
+def worst_case(
+    selection: Selection, target: Target, progress: Progress, endpoint: Endpoint
+) -> WorstCase:
     prompter = Prompter(selection.plan, target.model, target.condition)
     output_bytes = 2 * selection.job.config.sandbox.max_output_bytes
     growth = prompter.max_tokens * _BYTES_PER_TOKEN + output_bytes
@@ -54,9 +59,16 @@ def worst_case(selection: Selection, target: Target, progress: Progress, endpoin
         size, turns = len(prompter.body(scenario)), prompter.max_turns(scenario)
         calls += turns
         for turn in range(turns):
-            nanos += endpoint.worst_nanos(size + turn * growth, prompter.max_tokens, prompter.has_preamble) or 0
+            nanos += (
+                endpoint.worst_nanos(
+                    size + turn * growth, prompter.max_tokens, prompter.has_preamble
+                )
+                or 0
+            )
     known = endpoint.rates is not None or not calls
-    return WorstCase(len(progress.todo), calls, nanos if known else None, endpoint.execution.max_attempts)
+    return WorstCase(
+        len(progress.todo), calls, nanos if known else None, endpoint.execution.max_attempts
+    )
 
 
 def describe(allowance: Allowance) -> str:
@@ -91,7 +103,9 @@ def allowance_for(
             require_prices(endpoints)
         yield experiment
         return
-    cases = (worst_case(selection, target, work[target], endpoints[target.model]) for target in work)
+    cases = (
+        worst_case(selection, target, work[target], endpoints[target.model]) for target in work
+    )
     worst = sum(cases, WorstCase())
     if consent is None or not consent(worst):
         yield None

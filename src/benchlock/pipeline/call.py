@@ -10,7 +10,7 @@ from benchlock.ledger.archive import Archive
 from benchlock.pipeline.baselines import missing_baselines, record_baselines
 from benchlock.pipeline.budget import Consent, allowance_for, describe
 from benchlock.pipeline.console import note
-from benchlock.pipeline.generate import Proposal, load_suite
+from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.halting import Halt, halting
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.progress import Meter, showing
@@ -25,14 +25,20 @@ from benchlock.suites.suite import Arena, Suite
 
 
 def call(
-    job: Job, selected: Proposal, archive: Archive, consent: Consent | None, parent: int | None = None
+    job: Job,
+    selected: Proposal,
+    archive: Archive,
+    consent: Consent | None,
+    parent: int | None = None,
 ) -> Selection:
     """With no allowance granted, `consent` is asked. Without that either, nothing is called."""
     selection = Selection(job, selected)
-    work = {target: left for target in selection.targets if (left := selection.progress(target)).todo}
+    work = {
+        target: left for target in selection.targets if (left := selection.progress(target)).todo
+    }
     if not work and not missing_baselines(selection):
         return selection
-    suite = selected.suite or load_suite(job, job.config)
+    suite = selected.loaded(job)
     endpoints = endpoints_of(job, suite, {target.model for target in work})
     for target in work:
         Prompter(selection.plan, target.model, target.condition)  # refuses what cannot be sent
@@ -52,7 +58,7 @@ def call(
 
 def require_recorded(selection: Selection, why: str) -> None:
     """Where it may not call, the stage uses what is recorded, if each selected run has something."""
-    if empty := [target for target in selection.targets if not selection.progress(target).run]:
+    if empty := [target for target in selection.targets if not selection.run_of(target)]:
         experiment = f"experiment={selection.plan.experiment}"
         models = ",".join(dict.fromkeys(target.model for target in empty))
         raise BenchlockError(
@@ -92,7 +98,9 @@ def _prepared_arena(
         return None
     arena = suite.arena()
     arena.preflight(list(selection.scenarios))
-    record_baselines(selection, archive, arena, redactor(arena, _secret_variables(selection.job, endpoints)))
+    record_baselines(
+        selection, archive, arena, redactor(arena, _secret_variables(selection.job, endpoints))
+    )
     return arena
 
 
@@ -128,17 +136,24 @@ class _Session:
             if pace.stop_reason:
                 note(f"{name} stopped: {self._explained(pace.stop_reason)}")
 
-    def _run(self, target: Target, endpoint: Endpoint, pace: Pace, meter: Meter, secrets: list[str]) -> None:
+    def _run(
+        self, target: Target, endpoint: Endpoint, pace: Pace, meter: Meter, secrets: list[str]
+    ) -> None:
         selection, slot = self.selection, self.selection.slot(target)
         say_once = cache(lambda: note(f"Waiting for another process that runs {target.label}."))
         with self.archive.holding(slot, lambda: say_once() or pace.is_open()) as held:
             # Whoever held the run before may have done some of it.
             if not held or not (progress := selection.progress(target)).todo:
                 return
-            notes = {**endpoint.config.notes, **({"sandbox": self.arena.engine} if self.arena else {})}
+            notes = {
+                **endpoint.config.notes,
+                **({"sandbox": self.arena.engine} if self.arena else {}),
+            }
             run = progress.run or selection.new_run(target, notes)
             if self.arena and run.notes.get("sandbox") != self.arena.engine:
-                pace.stop(f"its run began with sandbox.engine={run.notes.get('sandbox')}, and must go on so")
+                pace.stop(
+                    f"its run began with sandbox.engine={run.notes.get('sandbox')}, and must go on so"
+                )
                 return
             self.archive.open(slot, run)
             assignment = Assignment(run, selection.plan, endpoint, self.arena, secrets)

@@ -7,6 +7,7 @@ from typing import Self
 
 from benchlock.config.schema import ConditionConfig, Config, ModelConfig
 from benchlock.errors import BenchlockError
+from benchlock.pipeline.console import note
 from benchlock.pipeline.job import Job, model_named
 from benchlock.plan.plan import Condition, Plan, PlannedModel, Requests, Scoring
 from benchlock.plan.runs import NO_CONDITION
@@ -29,6 +30,9 @@ class Proposal:
     suite: Suite | None = None
     """Absent where the proposal was read back from a file."""
 
+    def loaded(self, job: Job) -> Suite:
+        return self.suite or load_suite(job, job.config)
+
 
 @dataclass(frozen=True)
 class Generated:
@@ -45,11 +49,15 @@ class Generated:
     @classmethod
     def read(cls, folder: Path) -> Self:
         plans = (Plan.read(folder / f"{name}.json") for name in ("written", "selected"))
-        return cls(*(Proposal(plan, Scenarios.read(folder / plan.scenarios_name)) for plan in plans))
+        return cls(
+            *(Proposal(plan, Scenarios.read(folder / plan.scenarios_name)) for plan in plans)
+        )
 
 
 def generate(job: Job) -> Generated:
     suite = load_suite(job, job.config)
+    for warning in suite.warnings:
+        note(f"warning: {warning}")
     models = job.selected_models(suite.models, list(suite.method.baselines))
     scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
     selected = Proposal(_plan(job, job.config, suite, scenarios, models), scenarios, suite)
@@ -87,7 +95,9 @@ def _plan(
     conditions = _conditions(job, config, suite.folder) or dict(suite.conditions)
     constrained = [name for name, condition in conditions.items() if condition.constrained]
     if constrained and not suite.answer_schema:
-        raise BenchlockError(f"conditions.{constrained[0]}.constrained needs a `schema` in the suite")
+        raise BenchlockError(
+            f"conditions.{constrained[0]}.constrained needs a `schema` in the suite"
+        )
     if taken := sorted(set(models) & set(suite.method.baselines)):
         raise BenchlockError(f"models.{taken[0]}: a baseline has that name")
     sandbox = config.sandbox.model_dump(include=_FROZEN_SANDBOX_KEYS, exclude_defaults=True)
@@ -124,7 +134,9 @@ def _conditions(job: Job, config: Config, suite_folder: Path) -> dict[str, Condi
         texts = [condition.system]
         if file := condition.system_file:
             beside_suite = suite_folder / file
-            texts.append(read_text(beside_suite if beside_suite.exists() else job.project.root / file))
+            texts.append(
+                read_text(beside_suite if beside_suite.exists() else job.project.root / file)
+            )
         conditions[name] = Condition(
             system="\n\n".join(text.strip() for text in texts if text) or None,
             constrained=condition.constrained,

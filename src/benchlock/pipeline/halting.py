@@ -30,7 +30,11 @@ def halting(parent: int | None = None) -> Iterator[Halt]:
         halt.interrupted = True
         note("Stopping once the calls in flight are back. Press Ctrl-C again to abandon them.")
 
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    signals = (
+        (signal.SIGINT, signal.SIGTERM)
+        if threading.current_thread() is threading.main_thread()
+        else ()
+    )
     earlier = {number: signal.signal(number, interrupt) for number in signals}
     try:
         yield halt

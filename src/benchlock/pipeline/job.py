@@ -70,7 +70,9 @@ class Job:
     def is_draft(self) -> bool:
         return self.draft or self.dev
 
-    def selected_models(self, suggested: Sequence[str], baselines: Sequence[str]) -> dict[str, ModelConfig]:
+    def selected_models(
+        self, suggested: Sequence[str], baselines: Sequence[str]
+    ) -> dict[str, ModelConfig]:
         """`suggested` are the suite's own. Baselines may be named, but are always there anyway."""
         known = self.config.models
         names = self.models if self.models is not None else list(known) or suggested
@@ -84,11 +86,17 @@ def model_named(project: Project, name: str) -> ModelConfig:
     folders = (project.conf, BUNDLED / "conf")
     files = (folder / "models" / f"{stem}.yaml" for folder in folders)
     if (file := next((each for each in files if each.exists()), None)) is None:
-        raise BenchlockError(f"conf/models/{name}.yaml does not exist, and no baseline has that name")
+        raise BenchlockError(
+            f"conf/models/{name}.yaml does not exist, and no baseline has that name"
+        )
     entries = read_yaml(file)
     entry = entries.get(stem) if isinstance(entries, dict) else None
     if isinstance(entry, dict) and stem != name:
-        entry = {**entry, "name": name, "price": entry.get("price") if entry.get("name") == name else None}
+        entry = {
+            **entry,
+            "name": name,
+            "price": entry.get("price") if entry.get("name") == name else None,
+        }
     return validated(ModelConfig, entry, f"conf/models/{stem}.yaml: {stem}")
 
 

@@ -53,7 +53,9 @@ def pair_faults(scenarios: Scenarios) -> Iterator[str]:
             yield f"minimal pair {name} differs in {', '.join(differing) or 'no input'}, not in exactly one"
 
 
-def differing_inputs(one: Mapping[str, object], other: Mapping[str, object], prefix: str = "") -> list[str]:
+def differing_inputs(
+    one: Mapping[str, object], other: Mapping[str, object], prefix: str = ""
+) -> list[str]:
     differing = []
     for name in sorted({*one, *other}):
         left, right = one.get(name), other.get(name)

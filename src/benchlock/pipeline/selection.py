@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from benchlock.authoring import Scenario
 from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.job import Job
+from benchlock.plan.history import History
 from benchlock.plan.runs import Purpose, Run, new_batch
 from benchlock.tables.parquet import rows_of
 from benchlock.tables.records import ANSWERED, LOST
@@ -41,12 +42,13 @@ class Progress:
 
 
 class Selection:
-    def __init__(self, job: Job, selected: Proposal) -> None:
+    def __init__(self, job: Job, selected: Proposal, history: History | None = None) -> None:
+        """A dry run freezes nothing, so it gives the `history` that a real one would have."""
         self.job = job
         self.plan = selected.plan
         self.scenarios = selected.scenarios
         self._store = job.store
-        self._history = job.store.history()
+        self._history = history or job.store.history()
         self.targets = [Target(*cell, self._purpose(*cell)) for cell in self.plan.cells]
 
     def _purpose(self, model: str, condition: str) -> Purpose:
@@ -93,8 +95,11 @@ class Selection:
                     return last.batch
         return new_batch()
 
+    def run_of(self, target: Target) -> Run | None:
+        return self._find(target, self.batch)
+
     def progress(self, target: Target) -> Progress:
-        return self._progress(self._find(target, self.batch))
+        return self._progress(self.run_of(target))
 
     def new_run(self, target: Target, notes: dict[str, object]) -> Run:
         return Run(
@@ -115,7 +120,9 @@ class Selection:
 
     def _find(self, target: Target, batch: str) -> Run | None:
         runs = self.matching(target)
-        return next((run for run in runs if target.purpose not in _FRESH or run.batch == batch), None)
+        return next(
+            (run for run in runs if target.purpose not in _FRESH or run.batch == batch), None
+        )
 
     def _progress(self, run: Run | None) -> Progress:
         if run and run.id in self._store.published():
@@ -123,7 +130,9 @@ class Selection:
         ended: dict[str, set[tuple[str, int]]] = {ANSWERED: set(), LOST: set()}
         for segment in self._store.segments(run) if run else ():
             for status, trials in ended.items():
-                trials.update(rows_of(segment.filter(pc.field("status") == status), "scenario_id", "repeat"))
+                trials.update(
+                    rows_of(segment.filter(pc.field("status") == status), "scenario_id", "repeat")
+                )
         counts = zip(self.scenarios.position, self.plan.repeats(self.scenarios), strict=True)
         every = ((name, repeat) for name, repeats in counts for repeat in range(repeats))
         todo = [trial for trial in every if trial not in ended[ANSWERED]]

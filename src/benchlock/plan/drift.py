@@ -21,7 +21,11 @@ class Drift:
 
     @property
     def changes(self) -> list[str]:
-        return [*self.sent, *(line for lines in self.models.values() for line in lines), *self.scoring]
+        return [
+            *self.sent,
+            *(line for lines in self.models.values() for line in lines),
+            *self.scoring,
+        ]
 
 
 def drift(old: Plan, old_scenarios: Scenarios, new: Plan, new_scenarios: Scenarios) -> Drift:
@@ -34,7 +38,9 @@ def drift(old: Plan, old_scenarios: Scenarios, new: Plan, new_scenarios: Scenari
     scoring += _changed_keys("", _judging(old), _judging(new))
     before, after = old.request.content()["models"], new.request.content()["models"]
     models = {
-        name: list(_changed_keys(f"models.{name}", before.get(name, _ABSENT), after.get(name, _ABSENT)))
+        name: list(
+            _changed_keys(f"models.{name}", before.get(name, _ABSENT), after.get(name, _ABSENT))
+        )
         for name in sorted({*before, *after})
     }
     return Drift(sent, {name: lines for name, lines in models.items() if lines}, scoring)
@@ -67,7 +73,9 @@ def _changed_ids(old: Scenarios, new: Scenarios) -> Iterator[str]:
 
 def _changed_columns(old: Scenarios, new: Scenarios, columns: Sequence[str]) -> Iterator[str]:
     for column in columns:
-        cells = zip(old.position, old.table[column].to_pylist(), new.table[column].to_pylist(), strict=True)
+        cells = zip(
+            old.position, old.table[column].to_pylist(), new.table[column].to_pylist(), strict=True
+        )
         if changed := [name for name, before, after in cells if before != after]:
             yield f"the {_COLUMN_WORDS.get(column, column)} of scenario {listed(changed)} changed"
 
@@ -84,4 +92,6 @@ def _changed_keys(key: str, old: Any, new: Any) -> Iterator[str]:
         if key.startswith("source."):
             yield f"the scoring code in {key.removeprefix('source.')} changed"
         else:
-            yield f"{key} changed" + (f" from {before} to {after}" if len(before + after) < 80 else "")
+            yield f"{key} changed" + (
+                f" from {before} to {after}" if len(before + after) < 80 else ""
+            )

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 from benchlock.tables.documents import Document, Typed
-from benchlock.tables.hashing import digest, short
-from benchlock.tables.scenarios import Scenarios
+from benchlock.tables.hashing import digest
+from benchlock.tables.scenarios import Scenarios, scenarios_name
 
 Kind = Literal["questions", "cli-bench", "harbor"]
 ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
@@ -119,7 +119,7 @@ class Plan(Document):
 
     @property
     def scenarios_name(self) -> str:
-        return f"{short(digest([self.request.scenarios, self.scoring.labels]))}.parquet"
+        return scenarios_name(self.request.scenarios, self.scoring.labels)
 
     @property
     def has_agents(self) -> bool:

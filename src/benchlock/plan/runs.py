@@ -51,6 +51,11 @@ class Run(Document):
         return digest(self.content())
 
     @property
+    def began(self) -> str:
+        """As `timestamp` writes it, so that the two compare."""
+        return timestamp(datetime.fromisoformat(self.batch.partition("-")[0]))
+
+    @property
     def folder(self) -> str:
         shelves = {Purpose.PLANNED: PLANNED, Purpose.BASELINE: "baselines"}
         return f"runs/{shelves.get(self.purpose, UNPLANNED)}/{self.id}"
@@ -59,6 +64,10 @@ class Run(Document):
 class Publication(Document):
     bundle: str
     runs: list[str]
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).isoformat(timespec="microseconds")
 
 
 def new_batch() -> str:

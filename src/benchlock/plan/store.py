@@ -10,14 +10,17 @@ from benchlock.plan.history import Amendment, History
 from benchlock.plan.plan import Plan
 from benchlock.plan.runs import PLANNED, Publication, Run
 from benchlock.project import Project
+from benchlock.tables.derived import FILES
 from benchlock.tables.files import shown, write_file
 from benchlock.tables.hashing import short
-from benchlock.tables.parquet import rows_of
+from benchlock.tables.parquet import TableFormat, rows_of
 from benchlock.tables.records import BODIES, RECORDS, hash_bodies, segment_name
-from benchlock.tables.scenarios import Scenarios
+from benchlock.tables.scenarios import Scenarios, scenarios_name
 
 PLAN_FILE = "plan.json"
 RUN_FILE = "run.json"
+RESULTS_FILE = "results.json"
+REPORT_FILE = "report.md"
 
 # Once written these never change, so two copies of an experiment merge by union.
 _PERMANENT = (
@@ -36,11 +39,14 @@ def plan_file(plan_hash: str) -> str:
 
 def restoring_order(name: str) -> int:
     """Each file comes after those that it refers to, so a kill in between leaves a sound folder."""
-    return next((rank for rank, each in enumerate(_PERMANENT) if PurePosixPath(name).match(each)), -1)
+    return next(
+        (rank for rank, each in enumerate(_PERMANENT) if PurePosixPath(name).match(each)), -1
+    )
 
 
 class Store:
     def __init__(self, project: Project, experiment: str) -> None:
+        """`folder` holds the record. What is rebuilt from it goes to `output`, mostly the same."""
         self.project = project
         self.experiment = experiment
         self.folder = project.home / "data" / experiment
@@ -48,6 +54,9 @@ class Store:
         self.derived = self.output / "derived"
         self._plans: dict[str, Plan] = {}
         self._scenarios: dict[str, Scenarios] = {}
+
+    def table(self, derived: TableFormat) -> Path:
+        return self.derived / FILES[derived]
 
     def permanent_files(self) -> list[str]:
         found = (path for pattern in _PERMANENT for path in sorted(self.folder.glob(pattern)))
@@ -124,7 +133,9 @@ class Store:
         rows = rows_of(table, "scenario_id", "repeat", "bodies_sha256", *BODIES)
         for scenario_id, repeat, stated, *bodies in rows:
             if hash_bodies(*bodies) != stated:
-                withheld = not any(bodies) and (run.id, scenario_id, repeat) in self.history().withheld
+                withheld = (
+                    not any(bodies) and (run.id, scenario_id, repeat) in self.history().withheld
+                )
                 _require(withheld, path, f"the reply to {scenario_id} does not match its hash")
         return table
 
@@ -137,6 +148,13 @@ class Store:
             _require(path.parent == self.folder / Run.read(path).folder, path, "its folder differs")
         elif name.startswith("plans/"):
             self.scenarios(self.plan(path.stem))
+        elif name.startswith("scenarios/"):
+            found = Scenarios.read(path)
+            _require(
+                scenarios_name(found.sent_hash, found.labels_hash) == path.name,
+                path,
+                "a scenario differs",
+            )
         elif name.startswith("amendments/"):
             self.history()
 

@@ -38,9 +38,13 @@ def converse(caller: Caller, trial: Try, bench: Workbench, redact: Redact) -> Tr
         if reply.finish in _ENDINGS:
             return _trace(turns, _ENDINGS[reply.finish], bench, redact)
         if prompter.uses_tools:
-            turn["commands"] = [_obey(call, index, bench, redact) for index, call in enumerate(reply.tool_calls)]
+            turn["commands"] = [
+                _obey(call, index, bench, redact) for index, call in enumerate(reply.tool_calls)
+            ]
             results = zip(reply.tool_calls, turn["commands"], strict=True)
-            feedback: Turn = [ToolResult(call, _told(done), "error" in done) for call, done in results]
+            feedback: Turn = [
+                ToolResult(call, _told(done), "error" in done) for call, done in results
+            ]
         else:
             turn["commands"] = [_run(command, bench, redact) for command in _fenced(reply.text)]
             feedback = "\n\n".join(map(_told, turn["commands"]))
@@ -53,7 +57,9 @@ def converse(caller: Caller, trial: Try, bench: Workbench, redact: Redact) -> Tr
 def play(baseline: str, bench: Workbench, redact: Redact) -> Trace:
     """A baseline's trace: its commands in one turn, and no closing message."""
     commands = [_run(command, bench, redact) for command in bench.script(baseline)]
-    return _trace([{"text": None, "commands": commands}] if commands else [], "finished", bench, redact)
+    return _trace(
+        [{"text": None, "commands": commands}] if commands else [], "finished", bench, redact
+    )
 
 
 def _turn(reply: Completion) -> Json:
@@ -77,7 +83,11 @@ def _trace(turns: list[Json], ending: str, bench: Workbench, redact: Redact) -> 
 
 def _fenced(text: str | None) -> list[str]:
     """The first shell block. Later ones were written without having seen its output."""
-    blocks = (code.strip() for language, code in _BLOCKS.findall(text or "") if language.lower() in _SHELL_LANGUAGES)
+    blocks = (
+        code.strip()
+        for language, code in _BLOCKS.findall(text or "")
+        if language.lower() in _SHELL_LANGUAGES
+    )
     return [code for code in blocks if code][:1]
 
 

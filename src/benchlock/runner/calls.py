@@ -76,7 +76,9 @@ class Caller:
                 turn=turn,
                 attempt=attempt,
                 fault=ABANDONED,
-                charged_nanos=self.endpoint.worst_nanos(len(body), prompter.max_tokens, prompter.has_preamble),
+                charged_nanos=self.endpoint.worst_nanos(
+                    len(body), prompter.max_tokens, prompter.has_preamble
+                ),
                 requested=prompter.requested,
                 sent=prompter.sent,
                 request=body,
@@ -106,7 +108,9 @@ class Caller:
         return None
 
     def _back_off(self, failure: Failure, attempt: int) -> None:
-        backoff = min(self.endpoint.execution.backoff_s * 2 ** min(attempt - 1, 20), _LONGEST_BACKOFF_S)
+        backoff = min(
+            self.endpoint.execution.backoff_s * 2 ** min(attempt - 1, 20), _LONGEST_BACKOFF_S
+        )
         wait = failure.retry_after_s
         if wait is None:
             wait = backoff * random.uniform(0.5, 1)

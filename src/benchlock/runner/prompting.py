@@ -42,7 +42,9 @@ class Prompter:
         self._provider = PROVIDERS[self._model.provider]
         requested = dict(sorted(plan.requested(model, condition).items()))
         self._generation = {name: value for name, value in requested.items() if value is not None}
-        self._schema = _in_required_order(plan.request.answer_schema) if self._condition.constrained else None
+        self._schema = (
+            _in_required_order(plan.request.answer_schema) if self._condition.constrained else None
+        )
         self.uses_tools = plan.has_agents and self._model.tools == "native"
         self.max_tokens: int = self._generation["max_tokens"]
         self.has_preamble = self.uses_tools or self._schema is not None

@@ -87,7 +87,9 @@ def baseline_record(arena: Arena, baseline: str, scenario: Scenario, redact: Red
 
 def redactor(arena: Arena, variables: Sequence[str]) -> Redact:
     values = (os.environ.get(name, "").strip() for name in variables)
-    secrets = sorted((each for each in values if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
+    secrets = sorted(
+        (each for each in values if len(each) >= _SHORTEST_SECRET), key=len, reverse=True
+    )
 
     def redact(text: str) -> str:
         for secret in secrets:

@@ -53,7 +53,9 @@ class SuiteCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
                 raise BenchlockError(f"{name}.py cannot be imported: {describe(error)}") from None
             finally:
                 sys.meta_path.remove(self)
-                self._modules = {each: sys.modules.pop(each) for each in names if each in sys.modules}
+                self._modules = {
+                    each: sys.modules.pop(each) for each in names if each in sys.modules
+                }
                 sys.modules.update(shadowed)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:

@@ -64,8 +64,21 @@ class Definition(Typed):
             raise ValueError("give either `cases` or `generator`")
         if self.cases and not self.prompt:
             raise ValueError("prompt: this key is required with `cases`")
-        for_cases = {"dev_cases", "id", "prompt", "system", "target", "slices", "cluster", "columns"}
-        unused = self.model_fields_set & (for_cases if self.generator else {"options", "dev_options"})
+        for_cases = {
+            "dev_cases",
+            "id",
+            "prompt",
+            "system",
+            "target",
+            "slices",
+            "cluster",
+            "columns",
+        }
+        unused = self.model_fields_set & (
+            for_cases if self.generator else {"options", "dev_options"}
+        )
         if unused:
-            raise ValueError(f"{min(unused)}: it has no use with `{'generator' if self.generator else 'cases'}`")
+            raise ValueError(
+                f"{min(unused)}: it has no use with `{'generator' if self.generator else 'cases'}`"
+            )
         return self

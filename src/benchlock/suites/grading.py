@@ -65,7 +65,6 @@ class Grader:
         self._method = method
         self._parse: Parser = str
         self._built_in_oracle: Callable[[Scenario], str | None] | None = None
-        self.has_format = method.parser is not None
         self._score = self._scorer(method.scorer)
         if method.parser:
             self._parse = self._code.function(method.parser.name)
@@ -81,7 +80,6 @@ class Grader:
         built_in = validated(BUILT_IN[scorer.name], scorer.options, "suite.yaml: scorer")
         _require_version(scorer.name, scorer.version, built_in.version)
         self._parse, self._built_in_oracle = built_in.parse, built_in.oracle
-        self.has_format = self.has_format or built_in.has_format
         return built_in.score
 
     def _lenient(self, parser: Component) -> Parser:
@@ -119,7 +117,9 @@ class Grader:
     def baselines(self) -> dict[str, Baseline]:
         """Those that are code. An agent suite's are recorded runs instead."""
         each = self._method.baselines.items()
-        return {name: _guarded(name, self._baseline(one)) for name, one in each if one.name != RECORDED}
+        return {
+            name: _guarded(name, self._baseline(one)) for name, one in each if one.name != RECORDED
+        }
 
     def _baseline(self, baseline: Component) -> Callable[[Scenario], str | None]:
         if baseline.name == TEMPLATE:
@@ -130,10 +130,19 @@ class Grader:
         return self._code.function(baseline.name)
 
 
+def has_format(method: Method) -> bool:
+    """Whether a reply can break the suite's format, as against being merely wrong."""
+    built_in = BUILT_IN.get(method.scorer.name)
+    return method.parser is not None or bool(built_in and built_in.has_format)
+
+
 def template_values(scenario: Scenario) -> dict[str, Any]:
     """What a baseline's template can use: the case's columns, and its first accepted target."""
     target = scenario.target
-    return {**scenario.inputs, "target": target[0] if isinstance(target, list) and target else target}
+    return {
+        **scenario.inputs,
+        "target": target[0] if isinstance(target, list) and target else target,
+    }
 
 
 def as_text(value: object) -> str | None:

@@ -40,6 +40,7 @@ def load(request: SuiteRequest) -> Suite:
         folder=folder,
         files=suite_files(folder),
         answer_schema=definition.answer_schema or definition.scorer.get("schema"),
+        has_dev_cases=(definition.dev_cases or definition.dev_options) is not None,
         wrong_answers=_wrong_answers(definition, method, source),
     )
 
@@ -113,7 +114,9 @@ def _wrong_answers(
     return Grader(Method(scorer=method.scorer, baselines=replies, source=source)).baselines()
 
 
-def _generated(definition: Definition, request: SuiteRequest, code: SuiteCode) -> Iterator[Scenario]:
+def _generated(
+    definition: Definition, request: SuiteRequest, code: SuiteCode
+) -> Iterator[Scenario]:
     options = {**definition.options, **request.options}
     if request.dev:
         if definition.dev_options is None:
@@ -123,7 +126,9 @@ def _generated(definition: Definition, request: SuiteRequest, code: SuiteCode) -
     try:
         yield from generate(**options)
     except Exception as error:
-        raise BenchlockError(f"the generator {definition.generator} raised {describe(error)}") from None
+        raise BenchlockError(
+            f"the generator {definition.generator} raised {describe(error)}"
+        ) from None
 
 
 def _from_cases(definition: Definition, request: SuiteRequest) -> Iterator[Scenario]:

@@ -66,6 +66,7 @@ class Suite:
     """Its source, all under `folder`, for scanning and publishing."""
     answer_schema: dict[str, Any] | None = None
     wrong_answers: Mapping[str, Callable[[Scenario], str]] = field(default_factory=dict)
+    has_dev_cases: bool = False
     warnings: Sequence[str] = ()
 
     # Agent suites only.

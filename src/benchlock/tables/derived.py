@@ -1,4 +1,7 @@
-"""The tables under derived/, which the parse and score stages rebuild from the raw record."""
+"""The tables under derived/, which the parse and score stages rebuild from the raw record.
+
+Answers and verdicts hold every trial, in the roster's order: by run, scenario and repeat.
+"""
 
 from typing import NamedTuple
 
@@ -65,6 +68,7 @@ CHECKS = TableFormat(
 )
 
 MEASURE, DIAGNOSTIC, EARLIER = "measure", "diagnostic", "earlier"
+FALSE_SUCCESS = "false_success"
 
 # Numbers beside the verdict: a scorer's measures, the verdicts of lenient parsers, and the
 # verdicts of each earlier version of the plan, named by its number.
@@ -75,3 +79,22 @@ MEASURES = TableFormat(
     required("value", pa.float64()),
     allowed={"kind": [MEASURE, DIAGNOSTIC, EARLIER]},
 )
+
+SPEND = TableFormat(
+    required("run_id", pa.string()),
+    required("calls", pa.int64()),
+    required("unpriced_calls", pa.int64()),
+    required("cost_nanos", pa.int64()),
+    ("input_tokens", pa.int64()),
+    ("output_tokens", pa.int64()),
+    required("served_models", pa.string()),
+    unique=["run_id"],
+)
+
+FILES = {
+    ANSWERS: "answers.parquet",
+    SPEND: "spend.parquet",
+    VERDICTS: "verdicts.parquet",
+    CHECKS: "checks.parquet",
+    MEASURES: "measures.parquet",
+}

@@ -19,7 +19,13 @@ from benchlock.tables.files import replacing, shown
 BATCH_ROWS = 25_000
 
 _VERSION_KEY = b"benchlock.format"
-_WRITING = {"compression": "zstd", "write_page_checksum": True}
+# Statistics and Arrow's own schema would be most of a small file, and no checksum covers them.
+_WRITING = {
+    "compression": "zstd",
+    "write_page_checksum": True,
+    "write_statistics": False,
+    "store_schema": False,
+}
 _UNREADABLE = (OSError, ValueError, pa.ArrowException, SchemaError, SchemaErrors)
 
 
@@ -35,7 +41,7 @@ class TableFormat:
         allowed: Mapping[str, Sequence[str]] | None = None,
         unique: list[str] | None = None,
     ) -> None:
-        self.schema = pa.schema(fields, metadata={_VERSION_KEY: str(version)})
+        self.schema = pa.schema(fields)
         self._version = version
         self._allowed = allowed or {}
         self._unique = unique
@@ -46,7 +52,9 @@ class TableFormat:
             field.name: pandera.Column(
                 # pandera has no binary type, so `checked` compares those itself.
                 None if field.type == pa.binary() else field.type,
-                pandera.Check.isin(self._allowed[field.name]) if field.name in self._allowed else [],
+                pandera.Check.isin(self._allowed[field.name])
+                if field.name in self._allowed
+                else [],
                 nullable=field.nullable,
             )
             for field in self.schema
@@ -66,20 +74,26 @@ class TableFormat:
 
     def encode(self, table: pa.Table) -> bytes:
         sink = pa.BufferOutputStream()
-        pq.write_table(self.checked(table), sink, row_group_size=BATCH_ROWS, **_WRITING)
+        with self._file(sink) as file:
+            file.write_table(self.checked(table), row_group_size=BATCH_ROWS)
         return bytes(sink.getvalue())
 
     @contextmanager
     def writer(self, path: Path) -> Iterator["TableWriter"]:
-        with replacing(path) as scratch, pq.ParquetWriter(scratch, self.schema, **_WRITING) as file:
+        with replacing(path) as scratch, self._file(scratch) as file:
             writer = TableWriter(self, file)
             yield writer
             writer.flush()
 
+    def _file(self, sink: Path | pa.NativeFile) -> pq.ParquetWriter:
+        file = pq.ParquetWriter(sink, self.schema, **_WRITING)
+        file.add_key_value_metadata({_VERSION_KEY: str(self._version)})
+        return file
+
     def batches(self, path: Path) -> Iterator[pa.Table]:
         try:
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
-                version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY, b"0")
+                version = (file.metadata.metadata or {}).get(_VERSION_KEY, b"0")
                 require_format(path, int(version), self._version)
                 for group in range(file.num_row_groups):
                     yield self.checked(file.read_row_group(group, use_threads=False))

@@ -1,18 +1,21 @@
 """A suite's scenarios, in order, as one table with a hash for each half of the freeze."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
-from benchlock.tables.hashing import canonical_json, digest_columns
+from benchlock.tables.hashing import canonical_json, digest, digest_columns, short
 from benchlock.tables.parquet import BATCH_ROWS, TableFormat, required, rows_of
 
 SCENARIOS = TableFormat(
@@ -67,6 +70,24 @@ class Scenarios:
     def position(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.table["scenario_id"].to_pylist())}
 
+    @cached_property
+    def clusters(self) -> NDArray[np.int64]:
+        """A code for each scenario's cluster. One that names none is a cluster of its own."""
+        codes: dict[str | int, int] = {}
+        names = enumerate(self.table["cluster"].to_pylist())
+        return np.array(
+            [codes.setdefault(name or row, len(codes)) for row, name in names], np.int64
+        )
+
+    @cached_property
+    def slices(self) -> dict[tuple[str, str], list[int]]:
+        """The positions of the scenarios in each slice and value."""
+        members = defaultdict(list)
+        for row, slices in enumerate(self.table["slices"].to_pylist()):
+            for pair in from_json(slices).items():
+                members[pair].append(row)
+        return dict(sorted(members.items()))
+
     def only(self, ids: Collection[str]) -> Self:
         if unknown := [name for name in ids if name not in self.position]:
             raise BenchlockError(f"--filter: the suite has no scenario {', '.join(unknown)}")
@@ -82,6 +103,10 @@ class Scenarios:
 
     def __iter__(self) -> Iterator[Scenario]:
         return _objects(self.table)
+
+
+def scenarios_name(sent_hash: str, labels_hash: str) -> str:
+    return f"{short(digest([sent_hash, labels_hash]))}.parquet"
 
 
 def _objects(table: pa.Table) -> Iterator[Scenario]:

@@ -1,0 +1,29 @@
+# The defaults of every experiment. `dvc exp run -S KEY=VALUE` can set any key that stands here.
+defaults:
+  - _self_
+  - models: []
+  - experiment: retry-budget
+
+name: ???
+suite: ???
+repeats: null  # null takes the suite's own, which is usually 1
+max_turns: null
+max_lost: 5%
+generation:
+  max_tokens: 512
+  temperature: 0
+execution:
+  concurrency: 8
+  max_attempts: 4
+  timeout_s: 120
+  backoff_s: 1
+  max_wait_s: 300
+  requests_per_minute: null
+  ledger: null
+  dask: null
+sandbox:
+  engine: auto
+  network: false
+  mounts: []
+  pass_env: []
+  image: null

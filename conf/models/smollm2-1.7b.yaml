@@ -1,0 +1,13 @@
+# docs/local-models.md starts this server.
+smollm2-1.7b:
+  provider: openai
+  name: SmolLM2-1.7B-Instruct
+  base_url: http://127.0.0.1:8170/v1
+  tools: text
+  concurrency: 1
+  price: {input: 0, output: 0}
+  notes:
+    weights: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    revision: 31b70e2e869a7173562077fd711b654946d38674
+    quantisation: Q8_0
+    server: llama.cpp f5e6915c2, from the source of llama-cpp-python 0.3.38

@@ -1,0 +1,70 @@
+name: retry-budget
+suite: retry-budget
+repeats: null
+max_turns: null
+max_lost: 1
+generation:
+  max_tokens: 128
+  temperature: 0
+execution:
+  concurrency: 8
+  max_attempts: 4
+  timeout_s: 900
+  backoff_s: 1
+  max_wait_s: 300
+  requests_per_minute: null
+  ledger: null
+  dask: null
+sandbox:
+  engine: auto
+  network: false
+  mounts: []
+  pass_env: []
+  image: null
+models:
+  smollm2-135m:
+    provider: openai
+    name: SmolLM2-135M-Instruct
+    base_url: http://127.0.0.1:8135/v1
+    tools: text
+    concurrency: 1
+    price:
+      input: 0
+      output: 0
+    notes:
+      weights: HuggingFaceTB/SmolLM2-135M-Instruct
+      revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+      quantisation: Q8_0
+      server: llama.cpp f5e6915c2, from the source of llama-cpp-python 0.3.38
+  smollm2-360m:
+    provider: openai
+    name: SmolLM2-360M-Instruct
+    base_url: http://127.0.0.1:8360/v1
+    tools: text
+    concurrency: 1
+    price:
+      input: 0
+      output: 0
+    notes:
+      weights: HuggingFaceTB/SmolLM2-360M-Instruct
+      revision: a10cc1512eabd3dde888204e902eca88bddb4951
+      quantisation: Q8_0
+      server: llama.cpp f5e6915c2, from the source of llama-cpp-python 0.3.38
+  smollm2-1.7b:
+    provider: openai
+    name: SmolLM2-1.7B-Instruct
+    base_url: http://127.0.0.1:8170/v1
+    tools: text
+    concurrency: 1
+    price:
+      input: 0
+      output: 0
+    notes:
+      weights: HuggingFaceTB/SmolLM2-1.7B-Instruct
+      revision: 31b70e2e869a7173562077fd711b654946d38674
+      quantisation: Q8_0
+      server: llama.cpp f5e6915c2, from the source of llama-cpp-python 0.3.38
+conditions:
+  plain: {}
+  constrained:
+    constrained: true

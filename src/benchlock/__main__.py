@@ -1,0 +1,3 @@
+from benchlock.cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""Testing a suite as its files stand, with no model."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from benchlock.authoring import Baseline
+from benchlock.pipeline.baselines import baseline_faults, play_all, verdict_on
+from benchlock.pipeline.generate import Proposal, generate
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.proving import oracle_faults, pair_faults
+from benchlock.plan.drift import listed
+from benchlock.plan.plan import ORACLE
+from benchlock.runner.trials import redactor
+from benchlock.suites.grading import Grader, SuiteFaultError
+from benchlock.suites.suite import Arena
+from benchlock.tables.scenarios import Scenarios
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    is_fault: bool = False
+
+
+def check(job: Job) -> Iterator[Finding]:
+    job = replace(job, draft=True, models=())
+    proposal = generate(job).selected
+    suite = proposal.loaded(job)
+    if suite.arena:
+        yield from _agents(job, proposal, suite.arena())
+        return
+    yield from _questions(job, proposal)
+    if suite.has_dev_cases:
+        dev = replace(job, dev=True, only=())
+        faults = (each for each in _questions(dev, generate(dev).selected) if each.is_fault)
+        yield from (Finding(f"development cases: {each.text}", True) for each in faults)
+
+
+def _questions(job: Job, proposal: Proposal) -> Iterator[Finding]:
+    method, scenarios = proposal.plan.scoring.method, proposal.scenarios
+    grader = Grader(method)
+    baselines = grader.baselines()
+    faults = list(oracle_faults(grader, baselines[ORACLE], scenarios))
+    if method.minimal_pairs and not job.only:
+        faults += pair_faults(scenarios)
+    for name, baseline in baselines.items():
+        passes, broken = _outcomes(grader, baseline, scenarios)
+        faults += [f"baseline {name}: {fault}" for fault in broken if name != ORACLE]
+        yield Finding(f"{name}: {len(passes)}/{len(scenarios)}")
+    for name, wrong in proposal.loaded(job).wrong_answers.items():
+        passes, broken = _outcomes(grader, wrong, scenarios)
+        faults += [f"wrong answer {name}: {fault}" for fault in broken]
+        faults += [f"the wrong answer {name} passes {listed(passes)}"] * bool(passes)
+        yield Finding(f"wrong answer {name}: {len(passes)}/{len(scenarios)}")
+    yield from (Finding(fault, True) for fault in faults)
+
+
+def _outcomes(grader: Grader, reply: Baseline, scenarios: Scenarios) -> tuple[list[str], list[str]]:
+    """The scenarios that pass, and the first fault of the suite's own code."""
+    passes, broken = [], []
+    for scenario in scenarios:
+        try:
+            passes += [scenario.id] * grader.grade(reply(scenario), scenario).passed
+        except SuiteFaultError as fault:
+            broken.append(f"on {scenario.id}, {fault}")
+    return passes, broken[:1]
+
+
+def _agents(job: Job, proposal: Proposal, arena: Arena) -> Iterator[Finding]:
+    plan, scenarios, suite = proposal.plan, proposal.scenarios, proposal.loaded(job)
+    baselines, grader = plan.scoring.method.baselines, Grader(plan.scoring.method)
+    arena.preflight(list(scenarios))
+    played = play_all(
+        arena, list(baselines), scenarios, redactor(arena, job.config.sandbox.pass_env)
+    )
+    for name, records in played.items():
+        verdicts = (verdict_on(grader, *each) for each in zip(records, scenarios, strict=True))
+        passed = sum(bool(verdict and verdict.passed) for verdict in verdicts)
+        yield Finding(f"{name}: {passed}/{len(scenarios)} in {arena.engine}")
+    if ORACLE not in baselines:
+        yield Finding("The suite has no oracle, so it is unproven that its tasks can be solved.")
+    faults = list(baseline_faults(plan, scenarios, played))
+    if suite.rules:
+        traces = {
+            name: {each.scenario_id: json.loads(each.evidence) for each in records if each.evidence}
+            for name, records in played.items()
+        }
+        faults += suite.rules(traces)
+    yield from (Finding(fault, True) for fault in faults)

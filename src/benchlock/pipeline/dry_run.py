@@ -1,0 +1,57 @@
+"""What a run would send and cost. It needs no key, and freezes nothing."""
+
+from collections.abc import Iterator
+
+from benchlock.formats.numbers import counted
+from benchlock.pipeline.budget import WorstCase, worst_case
+from benchlock.pipeline.call import endpoints_of
+from benchlock.pipeline.freeze import refuse_drift
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.ledgers import catch_up
+from benchlock.pipeline.selection import Selection
+from benchlock.plan.history import History
+from benchlock.runner.prompting import Prompter
+from benchlock.statistics import smallest_detectable_gap
+
+
+def dry_run(job: Job) -> Iterator[str]:
+    catch_up(job.store)
+    generated, bound = generate(job), job.store.is_bound()
+    if bound and not job.is_draft:
+        refuse_drift(job.store, generated.written)
+    selected = generated.selected
+    selection = Selection(job, selected, None if bound else History((generated.written.plan,)))
+    yield from _messages(selection)
+    endpoints = endpoints_of(job, selected.loaded(job), set(selected.plan.request.models))
+    total = WorstCase()
+    for target in selection.targets:
+        worst = worst_case(selection, target, selection.progress(target), endpoints[target.model])
+        total += worst
+        yield f"{target.label}, {target.purpose}: {worst}"
+        yield f"  settings: {Prompter(selected.plan, target.model, target.condition).sent}"
+    yield f"Total: {total}. Nothing was sent."
+    yield _power(int(selected.scenarios.clusters.max()) + 1)
+
+
+def _messages(selection: Selection) -> Iterator[str]:
+    prompters = {
+        target.label: Prompter(selection.plan, target.model, target.condition)
+        for target in selection.targets
+    }
+    for scenario in selection.scenarios:
+        readers: dict[str | None, list[str]] = {}
+        for label, prompter in prompters.items():
+            readers.setdefault(prompter.system(scenario), []).append(label)
+        for system, labels in (readers or {scenario.system: []}).items():
+            yield f"=== {scenario.id}" + (f", to {', '.join(labels)}" if len(readers) > 1 else "")
+            if system:
+                yield f"[system]\n{system}"
+            yield f"[user]\n{scenario.prompt}\n"
+
+
+def _power(clusters: int) -> str:
+    size = f"With {counted(clusters, 'independent scenario')} or clusters"
+    if (gap := smallest_detectable_gap(clusters)) is None:
+        return f"{size}, no gap between two runs is detectable, however large."
+    return f"{size}, the smallest detectable gap between two runs is about {gap * 100:.0f} points."

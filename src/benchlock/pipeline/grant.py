@@ -1,0 +1,25 @@
+"""Setting an experiment's allowance."""
+
+from decimal import Decimal
+
+from benchlock.ledger.ledger import Allowance
+from benchlock.pipeline.budget import require_prices
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.ledgers import reconciled
+from benchlock.runner.endpoint import Endpoint
+from benchlock.tables.records import NANOS_PER_USD
+
+
+def grant(job: Job, calls: int | None, usd: float | None) -> Allowance | None:
+    """With neither cap, only says what stands."""
+    config = job.config
+    if usd is not None:
+        models = job.selected_models((), ())
+        require_prices(
+            {name: Endpoint.of(name, each, config.execution) for name, each in models.items()}
+        )
+    with reconciled(job.store, config.execution.ledger) as archive:
+        if (calls, usd) != (None, None):
+            nanos = None if usd is None else int(Decimal(str(usd)) * NANOS_PER_USD)
+            archive.ledger.grant(config.name, calls, nanos)
+        return archive.ledger.allowance(config.name)

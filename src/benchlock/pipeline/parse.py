@@ -1,0 +1,113 @@
+"""Stage 4: from raw records to each trial's status and answer, and each run's spend."""
+
+import json
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlock.plan.roster import Entrant, Roster
+from benchlock.plan.store import RESULTS_FILE
+from benchlock.providers import PROVIDERS, Completion, Finish
+from benchlock.suites.grading import Grader, Parsed, as_text
+from benchlock.tables.derived import ANSWERS, SPEND, Reply
+from benchlock.tables.hashing import canonical_json
+from benchlock.tables.parquet import rows_of
+from benchlock.tables.records import ANSWERED, LOST, PENDING
+
+Trial = tuple[str, int]
+_ACCOUNTS = ["attempt", "cost_nanos", "input_tokens", "output_tokens", "served_model"]
+_READ = ("scenario_id", "repeat", "at_us", "status", "try_id", "fault", "message")
+_READ_BODY = ("finish_reason", "http_status", "response", "evidence")
+_AGENT_FINISH = {"finished": Finish.STOP.value, "cut_off": Finish.LENGTH.value}
+
+
+def parse(roster: Roster) -> None:
+    store = roster.store
+    # Its presence vouches for the other derived files, which are about to change.
+    (store.derived / RESULTS_FILE).unlink(missing_ok=True)
+    with ANSWERS.writer(store.table(ANSWERS)) as answers, SPEND.writer(store.table(SPEND)) as spend:
+        for entrant in roster.entrants:
+            grader, reader = Grader(entrant.judge.scoring.method), _RunReader(entrant)
+            if run := entrant.run:
+                for name in roster.recorded.segments[run.id]:
+                    reader.add(store.segment(run, store.folder / run.folder / name))
+                spend.add(reader.spend())
+            is_code = entrant.is_baseline and not run
+            for reply in _baseline_replies(entrant, grader) if is_code else reader.replies():
+                has_text = reply.status == ANSWERED and not entrant.plan.has_agents
+                answers.add((*reply, *(grader.parse(reply.text) if has_text else Parsed())))
+
+
+def _baseline_replies(entrant: Entrant, grader: Grader) -> Iterator[Reply]:
+    baseline = grader.baselines()[entrant.model]
+    for scenario in entrant.scenarios:
+        yield Reply(entrant.id, scenario.id, 0, ANSWERED, text=as_text(baseline(scenario)))
+
+
+class _RunReader:
+    """Takes a run's segments in any order, one at a time, so that bodies never pile up."""
+
+    def __init__(self, entrant: Entrant) -> None:
+        self._entrant = entrant
+        model = entrant.plan.request.models.get(entrant.model)
+        self._provider = PROVIDERS[model.provider] if model else None
+        self._standing: dict[Trial, tuple[tuple[int, int], Reply]] = {}
+        self._accounts: list[pa.Table] = []
+
+    def add(self, segment: pa.Table) -> None:
+        self._accounts.append(segment.select(_ACCOUNTS))
+        run_id = self._entrant.id
+        for scenario_id, repeat, at_us, status, try_id, fault, message, *body in rows_of(
+            segment, *_READ, *_READ_BODY
+        ):
+            # The first answer stands. Failing that, the last loss, or else the last fault.
+            rank = (
+                (3, -at_us) if status == ANSWERED else (2 if status == LOST else bool(fault), at_us)
+            )
+            held = self._standing.get((scenario_id, repeat))
+            if held is None or held[0] < rank:
+                said = (
+                    self._said(*body)
+                    if status == ANSWERED
+                    else (None, None, None, message or fault)
+                )
+                reply = Reply(run_id, scenario_id, repeat, status or PENDING, try_id, *said)
+                self._standing[scenario_id, repeat] = rank, reply
+
+    def _said(
+        self, finish: str | None, http_status: int, response: bytes | None, evidence: bytes | None
+    ) -> tuple[str | None, str | None, str | None, None]:
+        """The text, finish reason and trace of an answered trial, and no loss."""
+        if evidence and self._entrant.plan.has_agents:
+            trace = json.loads(evidence)
+            ending = _AGENT_FINISH.get(trace["ending"], trace["ending"])
+            return as_text(trace["message"]), ending, evidence.decode(), None
+        if evidence:
+            return as_text(json.loads(evidence)["output"]), None, None, None
+        reply = (
+            self._provider.decode(http_status, response) if self._provider and response else None
+        )
+        return reply.text if isinstance(reply, Completion) else None, finish, None, None
+
+    def replies(self) -> Iterator[Reply]:
+        entrant = self._entrant
+        for scenario_id, repeats in zip(entrant.scenarios.position, entrant.repeats, strict=True):
+            for repeat in range(repeats):
+                held = self._standing.pop((scenario_id, repeat), None)
+                yield held[1] if held else Reply(entrant.id, scenario_id, repeat, PENDING)
+
+    def spend(self) -> tuple[object, ...]:
+        if not self._accounts:
+            return self._entrant.id, 0, 0, 0, None, None, "[]"
+        records = pa.concat_tables(self._accounts)
+        calls = records.filter(records["attempt"].is_valid())
+        return (
+            self._entrant.id,
+            len(calls),
+            calls["cost_nanos"].null_count,
+            pc.sum(calls["cost_nanos"]).as_py() or 0,
+            pc.sum(calls["input_tokens"]).as_py(),
+            pc.sum(calls["output_tokens"]).as_py(),
+            canonical_json(sorted(calls["served_model"].drop_null().unique().to_pylist())),
+        )

@@ -1,0 +1,22 @@
+"""The six stages in one process."""
+
+from benchlock.pipeline.budget import Consent
+from benchlock.pipeline.call import call
+from benchlock.pipeline.freeze import freeze
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.ledgers import reconciled
+from benchlock.pipeline.rebuild import rebuild
+from benchlock.results.model import SCORED, Results
+
+
+def run(job: Job, consent: Consent) -> tuple[Results, list[str]]:
+    """The results, and the selected runs that have no score."""
+    with reconciled(job.store, job.config.execution.ledger) as archive:
+        generated = generate(job)
+        freeze(job, generated, archive.is_bound())
+        selection = call(job, generated.selected, archive, consent)
+    runs = {target.label: selection.run_of(target) for target in selection.targets}
+    results = rebuild(job.store)
+    scored = {each.run_id for each in results.runs if each.status == SCORED}
+    return results, [label for label, found in runs.items() if not (found and found.id in scored)]

@@ -1,0 +1,106 @@
+"""Rechecking every hash and rebuilding every published number, offline."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchlock.config import compose
+from benchlock.errors import BenchlockError, DamagedError
+from benchlock.formats.markdown import report_page
+from benchlock.pipeline.freeze import drift_from_head
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.ledgers import require_whole
+from benchlock.pipeline.parse import parse
+from benchlock.pipeline.score import score
+from benchlock.plan.drift import listed
+from benchlock.plan.roster import Roster
+from benchlock.plan.store import PLAN_FILE, REPORT_FILE, RESULTS_FILE, Store
+from benchlock.project import Project
+from benchlock.results.summary import summarize
+from benchlock.tables.documents import read_text, read_yaml
+from benchlock.tables.files import shown
+
+
+def verify(project: Project, experiment: str) -> list[str]:
+    """Every fault that is found. Nothing is written, and nothing is restored."""
+    store = Store(project, experiment)
+    return hash_faults(store) or [*number_faults(store), *_drift_faults(store)]
+
+
+def hash_faults(store: Store) -> list[str]:
+    """Runs none of the suite's code."""
+    faults = []
+    checks = [partial(require_whole, store), partial(_require_plan, store)]
+    checks += [partial(store.check, name) for name in store.permanent_files()]
+    for check in checks:
+        try:
+            check()
+        except DamagedError as error:
+            faults.append(str(error))
+    return list(dict.fromkeys(faults))
+
+
+def _require_plan(store: Store) -> None:
+    if store.is_bound() and store.history().head is None:
+        raise DamagedError(f"{shown(store.folder / PLAN_FILE)} is missing")
+    for plan_hash in {
+        *(plan.hash for plan in store.history().versions),
+        *(run.plan for run in store.runs()),
+    }:
+        store.plan(plan_hash)
+
+
+def number_faults(store: Store) -> Iterator[str]:
+    with TemporaryDirectory() as scratch:
+        roster = Roster(Store(replace(store.project, root=Path(scratch)), store.experiment))
+        parse(roster)
+        score(roster)
+        results = summarize(roster)
+    if not roster.runs and not (store.folder / RESULTS_FILE).exists():
+        return  # A plan that is pushed before its first call claims nothing yet.
+    yield from _differences(store.folder / RESULTS_FILE, results.text())
+    yield from _differences(store.folder / REPORT_FILE, report_page(results))
+
+
+def _differences(path: Path, rebuilt: str) -> Iterator[str]:
+    try:
+        stored = read_text(path)
+    except BenchlockError as error:
+        yield str(error)
+        return
+    if stored != rebuilt:
+        lines = enumerate(zip(stored.splitlines(), rebuilt.splitlines(), strict=False), start=1)
+        found = ((number, *pair) for number, pair in lines if pair[0] != pair[1])
+        number, was, now = next(found, (None, "", ""))
+        place = (
+            f"line {number} is {was.strip()[:100]!r}, not {now.strip()[:100]!r}"
+            if number
+            else "its end differs"
+        )
+        yield f"{shown(path)} does not match the raw record: {place}. If runs were added, `benchlock run` rewrites it"
+
+
+def _drift_faults(store: Store) -> Iterator[str]:
+    """A successor takes the suite over, and the files are then free to leave this plan."""
+    project, name = store.project, store.experiment
+    if not store.is_bound() or name not in compose.experiments(project) or _has_successor(store):
+        return
+    try:
+        written = generate(Job.from_arguments([f"experiment={name}"], project)).written
+    except BenchlockError as error:
+        yield f"{name} can no longer be generated: {error}"
+        return
+    if found := drift_from_head(store, written):
+        yield f"the files of {name} have drifted from its plan: {listed(found.changes, separator='; ')}"
+
+
+def _has_successor(store: Store) -> bool:
+    for path in store.project.conf.glob("experiment/*.yaml"):
+        written = read_yaml(path)
+        predecessor = written.get("forked_from") if isinstance(written, dict) else None
+        if isinstance(predecessor, dict) and predecessor.get("experiment") == store.experiment:
+            return True
+    return False

@@ -1,0 +1,167 @@
+"""Who stands in a report: every recorded run, the planned ones yet to begin, and the baselines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from benchlock.authoring import Scenario
+from benchlock.plan.history import History
+from benchlock.plan.plan import Plan
+from benchlock.plan.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
+from benchlock.plan.store import Store
+from benchlock.tables.documents import Document
+from benchlock.tables.hashing import digest
+from benchlock.tables.scenarios import Scenarios
+
+RECORDED_FILE = "recorded.json"
+
+_WHY_UNPLANNED = {
+    Purpose.PLANNED: "withdrawn or changed by an amendment",
+    Purpose.BASELINE: "baseline outside the plan",
+    Purpose.AGAIN: "repeat",
+    Purpose.OVERRIDE: "override",
+    Purpose.FILTER: "filtered",
+    Purpose.DRAFT: "draft",
+    Purpose.DEV: "development cases",
+    Purpose.IMPORT: "imported",
+}
+
+
+class Recorded(Document):
+    """The record at one moment, so that later stages agree while other processes add to it."""
+
+    link: str | None
+    """The hash of the last amendment, or of the frozen plan."""
+    segments: dict[str, list[str]]
+    published: list[str]
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        history = store.history()
+        return cls(
+            link=history.last_link if history.head else None,
+            segments={
+                run.id: [path.name for path in store.segment_paths(run)] for run in store.runs()
+            },
+            published=sorted(store.published()),
+        )
+
+    @property
+    def hash(self) -> str:
+        return digest(self.content())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entrant:
+    id: str
+    model: str
+    condition: str
+    purpose: Purpose
+    plan: Plan
+    """What it was sent."""
+    judge: Plan
+    """How it is scored: by its own plan or, where that was amended, by the last version."""
+    scenarios: Scenarios
+    run: Run | None = None
+    """Absent for a baseline that is code, and for a planned run with no call yet."""
+    why_unplanned: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return UNPLANNED if self.why_unplanned else PLANNED
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.purpose is Purpose.BASELINE
+
+    @cached_property
+    def repeats(self) -> list[int]:
+        return [1] * len(self.scenarios) if self.is_baseline else self.plan.repeats(self.scenarios)
+
+    def trials(self) -> Iterator[tuple[Scenario, int]]:
+        for scenario, repeats in zip(self.scenarios, self.repeats, strict=True):
+            for repeat in range(repeats):
+                yield scenario, repeat
+
+
+class Roster:
+    def __init__(self, store: Store, recorded: Recorded | None = None) -> None:
+        self.store = store
+        self.recorded = recorded or Recorded.of(store)
+        self.history: History = store.history()
+        self.runs = [run for run in store.runs() if run.id in self.recorded.segments]
+        latest = store.plan(self.runs[-1].plan) if self.runs else None
+        self.plan = self.history.head or latest
+        """The frozen plan's last version or, with nothing frozen, the latest draft."""
+        self.entrants = self._recorded()
+        self.entrants += self._unrecorded(self.plan) if self.plan else []
+
+    def earlier_versions(self, entrant: Entrant) -> dict[int, Plan]:
+        """By number, the versions that once scored a run and would now score it otherwise."""
+        first = self.history.version_of(entrant.plan)
+        if first is None or entrant.run is None:
+            return {}
+        versions = dict(enumerate(self.history.versions))
+        return {
+            number: plan
+            for number, plan in versions.items()
+            if first <= number < len(versions) - 1
+            and plan.scoring_hash != versions[number + 1].scoring_hash
+        }
+
+    def _recorded(self) -> list[Entrant]:
+        entrants, taken = [], set()
+        for run in self.runs:
+            plan, cell = self.store.plan(run.plan), (run.model, run.condition)
+            why: str | None = _WHY_UNPLANNED[run.purpose]
+            if self._is_in_plan(run, plan):
+                # Merged clones can hold two planned runs of one model. The earlier stands.
+                why = "a second planned run" if cell in taken else None
+                taken.add(cell)
+            judge = self.history.judge_of(plan)
+            entrants.append(
+                Entrant(
+                    id=run.id,
+                    model=run.model,
+                    condition=run.condition,
+                    purpose=run.purpose,
+                    plan=plan,
+                    judge=judge,
+                    scenarios=self.store.scenarios(judge),
+                    run=run,
+                    why_unplanned=why,
+                )
+            )
+        return entrants
+
+    def _is_in_plan(self, run: Run, plan: Plan) -> bool:
+        head = self.history.head
+        if run.purpose is Purpose.BASELINE and head and self.history.version_of(plan) is not None:
+            return plan.setup(run.model, run.condition) == head.setup(run.model, run.condition)
+        return run.purpose is Purpose.PLANNED and self.history.plans_cell(
+            plan, run.model, run.condition
+        )
+
+    def _unrecorded(self, plan: Plan) -> list[Entrant]:
+        frozen = self.history.head is not None
+        begun = {(each.model, each.condition) for each in self.entrants if each.kind == PLANNED}
+        waiting = [cell for cell in plan.cells if frozen and cell not in begun]
+        code = [] if plan.has_agents else sorted(plan.scoring.method.baselines)
+        cells = [(*cell, Purpose.PLANNED) for cell in waiting]
+        cells += [(name, NO_CONDITION, Purpose.BASELINE) for name in code]
+        return [
+            Entrant(
+                id=f"{model}-baseline"
+                if purpose is Purpose.BASELINE
+                else f"{model}-{condition}-waiting",
+                model=model,
+                condition=condition,
+                purpose=purpose,
+                plan=plan,
+                judge=plan,
+                scenarios=self.store.scenarios(plan),
+                why_unplanned=None if frozen else _WHY_UNPLANNED[Purpose.BASELINE],
+            )
+            for model, condition, purpose in cells
+        ]

@@ -1,0 +1,1 @@
+"""From verdicts to the numbers that a report may claim."""

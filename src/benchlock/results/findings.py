@@ -1,0 +1,160 @@
+"""What a scored run shows beyond its score."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlock import statistics
+from benchlock.plan.plan import Contrast
+from benchlock.plan.roster import Roster
+from benchlock.providers import Finish
+from benchlock.results.model import (
+    Count,
+    Diagnostic,
+    EarlierScore,
+    Findings,
+    Gap,
+    Mean,
+    Reliability,
+    SliceScore,
+)
+from benchlock.results.outcomes import Outcomes, commonest_first
+from benchlock.statistics import Tally
+from benchlock.statistics.tally import Mask
+from benchlock.suites.grading import FINISHED, FORMAT, has_format
+from benchlock.tables.derived import DIAGNOSTIC, EARLIER, MEASURE
+from benchlock.tables.parquet import rows_of
+
+
+def findings(roster: Roster, run: Outcomes) -> Findings:
+    method, answered = run.entrant.judge.scoring.method, int(run.judged.sum())
+    broken = run.failed_checks[FORMAT] + run.failed_checks[FINISHED]
+    return Findings(
+        valid_schema=Count(count=answered - broken, of=answered) if has_format(method) else None,
+        cut_off=int(run.where("finish_reason", Finish.LENGTH.value).sum()),
+        pairs=_pairs(run) if method.minimal_pairs else None,
+        diagnostics=dict(_diagnostics(roster, run)),
+        measures={name: _mean(rows["value"]) for name, rows in _readings(run, MEASURE).items()},
+        failed_checks=commonest_first(run.failed_checks),
+        causes=run.counts("cause"),
+        slices=list(_slices(run)),
+        contrasts={name: _contrast(run, each) for name, each in sorted(method.contrasts.items())},
+        reliability=_reliability(run) if max(run.entrant.repeats) > 1 else None,
+        earlier=list(_earlier(roster, run)),
+    )
+
+
+def _readings(run: Outcomes, kind: str) -> dict[str, pa.Table]:
+    rows = run.measures.filter(pc.equal(run.measures["kind"], kind))
+    names = sorted(rows["name"].unique().to_pylist())
+    return {name: rows.filter(pc.equal(rows["name"], name)) for name in names}
+
+
+def _mean(column: pa.ChunkedArray) -> Mean:
+    values = column.to_numpy()
+    is_flag = bool(np.isin(values, (0, 1)).all())
+    return Mean(mean=values.mean(), total=values.sum(), trials=len(values), is_flag=is_flag)
+
+
+def _diagnostics(roster: Roster, run: Outcomes) -> Iterator[tuple[str, Diagnostic]]:
+    now = run.entrant.judge.scoring.method.diagnostics
+    in_history = roster.history.version_of(run.entrant.plan) is not None
+    frozen = roster.history.versions[0].scoring.method.diagnostics if in_history else now
+    for name, rows in _readings(run, DIAGNOSTIC).items():
+        passed = int(pc.sum(rows["value"]).as_py())
+        yield name, Diagnostic(count=passed, of=len(rows), post_hoc=frozen.get(name) != now[name])
+
+
+def _pairs(run: Outcomes) -> Count:
+    """Each repeat of a pair counts once, if both its halves were answered."""
+    repeats = run.entrant.repeats[0]
+    pair_of_trial = (
+        np.repeat(run.tally.cluster, repeats) * repeats + run.trials["repeat"].to_numpy()
+    )
+    right, whole = (np.bincount(pair_of_trial, each) == 2 for each in (run.passed, run.judged))
+    return Count(count=int(right.sum()), of=int(whole.sum()))
+
+
+def _members(run: Outcomes, name: str, value: str) -> Mask:
+    mask = np.zeros(len(run.entrant.scenarios), np.bool_)
+    mask[run.entrant.scenarios.slices.get((name, value), [])] = True
+    return mask
+
+
+def _slices(run: Outcomes) -> Iterator[SliceScore]:
+    for name, value in run.entrant.scenarios.slices:
+        tally = run.tally.select(_members(run, name, value))
+        found = statistics.estimate(tally)
+        yield SliceScore(
+            slice=name,
+            value=value,
+            scenarios=found.scenarios,
+            passed=int(tally.passed.sum()),
+            answered=int(tally.answered.sum()),
+            score=found.score,
+            low=found.low,
+            high=found.high,
+            too_small=statistics.too_small(found),
+        )
+
+
+def _contrast(run: Outcomes, contrast: Contrast) -> Gap:
+    def by_cluster(value: str) -> Tally:
+        tally, members = run.tally, _members(run, contrast.slice, value)
+        passed, answered = (
+            np.bincount(tally.cluster, counts * members).astype(np.int64)
+            for counts in (tally.passed, tally.answered)
+        )
+        return Tally(passed, answered, np.arange(len(passed)))
+
+    found = statistics.compare(by_cluster(contrast.a), by_cluster(contrast.b))
+    return Gap(a=contrast.a, b=contrast.b, **asdict(found))
+
+
+def _reliability(run: Outcomes) -> Reliability:
+    tally, k = run.tally, max(run.entrant.repeats)
+    ids = list(run.entrant.scenarios.position)
+    return Reliability(
+        k=k,
+        pass_at_k=statistics.pass_at_k(tally, k),
+        pass_all_k=statistics.pass_all_k(tally, k),
+        flaky={
+            ids[row]: Count(count=int(tally.passed[row]), of=int(tally.answered[row]))
+            for row in statistics.flaky(tally)
+        },
+    )
+
+
+def _earlier(roster: Roster, run: Outcomes) -> Iterator[EarlierScore]:
+    readings, numbers = _readings(run, EARLIER), list(roster.earlier_versions(run.entrant))
+    versions = [_verdicts(run, readings.get(str(number))) for number in numbers]
+    steps = pairwise([*versions, (run.passed, run.judged)])
+    for number, ((passed, judged), (then_passed, then_judged)) in zip(numbers, steps, strict=True):
+        yield EarlierScore(
+            version=number,
+            passed=int(passed.sum()),
+            answered=int(judged.sum()),
+            score=statistics.estimate(run.tally_of(passed, judged)).score,
+            now_pass=_named(run, judged & ~passed & then_passed),
+            now_fail=_named(run, passed & then_judged & ~then_passed),
+        )
+
+
+def _verdicts(run: Outcomes, rows: pa.Table | None) -> tuple[Mask, Mask]:
+    """Which trials passed, and which were judged at all, in an earlier version."""
+    passed, judged = np.zeros((2, len(run.trials)), np.bool_)
+    position = run.entrant.scenarios.position
+    for scenario_id, repeat, value in (
+        rows_of(rows, "scenario_id", "repeat", "value") if rows else ()
+    ):
+        trial = run.first_trials[position[scenario_id]] + repeat
+        passed[trial], judged[trial] = value, True
+    return passed, judged
+
+
+def _named(run: Outcomes, trials: Mask) -> list[tuple[str, int]]:
+    return list(rows_of(run.trials.filter(trials), "scenario_id", "repeat"))

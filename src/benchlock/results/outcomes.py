@@ -1,0 +1,89 @@
+"""Each run's trials as arrays, read back from the derived tables."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlock.plan.roster import Entrant, Roster
+from benchlock.statistics import Tally
+from benchlock.statistics.tally import Ints, Mask
+from benchlock.tables.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
+from benchlock.tables.parquet import rows_of
+
+_FROM_ANSWERS = ("finish_reason", "loss")
+
+
+@dataclass
+class Outcomes:
+    entrant: Entrant
+    trials: pa.Table
+    """Verdicts, with how each trial ended, in the entrant's order."""
+    measures: pa.Table
+    failed_checks: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def passed(self) -> Mask:
+        return _mask(self.trials["passed"])
+
+    @cached_property
+    def judged(self) -> Mask:
+        return _mask(self.trials["passed"].is_valid())
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self.tally_of(self.passed, self.judged)
+
+    def tally_of(self, passed: Mask, judged: Mask) -> Tally:
+        return Tally(
+            self.per_scenario(passed), self.per_scenario(judged), self.entrant.scenarios.clusters
+        )
+
+    def per_scenario(self, trials: Mask) -> Ints:
+        counts: Ints = np.add.reduceat(trials.astype(np.int64), self.first_trials)
+        return counts
+
+    @cached_property
+    def first_trials(self) -> Ints:
+        repeats = np.asarray(self.entrant.repeats, np.int64)
+        return np.cumsum(repeats) - repeats
+
+    def where(self, column: str, value: str) -> Mask:
+        return _mask(pc.equal(self.trials[column], value))
+
+    def counts(self, column: str) -> dict[str, int]:
+        """Each value of a text column, the commonest first."""
+        found = pc.value_counts(self.trials[column].drop_null()).to_pylist()
+        return commonest_first({each["values"]: each["counts"] for each in found})
+
+
+def read_outcomes(roster: Roster) -> list[Outcomes]:
+    store = roster.store
+    trials = VERDICTS.read(store.table(VERDICTS))
+    endings = [batch.select(_FROM_ANSWERS) for batch in ANSWERS.batches(store.table(ANSWERS))]
+    for name in _FROM_ANSWERS if endings else ():
+        trials = trials.append_column(name, pa.concat_tables(endings)[name])
+    failed: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for batch in CHECKS.batches(store.table(CHECKS)):
+        for run_id, name in rows_of(batch.filter(pc.invert(batch["passed"])), "run_id", "name"):
+            failed[run_id][name] += 1
+    measures = MEASURES.read(store.table(MEASURES))
+    outcomes, start = [], 0
+    for entrant in roster.entrants:
+        own = trials.slice(start, sum(entrant.repeats))
+        own_measures = measures.filter(pc.equal(measures["run_id"], entrant.id))
+        outcomes.append(Outcomes(entrant, own, own_measures, failed[entrant.id]))
+        start += len(own)
+    return outcomes
+
+
+def commonest_first(counts: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _mask(column: pa.ChunkedArray) -> Mask:
+    mask: Mask = column.fill_null(False).to_numpy()
+    return mask

@@ -1,0 +1,104 @@
+"""An experiment's results, from its derived tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from benchlock.plan.plan import ORACLE, Plan
+from benchlock.plan.roster import Roster
+from benchlock.plan.runs import PLANNED, Purpose
+from benchlock.results.gaps import compare_planned
+from benchlock.results.model import (
+    METHOD,
+    SCORED,
+    AmendmentSummary,
+    PlanSummary,
+    Results,
+    RunResult,
+)
+from benchlock.results.outcomes import read_outcomes
+from benchlock.results.standing import standing, total_spend
+from benchlock.tables.derived import SPEND
+
+
+def summarize(roster: Roster) -> Results:
+    outcomes = {run.entrant.id: run for run in read_outcomes(roster)}
+    spent = {row["run_id"]: row for row in SPEND.read(roster.store.table(SPEND)).to_pylist()}
+    runs = [standing(roster, run, spent.get(run_id)) for run_id, run in outcomes.items()]
+    planned = sorted((run for run in runs if run.kind == PLANNED), key=_leaderboard_order)
+    unplanned = [run for run in runs if run.kind != PLANNED]
+    ranked = [outcomes[run.run_id] for run in planned if run.status == SCORED and not run.baseline]
+    comparisons, groups = compare_planned(ranked)
+    plan = roster.plan and _plan_summary(roster, roster.plan)
+    return Results(
+        experiment=roster.store.experiment,
+        method=METHOD,
+        record=roster.recorded.hash,
+        plan=plan,
+        planned=[run.model_copy(update={"group": groups.get(run.run_id)}) for run in planned],
+        unplanned=unplanned,
+        comparisons=comparisons,
+        spend={
+            "planned": total_spend([spent[run.run_id] for run in planned if run.run_id in spent]),
+            "unplanned": total_spend(
+                [spent[run.run_id] for run in unplanned if run.run_id in spent]
+            ),
+            "total": total_spend(list(spent.values())),
+        },
+        caveats=list(_caveats(roster, plan, runs)) if plan else [],
+    )
+
+
+def _leaderboard_order(run: RunResult) -> tuple[object, ...]:
+    return run.baseline, run.condition, run.score is None, -(run.score or 0), run.model
+
+
+def _plan_summary(roster: Roster, plan: Plan) -> PlanSummary:
+    state: Literal["draft", "frozen", "bound", "published"] = "draft"
+    if roster.history.head:
+        bound = any(run.purpose is Purpose.PLANNED for run in roster.runs)
+        state = "published" if roster.recorded.published else "bound" if bound else "frozen"
+    rehearsals = (run for run in roster.runs if run.purpose not in (Purpose.DEV, Purpose.BASELINE))
+    return PlanSummary(
+        hash=plan.hash,
+        request_hash=plan.request_hash,
+        scoring_hash=plan.scoring_hash,
+        state=state,
+        kind=plan.kind,
+        scenarios=len(roster.store.scenarios(plan)),
+        proven=ORACLE in plan.scoring.method.baselines,
+        runs_before_freeze=sum(run.before_freeze for run in rehearsals),
+        forked_from=plan.forked_from,
+        amendments=[
+            AmendmentSummary(
+                hash=each.hash, **each.model_dump(include={"number", "at", "reason", "changes"})
+            )
+            for each in roster.history.amendments
+        ],
+    )
+
+
+def _caveats(roster: Roster, plan: PlanSummary, runs: Sequence[RunResult]) -> Iterator[str]:
+    if not plan.proven:
+        yield "The suite has no oracle, so it is unproven that its tasks can be solved."
+    if on_host := sorted({run.model for run in runs if run.notes.get("sandbox") == "host"}):
+        yield f"Commands ran on the host, with no sandbox, for: {', '.join(on_host)}."
+    if plan.forked_from:
+        yield f"This succeeds {plan.forked_from.experiment}, plan {plan.forked_from.plan[:12]}."
+    versions = roster.history.versions
+    for amendment, before, after in zip(
+        roster.history.amendments, versions, versions[1:], strict=False
+    ):
+        for name, model in after.request.models.items():
+            # Such a model's scores were known when it was let into the plan.
+            seen = [
+                run
+                for run in roster.runs
+                if run.model == name
+                and run.purpose is not Purpose.PLANNED
+                and run.began < amendment.at
+            ]
+            if seen and before.request.models.get(name) != model:
+                yield (
+                    f"{name} already had {len(seen)} unplanned run(s) "
+                    f"when amendment {amendment.number} planned it."
+                )

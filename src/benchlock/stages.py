@@ -1,0 +1,96 @@
+"""The six stages as DVC runs them, each from files to files. A project's stages/ calls these."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+
+from benchlock.pipeline.console import note, plain_errors
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.ledgers import catch_up, reconciled
+from benchlock.plan.roster import RECORDED_FILE, Recorded, Roster
+
+__all__ = ["call", "freeze", "generate", "parse", "report", "score"]
+
+_GENERATED = "generated"
+# Noted at once: the process that started this one may be gone by the time the imports are done.
+_PARENT = os.getppid()
+
+
+def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
+    @wraps(work)
+    def stage() -> None:
+        with plain_errors():
+            work(Job.from_params())
+
+    return stage
+
+
+@_stage
+def generate(job: Job) -> None:
+    from benchlock.pipeline.generate import generate
+
+    if job.config != job.written and not _may_spend():
+        note(
+            f"params.yaml differs from conf/experiment/{job.written.name}.yaml, and `dvc repro` "
+            f"follows params.yaml. `benchlock use {job.written.name}` resets it."
+        )
+    catch_up(job.store)
+    generate(job).write(job.store.derived / _GENERATED)
+
+
+@_stage
+def freeze(job: Job) -> None:
+    from benchlock.pipeline.freeze import freeze
+    from benchlock.pipeline.generate import Generated
+
+    generated = Generated.read(job.store.derived / _GENERATED)
+    freeze(job, generated, job.store.is_bound())
+    generated.written.plan.write(job.store.derived / "frozen.json")
+
+
+@_stage
+def call(job: Job) -> None:
+    from benchlock.pipeline.call import call, require_recorded
+    from benchlock.pipeline.generate import Generated
+    from benchlock.pipeline.selection import Selection
+
+    store = job.store
+    selected = Generated.read(store.derived / _GENERATED).selected
+    if _may_spend():
+        with reconciled(store, job.config.execution.ledger) as archive:
+            call(job, selected, archive, consent=None, parent=_PARENT)
+    else:
+        catch_up(store)
+        require_recorded(Selection(job, selected), "`dvc repro` never calls a model")
+    Recorded.of(store).write(store.derived / RECORDED_FILE)
+
+
+@_stage
+def parse(job: Job) -> None:
+    from benchlock.pipeline.parse import parse
+
+    parse(_roster(job))
+
+
+@_stage
+def score(job: Job) -> None:
+    from benchlock.pipeline.score import score
+
+    score(_roster(job))
+
+
+@_stage
+def report(job: Job) -> None:
+    from benchlock.formats.terminal import print_results
+    from benchlock.pipeline.report import report
+
+    print_results(report(_roster(job)))
+
+
+def _may_spend() -> bool:
+    """`dvc exp run` sets this, and `dvc repro` does not."""
+    return bool(os.environ.get("DVC_EXP_NAME"))
+
+
+def _roster(job: Job) -> Roster:
+    return Roster(job.store, Recorded.read(job.store.derived / RECORDED_FILE))
