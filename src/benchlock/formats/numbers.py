@@ -40,4 +40,5 @@ def cost(spend: Spend) -> str:
         return dollars(spend.cost_usd)
     if spend.unpriced_calls == spend.calls:
         return "unknown"
-    return f"{dollars(spend.known_cost_usd)} and {counted(spend.unpriced_calls, 'call')} of unknown cost"
+    unpriced = counted(spend.unpriced_calls, "call")
+    return f"{dollars(spend.known_cost_usd)} and {unpriced} of unknown cost"

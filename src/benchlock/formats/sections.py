@@ -14,7 +14,17 @@ from benchlock.formats.numbers import (
     points,
 )
 from benchlock.plan.drift import listed
-from benchlock.results.model import ERROR, SCORED, Findings, Gap, Results, RunGap, RunResult, Spend
+from benchlock.results.model import (
+    ERROR,
+    SCORED,
+    EarlierScore,
+    Findings,
+    Gap,
+    Results,
+    RunGap,
+    RunResult,
+    Spend,
+)
 from benchlock.tables.derived import FALSE_SUCCESS
 
 Row = Mapping[str, str | None]
@@ -129,7 +139,8 @@ def _amendments(results: Results) -> Section:
 
 def _versions(run: RunResult) -> Iterator[Row]:
     earlier = run.findings.earlier if run.findings else []
-    for each, after in zip(earlier, [*earlier[1:], run], strict=False):
+    later: list[EarlierScore | RunResult] = [*earlier[1:], run]
+    for each, after in zip(earlier, later, strict=False):
         yield {
             "Run": named(run),
             "Amendment": str(each.version + 1),

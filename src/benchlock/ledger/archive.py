@@ -3,9 +3,11 @@
 import json
 import threading
 import time
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate
 
 from benchlock.errors import BenchlockError
 from benchlock.ledger.database import Execute
@@ -127,16 +129,15 @@ class Archive:
         """Turn some of a run's journal into a file, in one commit. False once none is left."""
         sizes = execute(
             "SELECT record_id, coalesce(length(request), 0) + coalesce(length(response), 0) "
-            "+ coalesce(length(evidence), 0) FROM journal WHERE run_id = ? ORDER BY record_id LIMIT ?",
+            "+ coalesce(length(evidence), 0) FROM journal WHERE run_id = ? "
+            "ORDER BY record_id LIMIT ?",
             (run.id, _SEGMENT_ROWS),
         )
         if not sizes:
             self._close(run, execute)
             return False
-        total = 0
-        for last, size in sizes:
-            if (total := total + size) > _SEGMENT_BYTES:
-                break
+        fitting = bisect(list(accumulate(size for _, size in sizes)), _SEGMENT_BYTES)
+        last, _ = sizes[max(fitting, 1) - 1]
         chosen = "FROM journal WHERE run_id = ? AND record_id <= ?"
         rows = execute(f"SELECT fields, request, response, evidence {chosen}", (run.id, last))
         self._add_files(_files(run, journal_records(rows)), execute)

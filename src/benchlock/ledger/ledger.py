@@ -58,8 +58,9 @@ class Ledger:
     def grant(self, name: str, max_calls: int | None, max_nanos: int | None) -> None:
         """Set the caps. What was spent under earlier ones still counts."""
         self.query(
-            "INSERT INTO allowances (name, max_calls, max_nanos) VALUES (?, ?, ?) ON CONFLICT (name) "
-            "DO UPDATE SET max_calls = excluded.max_calls, max_nanos = excluded.max_nanos",
+            "INSERT INTO allowances (name, max_calls, max_nanos) VALUES (?, ?, ?) "
+            "ON CONFLICT (name) DO UPDATE "
+            "SET max_calls = excluded.max_calls, max_nanos = excluded.max_nanos",
             *(name, max_calls, max_nanos),
         )
 

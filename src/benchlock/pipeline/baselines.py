@@ -28,10 +28,9 @@ def record_baselines(selection: Selection, archive: Archive, arena: Arena, redac
     with archive.holding("baselines"):
         if not (missing := missing_baselines(selection)):
             return
-        note(
-            f"Running the baselines {', '.join(target.model for target in missing)} in {arena.engine}."
-        )
-        played = play_all(arena, [target.model for target in missing], selection.scenarios, redact)
+        names = [target.model for target in missing]
+        note(f"Running the baselines {', '.join(names)} in {arena.engine}.")
+        played = play_all(arena, names, selection.scenarios, redact)
         # A foreign suite has no oracle, and runs all the same, marked as unproven.
         if ORACLE in plan.scoring.method.baselines:
             refuse(list(baseline_faults(plan, selection.scenarios, played)))

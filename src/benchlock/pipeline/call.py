@@ -57,7 +57,7 @@ def call(
 
 
 def require_recorded(selection: Selection, why: str) -> None:
-    """Where it may not call, the stage uses what is recorded, if each selected run has something."""
+    """Where it may not call, the stage uses the record, if that has something of each run."""
     if empty := [target for target in selection.targets if not selection.run_of(target)]:
         experiment = f"experiment={selection.plan.experiment}"
         models = ",".join(dict.fromkeys(target.model for target in empty))
@@ -151,9 +151,7 @@ class _Session:
             }
             run = progress.run or selection.new_run(target, notes)
             if self.arena and run.notes.get("sandbox") != self.arena.engine:
-                pace.stop(
-                    f"its run began with sandbox.engine={run.notes.get('sandbox')}, and must go on so"
-                )
+                pace.stop(f"its run must go on with sandbox.engine={run.notes.get('sandbox')}")
                 return
             self.archive.open(slot, run)
             assignment = Assignment(run, selection.plan, endpoint, self.arena, secrets)
@@ -163,4 +161,7 @@ class _Session:
         allowance = self.archive.ledger.allowance(self.selection.plan.experiment)
         if reason != ALLOWANCE_SPENT or allowance is None:
             return reason
-        return f"the allowance has no room for another call ({describe(allowance)}); raise it with `benchlock grant`"
+        return (
+            f"the allowance has no room for another call ({describe(allowance)}); "
+            "raise it with `benchlock grant`"
+        )

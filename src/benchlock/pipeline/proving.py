@@ -50,7 +50,7 @@ def pair_faults(scenarios: Scenarios) -> Iterator[str]:
         if len(members) != 2:
             yield f"minimal pair {name} has {len(members)} scenario(s), not 2"
         elif len(differing := differing_inputs(members[0].inputs, members[1].inputs)) != 1:
-            yield f"minimal pair {name} differs in {', '.join(differing) or 'no input'}, not in exactly one"
+            yield f"minimal pair {name} must differ in one input, not in {differing or 'none'}"
 
 
 def differing_inputs(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pyarrow.compute as pc
 
@@ -101,7 +102,7 @@ class Selection:
     def progress(self, target: Target) -> Progress:
         return self._progress(self.run_of(target))
 
-    def new_run(self, target: Target, notes: dict[str, object]) -> Run:
+    def new_run(self, target: Target, notes: dict[str, Any]) -> Run:
         return Run(
             model=target.model,
             condition=target.condition,

@@ -80,7 +80,10 @@ def _differences(path: Path, rebuilt: str) -> Iterator[str]:
             if number
             else "its end differs"
         )
-        yield f"{shown(path)} does not match the raw record: {place}. If runs were added, `benchlock run` rewrites it"
+        yield (
+            f"{shown(path)} does not match the raw record: {place}. "
+            "If runs were added, `benchlock run` rewrites it"
+        )
 
 
 def _drift_faults(store: Store) -> Iterator[str]:
@@ -94,7 +97,8 @@ def _drift_faults(store: Store) -> Iterator[str]:
         yield f"{name} can no longer be generated: {error}"
         return
     if found := drift_from_head(store, written):
-        yield f"the files of {name} have drifted from its plan: {listed(found.changes, separator='; ')}"
+        changes = listed(found.changes, separator="; ")
+        yield f"the files of {name} have drifted from its plan: {changes}"
 
 
 def _has_successor(store: Store) -> bool:

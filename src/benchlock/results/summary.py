@@ -28,7 +28,7 @@ def summarize(roster: Roster) -> Results:
     unplanned = [run for run in runs if run.kind != PLANNED]
     ranked = [outcomes[run.run_id] for run in planned if run.status == SCORED and not run.baseline]
     comparisons, groups = compare_planned(ranked)
-    plan = roster.plan and _plan_summary(roster, roster.plan)
+    plan = _plan_summary(roster, roster.plan) if roster.plan else None
     return Results(
         experiment=roster.store.experiment,
         method=METHOD,

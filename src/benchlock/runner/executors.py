@@ -25,7 +25,7 @@ class Executor(Protocol):
         pace: Pace,
         report: Callable[[Outcome], None],
     ) -> None:
-        """Start trials while `pace` is open. Return once all that were started are in the ledger."""
+        """Start trials while `pace` is open, and return once they are all in the ledger."""
 
     def close(self) -> None: ...
 

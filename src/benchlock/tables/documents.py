@@ -58,7 +58,7 @@ class Document(Typed):
 def require_format(path: Path, found: object, readable: int) -> None:
     if isinstance(found, int) and found > readable:
         raise BenchlockError(
-            f"{shown(path)} has format {found}, and this Benchlock reads up to {readable}: upgrade it"
+            f"{shown(path)} has format {found}, newer than {readable}: upgrade Benchlock"
         )
     if found != readable:
         raise DamagedError(f"{shown(path)} was altered: its format version is {found!r}")

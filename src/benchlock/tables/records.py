@@ -119,7 +119,8 @@ def hash_bodies(*bodies: bytes | None) -> str:
 
 
 def segment_table(records: Sequence[Record]) -> pa.Table:
-    return RECORDS.table([(*record, hash_bodies(*record[-len(BODIES) :])) for record in records])
+    rows = [(*each, hash_bodies(each.request, each.response, each.evidence)) for each in records]
+    return RECORDS.table(rows)
 
 
 def segment_name(run_hash: str, table: pa.Table) -> str:
