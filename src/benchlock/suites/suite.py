@@ -42,6 +42,16 @@ class Arena(Protocol):
         """Remove what the suite calls secret."""
 
 
+@dataclass(frozen=True)
+class Thresholds:
+    """The lowest passing scores that a suite asks of the gate, as shares from 0 to 1."""
+
+    default: float | None
+    per_model: Mapping[str, float]
+    informational: bool
+    """A score below its threshold is reported, and blocks nothing."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class SuiteRequest:
     path: Path
@@ -80,3 +90,4 @@ class Suite:
     conditions: Mapping[str, Condition] = field(default_factory=dict)
     models: Sequence[str] = ()
     concurrency: int | None = None
+    thresholds: Thresholds | None = None
