@@ -1,0 +1,109 @@
+"""A paired comparison of any two runs, on request."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from benchlock.errors import BenchlockError
+from benchlock.formats.numbers import counted
+from benchlock.formats.sections import Section, comparisons, leaderboard, named
+from benchlock.pipeline.rebuild import derived
+from benchlock.plan.lookup import find_run
+from benchlock.plan.store import Store
+from benchlock.results.gaps import compare_family, is_significant
+from benchlock.results.model import SCORED, Results, RunGap, RunResult
+from benchlock.results.outcomes import Outcomes, read_outcomes
+from benchlock.statistics.tally import Mask
+from benchlock.tables.parquet import rows_of
+
+
+@dataclass(frozen=True)
+class Compared:
+    results: Results
+    a: RunResult
+    b: RunResult
+    gap: RunGap
+    caveats: list[str]
+
+    @property
+    def sections(self) -> list[Section]:
+        gaps = comparisons(self.results, [self.gap])
+        # One test needs no correction.
+        rows = [{**row, "Holm p": None} for row in gaps.rows]
+        notes = [self._conclusion, *self.caveats]
+        return [leaderboard("Runs", [self.a, self.b]), Section("Paired comparison", rows, notes)]
+
+    @property
+    def _conclusion(self) -> str:
+        if self.gap.p is None:
+            return "There is too little to test."
+        if not is_significant(self.gap):
+            return "The two cannot be told apart."
+        return f"{named(self.a if (self.gap.difference or 0) > 0 else self.b)} is better."
+
+
+def compare(store: Store, first: str, second: str) -> Compared:
+    roster, results = derived(store)
+    ids = [find_run(roster.entrants, name).id for name in (first, second)]
+    if ids[0] == ids[1]:
+        raise BenchlockError(f"{first} and {second} are the same run, {ids[0]}")
+    standings = {run.run_id: run for run in results.runs}
+    outcomes = {run.entrant.id: run for run in read_outcomes(roster)}
+    for run_id in ids:
+        require_score(standings[run_id])
+    a, b = (outcomes[run_id] for run_id in ids)
+    [gap] = compare_family([(asked_alike(a, b), b)])
+    return Compared(results, standings[gap.a], standings[gap.b], gap, _caveats(a, b, gap))
+
+
+def require_score(run: RunResult) -> None:
+    if run.status != SCORED:
+        raise BenchlockError(
+            f"{named(run)} has no score to compare: {run.lost} of its {run.trials} trials are lost "
+            f"and {run.pending} pending" + (f"; {run.cause}" if run.cause else "")
+        )
+
+
+def asked_alike(run: Outcomes, other: Outcomes) -> Outcomes:
+    """`run`, less its verdicts on scenarios that `other` lacks or was asked in other words."""
+    alike = np.repeat(_same_prompt(run, other), run.entrant.repeats)
+    if not alike.any():
+        raise BenchlockError(
+            f"{run.entrant.id} and {other.entrant.id} have no scenario with the same id and prompt"
+        )
+    return with_verdicts(run, run.passed, run.judged & alike)
+
+
+def with_verdicts(run: Outcomes, passed: Mask, judged: Mask) -> Outcomes:
+    column = run.trials.schema.get_field_index("passed")
+    verdicts = pa.array(passed, mask=~judged)
+    return replace(run, trials=run.trials.set_column(column, "passed", verdicts))
+
+
+def _same_prompt(run: Outcomes, other: Outcomes) -> Mask:
+    theirs = set(rows_of(other.entrant.scenarios.table, "scenario_id", "prompt"))
+    ours = rows_of(run.entrant.scenarios.table, "scenario_id", "prompt")
+    return np.array([each in theirs for each in ours])
+
+
+def _caveats(a: Outcomes, b: Outcomes, gap: RunGap) -> list[str]:
+    every = {*a.entrant.scenarios.position, *b.entrant.scenarios.position}
+    caveats = []
+    if left_out := len(every) - gap.scenarios:
+        caveats.append(
+            f"Left out: {counted(left_out, 'scenario')} that they did not both answer "
+            "with the same prompt."
+        )
+    if _judged_otherwise(a, b):
+        caveats.append("They were scored by different labels or rules, which may explain a gap.")
+    return caveats
+
+
+def _judged_otherwise(a: Outcomes, b: Outcomes) -> bool:
+    if a.entrant.judge.scoring.method != b.entrant.judge.scoring.method:
+        return True
+    ours, theirs = (
+        dict(rows_of(run.entrant.scenarios.table, "scenario_id", "target")) for run in (a, b)
+    )
+    return any(theirs.get(name, target) != target for name, target in ours.items())
