@@ -1,0 +1,63 @@
+"""The scenarios, and what the page needs to find any run's trial of one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from benchlock.dashboard.scripts import packed, packed_table, shard_bounds, write_script
+from benchlock.dashboard.trials import TrialIndex
+from benchlock.plan.roster import Entrant, Roster
+from benchlock.plan.runs import Purpose
+from benchlock.runner.prompting import Prompter
+from benchlock.tables.scenarios import Scenarios
+
+_LONG = ["system", "prompt", "task", "target", "inputs"]
+
+
+def write_grid(roster: Roster, trials: TrialIndex, folder: Path) -> None:
+    # Drafts, filtered runs and development cases each bring a set of scenarios of their own.
+    sets: dict[str, dict[str, Any]] = {}
+    runs, first = {}, 0
+    for entrant in roster.entrants:
+        name, repeats = entrant.judge.scenarios_name, entrant.repeats
+        if name not in sets:
+            sets[name] = _write_scenarios(entrant, len(sets), folder)
+        runs[entrant.id] = {
+            "set": sets[name]["number"],
+            "first": first,
+            "repeats": packed(pa.chunked_array([repeats], pa.int64())),
+            **_request(entrant),
+        }
+        first += sum(repeats)
+    index = {"sets": list(sets.values()), "runs": runs}
+    write_script(folder, "grid", index | {"marks": trials.marks, "shards": trials.shards})
+
+
+def _write_scenarios(entrant: Entrant, number: int, folder: Path) -> dict[str, Any]:
+    table, starts = entrant.scenarios.table, []
+    for shard, (start, stop) in enumerate(shard_bounds(table, _LONG)):
+        rows = packed_table(table[start:stop].select([*_LONG, "cluster"]))
+        write_script(folder, f"scenarios-{number}-{shard}", {"rows": rows})
+        starts.append(start)
+    has_pairs = entrant.judge.scoring.method.minimal_pairs
+    return {
+        "number": number,
+        "ids": table["scenario_id"].to_pylist(),
+        "slices": packed(table["slices"]),
+        "pairs": packed(table["cluster"]) if has_pairs else None,
+        "shards": starts,
+    }
+
+
+def _request(entrant: Entrant) -> dict[str, Any]:
+    """What the run added to each scenario's own system prompt, and the settings that it sent."""
+    if entrant.purpose in (Purpose.BASELINE, Purpose.IMPORT):
+        return {"system": {"values": [None]}, "settings": None}
+    prompter = Prompter(entrant.plan, entrant.model, entrant.condition)
+    # Only an agent's task can change what is added.
+    table = entrant.scenarios.table
+    scenarios = Scenarios(table if entrant.plan.has_agents else table[:1])
+    added = [prompter.system(replace(each, system=None)) for each in scenarios]
+    return {"system": packed(pa.chunked_array([added], pa.string())), "settings": prompter.sent}

@@ -1,0 +1,44 @@
+"""Writing the site. The same results give the same bytes, since DVC and bundles hash them."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from benchlock.dashboard.grid import write_grid
+from benchlock.dashboard.overview import card, overview
+from benchlock.dashboard.scripts import write_script
+from benchlock.dashboard.trials import write_trials
+from benchlock.plan.roster import Roster
+from benchlock.results.model import Results
+
+_PACKAGE = Path(__file__).parent
+
+
+def write_site(roster: Roster, results: Results, folder: Path) -> Path:
+    """One experiment's site, from its derived tables. Returns the page to open."""
+    data = _lay_out(folder, "experiment.html")
+    write_grid(roster, write_trials(roster, data), data)
+    write_script(data, "overview", overview(results))
+    return folder / "index.html"
+
+
+def write_home(experiments: Mapping[str, Results], folder: Path) -> Path:
+    """A page that lists experiments, each given under the relative URL of its site."""
+    cards = [card(results) | {"url": url} for url, results in experiments.items()]
+    write_script(_lay_out(folder, "home.html"), "home", {"experiments": cards})
+    return folder / "index.html"
+
+
+def _lay_out(folder: Path, page: str) -> Path:
+    """Returns the empty folder for data. An old shard could hold a reply since withheld."""
+    for name in ("assets", "data"):
+        if (folder / name).exists():
+            shutil.rmtree(folder / name)
+    (folder / "data").mkdir(parents=True)
+    for source in (_PACKAGE / "assets").rglob("*.*"):
+        # Not copytree, which would keep the modes of a read-only installation.
+        target = folder / source.relative_to(_PACKAGE)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+    shutil.copyfile(_PACKAGE / "pages" / page, folder / "index.html")
+    return folder / "data"
