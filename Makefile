@@ -1,0 +1,43 @@
+# Needs Python 3.11 or later and git. Everything else is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+export DVC_NO_ANALYTICS := 1
+
+.PHONY: repro verify test test-slow faults lint pins
+
+repro: .venv/installed
+	$(BIN)/dvc repro
+
+verify: .venv/installed
+	$(BIN)/benchlock verify
+
+test: .venv/installed-dev
+	$(PYTEST)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow
+
+faults: .venv/installed-dev
+	BENCHLOCK_KILLS=200 $(BIN)/pytest -m '' -s tests/faults/test_kills.py
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Run after upgrading packages in .venv. dvc.lock holds hashes of parquet files, so repro follows.
+pins:
+	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --editable '.[dev]'
+	touch $@
