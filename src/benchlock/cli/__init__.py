@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchlock.cli import auditing, inspecting, running
+from benchlock.cli import auditing, importing, inspecting, running
 from benchlock.pipeline.console import plain_errors
 
 COMMANDS = (
@@ -13,6 +13,7 @@ COMMANDS = (
     running.use,
     running.grant,
     running.check,
+    importing.import_,
     inspecting.compare,
     auditing.verify,
     auditing.sql,
