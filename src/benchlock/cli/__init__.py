@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from benchlock.cli import auditing, importing, inspecting, running
+from benchlock.cli import auditing, importing, inspecting, running, starting
 from benchlock.pipeline.console import plain_errors
 
 COMMANDS = (
+    starting.init,
     running.run,
     running.use,
     running.grant,

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /models: []  # files under conf/models/, such as [llamacpp, openai]
+name: capitals
+suite: capitals
+generation: {max_tokens: 512, temperature: 0}

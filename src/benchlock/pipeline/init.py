@@ -1,0 +1,151 @@
+"""A new project, made from the files that Benchlock's own repository uses."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+
+from benchlock.config.compose import make_current
+from benchlock.errors import BenchlockError
+from benchlock.pipeline.console import note
+from benchlock.pipeline.first_commit import commit_new_project
+from benchlock.pipeline.freeze import vet
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.project import BUNDLED, Project
+from benchlock.suites.loading import SUITE_FILE
+from benchlock.tables.documents import read_text, read_yaml
+from benchlock.tables.files import shown, write_file
+
+EXAMPLE = "capitals"
+
+# The pipeline cannot run on a user's own version of these, as it can of the rest.
+_PIPELINE = ("dvc.yaml", "params.yaml", ".dvc/config", "conf/config.yaml", "stages/*")
+_HOUSEKEEPING = (".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore")
+
+
+@dataclass(frozen=True)
+class OwnSuite:
+    """The user's benchmark, which takes the example's place."""
+
+    cases: Path
+    prompt: str
+    target: str
+    scorer: str
+
+    @property
+    def name(self) -> str:
+        name = re.sub(r"[^a-z0-9]+", "-", self.cases.stem.lower()).strip("-") or "cases"
+        # YAML would read a name such as 2025 or `no` as something other than text.
+        return name if name[0].isalpha() and yaml.safe_load(name) == name else f"cases-{name}"
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    file: str
+    """The stem of a bundled file under conf/models/."""
+    name: str | None = None
+    base_url: str | None = None
+
+
+def init(folder: Path, suite: OwnSuite | None = None, model: OwnModel | None = None) -> None:
+    """The project is assembled and tested apart, so that a refusal leaves `folder` as it was."""
+    with TemporaryDirectory() as scratch:
+        draft = Path(scratch).resolve()
+        asked_for = _assemble(Project(draft, draft), suite, model)
+        files = sorted(path.relative_to(draft) for path in draft.rglob("*") if path.is_file())
+        new = [file for file in files if not os.path.lexists(folder / file)]
+        kept = [file for file in files if file not in new]
+        _refuse_clashes(folder, new, kept, [*_PIPELINE, *asked_for])
+        for file in new:
+            write_file(folder / file, (draft / file).read_bytes())
+        for file in kept:
+            _note_kept(folder / file, draft / file)
+    commit_new_project(folder, new)
+
+
+def _assemble(project: Project, suite: OwnSuite | None, model: OwnModel | None) -> list[str]:
+    """Gives the patterns of the files that hold what the user asked for."""
+    name = suite.name if suite else EXAMPLE
+    _copy(project, *_PIPELINE, *_HOUSEKEEPING, "conf/models/*.yaml")
+    experiment = read_text(BUNDLED / f"conf/experiment/{EXAMPLE}.yaml").replace(EXAMPLE, name)
+    asked_for = [f"conf/experiment/{name}.yaml"] if suite or model else []
+    if suite:
+        _write_suite(project.root / "suites" / name, suite)
+        asked_for.append(f"suites/{name}/*")
+    else:
+        _copy(project, f"suites/{EXAMPLE}/*")
+    if model:
+        experiment = experiment.replace("/models: []", f"/models: [{model.file}]")
+        asked_for += [f"conf/models/{model.file}.yaml"] * _adjust_model(project, model)
+    write_file(project.experiment_file(name), experiment)
+    # From inside, so that messages name files as the finished project will.
+    with chdir(project.root):
+        make_current(project, name)
+        vet(generate(Job.from_arguments([], project)).written)
+    return asked_for
+
+
+def _copy(project: Project, *patterns: str) -> None:
+    for path in (path for pattern in patterns for path in BUNDLED.glob(pattern)):
+        if path.is_file():
+            write_file(project.root / path.relative_to(BUNDLED), path.read_bytes())
+
+
+def _write_suite(folder: Path, suite: OwnSuite) -> None:
+    folder.mkdir(parents=True)
+    shutil.copyfile(suite.cases, folder / suite.cases.name)
+    keys = {"cases": suite.cases.name, "prompt": suite.prompt, "target": suite.target}
+    text = yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
+    # As typed, so that it may be a name or a mapping with options.
+    write_file(folder / SUITE_FILE, f"{text}scorer: {suite.scorer}\n")
+
+
+def _adjust_model(project: Project, model: OwnModel) -> bool:
+    """Whether the bundled file had to change."""
+    files = {path.stem: path for path in sorted(project.conf.glob("models/*.yaml"))}
+    if model.file not in files:
+        raise BenchlockError(
+            f"--model: give one of {', '.join(files)}; the model's own name goes in --model-name"
+        )
+    given = {"name": model.name, "base_url": model.base_url}
+    if not (changes := {key: value for key, value in given.items() if value}):
+        return False
+    entry = read_yaml(files[model.file])[model.file]
+    if model.base_url:
+        entry.pop("base_url_env", None)
+    if model.name and any(entry.get("price", {}).values()):
+        del entry["price"]  # It was another model's.
+    write_file(files[model.file], yaml.safe_dump({model.file: entry | changes}, sort_keys=False))
+    return True
+
+
+def _refuse_clashes(
+    folder: Path, new: Sequence[Path], kept: Sequence[Path], needed: Sequence[str]
+) -> None:
+    if (folder / "stages/freeze.py").exists():
+        raise BenchlockError(f"{shown(folder)} is already a project; name another folder")
+    clashes = [folder / file for file in kept if any(map(file.match, needed))]
+    clashes += [up for file in new for up in (folder / file).parents if up.is_file()]
+    if clashes:
+        raise BenchlockError(
+            f"{shown(clashes[0])} is in the way, and init overwrites nothing; "
+            "move it, or name another folder"
+        )
+
+
+def _note_kept(theirs: Path, ours: Path) -> None:
+    lacking = []
+    if ours.name in _HOUSEKEEPING:
+        present = theirs.read_text(errors="replace").splitlines()
+        rules = (line for line in read_text(ours).splitlines() if not line.startswith("#"))
+        lacking = [json.dumps(rule) for rule in rules if rule and rule not in present]
+    advice = f" Add these lines to it: {', '.join(lacking)}" if lacking else ""
+    note(f"Kept your {shown(theirs)}.{advice}")
