@@ -31,5 +31,3 @@ def commit_new_project(folder: Path, files: Sequence[Path]) -> None:
     if made.returncode:
         cause = (made.stderr or made.stdout).strip().partition("\n")[0]
         note(f"git made no first commit ({cause}). Make one before `dvc exp run`.")
-    elif not has_identity:
-        note("git has no user.name and user.email. Set them before `dvc exp run`, which commits.")
