@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from benchlock.providers import Completion, Failure, Fault, Finish, ToolCall, ToolResult, Turn
 from benchlock.runner.calls import Caller, Try
 from benchlock.runner.prompting import SHELL
+from benchlock.sandbox import WreckedSandboxError
 from benchlock.suites.suite import Trace, Workbench
 
 Redact = Callable[[str], str]
@@ -18,6 +20,7 @@ _BLOCKS = re.compile(r"```([\w-]*)[ \t]*\r?\n(.*?)```", re.DOTALL)
 _SHELL_LANGUAGES = ("bash", "sh", "shell")
 # Each could run to its time limit, so one reply may not ask for any number.
 _COMMANDS_PER_TURN = 16
+_WRECKED = "the commands have left the sandbox unusable"
 _ENDINGS = {Finish.LENGTH: "cut_off", Finish.REFUSAL: "refusal", Finish.BAD_OUTPUT: "malformed"}
 
 
@@ -27,12 +30,13 @@ def converse(caller: Caller, trial: Try, bench: Workbench, redact: Redact) -> Tr
     later: list[Turn] = []
     turns: list[Json] = []
     for number in range(1, prompter.max_turns(trial.scenario) + 1):
+        began = time.monotonic()
         reply = caller.ask(trial, prompter.body(trial.scenario, later), number)
         if isinstance(reply, Failure):
             # A task that fitted at first was outgrown by the agent's own doing.
             outgrown = reply.fault is Fault.CONTEXT and turns
             return _trace(turns, "out_of_context", bench, redact) if outgrown else reply
-        turn = _turn(reply)
+        turn = _turn(reply, time.monotonic() - began)
         turns.append(turn)
         # Half a command can do harm, so nothing in an unfinished reply is run.
         if reply.finish in _ENDINGS:
@@ -50,6 +54,8 @@ def converse(caller: Caller, trial: Try, bench: Workbench, redact: Redact) -> Tr
             feedback = "\n\n".join(map(_told, turn["commands"]))
         if not turn["commands"]:
             return _trace(turns, "finished", bench, redact)
+        if any(done.get("error") == _WRECKED for done in turn["commands"]):
+            return _trace(turns, "wrecked", bench, redact)
         later += [reply, feedback]
     return _trace(turns, "out_of_turns", bench, redact)
 
@@ -62,22 +68,28 @@ def play(baseline: str, bench: Workbench, redact: Redact) -> Trace:
     )
 
 
-def _turn(reply: Completion) -> Json:
+def _turn(reply: Completion, seconds: float) -> Json:
     return {
         "text": reply.text,
         "reasoning": reply.reasoning,
         "input_tokens": reply.usage.input_tokens,
         "output_tokens": reply.usage.output_tokens,
+        "duration_ms": round(seconds * 1000),
         "commands": [],
     }
 
 
 def _trace(turns: list[Json], ending: str, bench: Workbench, redact: Redact) -> Trace:
+    message = turns[-1]["text"] if turns and ending == "finished" else None
+    try:
+        observed = bench.inspect()
+    except WreckedSandboxError:
+        ending, observed = "wrecked", {}
     return {
-        "turns": turns,
+        "turns": _map_text(turns, _encodable),
         "ending": ending,
-        "message": turns[-1]["text"] if turns and ending == "finished" else None,
-        "observed": _redacted(bench.inspect(), redact),
+        "message": _map_text(message, _encodable),
+        "observed": _map_text(observed, redact),
     }
 
 
@@ -103,12 +115,15 @@ def _obey(call: ToolCall, index: int, bench: Workbench, redact: Redact) -> Json:
     elif index >= _COMMANDS_PER_TURN:
         error = f"at most {_COMMANDS_PER_TURN} commands are run in one turn"
     else:
-        return _run(command.encode(errors="replace").decode(), bench, redact)
+        return _run(command, bench, redact)
     return {"command": None, "arguments": call.arguments, "error": error}
 
 
 def _run(command: str, bench: Workbench, redact: Redact) -> Json:
-    return {"command": command, **_redacted(asdict(bench.run(command)), redact)}
+    try:
+        return {"command": command, **_map_text(asdict(bench.run(_encodable(command))), redact)}
+    except WreckedSandboxError:
+        return {"command": command, "error": _WRECKED}
 
 
 def _told(done: Json) -> str:
@@ -120,9 +135,14 @@ def _told(done: Json) -> str:
     return "\n".join(lines + ["(the output was cut short)"] * done["truncated"])
 
 
-def _redacted(value: Any, redact: Redact) -> Any:
+def _encodable(text: str) -> str:
+    """One lone surrogate would make a trace unreadable to SQL. The raw reply keeps it."""
+    return text.encode(errors="replace").decode()
+
+
+def _map_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _redacted(inner, redact) for key, inner in value.items()}
+        return {key: _map_text(inner, change) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_redacted(inner, redact) for inner in value]
-    return redact(value) if isinstance(value, str) else value
+        return [_map_text(inner, change) for inner in value]
+    return change(value) if isinstance(value, str) else value

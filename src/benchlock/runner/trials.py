@@ -18,13 +18,11 @@ from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Pace
 from benchlock.runner.prompting import Prompter
 from benchlock.sandbox import SandboxError
-from benchlock.suites.suite import Arena, Trace, Workbench
+from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, Arena, Trace, Workbench
 from benchlock.tables.hashing import canonical_json
 from benchlock.tables.records import ANSWERED, LOST, PENDING, Record, closing_record
 
 SANDBOX_FAULT = "sandbox"
-# Shorter values, such as "1", would blot out ordinary output.
-_SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True)
@@ -88,12 +86,12 @@ def baseline_record(arena: Arena, baseline: str, scenario: Scenario, redact: Red
 def redactor(arena: Arena, variables: Sequence[str]) -> Redact:
     values = (os.environ.get(name, "").strip() for name in variables)
     secrets = sorted(
-        (each for each in values if len(each) >= _SHORTEST_SECRET), key=len, reverse=True
+        (each for each in values if len(each) >= SHORTEST_SECRET), key=len, reverse=True
     )
 
     def redact(text: str) -> str:
         for secret in secrets:
-            text = text.replace(secret, "[redacted]")
+            text = text.replace(secret, REDACTED)
         return arena.redact(text)
 
     return redact

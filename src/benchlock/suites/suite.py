@@ -11,8 +11,12 @@ from benchlock.plan.plan import Condition, Kind, Method
 from benchlock.sandbox import CommandResult, SandboxSettings
 from benchlock.tables.scenarios import Scenarios
 
+REDACTED = "[redacted]"
+# Shorter values, such as "1", would blot out ordinary output.
+SHORTEST_SECRET = 8
+
 Trace = Mapping[str, Any]
-"""An agent's trial, as docs/formats.md describes it. It is the answer that its scorer gets."""
+"""An agent's trial, as docs/agents.md describes it. It is the answer that its scorer gets."""
 
 
 class Workbench(Protocol):

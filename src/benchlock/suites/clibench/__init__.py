@@ -1,0 +1,5 @@
+"""Suites in the cli-bench.yaml format. docs/cli-bench.md says how each key is read."""
+
+from benchlock.suites.clibench.loader import load
+
+__all__ = ["load"]

@@ -1,0 +1,141 @@
+"""From a cli-bench.yaml to a suite."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchlock.authoring import Scenario
+from benchlock.errors import BenchlockError
+from benchlock.plan.drift import listed
+from benchlock.plan.plan import NOP, ORACLE, Component, Condition, Method
+from benchlock.sandbox import Layout
+from benchlock.suites.clibench.arena import ToolArena
+from benchlock.suites.clibench.assertions import to_inspect
+from benchlock.suites.clibench.definition import Definition, Limits, Task
+from benchlock.suites.clibench.help import help_texts
+from benchlock.suites.clibench.reading import Source
+from benchlock.suites.clibench.scoring import VERSION
+from benchlock.suites.grading import CHECK_VERSIONS, RECORDED
+from benchlock.suites.suite import Suite, SuiteRequest, Thresholds
+from benchlock.tables.files import shown
+from benchlock.tables.hashing import digest
+from benchlock.tables.scenarios import Scenarios
+
+_SYSTEM = "You work in a shell with the command-line tool `{cli}`. Do what the user asks."
+
+
+def load(request: SuiteRequest) -> Suite:
+    folder, where = request.path.parent, shown(request.path)
+    if request.options:
+        raise BenchlockError(f"`options` are for a generator, and {where} has none")
+    source = Source(request.path)
+    definition, tasks = source.definition, source.tasks
+    scaffold = folder / definition.scaffold if definition.scaffold else None
+    if scaffold and not scaffold.is_dir():
+        raise BenchlockError(f"{where}: scaffold: there is no folder {shown(scaffold)}")
+    arena = ToolArena(request, definition, tasks, _workdir(definition), scaffold)
+    modes = {*definition.help_modes, *(each.help_mode or "none" for each in request.conditions)}
+    intents = [task.intent for task in tasks] if "injected" in modes else []
+    tool = dict(request.tool or arena.describe_tool(intents))
+    copied = sorted(scaffold.rglob("*")) if scaffold else []
+    common = {
+        "program": definition.program,
+        "workdir": arena.workdir,
+        "scaffold": _scaffold_hash(scaffold, copied) if scaffold else None,
+        # A pattern may spell out the very secret that it hides.
+        "redaction": digest([definition.redact_env, definition.redact_patterns]),
+    }
+    scenarios = (
+        _scenario(definition, task, common | {"help": help_texts(modes, task.intent, tool)})
+        for task in tasks
+    )
+    files = (Path(os.path.normpath(path)) for path in (*source.files, *copied) if path.is_file())
+    return Suite(
+        kind="cli-bench",
+        scenarios=Scenarios.collect(scenarios),
+        method=_method(has_oracle=all(task.oracle for task in tasks)),
+        folder=folder,
+        files=[path for path in files if path.is_relative_to(folder)],
+        warnings=[*source.warnings, *(f"{where}: {each}" for each in _doubts(definition, tasks))],
+        arena=lambda: arena,
+        tool=tool,
+        repeats=definition.repeat,
+        conditions={mode: Condition(help_mode=mode) for mode in sorted(definition.help_modes)},
+        models=definition.providers,
+        concurrency=definition.concurrency,
+        thresholds=_thresholds(definition.thresholds) if definition.thresholds else None,
+    )
+
+
+def _scenario(definition: Definition, task: Task, common: dict[str, Any]) -> Scenario:
+    assertions = [each.content() for each in task.assertions]
+    system = (_SYSTEM.format(cli=definition.cli), (definition.system_prompt or "").strip())
+    slices = {"category": task.category, "difficulty": task.difficulty}
+    return Scenario(
+        id=task.id,
+        system="\n\n".join(filter(None, system)),
+        prompt=task.intent.strip(),
+        target=assertions,
+        inputs={"informational": True} if task.behavior == "informational" else {},
+        slices={name: value for name, value in slices.items() if value},
+        task={
+            **common,
+            "max_turns": task.max_turns,
+            "repeats": task.repeat,
+            "env": definition.env | task.env,
+            "setup": definition.setup + task.setup,
+            "oracle": task.oracle,
+            "inspect": to_inspect(assertions),
+        },
+    )
+
+
+def _method(has_oracle: bool) -> Method:
+    names = (NOP, ORACLE) if has_oracle else (NOP,)
+    return Method(
+        scorer=Component(name="cli-bench", version=VERSION),
+        baselines={name: Component(name=RECORDED) for name in names},
+        checks={"claims_success": CHECK_VERSIONS["claims_success"]},
+    )
+
+
+def _workdir(definition: Definition) -> str:
+    """Tasks may name a folder under /tmp by its path. Any other is a place on the host."""
+    named = os.path.normpath(definition.workdir or ".")
+    return named if named.startswith("/tmp/") else Layout().workdir
+
+
+def _scaffold_hash(scaffold: Path, paths: list[Path]) -> str:
+    def content(path: Path) -> object:
+        if path.is_symlink():
+            return str(path.readlink())
+        if not path.is_file():
+            return None
+        return hashlib.sha256(path.read_bytes()).hexdigest(), bool(path.stat().st_mode & 0o100)
+
+    try:
+        return digest({path.relative_to(scaffold).as_posix(): content(path) for path in paths})
+    except OSError as error:
+        raise BenchlockError(f"scaffold: {error.filename}: {error.strerror}") from None
+
+
+def _thresholds(limits: Limits) -> Thresholds:
+    def floor(percent: float) -> float:
+        return max(percent - limits.tolerance, 0) / 100
+
+    return Thresholds(
+        default=None if limits.default is None else floor(limits.default),
+        per_model={model: floor(percent) for model, percent in limits.models.items()},
+        informational=limits.behavior == "informational",
+    )
+
+
+def _doubts(definition: Definition, tasks: list[Task]) -> Iterator[str]:
+    if definition.workdir and _workdir(definition) != os.path.normpath(definition.workdir):
+        yield "workdir is ignored, as each trial has a fresh folder; bring files in with scaffold"
+    if 0 < len(unsolved := [task.id for task in tasks if not task.oracle]) < len(tasks):
+        yield f"no oracle is run, because there is none for {listed(unsolved)}"
+    if hurried := [task.id for task in tasks if task.max_turns == 1]:
+        yield f"max_turns: 1 leaves no turn for the closing message, in {listed(hurried)}"
