@@ -1,10 +1,8 @@
 """Commands that read what is recorded. None of them calls a model."""
 
-import json
-import math
-from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -26,12 +24,22 @@ def verify(
             metavar="[BUNDLE]", help="A bundle, or experiment=NAME. By default, every experiment."
         ),
     ] = None,
+    rebuild: Annotated[
+        bool,
+        Option("--rebuild", help="Rebuild a bundle's numbers too. This runs its own Python."),
+    ] = False,
 ) -> None:
-    """Recheck every hash and rebuild every published number, offline."""
+    """Recheck every hash and rebuild every published number, offline.
+
+    Of a bundle, only the hashes are checked unless --rebuild is given.
+    """
     from benchlock.pipeline.verify import verify
 
     project = Project.find()
     recorded = project.recorded_experiments()
+    if target and target not in recorded and not target.startswith("experiment="):
+        _verify_bundle(Path(target), rebuild)
+        return
     chosen = [target.removeprefix("experiment=")] if target else recorded
     if not chosen or not set(chosen) <= set(recorded):
         raise BenchlockError(f"nothing is recorded under data/{''.join(chosen)}")
@@ -45,33 +53,47 @@ def verify(
         raise CheckFailedError(f"{', '.join(failed)} failed verification")
 
 
+def _verify_bundle(bundle: Path, rebuild: bool) -> None:
+    from benchlock.pipeline.verify import verify_bundle
+
+    if not bundle.is_file():
+        raise BenchlockError(f"{bundle} is neither a bundle's file nor a recorded experiment")
+    digest, faults = verify_bundle(bundle, rebuild)
+    for fault in faults:
+        print(printable(f"FAULT: {fault}"), flush=True)
+    if faults:
+        raise CheckFailedError(f"{bundle.name} failed verification")
+    print(f"SHA-256: {digest}")
+    if rebuild:
+        print("The hashes are verified, and every number was rebuilt from the raw replies.")
+    else:
+        print("The hashes are verified. --rebuild also rescores, which runs the bundle's Python.")
+
+
 def sql(
     query: Annotated[
         str, Argument(help="Over scenarios, calls, trials, checks, measures and leaderboard.")
     ],
+    experiments: Annotated[
+        list[str] | None,
+        Argument(metavar="[experiment=NAME]...", help="Only these. By default, every experiment."),
+    ] = None,
     form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.TABLE,
 ) -> None:
     """Query every experiment with DuckDB."""
+    from benchlock.formats.json_rows import json_rows
     from benchlock.formats.terminal import print_table
     from benchlock.pipeline import sql
 
-    columns, rows = sql.query(Project.find(), query)
+    if any(not each.startswith("experiment=") for each in experiments or ()):
+        raise BenchlockError("put the whole query in quotes; only experiment=NAME may follow it")
+    names = [each.removeprefix("experiment=") for each in experiments or ()]
+    columns, rows = sql.query(Project.find(), query, names, as_json=form is Format.JSON)
     if form is Format.JSON:
-        print(
-            json.dumps(
-                [dict(zip(columns, map(_plain, row), strict=True)) for row in rows], default=str
-            )
-        )
+        print(json_rows(columns, rows))
     elif form is Format.CSV:
         print(spreadsheet(columns, rows), end="")
     else:
         print_table(
             columns, (["NULL" if cell is None else str(cell) for cell in row] for row in rows)
         )
-
-
-def _plain(cell: Any) -> Any:
-    """As JSON can hold it. DuckDB's sums arrive as decimals."""
-    if isinstance(cell, Decimal):
-        return int(cell) if cell == cell.to_integral_value() else float(cell)
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell

@@ -1,10 +1,11 @@
 """DuckDB over every experiment in a project."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from importlib.resources import files
 from operator import and_
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -25,6 +26,8 @@ from benchlock.tables.scenarios import SCENARIOS
 
 # Left alone, DuckDB would download an extension that a query happens to need.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+_NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
+_JSON_HINT = " To read text that may not be JSON, use response_json or as_json(text)."
 
 _RUNS = pa.schema(
     [
@@ -38,21 +41,55 @@ _RUNS = pa.schema(
     + [(name, pa.string()) for name in ("purpose", "reason", "cause", "group", "plan")]
 )
 
+T = TypeVar("T")
+Answer = tuple[list[str], list[tuple[Any, ...]]]
+"""The names of the columns, and the rows."""
 
-def query(project: Project, statement: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """The names of the columns, and the rows."""
-    with connect(
-        derived(Store(project, name)) for name in project.recorded_experiments()
-    ) as database:
+
+def query(project: Project, statement: str, experiments: Sequence[str], as_json: bool) -> Answer:
+    """Each cell is JSON text or, without `as_json`, a number or text as DuckDB spells it."""
+    if not statement.strip():
+        raise BenchlockError("the query is empty; try `FROM leaderboard`")
+    with connect(_read_each(project, experiments, derived)) as database:
         try:
-            answer = database.sql(statement)
-            # Through Arrow, which needs no further package for times with a zone.
-            table = pa.table({}) if answer is None else answer.to_arrow_table()
+            if (answer := database.sql(statement)) is None:
+                return [], []
+            # By position, as two columns can have one name.
+            cells = (
+                f"to_json(#{place})" if as_json else _plain(f"#{place}", kind.id)
+                for place, kind in enumerate(answer.types, start=1)
+            )
+            return answer.columns, answer.materialize().project(", ".join(cells)).fetchall()
         except duckdb.Error as error:
-            raise BenchlockError(" ".join(str(error).partition("\n\nLINE")[0].split())) from None
-    return table.column_names, list(
-        zip(*(column.to_pylist() for column in table.columns), strict=True)
-    )
+            fault = " ".join(str(error).partition("\n\nLINE")[0].split())
+            if "reading the stream" in fault:
+                _read_each(project, experiments, _find_damage)
+            raise BenchlockError(fault + _JSON_HINT * ("Malformed JSON" in fault)) from None
+
+
+def _plain(column: str, kind: str) -> str:
+    return column if _NUMBER.fullmatch(kind) else f"{column}::VARCHAR"
+
+
+def _read_each(project: Project, wanted: Sequence[str], read: Callable[[Store], T]) -> list[T]:
+    recorded, found = project.recorded_experiments(), []
+    for name in dict.fromkeys(wanted or recorded):
+        if name not in recorded:
+            raise BenchlockError(f"nothing is recorded under data/{name}")
+        try:
+            found.append(read(Store(project, name)))
+        except BenchlockError as error:
+            others = "; to query another alone, add experiment=NAME" * (len(recorded) > 1)
+            raise BenchlockError(f"experiment {name} cannot be read: {error}{others}") from None
+    return found
+
+
+def _find_damage(store: Store) -> None:
+    """Too slow to do before every query, but it names the file that DuckDB stumbled on."""
+    for name in store.permanent_files():
+        store.check(name)
+    for table in FILES:
+        table.read(store.table(table))
 
 
 def connect(experiments: Iterable[tuple[Roster, Results]]) -> duckdb.DuckDBPyConnection:
@@ -96,6 +133,10 @@ def _expose(
         for own in keys_by_file.values()
     ]
     dataset = FileSystemDataset.from_paths(
-        list(keys_by_file), schema, ParquetFileFormat(), LocalFileSystem(), partitions
+        list(keys_by_file),
+        schema,
+        ParquetFileFormat(page_checksum_verification=True),
+        LocalFileSystem(),
+        partitions,
     )
     database.register(f"_{name}", dataset)

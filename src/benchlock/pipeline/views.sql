@@ -1,12 +1,20 @@
 -- The public views. docs/sql.md describes them, and a released column is never removed.
 
+-- Null where the text is not JSON. DuckDB refuses the escape of a lone surrogate, so that is dropped.
+CREATE TEMP MACRO as_json(text) AS coalesce(
+    try_cast(text AS JSON),
+    try_cast(regexp_replace(
+        text, '(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..', '\1', 'g'
+    ) AS JSON)
+);
+
 CREATE TEMP VIEW leaderboard AS FROM _runs;
 
 CREATE TEMP VIEW _keys AS SELECT experiment, run_id, model, condition, kind FROM _runs;
 
 CREATE TEMP VIEW scenarios AS
-SELECT experiment, scenario_id, system, prompt, target::JSON AS target, inputs::JSON AS inputs,
-       slices::JSON AS slices, cluster, task::JSON AS task
+SELECT experiment, scenario_id, system, prompt, as_json(target) AS target,
+       as_json(inputs) AS inputs, as_json(slices) AS slices, cluster, as_json(task) AS task
 FROM _scenarios;
 
 CREATE TEMP VIEW calls AS
@@ -15,14 +23,16 @@ SELECT _keys.*, scenario_id, repeat, turn, attempt, try_id,
        decode(request, 'replace') AS request, decode(response, 'replace') AS response,
        input_tokens, output_tokens, cached_tokens, reasoning_tokens,
        cost_nanos / 1e9 AS cost_usd, charged_nanos / 1e9 AS charged_usd, latency_ms,
-       requested::JSON AS requested, sent::JSON AS sent, reported::JSON AS reported,
+       as_json(requested) AS requested, as_json(sent) AS sent, as_json(reported) AS reported,
+       as_json(decode(request, 'replace')) AS request_json,
+       as_json(decode(response, 'replace')) AS response_json,
        request AS request_bytes, response AS response_bytes
 FROM _records JOIN _keys USING (experiment, run_id)
 WHERE attempt IS NOT NULL;
 
 CREATE TEMP VIEW trials AS
 SELECT _keys.*, scenario_id, repeat, _answers.status, text, finish_reason, passed, cause,
-       answer, format_error, loss, scorer_fault, try_id, trace
+       as_json(answer) AS answer, format_error, loss, scorer_fault, try_id, as_json(trace) AS trace
 FROM _answers
 JOIN _verdicts USING (experiment, run_id, scenario_id, repeat)
 JOIN _keys USING (experiment, run_id);
