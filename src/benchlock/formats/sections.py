@@ -144,11 +144,17 @@ def _versions(run: RunResult) -> Iterator[Row]:
         yield {
             "Run": named(run),
             "Amendment": str(each.version + 1),
-            "Before": f"{percent(each.score)} ({each.passed}/{each.answered})",
-            "After": f"{percent(after.score)} ({after.passed}/{after.answered})",
+            "Before": _score(each),
+            "After": _score(after),
             "Now pass": _trials(each.now_pass),
             "Now fail": _trials(each.now_fail),
         }
+
+
+def _score(version: EarlierScore | RunResult) -> str:
+    if version.status != SCORED:
+        return version.status.capitalize()
+    return f"{percent(version.score)} ({version.passed}/{version.answered})"
 
 
 def _trials(trials: Sequence[tuple[str, int]]) -> str:

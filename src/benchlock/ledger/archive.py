@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
+from pathlib import Path
 
 from benchlock.errors import BenchlockError
 from benchlock.ledger.database import Execute
 from benchlock.ledger.ledger import Ledger, journal_records
+from benchlock.ledger.scrubbing import purge, scrub
 from benchlock.plan.plan import Plan
 from benchlock.plan.runs import PLANNED, Purpose, Run
 from benchlock.plan.store import PLAN_FILE, RUN_FILE, Store, restoring_order
@@ -20,6 +22,7 @@ from benchlock.tables.records import RECORDS, Record, segment_name, segment_tabl
 
 _SEGMENT_ROWS = 20_000
 _SEGMENT_BYTES = 32 * 2**20
+_LATE = ("runs/", "published/")
 _ADD_FILE = "INSERT INTO files VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
 
 
@@ -29,6 +32,7 @@ class Archive:
         self.store = store
         self._experiment = store.experiment
         self._syncing = threading.Lock()
+        self._scrubbed: list[Path] = []
 
     def reconcile(self) -> None:
         """Seal what dead processes left, then give each side the files that only the other has."""
@@ -87,15 +91,13 @@ class Archive:
         self.ledger.database.transact(partial(self._add_files, files))
         self._sync()
 
-    def replace(self, name: str, content: bytes) -> None:
-        """The one exception to permanence: a segment from which bodies were withheld."""
-        statement = "UPDATE files SET content = ? WHERE experiment = ? AND name = ?"
-        self.ledger.query(statement, content, self._experiment, name)
-        write_file(self.store.folder / name, content)
-
     def is_bound(self) -> bool:
         """Also true while another process makes the first planned call."""
         return self._content(PLAN_FILE) is not None or self.store.is_bound()
+
+    def is_busy(self) -> bool:
+        """Once reconciled: whether a live process holds replies that are not in data/ yet."""
+        return bool(self._open_runs())
 
     def _slot(self, name: str) -> str:
         return f"{self._experiment}/{name}"
@@ -173,15 +175,32 @@ class Archive:
             )
             in_ledger = {name for (name,) in rows}
             on_disk = self.store.permanent_files()
-            for name in sorted(in_ledger - {*on_disk, PLAN_FILE}, key=restoring_order):
-                write_file(self.store.path_of(name), self._content(name) or b"")
+            missing = sorted(in_ledger - {*on_disk, PLAN_FILE}, key=restoring_order)
+            # Amendments travel first, so that no segment does with a body that one withholds.
+            self._restore([name for name in missing if not name.startswith(_LATE)])
+            if PLAN_FILE in in_ledger:
+                self._sync_plan(in_ledger)
+            self._scrub()
+            self._restore([name for name in missing if name.startswith(_LATE)])
             for name in on_disk:
                 if name not in in_ledger:
                     self.store.check(name)
                     self.ledger.query(
                         _ADD_FILE, self._experiment, name, self.store.path_of(name).read_bytes()
                     )
-            self._sync_plan(in_ledger)
+            if PLAN_FILE not in in_ledger:
+                self._sync_plan(in_ledger)
+
+    def _restore(self, names: Sequence[str]) -> None:
+        for name in names:
+            write_file(self.store.path_of(name), self._content(name) or b"")
+
+    def _scrub(self) -> None:
+        if (amendments := sorted(self.store.folder.glob("amendments/*.json"))) != self._scrubbed:
+            for name, record_ids in self.store.history().withheld_records.items():
+                scrub(self.ledger, self.store, name, record_ids)
+            purge(self.ledger)
+            self._scrubbed = amendments
 
     def _sync_plan(self, in_ledger: set[str]) -> None:
         """A plan that binds is permanent too. Until then it is only on disk, and may change."""

@@ -25,10 +25,15 @@ TABLES = (
     """CREATE TABLE IF NOT EXISTS journal (
         record_id TEXT PRIMARY KEY, run_id TEXT NOT NULL, answered TEXT, charged BIGINT,
         fields TEXT NOT NULL, request {blob}, response {blob}, evidence {blob})""",
+    "CREATE INDEX IF NOT EXISTS answers ON journal (answered) WHERE answered IS NOT NULL",
+    # A cluster's work on a run: a row with no worker invites them, and each adds its lock's name.
+    "CREATE TABLE IF NOT EXISTS shifts (id TEXT NOT NULL, run_id TEXT NOT NULL, worker TEXT UNIQUE)",
     # A copy of every permanent file under data/, so that a lost one can be restored.
     """CREATE TABLE IF NOT EXISTS files (
         experiment TEXT NOT NULL, name TEXT NOT NULL, content {blob} NOT NULL,
         PRIMARY KEY (experiment, name))""",
+    # Files whose withheld bodies may still lie in the database's free space.
+    "CREATE TABLE IF NOT EXISTS unpurged (name TEXT PRIMARY KEY)",
 )
 
 
@@ -38,6 +43,16 @@ class LedgerError(IncompleteError):
 
 class DiskFullError(LedgerError):
     """Space that was kept back has been freed, so replies in flight can still be settled."""
+
+
+class DamagedLedgerError(LedgerError):
+    """What only the ledger held cannot be read from it again."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(
+            f"the ledger is damaged ({cause}). The runs under data/ are safe: "
+            "move the folder .benchlock aside, grant an allowance anew, and run again"
+        )
 
 
 class Database(Protocol):
@@ -53,6 +68,12 @@ class Database(Protocol):
     def try_lock(self, name: str) -> bool:
         """Take a lock that ends with its holder, however that dies. False if another has it."""
 
+    def holds(self, name: str) -> bool:
+        """False if the lock went to another while the database was out of reach."""
+
     def unlock(self, name: str) -> None: ...
+
+    def purge(self) -> None:
+        """Leave nothing that was deleted or overwritten in the database's files."""
 
     def close(self) -> None: ...

@@ -9,8 +9,15 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from benchlock.ledger.database import TABLES, DiskFullError, Execute, LedgerError, Result
-from benchlock.tables.files import shown
+from benchlock.ledger.database import (
+    TABLES,
+    DamagedLedgerError,
+    DiskFullError,
+    Execute,
+    LedgerError,
+    Result,
+)
+from benchlock.tables.files import shown, write_file
 from benchlock.tables.hashing import digest, short
 
 _BALLAST_BYTES = 4 * 2**20
@@ -24,7 +31,8 @@ class SqliteDatabase:
         self._turn = threading.Lock()
         self._locks: dict[str, BaseFileLock] = {}
         (path.parent / "locks").mkdir(parents=True, exist_ok=True)
-        (path.parent / ".gitignore").write_text("*\n")
+        if not (ignoring := path.with_name(".gitignore")).exists():
+            write_file(ignoring, "*\n")
         # SQLite does not wait its turn when several processes switch on WAL together.
         with FileLock(path.parent / "locks" / "opening"):
             try:
@@ -36,9 +44,8 @@ class SqliteDatabase:
             except sqlite3.Error as error:
                 raise self._explained(error) from None
             self.transact(lambda run: [run(table.format(blob="BLOB"), ()) for table in TABLES])
-            if not self._ballast.exists():
-                with suppress(OSError):
-                    self._ballast.write_bytes(bytes(_BALLAST_BYTES))
+            with suppress(OSError), self._ballast.open("ab") as ballast:
+                ballast.write(bytes(max(0, _BALLAST_BYTES - ballast.tell())))
         self._inode = path.stat().st_ino
 
     def transact(self, work: Callable[[Execute], Result]) -> Result:
@@ -61,15 +68,12 @@ class SqliteDatabase:
                 f"the disk is full or failing ({error}): free space, then run again"
             )
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return LedgerError(
-                f"the ledger {shown(self._path)} is damaged ({error}). The runs under data/ are "
-                "safe: move the ledger aside, grant an allowance anew, and run again"
-            )
+            return DamagedLedgerError(f"{shown(self._path)}: {error}")
         return LedgerError(f"the ledger {shown(self._path)} cannot be used: {error}")
 
     def fault(self) -> str | None:
         # An open connection goes on working without its file, where no other process sees it.
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             if self._path.stat().st_ino == self._inode:
                 return None
         return f"the ledger {shown(self._path)} was deleted: grant an allowance anew, and run again"
@@ -83,8 +87,24 @@ class SqliteDatabase:
         self._locks[name] = lock
         return True
 
+    def holds(self, name: str) -> bool:
+        return name in self._locks
+
     def unlock(self, name: str) -> None:
         self._locks.pop(name).release()
+
+    def purge(self) -> None:
+        with self._turn:
+            try:
+                self._execute("PRAGMA secure_delete = ON", ())
+                self._execute("VACUUM", ())
+                [(is_busy, *_)] = self._execute("PRAGMA wal_checkpoint(TRUNCATE)", ())
+            except sqlite3.Error as error:
+                raise self._explained(error) from None
+        if is_busy:
+            raise LedgerError(
+                f"another program is reading {shown(self._path)}: close it, and retry"
+            )
 
     def close(self) -> None:
         with self._turn:

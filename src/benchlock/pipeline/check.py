@@ -8,6 +8,7 @@ from benchlock.authoring import Baseline
 from benchlock.pipeline.baselines import baseline_faults, play_all, verdict_on
 from benchlock.pipeline.generate import Proposal, generate
 from benchlock.pipeline.job import Job
+from benchlock.pipeline.pins import pin_outcomes, pins_of
 from benchlock.pipeline.proving import oracle_faults, pair_faults
 from benchlock.plan.drift import listed
 from benchlock.plan.plan import ORACLE
@@ -27,6 +28,7 @@ def check(job: Job) -> Iterator[Finding]:
     job = replace(job, draft=True, models=())
     proposal = generate(job).selected
     suite = proposal.loaded(job)
+    yield from _pins(job, proposal)
     if suite.arena:
         yield from _agents(job, proposal, suite.arena())
         return
@@ -35,6 +37,20 @@ def check(job: Job) -> Iterator[Finding]:
         dev = replace(job, dev=True, only=())
         faults = (each for each in _questions(dev, generate(dev).selected) if each.is_fault)
         yield from (Finding(f"development cases: {each.text}", True) for each in faults)
+
+
+def _pins(job: Job, proposal: Proposal) -> Iterator[Finding]:
+    if not (pins := pins_of(job)):
+        return
+    outcomes = list(pin_outcomes(pins, proposal))
+    if proposal.loaded(job).has_dev_cases:
+        rest = [each for each in pins if each not in [tested for tested, _ in outcomes]]
+        outcomes += pin_outcomes(rest, generate(replace(job, dev=True, only=())).selected)
+    faults = [fault for _, fault in outcomes if fault]
+    yield Finding(f"pinned answers: {len(outcomes) - len(faults)}/{len(outcomes)}")
+    if skipped := len(pins) - len(outcomes):
+        yield Finding(f"{skipped} more are pinned to scenarios that are not asked here.")
+    yield from (Finding(fault, True) for fault in faults)
 
 
 def _questions(job: Job, proposal: Proposal) -> Iterator[Finding]:

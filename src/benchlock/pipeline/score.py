@@ -7,6 +7,7 @@ from typing import Any
 
 from benchlock.authoring import Check, Scenario, Verdict
 from benchlock.checks import claims_success
+from benchlock.plan.history import PASSED, UNJUDGED
 from benchlock.plan.plan import Plan
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.suites.grading import Grader, Parsed, SuiteFaultError, as_text
@@ -51,7 +52,7 @@ class _RunScorer:
         self._entrant = entrant
         self._sheets = sheets
         self._store = roster.store
-        self._withheld = roster.history.withheld
+        self._history = roster.history
         self._grader = Grader(entrant.judge.scoring.method)
         self._earlier = roster.earlier_versions(entrant)
 
@@ -59,14 +60,15 @@ class _RunScorer:
         """Takes this run's rows from `answers`, and leaves the rest."""
         graders = {number: Grader(plan.scoring.method) for number, plan in self._earlier.items()}
         labels = {number: self._trials_under(plan) for number, plan in self._earlier.items()}
-        for (scenario, _), row in zip(self._entrant.trials(), answers, strict=False):
+        trials = zip(self._entrant.trials(), answers, strict=False)
+        for position, ((scenario, _), row) in enumerate(trials):
             reply = Reply._make(row[:_REPLY_COLUMNS])
             key = reply[:3]
-            as_it_was = [(number, next(trials)[0]) for number, trials in labels.items()]
+            as_it_was = [(number, next(each)[0]) for number, each in labels.items()]
             if reply.status != ANSWERED:
                 self._sheets.verdicts.add((*key, reply.status, None, None, None))
-            elif key in self._withheld:
-                self._keep_withheld(key)
+            elif key in self._history.withheld:
+                self._keep_withheld(key, position)
             else:
                 self._judge(reply, Parsed._make(row[_REPLY_COLUMNS:]), scenario)
                 for number, earlier in as_it_was:
@@ -81,7 +83,7 @@ class _RunScorer:
     def _judge(self, reply: Reply, parsed: Parsed, scenario: Scenario) -> None:
         key, sheets, grader = reply[:3], self._sheets, self._grader
         try:
-            verdict = _verdict(grader, reply, parsed, scenario)
+            verdict = verdict_on_reply(grader, reply, parsed, scenario)
         except SuiteFaultError as fault:
             sheets.verdicts.add((*key, ANSWERED, None, None, as_text(fault)))
             return
@@ -106,23 +108,27 @@ class _RunScorer:
     ) -> None:
         # With no row, the trial counts as neither passed nor failed in that reading.
         with suppress(SuiteFaultError):
-            passed = _verdict(grader, reply, parsed, scenario).passed
+            passed = verdict_on_reply(grader, reply, parsed, scenario).passed
             self._sheets.measures.add((*reply[:3], kind, name, float(passed)))
 
-    def _keep_withheld(self, key: tuple[str, str, int]) -> None:
-        passed = self._withheld[key]
+    def _keep_withheld(self, key: tuple[str, str, int], position: int) -> None:
+        """With no answer to judge, each version keeps the verdict that is on record for it."""
+        history, passed = self._history, self._history.withheld[key]
         self._sheets.verdicts.add((*key, ANSWERED, passed, None if passed else "withheld", None))
-        if passed is not None:
-            self._add_check(key, Check("withheld", passed))
-            for number in self._earlier:
-                self._sheets.measures.add((*key, EARLIER, str(number), float(passed)))
+        failed = [name for each in history.withholdings if each.key == key for name in each.failed]
+        for name in failed or ["withheld"]:
+            self._add_check(key, Check(name, passed))
+        for number in self._earlier:
+            mark = history.amendments[number].replaced.get(key[0], "")[position : position + 1]
+            if mark and mark != UNJUDGED:
+                self._sheets.measures.add((*key, EARLIER, str(number), float(mark == PASSED)))
 
     def _add_check(self, key: tuple[str, str, int], check: Check) -> None:
         texts = as_text(check.expected), as_text(check.actual)
         self._sheets.checks.add((*key, as_text(check.name), bool(check.passed), *texts))
 
 
-def _verdict(grader: Grader, reply: Reply, parsed: Parsed, scenario: Scenario) -> Verdict:
+def verdict_on_reply(grader: Grader, reply: Reply, parsed: Parsed, scenario: Scenario) -> Verdict:
     if reply.trace:
         # A trace says how it ended, and its scorer judges that beside the work.
         return grader.score(Parsed(reply.trace), None, scenario)

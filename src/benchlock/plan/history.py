@@ -1,11 +1,14 @@
 """A plan's versions: the frozen one, then one for each amendment."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from benchlock.plan.plan import Plan
 from benchlock.tables.documents import Document, Typed
 from benchlock.tables.hashing import digest
+
+PASSED, FAILED, UNJUDGED = "1", "0", "-"
 
 
 class Withheld(Typed):
@@ -15,6 +18,15 @@ class Withheld(Typed):
     scenario_id: str
     repeat: int
     passed: bool | None
+    """Null if it had no answer. One that comes later is kept and judged as usual."""
+    failed: list[str] = []
+    """The names of the checks that it failed."""
+    records: dict[str, list[str]] = {}
+    """By segment, the ids of the records that lost their bodies."""
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.run_id, self.scenario_id, self.repeat
 
 
 class Amendment(Document):
@@ -51,6 +63,10 @@ class History:
     def last_link(self) -> str:
         return self.amendments[-1].hash if self.amendments else self.versions[0].hash
 
+    def steps(self) -> Iterator[tuple[Amendment, Plan, Plan]]:
+        """Each amendment, with the versions before and after it."""
+        return zip(self.amendments, self.versions, self.versions[1:], strict=False)
+
     def version_of(self, plan: Plan) -> int | None:
         """The first version with this plan's scenarios and scoring, if there is one."""
         same = (
@@ -76,6 +92,19 @@ class History:
         )
 
     @cached_property
-    def withheld(self) -> dict[tuple[str, str, int], bool | None]:
-        trials = (trial for amendment in self.amendments for trial in amendment.withheld)
-        return {(trial.run_id, trial.scenario_id, trial.repeat): trial.passed for trial in trials}
+    def withholdings(self) -> list[Withheld]:
+        return [trial for amendment in self.amendments for trial in amendment.withheld]
+
+    @cached_property
+    def withheld(self) -> dict[tuple[str, str, int], bool]:
+        """The verdicts of the trials whose answers are withheld."""
+        return {each.key: each.passed for each in self.withholdings if each.passed is not None}
+
+    @cached_property
+    def withheld_records(self) -> dict[str, set[str]]:
+        """By segment, the records that must have no bodies."""
+        records: dict[str, set[str]] = {}
+        for trial in self.withholdings:
+            for name, ids in trial.records.items():
+                records.setdefault(name, set()).update(ids)
+        return records

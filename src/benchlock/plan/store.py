@@ -99,7 +99,8 @@ class Store:
         for path in sorted(self.folder.glob("amendments/*.json")):
             amendment = Amendment.read(path)
             _require(path == self.folder / amendment.file, path, "it does not match its hash")
-            _require(amendment.previous == history.last_link, path, "it breaks the chain")
+            link = history.last_link, len(history.versions)
+            _require((amendment.previous, amendment.number) == link, path, "it breaks the chain")
             versions = (*history.versions, self.plan(amendment.plan))
             history = History(versions, (*history.amendments, amendment))
         return history
@@ -130,12 +131,11 @@ class Store:
     def segment(self, run: Run, path: Path) -> pa.Table:
         table = RECORDS.read(path)
         _require(segment_name(run.hash, table) == path.name, path, "it does not match its hash")
-        rows = rows_of(table, "scenario_id", "repeat", "bodies_sha256", *BODIES)
-        for scenario_id, repeat, stated, *bodies in rows:
+        rows = rows_of(table, "scenario_id", "record_id", "bodies_sha256", *BODIES)
+        for scenario_id, record_id, stated, *bodies in rows:
             if hash_bodies(*bodies) != stated:
-                withheld = (
-                    not any(bodies) and (run.id, scenario_id, repeat) in self.history().withheld
-                )
+                gone = self.history().withheld_records.get(f"{run.folder}/{path.name}", ())
+                withheld = record_id in gone and all(body is None for body in bodies)
                 _require(withheld, path, f"the reply to {scenario_id} does not match its hash")
         return table
 

@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchlock import statistics
-from benchlock.plan.plan import Contrast
+from benchlock.plan.plan import Contrast, Method
 from benchlock.plan.roster import Roster
 from benchlock.providers import Finish
 from benchlock.results.model import (
+    ERROR,
+    SCORED,
     Count,
     Diagnostic,
     EarlierScore,
@@ -61,12 +63,19 @@ def _mean(column: pa.ChunkedArray) -> Mean:
 
 
 def _diagnostics(roster: Roster, run: Outcomes) -> Iterator[tuple[str, Diagnostic]]:
-    now = run.entrant.judge.scoring.method.diagnostics
+    now = run.entrant.judge.scoring.method
     in_history = roster.history.version_of(run.entrant.plan) is not None
-    frozen = roster.history.versions[0].scoring.method.diagnostics if in_history else now
+    frozen = roster.history.versions[0].scoring.method if in_history else now
     for name, rows in _readings(run, DIAGNOSTIC).items():
         passed = int(pc.sum(rows["value"]).as_py())
-        yield name, Diagnostic(count=passed, of=len(rows), post_hoc=frozen.get(name) != now[name])
+        post_hoc = _lenient_parser(frozen, name) != _lenient_parser(now, name)
+        yield name, Diagnostic(count=passed, of=len(rows), post_hoc=post_hoc)
+
+
+def _lenient_parser(method: Method, name: str) -> object:
+    """With its file, since a function can be rewritten under its old name."""
+    parser = method.diagnostics.get(name)
+    return parser and (parser, method.source.get(parser.name.partition(":")[0]))
 
 
 def _pairs(run: Outcomes) -> Count:
@@ -132,13 +141,19 @@ def _reliability(run: Outcomes) -> Reliability:
 def _earlier(roster: Roster, run: Outcomes) -> Iterator[EarlierScore]:
     readings, numbers = _readings(run, EARLIER), list(roster.earlier_versions(run.entrant))
     versions = [_verdicts(run, readings.get(str(number))) for number in numbers]
+    unread = run.withheld(roster.history)
     steps = pairwise([*versions, (run.passed, run.judged)])
     for number, ((passed, judged), (then_passed, then_judged)) in zip(numbers, steps, strict=True):
+        limit = roster.history.versions[number].scoring.loss_limit(len(judged))
+        had_score = (
+            judged.any() and (~run.judged).sum() <= limit and (judged | unread)[run.judged].all()
+        )
         yield EarlierScore(
             version=number,
+            status=SCORED if had_score else ERROR,
             passed=int(passed.sum()),
             answered=int(judged.sum()),
-            score=statistics.estimate(run.tally_of(passed, judged)).score,
+            score=statistics.estimate(run.tally_of(passed, judged)).score if had_score else None,
             now_pass=_named(run, judged & ~passed & then_passed),
             now_fail=_named(run, passed & then_judged & ~then_passed),
         )

@@ -90,6 +90,8 @@ class Reliability(Typed):
 class EarlierScore(Typed):
     version: int
     """0 is the frozen plan, and each amendment adds one."""
+    status: str
+    """An error if the run's losses are past that version's limit, or its scorer raises."""
     passed: int
     answered: int
     score: Real | None

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchlock.plan.history import History
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.statistics import Tally
 from benchlock.statistics.tally import Ints, Mask
@@ -50,6 +51,15 @@ class Outcomes:
     def first_trials(self) -> Ints:
         repeats = np.asarray(self.entrant.repeats, np.int64)
         return np.cumsum(repeats) - repeats
+
+    def withheld(self, history: History) -> Mask:
+        mask = np.zeros(len(self.trials), np.bool_)
+        for run_id, scenario_id, repeat in history.withheld:
+            if run_id == self.entrant.id:
+                mask[self.first_trials[self.entrant.scenarios.position[scenario_id]] + repeat] = (
+                    True
+                )
+        return mask
 
     def where(self, column: str, value: str) -> Mask:
         return _mask(pc.equal(self.trials[column], value))

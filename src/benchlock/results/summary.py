@@ -6,6 +6,7 @@ from typing import Literal
 from benchlock.plan.plan import ORACLE, Plan
 from benchlock.plan.roster import Roster
 from benchlock.plan.runs import PLANNED, Purpose
+from benchlock.results.amendments import amendment_caveats
 from benchlock.results.gaps import compare_planned
 from benchlock.results.model import (
     METHOD,
@@ -84,21 +85,4 @@ def _caveats(roster: Roster, plan: PlanSummary, runs: Sequence[RunResult]) -> It
         yield f"Commands ran on the host, with no sandbox, for: {', '.join(on_host)}."
     if plan.forked_from:
         yield f"This succeeds {plan.forked_from.experiment}, plan {plan.forked_from.plan[:12]}."
-    versions = roster.history.versions
-    for amendment, before, after in zip(
-        roster.history.amendments, versions, versions[1:], strict=False
-    ):
-        for name, model in after.request.models.items():
-            # Such a model's scores were known when it was let into the plan.
-            seen = [
-                run
-                for run in roster.runs
-                if run.model == name
-                and run.purpose is not Purpose.PLANNED
-                and run.began < amendment.at
-            ]
-            if seen and before.request.models.get(name) != model:
-                yield (
-                    f"{name} already had {len(seen)} unplanned run(s) "
-                    f"when amendment {amendment.number} planned it."
-                )
+    yield from amendment_caveats(roster, runs)

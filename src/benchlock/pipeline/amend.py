@@ -1,0 +1,150 @@
+"""Recording a correction to a plan that binds. Nothing here calls a model."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from benchlock.authoring import Verdict
+from benchlock.errors import BenchlockError
+from benchlock.ledger.archive import Archive
+from benchlock.pipeline.freeze import drift_from_head, vet
+from benchlock.pipeline.generate import Proposal, generate
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.ledgers import reconciled
+from benchlock.pipeline.parse import parse
+from benchlock.pipeline.proving import first_failure, refuse
+from benchlock.pipeline.rebuild import deriving, rebuild
+from benchlock.pipeline.rejudging import marks, recorded_replies, rejudge
+from benchlock.pipeline.selection import Selection
+from benchlock.plan.drift import Drift, listed
+from benchlock.plan.history import UNJUDGED, Amendment, Withheld
+from benchlock.plan.plan import NOP, ORACLE, Plan
+from benchlock.plan.roster import Entrant, Roster
+from benchlock.plan.runs import PLANNED, Purpose, timestamp
+from benchlock.results.model import Results
+from benchlock.suites.grading import SuiteFaultError
+from benchlock.tables.derived import Reply
+from benchlock.tables.records import ANSWERED
+
+
+def amend(job: Job, reason: str) -> Results:
+    with amending(job, "edit its files and use `benchlock run`") as (roster, head):
+        written = _as_written(job)
+        found = _amendable(job, written)
+        vet(written)
+        replaced = {}
+        for entrant, replies in recorded_replies(roster):
+            _require_unanswered(entrant, replies, found)
+            replaced[entrant.id] = marks(roster, entrant, replies, entrant.judge)
+            if found.scoring and entrant.judge is head:
+                _rehearse(roster, entrant, replies, replaced[entrant.id], written)
+        job.store.add_plan(written.plan, written.scenarios)
+        append(roster, written.plan, reason, found.changes, replaced)
+    return rebuild(job.store)
+
+
+@contextmanager
+def amending(job: Job, instead: str) -> Iterator[tuple[Roster, Plan]]:
+    """The parsed record and the plan's last version, which nothing else can change meanwhile."""
+    store = job.store
+    with reconciled(store, job.config.execution.ledger) as archive, archive.holding("amending"):
+        if not store.is_bound() or (head := store.history().head) is None:
+            raise BenchlockError(
+                f"the plan of {store.experiment} does not bind yet, so there is nothing to amend: "
+                + instead
+            )
+        with _planned_runs_at_rest(job, archive, head), deriving(store):
+            roster = Roster(store)
+            parse(roster)
+            yield roster, roster.history.versions[-1]
+
+
+def append(
+    roster: Roster,
+    plan: Plan,
+    reason: str,
+    changes: Sequence[str],
+    replaced: dict[str, str],
+    withheld: Sequence[Withheld] = (),
+) -> None:
+    amendment = Amendment(
+        number=len(roster.history.amendments) + 1,
+        previous=roster.history.last_link,
+        plan=plan.hash,
+        at=timestamp(),
+        reason=reason,
+        changes=list(changes),
+        replaced=replaced,
+        withheld=list(withheld),
+    )
+    amendment.write(roster.store.folder / amendment.file)
+
+
+@contextmanager
+def _planned_runs_at_rest(job: Job, archive: Archive, head: Plan) -> Iterator[None]:
+    """An answer that is still in flight would escape the rule that answered models are fixed."""
+    selection = Selection(job, Proposal(head, job.store.scenarios(head)))
+    with ExitStack() as held:
+        for target in selection.targets:
+            if not held.enter_context(archive.holding(selection.slot(target), lambda: False)):
+                raise BenchlockError(
+                    f"another process is running {target.label}: stop it or let it finish first"
+                )
+        yield
+
+
+def _as_written(job: Job) -> Proposal:
+    generated = generate(job)
+    if generated.selected.plan.hash != generated.written.plan.hash:
+        raise BenchlockError(
+            "an override cannot be amended in, as the plan is the file as written: "
+            f"make the change in conf/experiment/{job.written.name}.yaml"
+        )
+    return generated.written
+
+
+def _amendable(job: Job, written: Proposal) -> Drift:
+    found = drift_from_head(job.store, written)
+    if found is None:
+        raise BenchlockError(
+            f"the files of {job.store.experiment} match its plan, so there is nothing to amend"
+        )
+    if found.sent:
+        is_setting = all(line.startswith("generation.") for line in found.sent)
+        raise BenchlockError(
+            f"what models were sent cannot be amended: {listed(found.sent, separator='; ')}. "
+            "Undo that, or start a successor with `benchlock fork NAME`"
+            + ". A setting that one model rejects belongs in that model's `generation`"
+            * is_setting
+        )
+    return found
+
+
+def _require_unanswered(entrant: Entrant, replies: Sequence[Reply], found: Drift) -> None:
+    changes = found.models.get(entrant.model)
+    answered = sum(reply.status == ANSWERED for reply in replies)
+    if changes and answered and entrant.purpose is Purpose.PLANNED:
+        raise BenchlockError(
+            f"{entrant.model} has answered {answered} planned trial(s), so it cannot be changed or "
+            f"withdrawn: {listed(changes, separator='; ')}. Undo that and add the variant under "
+            "another name, or start a successor with `benchlock fork NAME`"
+        )
+
+
+def _rehearse(
+    roster: Roster, entrant: Entrant, replies: Sequence[Reply], before: str, written: Proposal
+) -> None:
+    """An amendment cannot be taken back, so the new scoring meets the record first."""
+    verdicts = rejudge(roster, entrant, replies, written.plan, written.scenarios)
+    has_oracle = ORACLE in written.plan.scoring.method.baselines
+    is_proof = has_oracle and entrant.is_baseline and entrant.kind == PLANNED
+    for reply, mark, verdict in zip(replies, before, verdicts, strict=True):
+        name = reply.scenario_id
+        if isinstance(verdict, SuiteFaultError) and mark != UNJUDGED:
+            raise BenchlockError(
+                f"on the recorded answer of {entrant.model} to {name}, {verdict}: fix that first"
+            )
+        if is_proof and isinstance(verdict, Verdict):
+            if entrant.model == ORACLE and not verdict.passed:
+                refuse([f"the recorded oracle fails {name}: {first_failure(verdict)}"])
+            if entrant.model == NOP and verdict.passed:
+                refuse([f"{name} passes when the agent does nothing"])

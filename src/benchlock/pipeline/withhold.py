@@ -1,0 +1,118 @@
+"""Withholding a leaked reply: its bodies go, and its hashes and verdict stay."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import pyarrow.compute as pc
+
+from benchlock.errors import BenchlockError
+from benchlock.pipeline.amend import amending, append
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.ledgers import catch_up
+from benchlock.pipeline.rebuild import rebuild
+from benchlock.pipeline.rejudging import Judged, marks, recorded_replies, rejudge
+from benchlock.plan.history import Withheld
+from benchlock.plan.lookup import find_run
+from benchlock.plan.roster import Entrant, Roster
+from benchlock.plan.store import Store
+from benchlock.results.model import Results
+from benchlock.suites.grading import SuiteFaultError
+from benchlock.tables.derived import Reply
+
+
+def withhold(job: Job, references: Sequence[str], reason: str) -> Results:
+    """The files may have drifted meanwhile: the plan stays as it is."""
+    with amending(job, "withhold the reply after the first planned call") as (roster, head):
+        wanted = {_trial(roster, reference) for reference in references}
+        replaced: dict[str, str] = {}
+        withheld: list[Withheld] = []
+        for entrant, replies in recorded_replies(roster):
+            replaced[entrant.id] = marks(roster, entrant, replies, entrant.judge)
+            if any(run_id == entrant.id for run_id, *_ in wanted):
+                verdicts = rejudge(roster, entrant, replies, entrant.judge, entrant.scenarios)
+                for reply, verdict in zip(replies, verdicts, strict=True):
+                    if reply[:3] in wanted:
+                        withheld += _withheld(roster, entrant, reply, verdict)
+        # The amendment is the point of no return. After it, any reconciliation removes the bodies.
+        _remove_leftovers(roster.store)
+        if withheld:
+            changes = [
+                f"withheld {each.run_id}:{each.scenario_id}:{each.repeat}" for each in withheld
+            ]
+            append(roster, head, reason, changes, replaced, withheld)
+    # Beside a shared ledger, the checkout's own may hold a copy too.
+    catch_up(job.store)
+    return rebuild(job.store)
+
+
+def _trial(roster: Roster, reference: str) -> tuple[str, str, int]:
+    entrant, rest = _run_and_rest([each for each in roster.entrants if each.run], reference)
+    name, _, repeat = rest.rpartition(":")
+    if rest in entrant.scenarios.position or not repeat.isdecimal() or not name:
+        return entrant.id, rest, chosen_repeat(entrant, rest, None)
+    return entrant.id, name, chosen_repeat(entrant, name, int(repeat))
+
+
+def _run_and_rest(runs: Sequence[Entrant], reference: str) -> tuple[Entrant, str]:
+    """A model's name and a scenario's id may both hold colons."""
+    parts = reference.split(":")
+    if len(parts) < 2:
+        raise BenchlockError(f"--withhold takes RUN:SCENARIO[:REPEAT], not {reference!r}")
+    for cut in range(len(parts) - 1, 1, -1):
+        with suppress(BenchlockError):
+            return find_run(runs, ":".join(parts[:cut])), ":".join(parts[cut:])
+    return find_run(runs, parts[0]), ":".join(parts[1:])
+
+
+def chosen_repeat(entrant: Entrant, scenario_id: str, repeat: int | None) -> int:
+    """It may be left out where a scenario has only one."""
+    if scenario_id not in entrant.scenarios.position:
+        raise BenchlockError(f"the run {entrant.id} has no scenario {scenario_id!r}")
+    count = entrant.repeats[entrant.scenarios.position[scenario_id]]
+    if count > 1 if repeat is None else repeat >= count:
+        raise BenchlockError(
+            f"scenario {scenario_id} has {count} repeat(s): name one from 0 to {count - 1}"
+        )
+    return repeat or 0
+
+
+def _withheld(
+    roster: Roster, entrant: Entrant, reply: Reply, verdict: Judged
+) -> Iterator[Withheld]:
+    """Nothing, if the trial is withheld already."""
+    trial = f"scenario {reply.scenario_id} of {entrant.id}"
+    if isinstance(verdict, SuiteFaultError):
+        raise BenchlockError(f"{trial} has no verdict to keep, as {verdict}: amend that first")
+    records = dict(_records(roster, entrant, reply))
+    if not records:
+        raise BenchlockError(f"nothing is recorded for {trial}")
+    gone = roster.history.withheld_records
+    if any(not gone.get(name, set()).issuperset(ids) for name, ids in records.items()):
+        yield Withheld(
+            run_id=entrant.id,
+            scenario_id=reply.scenario_id,
+            repeat=reply.repeat,
+            passed=verdict.passed if verdict else None,
+            failed=[each.name for each in verdict.checks if not each.passed] if verdict else [],
+            records=records,
+        )
+
+
+def _records(roster: Roster, entrant: Entrant, reply: Reply) -> Iterator[tuple[str, list[str]]]:
+    """Those of every attempt and turn, by segment."""
+    store = roster.store
+    own = (pc.field("scenario_id") == reply.scenario_id) & (pc.field("repeat") == reply.repeat)
+    if run := entrant.run:
+        for path in store.segment_paths(run):
+            if ids := store.segment(run, path).filter(own)["record_id"].to_pylist():
+                yield f"{run.folder}/{path.name}", ids
+
+
+def _remove_leftovers(store: Store) -> None:
+    """All that was derived, and what kills left half written. Locks stay, as they are in use."""
+    for path in (*store.derived.glob("[!.]*"), *store.folder.rglob(".*.partial")):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
