@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchlock.cli import auditing, importing, inspecting, running, starting
+from benchlock.cli import auditing, correcting, gating, importing, inspecting, running, starting
 from benchlock.pipeline.console import plain_errors
 
 COMMANDS = (
@@ -15,7 +15,13 @@ COMMANDS = (
     running.grant,
     running.check,
     importing.import_,
+    inspecting.show,
     inspecting.compare,
+    gating.gate,
+    correcting.amend,
+    correcting.fork,
+    correcting.review,
+    correcting.pin,
     auditing.verify,
     auditing.sql,
 )

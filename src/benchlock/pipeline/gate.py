@@ -1,0 +1,152 @@
+"""The CI gate: the latest full runs, held to thresholds and to earlier runs. It never calls."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from benchlock.errors import BenchlockError
+from benchlock.formats.gate import Decision, GatedRun, GateReport, Ruling, Task
+from benchlock.formats.sections import named
+from benchlock.pipeline.compare import require_score
+from benchlock.pipeline.gate_rules import Candidate, drop_rulings, threshold_ruling, unjudgeable
+from benchlock.pipeline.generate import load_suite
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.rebuild import derived
+from benchlock.plan.drift import drift, listed
+from benchlock.plan.lookup import find_run
+from benchlock.plan.roster import Entrant, Roster
+from benchlock.plan.runs import NO_CONDITION, Purpose
+from benchlock.plan.store import Store
+from benchlock.results.outcomes import read_outcomes
+from benchlock.results.trials import read_trials
+from benchlock.suites.suite import Suite, Thresholds
+
+Cell = tuple[str, str]
+"""A model and a condition."""
+
+_PARTIAL = (Purpose.FILTER, Purpose.DEV, Purpose.BASELINE)
+
+
+def gate(job: Job, threshold: float | None, against: Sequence[str]) -> GateReport:
+    roster, results = derived(job.store)
+    latest = _latest_full_runs(job, roster)
+    # As a draft, or a bound plan would answer for the tool and it would never be asked.
+    suite = load_suite(replace(job, draft=True), job.config)
+    current, notes = _current(job, suite, latest)
+    limits = suite.thresholds if threshold is None else Thresholds(threshold, {}, False)
+    floors = {each.id: _floor(limits, each.model) for each in current}
+    if not against and all(floor is None for floor in floors.values()):
+        raise BenchlockError(
+            f"there is nothing to judge {listed(sorted({each.model for each in current}))} by: "
+            "give --threshold or --against, or set `thresholds` in a cli-bench file"
+        )
+
+    standings = {run.run_id: run for run in results.runs}
+    every = {
+        run.entrant.id: Candidate(run, standings[run.entrant.id]) for run in read_outcomes(roster)
+    }
+    rulings: dict[str, list[Ruling]] = {run_id: [] for run_id in floors}
+    for run_id, floor in floors.items():
+        if obstacle := unjudgeable(every[run_id]):
+            rulings[run_id].append(obstacle)
+        elif limits and floor is not None:
+            rulings[run_id].append(threshold_ruling(every[run_id], floor, limits.informational))
+    pairs = []
+    for reference in dict.fromkeys(find_run(roster.entrants, name).id for name in against):
+        require_score(standings[reference])
+        old = every[reference].run
+        successors = (every[each.id] for each in _successors(old.entrant, current))
+        pairs += [(new, old) for new in successors if not unjudgeable(new)]
+    for (new, _), ruling in zip(pairs, drop_rulings(pairs), strict=True):
+        rulings[new.standing.run_id].append(ruling)
+    runs = [_gated(job.store, every[run_id], found) for run_id, found in rulings.items()]
+    return GateReport([*runs, *_never_run(job, roster, current, latest)], notes)
+
+
+def _latest_full_runs(job: Job, roster: Roster) -> dict[Cell, Entrant]:
+    latest = {
+        (each.model, each.condition): each
+        for each in roster.entrants
+        if each.run and not each.run.subset and each.purpose not in _PARTIAL
+        if _is_selected(job, each.model)
+    }
+    absent = set(job.models or ()) - {model for model, _ in latest}
+    if absent or not latest:
+        raise BenchlockError(
+            f"{listed(sorted(absent)) or job.config.name} has no full run to judge: "
+            "make one with `benchlock run`, with no --filter or --dev"
+        )
+    return latest
+
+
+def _is_selected(job: Job, model: str) -> bool:
+    return job.models is None or model in job.models
+
+
+def _current(
+    job: Job, suite: Suite, latest: Mapping[Cell, Entrant]
+) -> tuple[list[Entrant], list[str]]:
+    """An outdated run is refused, unless nothing asks for its model and condition any longer."""
+    models = job.models or job.config.models or suite.models
+    conditions = job.config.conditions or suite.conditions or [NO_CONDITION]
+    outdated = {each.id: _changes(each, suite) for each in latest.values()}
+    current = [each for each in latest.values() if not outdated[each.id]]
+    notes = []
+    for (model, condition), entrant in reversed(latest.items()):
+        if changes := outdated[entrant.id]:
+            fault = f"{entrant.id} was made with another version of the tool or suite"
+            if not current or (model in models and condition in conditions):
+                raise BenchlockError(
+                    f"the run {fault}: {listed(changes, 3, '; ')}. "
+                    f"Make a new one with `benchlock run{'' if job.bare else ' --draft'}`"
+                )
+            notes.append(f"Not judged: {fault}, and the files do not list it.")
+    return current, notes
+
+
+def _changes(entrant: Entrant, suite: Suite) -> list[str]:
+    """Only the suite's share of a plan counts. Other models or settings are no other version."""
+    then = entrant.judge
+    request = then.request.model_copy(update={"tool": suite.tool})
+    scoring = then.scoring.model_copy(update={"method": suite.method})
+    now = then.model_copy(update={"request": request, "scoring": scoring})
+    changes = drift(then, entrant.scenarios, now, suite.scenarios).changes
+    return sorted(changes, key=lambda change: not change.startswith("tool.version"))
+
+
+def _floor(limits: Thresholds | None, model: str) -> float | None:
+    return limits.per_model.get(model, limits.default) if limits else None
+
+
+def _successors(reference: Entrant, current: Sequence[Entrant]) -> list[Entrant]:
+    """The later run of the same model and condition or, where there is none, every other run."""
+    others = [each for each in current if each.id != reference.id]
+    if not others:
+        raise BenchlockError(f"--against: {reference.id} is itself the latest run; name another")
+    cell = reference.model, reference.condition
+    return [each for each in others if (each.model, each.condition) == cell] or others
+
+
+def _gated(store: Store, candidate: Candidate, rulings: Sequence[Ruling]) -> GatedRun:
+    entrant = candidate.run.entrant
+    ids = list(entrant.scenarios.position)
+    short = candidate.run.tally.passed < entrant.repeats
+    trials = read_trials(store, entrant.id, [ids[row] for row in short.nonzero()[0]])
+    return GatedRun(
+        named(candidate.standing),
+        rulings or [Ruling("none", Decision.WARNING, "no threshold or earlier run applies to it")],
+        [
+            Task(name, informational, trials.get(name, ()))
+            for name, informational in zip(ids, candidate.informational, strict=True)
+        ],
+    )
+
+
+def _never_run(
+    job: Job, roster: Roster, current: Sequence[Entrant], latest: Mapping[Cell, Entrant]
+) -> Iterator[GatedRun]:
+    """A model that was meant to run and never began must not pass by its absence."""
+    plans = [roster.history.head, *(each.plan for each in current)]
+    for model, condition in sorted({cell for plan in plans if plan for cell in plan.cells}):
+        if (model, condition) not in latest and _is_selected(job, model):
+            reason = "it has no full run; run it, or leave it out with --models"
+            yield GatedRun(f"{model} ({condition})", [Ruling("run", Decision.UNDECIDED, reason)])
