@@ -86,6 +86,8 @@ stages:
       - data/${name}/report.md:
           cache: false
           persist: true
+      - data/${name}/derived/site:
+          cache: false
     metrics:
       - data/${name}/derived/metrics.json:
           push: false

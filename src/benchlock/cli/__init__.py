@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from benchlock.cli import auditing, correcting, gating, importing, inspecting, running, starting
+from benchlock.cli import (
+    auditing,
+    correcting,
+    gating,
+    importing,
+    inspecting,
+    running,
+    starting,
+    viewing,
+)
 from benchlock.pipeline.console import plain_errors
 
 COMMANDS = (
@@ -15,6 +24,7 @@ COMMANDS = (
     running.grant,
     running.check,
     importing.import_,
+    viewing.view,
     inspecting.show,
     inspecting.compare,
     gating.gate,

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchlock.formats.details import appendix, diagnosis
-from benchlock.formats.numbers import cost, percent
+from benchlock.formats.numbers import cost
 from benchlock.formats.sections import Section, headline, leaderboard, named
 from benchlock.results.model import Results, RunResult
+
+_DRAWN_BY_THE_PAGE = ("Planned runs", "Unplanned runs", "Amendments", "By ")
 
 
 def overview(results: Results) -> dict[str, Any]:
     sections = [*headline(results), *diagnosis(results), *appendix(results)]
+    plain = (each for each in sections if not each.title.startswith(_DRAWN_BY_THE_PAGE))
     return {
         **card(results),
         **results.model_dump(mode="json", include={"caveats", "spend"}),
         "cost": cost(results.spend["total"]),
-        "sections": {section.title: _table(section) for section in sections},
+        "sections": [_table(section) for section in plain],
     }
 
 
@@ -23,23 +26,24 @@ def card(results: Results) -> dict[str, Any]:
     """Enough to draw the leaderboards."""
     return {
         **results.model_dump(mode="json", include={"experiment", "plan"}),
-        "planned": _standings(results.planned),
-        "unplanned": _standings(results.unplanned),
+        "planned": _board(results.planned),
+        "unplanned": _board(results.unplanned),
     }
 
 
-def _standings(runs: Sequence[RunResult]) -> list[dict[str, Any]]:
-    return [
+def _board(runs: Sequence[RunResult]) -> dict[str, Any]:
+    section = leaderboard("", runs)
+    standings = [
         {
             **run.model_dump(mode="json", exclude={"segments"}),
             "name": named(run),
-            "headline": run.status.capitalize() if run.score is None else percent(run.score),
-            "cells": (alone := leaderboard("", [run])).rows[0],
-            "trouble": next((note for note in alone.notes if run.score is None or run.lost), None),
+            "label": run.label,
+            "cells": cells,
         }
-        for run in runs
+        for run, cells in zip(runs, section.rows, strict=True)
     ]
+    return {"runs": standings, "columns": section.columns, "notes": section.notes}
 
 
 def _table(section: Section) -> dict[str, Any]:
-    return {"columns": section.columns, "cells": section.cells, "notes": section.notes}
+    return {name: getattr(section, name) for name in ("title", "columns", "cells", "notes")}

@@ -1,8 +1,10 @@
 """Writing the site. The same results give the same bytes, since DVC and bundles hash them."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 from benchlock.dashboard.grid import write_grid
 from benchlock.dashboard.overview import card, overview
@@ -10,6 +12,8 @@ from benchlock.dashboard.scripts import write_script
 from benchlock.dashboard.trials import write_trials
 from benchlock.plan.roster import Roster
 from benchlock.results.model import Results
+
+SITE_FOLDER = "site"
 
 _PACKAGE = Path(__file__).parent
 
@@ -22,9 +26,12 @@ def write_site(roster: Roster, results: Results, folder: Path) -> Path:
     return folder / "index.html"
 
 
-def write_home(experiments: Mapping[str, Results], folder: Path) -> Path:
-    """A page that lists experiments, each given under the relative URL of its site."""
-    cards = [card(results) | {"url": url} for url, results in experiments.items()]
+def write_home(sites: Mapping[Path, Results], folder: Path) -> Path:
+    """A page that lists experiments, each given under its own page."""
+    cards = [
+        card(results) | {"url": quote(Path(os.path.relpath(page, folder)).as_posix())}
+        for page, results in sites.items()
+    ]
     write_script(_lay_out(folder, "home.html"), "home", {"experiments": cards})
     return folder / "index.html"
 

@@ -1,38 +1,31 @@
 """What each trial used, which only the raw records know."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
+from benchlock.dashboard.columns import batches
 from benchlock.plan.roster import Roster
 from benchlock.tables.derived import ANSWERS
 from benchlock.tables.records import RECORDS
 
-_SUMMED = ("input_tokens", "output_tokens", "latency_ms", "cost_nanos")
-_READ = ("try_id", "attempt", *_SUMMED)
+_SUMMED = ("input_tokens", "output_tokens", "latency_ms")
+_READ = ["try_id", "attempt", *_SUMMED]
 
 
 def usage_by_trial(roster: Roster) -> pa.Table:
     """A row for every trial, in the roster's order, over the calls of the go that stands."""
     store = roster.store
     segments = (
-        _columns(store.folder / run.folder / name, _READ)
+        batch
         for run in roster.runs
         for name in roster.recorded.segments[run.id]
+        for batch in batches(store.folder / run.folder / name, _READ)
     )
     records = pa.concat_tables([RECORDS.schema.empty_table().select(_READ), *segments])
     goes = records.group_by("try_id", use_threads=False).aggregate(
         [("attempt", "count"), *((name, "sum") for name in _SUMMED)]
     )
-    standing = _columns(store.table(ANSWERS), ["try_id"])["try_id"]
+    answers = batches(store.table(ANSWERS), ["try_id"])
+    standing = pa.chunked_array([each["try_id"].combine_chunks() for each in answers], pa.string())
     totals = {"calls": goes["attempt_count"], **{name: goes[f"{name}_sum"] for name in _SUMMED}}
     return pa.table(totals).take(pc.index_in(standing, goes["try_id"]))
-
-
-def _columns(path: Path, names: Sequence[str]) -> pa.Table:
-    """The parse stage has validated these files whole, and their bodies are most of their size."""
-    with pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(list(names), use_threads=False)

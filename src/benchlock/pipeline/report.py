@@ -1,5 +1,6 @@
 """Stage 6: from verdicts to results, in each form that is read."""
 
+from benchlock.dashboard import SITE_FOLDER, write_site
 from benchlock.formats import dvc
 from benchlock.formats.markdown import report_page
 from benchlock.plan.roster import Roster
@@ -16,4 +17,5 @@ def report(roster: Roster) -> Results:
     write_file(store.output / REPORT_FILE, report_page(results))
     results.write(store.output / RESULTS_FILE)
     results.write(store.derived / RESULTS_FILE)
+    write_site(roster, results, store.derived / SITE_FOLDER)
     return results

@@ -1,0 +1,94 @@
+// A scenario's definition, and how the halves of a minimal pair differ.
+"use strict";
+
+const BRIEF_CHARACTERS = 28;
+
+function textBlock(label, content, ...extras) {
+  return el("section.block", el("h4", label, extras), el("pre", content));
+}
+
+function valueText(value) {
+  return typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "(absent)");
+}
+
+/** The inputs or, in a suite that keeps none, the prompt. */
+function fieldsOf(scenario) {
+  const inputs = Object.entries(parseExactly(scenario.inputs));
+  return new Map(inputs.length > 0 ? inputs : [["prompt", scenario.prompt]]);
+}
+
+function pairedFields(...halves) {
+  const fields = halves.map(fieldsOf);
+  return [...new Set(fields.flatMap((each) => [...each.keys()]))].map((name) => {
+    const values = fields.map((each) => each.get(name));
+    const differs = JSON.stringify(values[0]) !== JSON.stringify(values[1]);
+    // Quotes are all that tells the text "1" from the number.
+    const looksAlike = differs && valueText(values[0]) === valueText(values[1]);
+    return { name, differs, texts: values.map((each) => (looksAlike ? JSON.stringify(each) : valueText(each))) };
+  });
+}
+
+/** A text in three parts. The middle one is the run of words in which it differs from another. */
+function aroundDifference(text, other) {
+  const [own, theirs] = [text, other].map((each) => each.match(/[\p{L}\p{N}_]+|./gsu) ?? []);
+  const shortest = Math.min(own.length, theirs.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && own[head] === theirs[head]) head++;
+  while (head + tail < shortest && own.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
+  const end = own.length - tail;
+  return [own.slice(0, head), own.slice(head, end), own.slice(end)].map((part) => part.join(""));
+}
+
+function marked(text, other) {
+  const [before, middle, after] = aroundDifference(text, other);
+  return [before, middle && el("mark", middle), after];
+}
+
+function differenceInBrief(a, b) {
+  const brief = (text, other) => {
+    const part = text.length > BRIEF_CHARACTERS ? aroundDifference(text, other)[1] : text;
+    return el("mark", part.slice(0, BRIEF_CHARACTERS) || "(nothing)", part.length > BRIEF_CHARACTERS && "…");
+  };
+  return pairedFields(a, b)
+    .filter((field) => field.differs)
+    .map(({ name, texts: [one, other] }) => [`${name} `, brief(one, other), " | ", brief(other, one), " "]);
+}
+
+function pairTable(a, b) {
+  const rows = pairedFields(a, b).map(({ name, differs, texts: [one, other] }) =>
+    el(
+      differs ? "tr.differs" : "tr",
+      el("th", { scope: "row" }, name, differs && el("span.tag.notice", "differs")),
+      el("td", el("pre", marked(one, other))),
+      el("td", el("pre", marked(other, one))),
+    ),
+  );
+  return el("div.fields", table(["Field", a.id, b.id], rows));
+}
+
+function fieldTable(label, entries) {
+  const rows = entries.map(([name, value]) => el("tr", el("th", { scope: "row" }, name), el("td", el("pre", valueText(value)))));
+  return rows.length > 0 && el("section.block.fields", el("h4", label), el("table", el("tbody", rows)));
+}
+
+function definition({ scenario, run }) {
+  const entries = (json) => Object.entries(parseExactly(json) ?? {});
+  const target = parseExactly(scenario.target);
+  return el(
+    "div.halves",
+    el(
+      "div.stack",
+      scenario.system && textBlock("System", scenario.system),
+      textBlock("Prompt", scenario.prompt),
+      fieldTable("Task", entries(scenario.task)),
+    ),
+    el(
+      "div.stack",
+      target !== null && textBlock("Target", valueText(target)),
+      fieldTable("Inputs", entries(scenario.inputs)),
+      fieldTable("Slices", scenario.slices),
+      scenario.cluster && textBlock("Cluster", scenario.cluster),
+      fieldTable("Settings that this run sent", entries(run.settings)),
+    ),
+  );
+}

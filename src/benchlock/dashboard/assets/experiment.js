@@ -1,0 +1,96 @@
+// One experiment's runs, scenarios and trials, over the data files.
+"use strict";
+
+/** By the letters of trials.py. Each has a sign and a word, so that none rests on colour. */
+const OUTCOMES = {
+  P: { name: "passed", sign: "✓" },
+  F: { name: "failed", sign: "✕" },
+  L: { name: "lost", sign: "!" },
+  W: { name: "pending", sign: "…" },
+  U: { name: "unscored", sign: "?" },
+};
+const FLAKY = { name: "flaky", sign: "≈" };
+
+const isFlaky = (marks) => marks.includes("P") && marks.includes("F");
+
+/** Of all the repeats of one scenario in one run. */
+function outcomeOf(marks) {
+  return isFlaky(marks) ? FLAKY : OUTCOMES[[..."ULFWP"].find((mark) => marks.includes(mark))];
+}
+
+class ScenarioSet {
+  constructor(stored) {
+    Object.assign(this, stored);
+    this.prefix = `scenarios-${stored.number}`;
+    this.position = new Map();
+    this.ids.forEach((id, row) => this.position.set(id, row));
+    this.slices.values = this.slices.values.map((json) => Object.entries(JSON.parse(json)));
+  }
+
+  slicesOf(id) {
+    return valueAt(this.slices, this.position.get(id));
+  }
+
+  /** Both halves of the minimal pair that a scenario is in, or the scenario alone. */
+  halvesOf(id) {
+    if (!this.pairs) return [id];
+    const nameOf = (each) => valueAt(this.pairs, this.position.get(each));
+    this.byPair ??= Map.groupBy(this.ids, nameOf);
+    const halves = nameOf(id) === null ? [] : this.byPair.get(nameOf(id));
+    return halves.length === 2 ? halves : [id];
+  }
+
+  async scenario(id) {
+    const [shard, row] = await shardOf(this.prefix, this.shards, this.position.get(id));
+    return { id, slices: this.slicesOf(id), ...rowAt(shard.rows, row) };
+  }
+}
+
+class Run {
+  constructor(standing, grid, sets) {
+    Object.assign(this, standing, grid.runs[standing.run_id]);
+    this.grid = grid;
+    this.set = sets[this.set];
+    this.firstTrials = new Uint32Array(this.set.ids.length + 1).fill(this.first);
+    this.set.ids.forEach((_, row) => {
+      this.firstTrials[row + 1] = this.firstTrials[row] + valueAt(this.repeats, row);
+    });
+  }
+
+  /** A letter for each repeat, and none if this run lacks the scenario. */
+  marksOf(id) {
+    const row = this.set.position.get(id);
+    if (row === undefined) return "";
+    return this.grid.marks.slice(this.firstTrials[row], this.firstTrials[row + 1]);
+  }
+
+  async trial(id, repeat) {
+    const position = this.set.position.get(id);
+    const [scenario, [shard, row]] = await Promise.all([
+      this.set.scenario(id),
+      shardOf("trials", this.grid.shards, this.firstTrials[position] + repeat),
+    ]);
+    const details = ({ rows, offsets }) => {
+      const [start = 0, stop = 0] = offsets.slice(row, row + 2);
+      return Array.from({ length: stop - start }, (_, index) => rowAt(rows, start + index));
+    };
+    const stored = rowAt(shard.rows, row);
+    return {
+      ...stored,
+      run: this,
+      scenario,
+      repeat,
+      outcome: OUTCOMES[this.marksOf(id)[repeat]],
+      system: [scenario.system, valueAt(this.system, position)].filter(Boolean).join("\n\n"),
+      trace: JSON.parse(stored.trace),
+      checks: details(shard.checks),
+      measures: details(shard.measures),
+    };
+  }
+}
+
+async function loadRuns(results) {
+  const grid = await load("grid");
+  const sets = grid.sets.map((stored) => new ScenarioSet(stored));
+  return [...results.planned.runs, ...results.unplanned.runs].map((run) => new Run(run, grid, sets));
+}

@@ -1,0 +1,65 @@
+// A table of runs: the report's own cells, with each interval drawn beside its score.
+"use strict";
+
+const DRAWN_COLUMNS = ["Model", "Condition", "Why", "Score", "95% interval"];
+
+/** `linkTo` gives the URL that a run's name leads to. */
+function leaderboard(board, linkTo, columns = board.columns) {
+  const others = columns.filter((name) => !DRAWN_COLUMNS.includes(name));
+  const family = (run) => (run?.baseline ? "" : run?.condition);
+  const rows = board.runs.map((run, index) =>
+    el(
+      family(run) === family(board.runs[index - 1]) ? "tr" : "tr.first-of-family",
+      { "data-baseline": run.baseline },
+      el("th", { scope: "row" }, runName(run, linkTo(run))),
+      run.status === "scored" ? scoreCells(run) : noScoreCells(run),
+      others.map((name) => otherCell(name, run.cells[name])),
+    ),
+  );
+  const headings = ["Model", el("th.number", "Score"), el("th", { colspan: 2 }, "95% interval")];
+  return el("div.leaderboard", table([...headings, ...others.map(otherHeading)], rows));
+}
+
+function runName(run, href) {
+  return [
+    el("a", { href }, run.model),
+    run.baseline ? el("span.tag", "baseline") : run.condition !== "default" && el("span.tag", run.condition),
+    run.cells.Why && el("small", run.cells.Why),
+  ];
+}
+
+function scoreCells(run) {
+  const isAmended = run.findings.earlier.length > 0;
+  const [score] = run.cells.Score.split(" ");
+  const range = { "--score": run.score, "--low": run.low ?? run.score, "--high": run.high ?? run.score };
+  return [
+    el("td.number.score", isAmended && el("span.tag.notice", "amended"), " ", score),
+    el("td.range", el("div.whisker", { ...range, "aria-hidden": true })),
+    el("td.bounds", run.cells["95% interval"]),
+  ];
+}
+
+function noScoreCells(run) {
+  return [
+    el("td.number", el(run.status === "error" ? "span.tag.alarm" : "span.tag", run.cells.Score)),
+    el("td.cause", { colspan: 2 }, run.cause ?? `${counted(run.pending, "trial")} pending`),
+  ];
+}
+
+function otherHeading(name) {
+  const [, reading, kind] = name.match(/^(.*) \((.*diagnostic)\)$/s) ?? [];
+  return kind ? el("th.number.diagnostic", el("small", kind), " ", reading) : el("th.number", name);
+}
+
+function otherCell(name, text) {
+  if (name === "Group") return el("td.number", [...(text ?? "")].map((each) => el("span.letter", each)));
+  return el(name.endsWith("diagnostic)") ? "td.number.diagnostic" : "td.number", text);
+}
+
+function planState(plan) {
+  if (!plan) return el("span.tag", "nothing frozen");
+  return [
+    el(plan.state === "draft" ? "span.tag.notice" : "span.tag.accent", plan.state),
+    plan.amendments.length > 0 && el("span.tag.notice", counted(plan.amendments.length, "amendment")),
+  ];
+}
