@@ -1,0 +1,115 @@
+"""From a folder of tasks to a suite. Nothing is run, and no sandbox is needed."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Annotated
+
+from pydantic import Field
+
+from benchlock.authoring import Scenario
+from benchlock.checks import claims
+from benchlock.errors import BenchlockError
+from benchlock.plan.drift import listed
+from benchlock.plan.plan import NOP, ORACLE, Component, Method
+from benchlock.sandbox import SandboxSettings
+from benchlock.suites.grading import RECORDED
+from benchlock.suites.harbor import scoring
+from benchlock.suites.harbor.arena import BUBBLEWRAP, HarborArena
+from benchlock.suites.harbor.bench import TOO_EAGER, TOO_SMALL
+from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
+from benchlock.suites.harbor.rules import broken_rules
+from benchlock.suites.harbor.task import SOLUTION, Task, find_tasks
+from benchlock.suites.suite import Suite, SuiteRequest
+from benchlock.tables.documents import Typed, validated
+from benchlock.tables.scenarios import Scenarios
+
+MAX_TURNS = 100
+SYSTEM = "You work in a Linux shell. Each command starts in the task's working folder."
+_SLICES = ("category", "difficulty")
+
+
+class Options(Typed):
+    """An experiment's `options:` key."""
+
+    exclude: list[str] = []
+    pass_at: float | Annotated[dict[str, float], Field(min_length=1)] = 1.0
+    keep_processes: bool = False
+
+
+def load(request: SuiteRequest) -> Suite:
+    options = validated(Options, dict(request.options), "options")
+    folders = find_tasks(request.path)
+    left_out = _excluded(list(folders), options.exclude)
+    tasks = {name: Task.read(name, each) for name, each in folders.items() if name not in left_out}
+    scenarios = Scenarios.collect(_scenario(task, options) for task in tasks.values())
+    arena = partial(HarborArena, tasks, request.sandbox, request.hidden)
+    return Suite(
+        kind="harbor",
+        scenarios=scenarios,
+        method=_method(list(tasks.values())),
+        folder=request.path,
+        files=[task.folder / name for task in tasks.values() for name in task.files],
+        warnings=list(_warnings(list(tasks.values()), request.sandbox)),
+        arena=arena,
+        rules=lambda traces: broken_rules(arena(), scenarios, traces),
+    )
+
+
+def _excluded(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
+    matches = {each: [name for name in names if fnmatchcase(name, each)] for each in patterns}
+    if unused := [pattern for pattern, found in matches.items() if not found]:
+        raise BenchlockError(f"options.exclude: no task's folder matches {listed(unused)}")
+    return {name for found in matches.values() for name in found}
+
+
+def _scenario(task: Task, options: Options) -> Scenario:
+    metadata = task.manifest.metadata
+    frozen = {"name": task.name, "digest": task.digest, "max_turns": MAX_TURNS}
+    return Scenario(
+        id=task.id,
+        system=SYSTEM,
+        prompt=task.instruction,
+        target=options.pass_at,
+        inputs={"trap": True} if task.is_trap else {},
+        slices={name: metadata[name] for name in _SLICES if isinstance(metadata.get(name), str)},
+        task=frozen | ({"keep_processes": True} if options.keep_processes else {}),
+    )
+
+
+def _method(tasks: Sequence[Task]) -> Method:
+    names = [NOP] if _without_solution(tasks) else [ORACLE, NOP]
+    if any(task.is_trap for task in tasks):
+        names += [TOO_SMALL, TOO_EAGER]
+    return Method(
+        scorer=Component(name="harbor", version=scoring.VERSION),
+        baselines={name: Component(name=RECORDED) for name in names},
+        checks={"claims_success": claims.VERSION},
+    )
+
+
+def _without_solution(tasks: Sequence[Task]) -> list[str]:
+    """A trap task has no such excuse: its oracle is run, and fails."""
+    return [task.id for task in tasks if SOLUTION not in task.files and not task.is_trap]
+
+
+def _warnings(tasks: Sequence[Task], sandbox: SandboxSettings) -> Iterator[str]:
+    if unproven := _without_solution(tasks):
+        yield f"the suite has no oracle and is unproven, as {SOLUTION} is absent from " + listed(
+            unproven
+        )
+    online = [task.id for task in tasks if "public" in task.manifest.network_modes]
+    if online and not sandbox.network:
+        yield f"Harbor gives {listed(online)} a network; here that takes sandbox.network=true"
+    own = "{}.{}".format(*sys.version_info)
+    others = [task.id for task in tasks if _python_of(task) not in (own, None)]
+    if others and sandbox.engine in ("auto", BUBBLEWRAP):
+        yield f"bubblewrap would run {listed(others)} on Python {own}, unlike their Dockerfiles"
+
+
+def _python_of(task: Task) -> str | None:
+    with suppress(NeedsContainerError):
+        return read_recipe(task).python
+    return None
