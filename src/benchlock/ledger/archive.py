@@ -3,27 +3,24 @@
 import json
 import threading
 import time
-from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 
 from benchlock.errors import BenchlockError
-from benchlock.ledger.database import Execute
-from benchlock.ledger.ledger import Ledger, journal_records
+from benchlock.ledger.database import DamagedLedgerError, Execute
+from benchlock.ledger.ledger import Ledger
 from benchlock.ledger.scrubbing import purge, scrub
+from benchlock.ledger.sealing import add_files, files_of, seal
 from benchlock.plan.plan import Plan
 from benchlock.plan.runs import PLANNED, Purpose, Run
-from benchlock.plan.store import PLAN_FILE, RUN_FILE, Store, restoring_order
-from benchlock.tables.files import write_file
-from benchlock.tables.records import RECORDS, Record, segment_name, segment_table
+from benchlock.plan.store import PLAN_FILE, Store, restoring_order
+from benchlock.tables.files import shown, write_file
+from benchlock.tables.records import Record
 
-_SEGMENT_ROWS = 20_000
-_SEGMENT_BYTES = 32 * 2**20
 _LATE = ("runs/", "published/")
-_ADD_FILE = "INSERT INTO files VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+_POLL_S = 0.1
 
 
 class Archive:
@@ -32,14 +29,15 @@ class Archive:
         self.store = store
         self._experiment = store.experiment
         self._syncing = threading.Lock()
+        self._opened: dict[str, Run] = {}
         self._scrubbed: list[Path] = []
 
     def reconcile(self) -> None:
         """Seal what dead processes left, then give each side the files that only the other has."""
-        for slot, run in self._open_runs():
+        for slot in {slot for slot, _ in self._open_runs()}:
             if self.ledger.database.try_lock(slot):
                 try:
-                    self._seal(run)
+                    self._seal(slot)
                 finally:
                     self.ledger.database.unlock(slot)
         self._sync()
@@ -47,20 +45,25 @@ class Archive:
     @contextmanager
     def holding(self, name: str, wait: Callable[[], bool] = lambda: True) -> Iterator[bool]:
         """Work alone on whatever `name` stands for. Gives False if `wait` says to give up."""
-        slot = self._slot(name)
-        while not self.ledger.database.try_lock(slot):
-            if not wait():
-                yield False
-                return
-            time.sleep(0.1)
+        slot, database = self._slot(name), self.ledger.database
+        if not _until(partial(database.try_lock, slot), wait):
+            yield False
+            return
         try:
-            self._seal_slot(slot)
-            yield True
-        finally:
+            # The workers of a holder that died may still be finishing their trials.
+            is_sealed = _until(partial(self._seal, slot), wait)
+            self._sync()
             try:
-                self._seal_slot(slot)
+                yield is_sealed
             finally:
-                self.ledger.database.unlock(slot)
+                _until(partial(self._seal, slot), wait)
+                self._sync()
+        except DamagedLedgerError:
+            if slot in self._opened:
+                self._rescue(self._opened[slot])
+            raise
+        finally:
+            database.unlock(slot)
 
     def open(self, name: str, run: Run) -> None:
         """Announce a run, while holding `name`. The first planned one binds the plan."""
@@ -80,20 +83,20 @@ class Archive:
             )
 
         self.ledger.database.transact(work)
+        self._opened[self._slot(name)] = run
 
     def add(self, run: Run, records: Sequence[Record]) -> None:
         """Keep a whole run that made no call."""
-        files = [
-            file
-            for start in range(0, len(records), _SEGMENT_ROWS)
-            for file in _files(run, records[start : start + _SEGMENT_ROWS])
-        ]
-        self.ledger.database.transact(partial(self._add_files, files))
+        files = list(files_of(run, records))
+        self.ledger.database.transact(partial(add_files, self._experiment, files))
         self._sync()
 
     def is_bound(self) -> bool:
         """Also true while another process makes the first planned call."""
-        return self._content(PLAN_FILE) is not None or self.store.is_bound()
+        in_ledger = self._content(PLAN_FILE) is not None
+        if in_ledger:
+            self._sync()  # Another clone may have bound it only just now.
+        return in_ledger or self.store.is_bound()
 
     def is_busy(self) -> bool:
         """Once reconciled: whether a live process holds replies that are not in data/ yet."""
@@ -103,7 +106,7 @@ class Archive:
         return f"{self._experiment}/{name}"
 
     def _bind(self, execute: Execute, frozen: Plan) -> None:
-        self._add_files([(PLAN_FILE, frozen.text().encode())], execute)
+        add_files(self._experiment, [(PLAN_FILE, frozen.text().encode())], execute)
         statement = "SELECT content FROM files WHERE experiment = ? AND name = ?"
         [(bound,)] = execute(statement, (self._experiment, PLAN_FILE))
         if json.loads(bound)["hash"] != frozen.hash:
@@ -117,51 +120,24 @@ class Archive:
         )
         return [(slot, Run.model_validate_json(run)) for slot, run in rows]
 
-    def _seal_slot(self, slot: str) -> None:
-        for its_slot, run in self._open_runs():
-            if its_slot == slot:
-                self._seal(run)
-        self._sync()
+    def _seal(self, slot: str) -> bool:
+        runs = [run for its_slot, run in self._open_runs() if its_slot == slot]
+        return all(seal(self.ledger.database, self._experiment, slot, run) for run in runs)
 
-    def _seal(self, run: Run) -> None:
-        while self.ledger.database.transact(partial(self._seal_segment, run)):
-            pass
-
-    def _seal_segment(self, run: Run, execute: Execute) -> bool:
-        """Turn some of a run's journal into a file, in one commit. False once none is left."""
-        sizes = execute(
-            "SELECT record_id, coalesce(length(request), 0) + coalesce(length(response), 0) "
-            "+ coalesce(length(evidence), 0) FROM journal WHERE run_id = ? "
-            "ORDER BY record_id LIMIT ?",
-            (run.id, _SEGMENT_ROWS),
+    def _rescue(self, run: Run) -> None:
+        """Write what this process settled straight to data/."""
+        segments = self.store.segments(run)
+        kept = {each for segment in segments for each in segment["record_id"].to_pylist()}
+        records = (
+            record
+            for run_id, record in self.ledger.spool
+            if run_id == run.id and record.record_id not in kept
         )
-        if not sizes:
-            self._close(run, execute)
-            return False
-        fitting = bisect(list(accumulate(size for _, size in sizes)), _SEGMENT_BYTES)
-        last, _ = sizes[max(fitting, 1) - 1]
-        chosen = "FROM journal WHERE run_id = ? AND record_id <= ?"
-        rows = execute(f"SELECT fields, request, response, evidence {chosen}", (run.id, last))
-        self._add_files(_files(run, journal_records(rows)), execute)
-        execute(f"DELETE {chosen}", (run.id, last))
-        return True
+        for name, content in files_of(run, records):
+            write_file(self.store.path_of(name), content)
 
-    def _close(self, run: Run, execute: Execute) -> None:
-        execute(
-            "DELETE FROM open_runs WHERE experiment = ? AND run_id = ?", (self._experiment, run.id)
-        )
-        # A run that never got to call binds nothing.
-        experiment, planned = self._experiment, f'%"purpose": "{Purpose.PLANNED}"%'
-        execute(
-            "DELETE FROM files WHERE experiment = ? AND name = ? "
-            "AND NOT EXISTS (SELECT 1 FROM open_runs WHERE experiment = ? AND run LIKE ?) "
-            "AND NOT EXISTS (SELECT 1 FROM files WHERE experiment = ? AND name LIKE ?)",
-            (experiment, PLAN_FILE, experiment, planned, experiment, f"runs/{PLANNED}/%"),
-        )
-
-    def _add_files(self, files: Sequence[tuple[str, bytes]], execute: Execute) -> None:
-        for name, content in files:
-            execute(_ADD_FILE, (self._experiment, name, content))
+    def _keep(self, name: str, content: bytes) -> None:
+        self.ledger.database.transact(partial(add_files, self._experiment, [(name, content)]))
 
     def _content(self, name: str) -> bytes | None:
         statement = "SELECT content FROM files WHERE experiment = ? AND name = ?"
@@ -170,26 +146,42 @@ class Archive:
 
     def _sync(self) -> None:
         with self._syncing:
+            on_disk = self.store.permanent_files()
+            # After the disk, since another process of this checkout writes to the ledger first.
             rows = self.ledger.query(
                 "SELECT name FROM files WHERE experiment = ?", self._experiment
             )
             in_ledger = {name for (name,) in rows}
-            on_disk = self.store.permanent_files()
+            new = [name for name in on_disk if name not in in_ledger]
+            bound = self._content(PLAN_FILE) if PLAN_FILE in in_ledger else None
+            if bound and any(name.startswith(f"runs/{PLANNED}/") for name in new):
+                self._require_same_plan(bound)
             missing = sorted(in_ledger - {*on_disk, PLAN_FILE}, key=restoring_order)
             # Amendments travel first, so that no segment does with a body that one withholds.
             self._restore([name for name in missing if not name.startswith(_LATE)])
-            if PLAN_FILE in in_ledger:
-                self._sync_plan(in_ledger)
+            if bound:
+                self._restore_plan(bound)
             self._scrub()
             self._restore([name for name in missing if name.startswith(_LATE)])
-            for name in on_disk:
-                if name not in in_ledger:
-                    self.store.check(name)
-                    self.ledger.query(
-                        _ADD_FILE, self._experiment, name, self.store.path_of(name).read_bytes()
-                    )
-            if PLAN_FILE not in in_ledger:
-                self._sync_plan(in_ledger)
+            for name in new:
+                self.store.check(name)
+                self._keep(name, self.store.path_of(name).read_bytes())
+            # A plan that binds is permanent too. Until then it is only on disk, and may change.
+            if not bound and self.store.is_bound():
+                self._keep(PLAN_FILE, Plan.read(self.store.folder / PLAN_FILE).text().encode())
+
+    def _require_same_plan(self, bound: bytes) -> None:
+        path = self.store.folder / PLAN_FILE
+        if path.exists() and Plan.read(path).hash != json.loads(bound)["hash"]:
+            raise BenchlockError(
+                f"{shown(path)} binds, and the ledger is bound to another plan of "
+                f"{self._experiment}: rename one of the experiments, or use another ledger"
+            )
+
+    def _restore_plan(self, bound: bytes) -> None:
+        path = self.store.folder / PLAN_FILE
+        if not path.exists() or Plan.read(path).hash != json.loads(bound)["hash"]:
+            write_file(path, bound)
 
     def _restore(self, names: Sequence[str]) -> None:
         for name in names:
@@ -202,23 +194,10 @@ class Archive:
             purge(self.ledger)
             self._scrubbed = amendments
 
-    def _sync_plan(self, in_ledger: set[str]) -> None:
-        """A plan that binds is permanent too. Until then it is only on disk, and may change."""
-        path = self.store.folder / PLAN_FILE
-        if PLAN_FILE not in in_ledger:
-            if self.store.is_bound():
-                self.ledger.query(
-                    _ADD_FILE, self._experiment, PLAN_FILE, Plan.read(path).text().encode()
-                )
-        elif (bound := self._content(PLAN_FILE)) and (
-            not path.exists() or Plan.read(path).hash != json.loads(bound)["hash"]
-        ):
-            write_file(path, bound)
 
-
-def _files(run: Run, records: Sequence[Record]) -> list[tuple[str, bytes]]:
-    table = segment_table(records)
-    return [
-        (f"{run.folder}/{RUN_FILE}", run.text().encode()),
-        (f"{run.folder}/{segment_name(run.hash, table)}", RECORDS.encode(table)),
-    ]
+def _until(done: Callable[[], bool], wait: Callable[[], bool]) -> bool:
+    while not done():
+        if not wait():
+            return False
+        time.sleep(_POLL_S)
+    return True

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from benchlock.ledger.database import DiskFullError, LedgerError
 from benchlock.ledger.ledger import Entry, Ledger
 
+# A deferred call looks again this often: other processes settle too, and calling may have stopped.
+_RECONSIDER_S = 0.2
+
 
 @dataclass(slots=True)
 class _Application:
@@ -73,18 +76,21 @@ class Bookkeeper:
         closed = False
         while not closed:
             with self._changed:
-                self._changed.wait_for(
-                    lambda: self._applications or self._settlements or self._flushes or self._closed
-                )
+                self._changed.wait_for(self._has_news, _RECONSIDER_S if self._deferred else None)
                 applications, self._applications = self._deferred + self._applications, []
                 settlements, self._settlements = self._settlements, []
                 flushes, self._flushes = self._flushes, []
                 closed = self._closed
             self._in_flight -= {entry.record.record_id for entry in settlements}
             self._unsaved += settlements
+            if settlements:
+                self._ledger.spool.add(settlements)
             self._decide(applications, closed)
             for written in flushes:
                 written.set()
+
+    def _has_news(self) -> bool:
+        return bool(self._applications or self._settlements or self._flushes or self._closed)
 
     def _decide(self, applications: list[_Application], closed: bool) -> None:
         self.fault = self.fault or self._ledger.database.fault()

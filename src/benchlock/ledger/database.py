@@ -27,7 +27,8 @@ TABLES = (
         fields TEXT NOT NULL, request {blob}, response {blob}, evidence {blob})""",
     "CREATE INDEX IF NOT EXISTS answers ON journal (answered) WHERE answered IS NOT NULL",
     # A cluster's work on a run: a row with no worker invites them, and each adds its lock's name.
-    "CREATE TABLE IF NOT EXISTS shifts (id TEXT NOT NULL, run_id TEXT NOT NULL, worker TEXT UNIQUE)",
+    """CREATE TABLE IF NOT EXISTS shifts (
+        id TEXT NOT NULL, run_id TEXT NOT NULL, worker TEXT UNIQUE)""",
     # A copy of every permanent file under data/, so that a lost one can be restored.
     """CREATE TABLE IF NOT EXISTS files (
         experiment TEXT NOT NULL, name TEXT NOT NULL, content {blob} NOT NULL,

@@ -1,7 +1,8 @@
 """Reserve, send, settle: the accounts behind every call."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import Any, NamedTuple, Self
 from pydantic_core import from_json, to_json
 
 from benchlock.errors import BenchlockError
-from benchlock.ledger.database import FORMAT, Database, Execute
+from benchlock.ledger.database import FORMAT, DamagedLedgerError, Database, Execute
+from benchlock.ledger.spool import Spool
 from benchlock.ledger.sqlite import SqliteDatabase
-from benchlock.tables.records import ANSWERED, BODIES, Record
+from benchlock.tables.records import ANSWERED, BODIES, Record, new_id
 
 # Both databases take this many rows of the journal in one statement.
 _STATEMENT_ROWS = 1_000
@@ -38,10 +40,11 @@ class Allowance:
 
 
 class Ledger:
-    def __init__(self, location: str | Path) -> None:
-        """`location` is a SQLite file, or a PostgreSQL URL."""
+    def __init__(self, location: str | Path, patient: bool = False) -> None:
+        """`location` is a SQLite file, or the URL of a PostgreSQL server that may be waited for."""
         self.location = location
-        self.database = _connect(location)
+        self.database = _connect(location, patient)
+        self.spool: Spool[Entry] = Spool()
         [(found,)] = self.query("SELECT format FROM meta")
         if found > FORMAT:
             raise BenchlockError(f"the ledger has format {found}: upgrade Benchlock")
@@ -51,6 +54,7 @@ class Ledger:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
+        self.spool.close()
 
     def query(self, statement: str, *parameters: Any) -> list[Any]:
         return self.database.transact(lambda run: run(statement, parameters))
@@ -80,31 +84,28 @@ class Ledger:
         """
 
         def work(run: Execute) -> list[bool]:
-            calls, nanos = _spent(entry.record for entry in settle)
-            ids = [entry.record.record_id for entry in (*settle, *reserve)]
-            for batch in _batches(ids):
-                marks = ",".join("?" * len(batch))
-                [(earlier_calls, earlier_nanos)] = run(
-                    "SELECT count(request), coalesce(sum(charged), 0) FROM journal "
-                    f"WHERE record_id IN ({marks})",
-                    batch,
-                )
-                calls, nanos = calls - earlier_calls, nanos - int(earlier_nanos)
-            balance, admitted = _allowance(run, allowance), []
-            for _, record in reserve:
-                cost = record.charged_nanos
-                fits = bool(
-                    balance and balance.admits(calls + 1, None if cost is None else nanos + cost)
-                )
-                admitted.append(fits)
-                calls, nanos = calls + fits, nanos + fits * (cost or 0)
-            _write(
-                run,
-                [*settle, *(entry for entry, fits in zip(reserve, admitted, strict=True) if fits)],
+            held = _charges(run, [entry.record.record_id for entry in (*settle, *reserve)])
+            # A reservation that was sealed meanwhile stays charged as it was.
+            nanos = sum(
+                (record.charged_nanos or 0) - held[record.record_id]
+                for _, record in settle
+                if record.record_id in held
             )
+            balance, admitted, new = _allowance(run, allowance), [], []
+            for entry in reserve:
+                cost = entry.record.charged_nanos
+                if entry.record.record_id in held:  # by a commit whose answer never reached us
+                    admitted.append(True)
+                    continue
+                total = None if cost is None else nanos + cost
+                admitted.append(balance is not None and balance.admits(len(new) + 1, total))
+                if admitted[-1]:
+                    new.append(entry)
+                    nanos += cost or 0
+            _write(run, [*settle, *new])
             run(
                 "UPDATE allowances SET calls = calls + ?, nanos = nanos + ? WHERE name = ?",
-                (calls, nanos, allowance),
+                (len(new), nanos, allowance),
             )
             return admitted
 
@@ -117,21 +118,45 @@ class Ledger:
             self.query("SELECT 1 FROM journal WHERE run_id = ? AND answered = ?", run_id, trial)
         )
 
+    def begin_shift(self, run_id: str) -> str:
+        """Let workers join in an open run, until it is next sealed."""
+        shift_id = new_id()
+        self.query("INSERT INTO shifts VALUES (?, ?, NULL)", shift_id, run_id)
+        return shift_id
+
+    @contextmanager
+    def joining(self, shift_id: str) -> Iterator[bool]:
+        """Keep the run from being sealed, even if its holder dies. False if the shift is over."""
+        name = f"worker/{new_id()}"
+        self.database.try_lock(name)
+        try:
+            self.query(
+                "INSERT INTO shifts SELECT id, run_id, ? FROM shifts "
+                "WHERE id = ? AND worker IS NULL ON CONFLICT DO NOTHING",
+                *(name, shift_id),
+            )
+            yield bool(self.query("SELECT 1 FROM shifts WHERE worker = ?", name))
+        finally:
+            self.database.unlock(name)
+
 
 def journal_records(rows: Iterable[Sequence[Any]]) -> list[Record]:
     """From rows of `fields` and the bodies, in the order in which they happened."""
-    records = [Record(*from_json(fields), *bodies) for fields, *bodies in rows]
+    try:
+        records = [Record(*from_json(fields), *bodies) for fields, *bodies in rows]
+    except (ValueError, TypeError):
+        raise DamagedLedgerError("a call's record cannot be read") from None
     return sorted(records, key=lambda record: (record.at_us, record.record_id))
 
 
-def _connect(location: str | Path) -> Database:
+def _connect(location: str | Path, patient: bool) -> Database:
     if isinstance(location, Path):
         return SqliteDatabase(location)
     try:
         from benchlock.ledger.postgres import PostgresDatabase
     except ModuleNotFoundError:
         raise BenchlockError("execution.ledger needs Benchlock's `postgres` extra") from None
-    return PostgresDatabase(location)
+    return PostgresDatabase(location, patient)
 
 
 def _allowance(run: Execute, name: str) -> Allowance | None:
@@ -139,9 +164,15 @@ def _allowance(run: Execute, name: str) -> Allowance | None:
     return Allowance(*rows[0]) if rows else None
 
 
-def _spent(records: Iterable[Record]) -> tuple[int, int]:
-    charges = [record.charged_nanos or 0 for record in records if record.request is not None]
-    return len(charges), sum(charges)
+def _charges(run: Execute, record_ids: Sequence[str]) -> dict[str, int]:
+    """What each of these is charged now, if it is in the journal."""
+    charges: dict[str, int] = {}
+    for batch in _batches(record_ids):
+        among = f"record_id IN ({','.join('?' * len(batch))})"
+        charges.update(
+            run(f"SELECT record_id, coalesce(charged, 0) FROM journal WHERE {among}", batch)
+        )
+    return charges
 
 
 def _trial_key(scenario_id: str, repeat: int) -> str:

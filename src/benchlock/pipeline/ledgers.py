@@ -11,7 +11,7 @@ from benchlock.pipeline.console import note
 from benchlock.plan.store import RESULTS_FILE, Store
 from benchlock.project import Project
 from benchlock.results.model import Results
-from benchlock.tables.files import shown
+from benchlock.tables.files import shown, sweep
 
 
 def local_ledger(project: Project) -> Path:
@@ -24,6 +24,7 @@ def reconciled(store: Store, shared: str | None = None) -> Iterator[Archive]:
     path = local_ledger(store.project)
     if not shared and not path.exists() and (path.parent / "locks").exists():
         note("The ledger was deleted, and its allowances with it. The runs under data/ are safe.")
+    sweep(store.folder)
     with Ledger(shared or path) as ledger:
         archive = Archive(ledger, store)
         archive.reconcile()

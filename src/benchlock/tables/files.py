@@ -1,6 +1,7 @@
 """Writing files so that a kill or a full disk never leaves half of one."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from pathlib import Path
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch path that takes the place of `path` once the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{secrets.token_hex(4)}.partial")
+    scratch = path.with_name(f".{os.getpid()}-{secrets.token_hex(4)}.partial")
     try:
         yield scratch
         with scratch.open("rb") as written:
@@ -24,6 +25,16 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: bytes | str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def sweep(folder: Path) -> None:
+    """Remove the scratch files of processes that were killed."""
+    for scratch in list(folder.rglob(".*.partial")):
+        from psutil import pid_exists
+
+        writer = re.fullmatch(r"\.(\d{1,9})-\w+\.partial", scratch.name)
+        if not (writer and pid_exists(int(writer[1]))):
+            scratch.unlink(missing_ok=True)
 
 
 def shown(path: Path) -> str:

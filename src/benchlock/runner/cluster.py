@@ -1,0 +1,157 @@
+"""Running trials on a Dask cluster. Workers reserve and settle in the ledger for themselves."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+import distributed
+
+from benchlock.errors import BenchlockError
+from benchlock.ledger.ledger import Ledger
+from benchlock.runner import worker
+from benchlock.runner.calls import ALLOWANCE_SPENT
+from benchlock.runner.endpoint import Endpoint
+from benchlock.runner.executors import Trial
+from benchlock.runner.pacing import Pace
+from benchlock.runner.trials import Assignment, Outcome
+from benchlock.tables.records import PENDING, new_id
+
+PATIENCE_S = 30.0
+"""How long a scheduler, or a cluster with no worker, is waited for."""
+_POLL_S = 0.2
+_NO_WORKER = "the Dask cluster has no worker: start one, then run again"
+_NO_SCHEDULER = "the connection to the Dask scheduler broke: check it, then run again"
+
+
+class DaskExecutor:
+    def __init__(self, address: str, ledger: Ledger, allowance: str) -> None:
+        self._ledger = ledger
+        self._allowance = allowance
+        # It would log tracebacks for faults that we report in a line.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        try:
+            self._client = distributed.Client(address, timeout=PATIENCE_S, set_as_default=False)
+        except (OSError, ValueError):
+            raise BenchlockError(
+                f"no Dask scheduler answers at {address}: start it, or correct execution.dask"
+            ) from None
+
+    def preflight(self, endpoint: Endpoint) -> None:
+        try:
+            self._client.wait_for_workers(1, PATIENCE_S)
+        except TimeoutError:
+            raise BenchlockError(_NO_WORKER) from None
+        arguments = endpoint, self._ledger.location, self._allowance
+        for address, fault in _on_workers(self._client, worker.unfitness, *arguments).items():
+            if isinstance(fault, ImportError | AttributeError | TypeError):
+                fault = f"install the same Benchlock as here ({fault})"
+            if fault:
+                raise BenchlockError(f"on the Dask worker {address}: {fault}")
+
+    def execute(
+        self,
+        assignment: Assignment,
+        trials: Iterable[Trial],
+        pace: Pace,
+        report: Callable[[Outcome], None],
+    ) -> None:
+        remaining, limit = iter(trials), assignment.endpoint.requests_per_minute
+        while pace.is_open():
+            shift_id = self._ledger.begin_shift(assignment.run.id)
+            dispatch = _Dispatch(self._client, self._ledger, pace, report)
+            try:
+                share = limit and limit / max(1, len(self._client.nthreads()))
+                location = self._ledger.location
+                shift = worker.Shift(shift_id, assignment, location, self._allowance, share)
+                dispatch.run(shift, remaining)
+            except Exception:
+                if self._client.status == "running":
+                    raise
+                pace.stop(_NO_SCHEDULER)
+            finally:
+                _on_workers(self._client, worker.leave, shift_id)
+            if not dispatch.refused:
+                return
+            # A worker can be refused while others hold reservations. Those have now settled.
+            remaining = chain(dispatch.unfinished, remaining)
+            if not dispatch.ended:
+                pace.stop(ALLOWANCE_SPENT)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+@dataclass
+class _Dispatch:
+    """Keeps as many trials on the cluster as the model's concurrency allows, for one shift."""
+
+    client: Any
+    ledger: Ledger
+    pace: Pace
+    report: Callable[[Outcome], None]
+    refused: bool = False
+    ended: int = 0
+    unfinished: list[Trial] = field(default_factory=list)
+
+    def run(self, shift: worker.Shift, trials: Iterator[Trial]) -> None:
+        # As a task's result, the shift travels to each worker once, and outlives them all.
+        shared = self.client.submit(lambda: shift, key=f"shift-{shift.id}")
+        out: dict[Any, Trial] = {}
+        staffed_at = time.monotonic()
+        while True:
+            if fault := self.ledger.database.fault():
+                self.pace.stop(fault)
+            if is_open := self.pace.is_open() and not self.refused:
+                for trial in islice(trials, shift.assignment.endpoint.concurrency - len(out)):
+                    key = f"trial-{new_id()}"
+                    out[self.client.submit(worker.run_trial, shared, *trial, key=key)] = trial
+            if not out:
+                return None
+            if not is_open:
+                _on_workers(self.client, worker.stop, shift.id)
+            if self._collect(out) or self.client.nthreads():
+                staffed_at = time.monotonic()
+            elif not is_open or time.monotonic() > staffed_at + PATIENCE_S:
+                self.client.cancel(list(out))
+                return self.pace.stop(_NO_WORKER)
+
+    def _collect(self, out: dict[Any, Trial]) -> bool:
+        with suppress(TimeoutError):
+            distributed.wait(list(out), _POLL_S, "FIRST_COMPLETED")
+        done = [future for future in out if future.done()]
+        for future in done:
+            self._note(out.pop(future), _outcome(future))
+        return bool(done)
+
+    def _note(self, trial: Trial, outcome: Outcome) -> None:
+        self.report(outcome)
+        if outcome.status == PENDING:
+            self.unfinished.append(trial)
+        else:
+            self.ended += 1
+        if outcome.stop_reason == ALLOWANCE_SPENT:
+            self.refused = True
+        elif outcome.stop_reason:
+            self.pace.stop(outcome.stop_reason)
+
+
+def _outcome(future: Any) -> Outcome:
+    try:
+        outcome: Outcome = future.result(PATIENCE_S)
+    except distributed.KilledWorker:
+        return Outcome(PENDING, 0, 0, "one worker after another died: see their logs")
+    except TimeoutError:  # Its worker died holding the result, and was the last.
+        return Outcome(PENDING, 0, 0, _NO_WORKER)
+    return outcome
+
+
+def _on_workers(client: Any, function: Callable[..., object], *arguments: object) -> dict[str, Any]:
+    """By address, what each returned or raised. Empty if the scheduler is gone."""
+    if client.status == "running":
+        with suppress(OSError):
+            return dict(client.run(function, *arguments, on_error="return"))
+    return {}
