@@ -79,7 +79,7 @@ def test_verdicts_and_oracles(name, options, reply, targets, expected):
     assert outcome(scorer, reply, *targets) == expected
     assert type(scorer)(**scorer.model_dump(mode="json")) == scorer
     oracle = scorer.oracle(scenario(*targets))
-    assert oracle is None if name == "regex" else outcome(scorer, oracle, *targets) == "pass"
+    assert (name, oracle) == ("regex", None) or outcome(scorer, oracle, *targets) == "pass"
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,13 @@ class Definition(Typed):
     minimal_pairs: bool = False
     answer_schema: dict[str, Any] | None = Field(None, alias="schema")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_mapping(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            raise ValueError("it must hold keys, such as `cases`, `prompt` and `target`")
+        return value
+
     @field_validator("target", mode="before")
     @classmethod
     def _target_in_full(cls, value: Any) -> Any:

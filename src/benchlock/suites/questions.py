@@ -1,7 +1,7 @@
 """Loading a suite of single questions from its suite.yaml."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from benchlock.authoring import Baseline, Scenario
@@ -27,21 +27,25 @@ def load(request: SuiteRequest) -> Suite:
     source = {path.name: read_text(path) for path in sorted(folder.glob("*.py"))}
     try:
         method = _method(definition, SuiteCode(source))
+        wrong_answers = _wrong_answers(definition, method, source)
     except BenchlockError as error:
         raise BenchlockError(f"{where}: {error}") from None
     if definition.generator:
         scenarios = _generated(definition, request, SuiteCode(source, folder))
     else:
         scenarios = _from_cases(definition, request)
+    collected = Scenarios.collect(scenarios)
+    if not request.dev:
+        _check_contrasts(definition, collected, where)
     return Suite(
         kind="questions",
-        scenarios=Scenarios.collect(scenarios),
+        scenarios=collected,
         method=method,
         folder=folder,
         files=suite_files(folder),
         answer_schema=definition.answer_schema or definition.scorer.get("schema"),
         has_dev_cases=(definition.dev_cases or definition.dev_options) is not None,
-        wrong_answers=_wrong_answers(definition, method, source),
+        wrong_answers=wrong_answers,
     )
 
 
@@ -55,14 +59,24 @@ def suite_files(folder: Path) -> list[Path]:
     ]
 
 
+def _check_contrasts(definition: Definition, scenarios: Scenarios, where: str) -> None:
+    for name, contrast in definition.contrasts.items():
+        for value in (contrast.a, contrast.b):
+            if (contrast.slice, value) not in scenarios.slices:
+                raise BenchlockError(
+                    f"{where}: contrasts.{name}: no scenario has {value!r} in the slice "
+                    f"{contrast.slice}; correct the value, or add the slice"
+                )
+
+
 def _method(definition: Definition, code: SuiteCode) -> Method:
     scorer = _scorer(definition)
-    baselines = {name: _baseline(text) for name, text in definition.baselines.items()}
+    baselines = _replies(definition.baselines, "baselines")
     if ORACLE not in baselines:
         if definition.target is None and not definition.generator:
             raise BenchlockError("give `target`, or an oracle under `baselines`")
         makes_own = scorer.version is not None and not definition.parser
-        baselines[ORACLE] = Component(name=ORACLE) if makes_own else _baseline("{{ target }}")
+        baselines[ORACLE] = Component(name=ORACLE) if makes_own else _reply("{{ target }}", ORACLE)
     parser = Component(name=definition.parser) if definition.parser else None
     diagnostics = {
         name: Component(name=text, version=CHECK_VERSIONS.get(text))
@@ -98,10 +112,14 @@ def _scorer(definition: Definition) -> Component:
     return Component(name=name)
 
 
-def _baseline(text: str) -> Component:
+def _replies(written: Mapping[str, str], key: str) -> dict[str, Component]:
+    return {name: _reply(text, f"{key}.{name}") for name, text in written.items()}
+
+
+def _reply(text: str, where: str) -> Component:
     if _FUNCTION.fullmatch(text):
         return Component(name=text)
-    compile_template(text, "baselines")
+    compile_template(text, where)
     return Component(name=TEMPLATE, options={"text": text})
 
 
@@ -110,7 +128,7 @@ def _wrong_answers(
 ) -> dict[str, Baseline]:
     if not definition.wrong_answers:
         return {}
-    replies = {name: _baseline(text) for name, text in definition.wrong_answers.items()}
+    replies = _replies(definition.wrong_answers, "wrong_answers")
     return Grader(Method(scorer=method.scorer, baselines=replies, source=source)).baselines()
 
 

@@ -4,6 +4,7 @@ could flip a verdict needs a new version.
 
 import json
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Mapping
@@ -95,7 +96,8 @@ class _Textual(BuiltIn):
     ignore_case: bool = False
 
     def _fold(self, text: str) -> str:
-        return text.casefold() if self.ignore_case else text
+        # An accent may be part of its letter or follow it, and the two look the same.
+        return unicodedata.normalize("NFC", text.casefold() if self.ignore_case else text)
 
     def _matches(self, answer: str, label: str) -> bool:
         return self._fold(answer) == self._fold(label)
@@ -124,8 +126,14 @@ class Regex(_Textual):
             raise FormatError("the pattern does not match")
         return self._label(found)
 
-    def oracle(self, scenario: Scenario) -> None:
+    def oracle(self, scenario: Scenario) -> str | None:
+        """The target as written, where it has the form of a reply, as worked solutions do."""
         self._labels(scenario)  # A target that cannot work is still refused before any call.
+        reply = str(scenario.target[0])
+        try:
+            return reply if self.score(self.parse(reply), scenario).passed else None
+        except ValueError:
+            return None
 
     def _label(self, target: str) -> str:
         return _number_text(only_number(target)) if self.compare == "number" else target

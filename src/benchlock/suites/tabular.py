@@ -8,14 +8,15 @@ from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.suites.cases import Row, read_cases, with_ids
 from benchlock.suites.definition import Definition, Target
-from benchlock.suites.templates import compile_template, names_in
+from benchlock.suites.templates import compile_prompt, names_in, refuse_single_braces
 
 
 def scenarios_from_cases(
     path: Path, definition: Definition, where: str, baseline_columns: set[str]
 ) -> Iterator[Scenario]:
-    prompt = compile_template(definition.prompt or "", f"{where}: prompt")
-    system = compile_template(definition.system or "", f"{where}: system")
+    prompt = compile_prompt(definition.prompt or "", f"{where}: prompt")
+    system = compile_prompt(definition.system or "", f"{where}: system")
+    refuse_single_braces(definition.prompt or "", f"{where}: prompt")
     # Only columns that are used are kept, so that a column of notes can change freely.
     inputs = names_in(definition.prompt or "") | names_in(definition.system or "")
     inputs |= {*definition.columns, *baseline_columns}

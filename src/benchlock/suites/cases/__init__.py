@@ -63,4 +63,4 @@ def _id(row: Row, column: str) -> str:
         raise BenchlockError(
             f"{row.place}: {column!r} is {value!r:.80}; make it text or a whole number"
         )
-    return str(value)
+    return str(value).strip()

@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 
 class Columns:
-    """Matches a file's column names to a suite's, whatever their case or surrounding spaces."""
+    """Matches a file's column names to a suite's, whatever their case, spaces or dashes."""
 
     def __init__(self, required: Collection[str], optional: Collection[str]) -> None:
         self._required = sorted(required)
@@ -44,8 +44,8 @@ class Columns:
         for position, title in header:
             if (folded := _fold(title)) in seen:
                 raise BenchlockError(
-                    f"{place}: the column {title.strip()!r} appears twice, letter case aside; "
-                    "rename or remove one"
+                    f"{place}: the column {title.strip()!r} appears twice, letter case and spacing "
+                    "aside; rename or remove one"
                 )
             seen.add(folded)
             spellings = [name for name in self._wanted if _fold(name) == folded]
@@ -92,7 +92,8 @@ def check_size(case: str, place: str) -> None:
 
 
 def _fold(name: str) -> str:
-    return name.strip().casefold()
+    # A template cannot spell "Question text", and reaches it as question_text.
+    return "_".join(name.replace("-", " ").casefold().split())
 
 
 def _follow(value: Any, path: Sequence[str]) -> Any:
