@@ -23,7 +23,7 @@ from benchlock.tables.derived import (
     Reply,
 )
 from benchlock.tables.parquet import TableWriter, rows_of
-from benchlock.tables.records import ANSWERED
+from benchlock.tables.records import ANSWERED, LOST
 
 _REPLY_COLUMNS = len(Reply._fields)
 
@@ -66,7 +66,8 @@ class _RunScorer:
             key = reply[:3]
             as_it_was = [(number, next(each)[0]) for number, each in labels.items()]
             if reply.status != ANSWERED:
-                self._sheets.verdicts.add((*key, reply.status, None, None, None))
+                cause = "infrastructure" if reply.status == LOST and scenario.task else None
+                self._sheets.verdicts.add((*key, reply.status, None, cause, None))
             elif key in self._history.withheld:
                 self._keep_withheld(key, position)
             else:
