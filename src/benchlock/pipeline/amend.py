@@ -47,7 +47,7 @@ def amending(job: Job, instead: str) -> Iterator[tuple[Roster, Plan]]:
     """The parsed record and the plan's last version, which nothing else can change meanwhile."""
     store = job.store
     with reconciled(store, job.config.execution.ledger) as archive, archive.holding("amending"):
-        if not store.is_bound() or (head := store.history().head) is None:
+        if not archive.is_bound() or (head := store.history().head) is None:
             raise BenchlockError(
                 f"the plan of {store.experiment} does not bind yet, so there is nothing to amend: "
                 + instead

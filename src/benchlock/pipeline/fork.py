@@ -6,6 +6,7 @@ from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from ruamel.yaml import YAML
+from yaml import safe_load
 
 from benchlock.config import compose
 from benchlock.config.schema import NAME
@@ -23,8 +24,11 @@ _MODELS = "override /models"
 def fork(job: Job, name: str, overrides: Sequence[str]) -> None:
     """Copies the experiment's file, writes the overrides into it, and makes it current."""
     project, path = job.project, job.project.experiment_file(name)
-    if not NAME.fullmatch(name):
-        raise BenchlockError(f"{name!r} cannot name an experiment: use letters, digits and dashes")
+    # Hydra would take a name such as 2 or `no` for a number or a bool.
+    if not NAME.fullmatch(name) or safe_load(name) != name:
+        raise BenchlockError(
+            f"{name!r} cannot name an experiment: give one like {job.written.name}-2"
+        )
     for taken in (path, Store(project, name).folder):
         if taken.exists():
             raise BenchlockError(f"{shown(taken)} exists already: choose another name")

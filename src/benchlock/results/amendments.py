@@ -46,7 +46,7 @@ def _loss_limit(
     if old.max_lost == new.max_lost:
         return
     moved = [
-        f" {run.label}, with {run.lost} lost, is {'past' if is_past else 'within'} it only since."
+        f" {run.label}, with {run.lost} lost, was {'within' if is_past else 'past'} the old limit."
         for run in runs
         if run.kind == PLANNED
         and (is_past := run.lost > new.loss_limit(run.trials))

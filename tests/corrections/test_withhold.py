@@ -1,0 +1,132 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from unittest.mock import patch
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.endpoint import failure
+from support.workspace import Workspace, double, number_in
+
+SECRET = "leaked-7f3a9c1e5b"
+WITHHOLD = ("amend", "--reason", "it leaks", "--withhold")
+
+
+def places(workspace):
+    """Every file with the secret, as raw bytes or inside parquet, the ledger's copies included."""
+
+    def unpacked(content):
+        is_parquet = content.startswith(b"PAR1")
+        rows = pq.ParquetFile(pa.BufferReader(content)).read().to_pylist() if is_parquet else ""
+        return content + str(rows).encode()
+
+    files = {path: path.read_bytes() for path in workspace.root.rglob("*") if path.is_file()}
+    with closing(sqlite3.connect(workspace.root / ".benchlock/ledger.sqlite")) as ledger:
+        files |= dict(ledger.execute("SELECT name, content FROM files"))
+    return [name for name, content in files.items() if SECRET.encode() in unpacked(content)]
+
+
+@pytest.fixture
+def leaky(workspace, endpoint):
+    workspace.doubling()
+    endpoint.script = lambda request: (
+        (SECRET + " ") * 500 if number_in(request) == 2 else double(request)
+    )
+    workspace.run("run", "--yes")
+    assert len(places(workspace)) >= 3
+    return workspace
+
+
+def test_the_bodies_go_and_the_hashes_and_verdict_stay(leaky, endpoint):
+    before = leaky.standing()
+    # Another connection keeps the write-ahead log from being removed on close.
+    with closing(sqlite3.connect(leaky.root / ".benchlock/ledger.sqlite")) as other:
+        other.execute("SELECT * FROM meta").fetchall()
+        outcome = leaky.run(*WITHHOLD, "mine:2")
+        assert places(leaky) == []
+    assert "git history still has them" in outcome.err
+    assert "1 trial(s) are withheld" in outcome.out
+    for key in ("score", "verdicts", "segments", "spend"):
+        assert leaky.standing()[key] == before[key]
+    assert leaky.standing()["findings"]["failed_checks"] == before["findings"]["failed_checks"]
+    assert leaky.sql("SELECT scenario_id FROM calls WHERE request IS NULL") == [
+        {"scenario_id": "2"}
+    ]
+    assert "is withheld" in leaky.run("pin", "mine", "2", "--verdict", "fail", status=2).err
+    leaky.run("run", "--yes")
+    leaky.run("verify")
+    assert endpoint.calls == 5
+
+
+def test_the_same_command_finishes_what_was_cut_short(leaky):
+    for step in ("scrubbing.write_file", "scrubbing._scrub_copy", "sqlite.SqliteDatabase.purge"):
+        with patch(f"benchlock.ledger.{step}", side_effect=SystemExit(137)):
+            leaky.run(*WITHHOLD, "mine:2", status=137)
+    leaky.run(*WITHHOLD, "mine:2")
+    assert places(leaky) == []
+    assert len(leaky.results()["plan"]["amendments"]) == 1
+    leaky.run("verify")
+
+
+def test_no_other_copy_brings_the_body_back(leaky, endpoint, tmp_path):
+    clone = Workspace(shutil.copytree(leaky.root, tmp_path / "clone"), endpoint)
+    [segment] = leaky.root.glob("data/sums/runs/planned/*/*.parquet")
+    old = segment.read_bytes()
+    leaky.run(*WITHHOLD, f"{leaky.standing()['run_id'][-6:]}:2:0")
+
+    # A clone whose ledger has the body gets the amendment, and loses its own segment.
+    shutil.copytree(leaky.root / "data/sums/amendments", clone.root / "data/sums/amendments")
+    shutil.rmtree(clone.root / "data/sums/runs")
+    clone.run("run")
+    assert places(clone) == []
+
+    segment.write_bytes(old)
+    assert "still holds a withheld body" in leaky.run("verify", status=1).out
+    shutil.rmtree(leaky.root / "data/sums/amendments")
+    leaky.run("run")
+    assert places(leaky) == []
+
+
+def test_each_version_keeps_its_verdict_on_a_withheld_trial(mislabelled):
+    mislabelled.run("amend", "--reason", "twice two is four")
+    mislabelled.edit("suites/sums/cases.csv", "2,4\n3,6", "2,9\n3,9")
+    mislabelled.run(*WITHHOLD, "mine:2")
+    mislabelled.run("amend", "--reason", "other labels")
+    now = mislabelled.standing()
+    assert [each["passed"] for each in (*now["findings"]["earlier"], now)] == [4, 5, 4]
+    mislabelled.run("verify")
+
+
+def test_a_lost_trial_can_be_withheld_and_is_still_retried(workspace, endpoint):
+    workspace.doubling(1, execution={"max_attempts": 2})
+    lost = failure(500)
+    lost.body["debug"] = SECRET
+    endpoint.script = lambda request: lost
+    workspace.run("run", "--yes", status=3)
+    workspace.run(*WITHHOLD, "mine:1")
+    assert places(workspace) == []
+    endpoint.script = double
+    workspace.run("run", "--yes")
+    assert workspace.sql("SELECT text, passed FROM trials WHERE model = 'mine'") == [
+        {"text": "2", "passed": True}
+    ]
+    workspace.run("verify")
+
+
+def test_a_trial_must_be_named_exactly(workspace):
+    workspace.doubling(1, repeats=2, conditions={"plain": {}, "kind": {"system": "Please."}})
+    workspace.run("run", "--yes")
+    for reference, words in [
+        ("mine", "RUN:SCENARIO"),
+        ("theirs:1", "no run is called 'theirs'"),
+        ("mine:1:0", "any of 2 runs"),
+        ("mine/kind:9", "no scenario '9'"),
+        ("mine/kind:1", "from 0 to 1"),
+        ("mine/kind:1:2", "from 0 to 1"),
+    ]:
+        assert words in workspace.run(*WITHHOLD, reference, status=2).err
+    workspace.run(*WITHHOLD, "mine/kind:1:1")
+    assert workspace.sql("SELECT condition, repeat FROM calls WHERE response IS NULL") == [
+        {"condition": "kind", "repeat": 1}
+    ]
