@@ -1,7 +1,8 @@
 """From conf/ and overrides to a checked Config, with each fault traced to its file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from benchlock.tables.documents import Key, read_text, read_yaml, validated, yam
 from benchlock.tables.files import shown, write_file
 
 _GROUPS = ("experiment", "models")
+_GLOBAL = re.compile(r"^\s*#\s*@package[\s:]+_global_", re.MULTILINE)
 
 
 def current_experiment(project: Project) -> str:
@@ -60,12 +62,21 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
         raise BenchlockError(
             f"conf/experiment/{experiment}.yaml does not exist; there are: {known}"
         )
+    if experiment and not _GLOBAL.search(read_text(project.experiment_file(experiment))):
+        raise BenchlockError(
+            f"conf/experiment/{experiment}.yaml: its first line must be `# @package _global_`"
+        )
     folder = project.conf if (project.conf / "config.yaml").exists() else BUNDLED / "conf"
     choice = "~experiment" if experiment is None else f"experiment='{experiment}'"
     try:
         with initialize_config_dir(str(folder), version_base=None):
             composed = compose("config", [choice, *map(_forgiving, overrides)])
-        _refuse_environment(OmegaConf.to_container(composed))
+        for key in _keys_from_environment(OmegaConf.to_container(composed)):
+            raise BenchlockError(
+                f"{_source(project, experiment, overrides, key)}: {'.'.join(map(str, key))}: "
+                "oc.env would copy the variable into params.yaml; "
+                "give its name in api_key_env or base_url_env"
+            )
         return OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     except MissingConfigException as error:
         raise BenchlockError(f"conf/{error.missing_cfg_file}.yaml does not exist") from None
@@ -86,41 +97,37 @@ def _forgiving(override: str) -> str:
     return override if key in _GROUPS or not NAME.match(key) else f"++{override}"
 
 
-def _refuse_environment(value: Any, key: str = "") -> None:
+def _keys_from_environment(value: Any, key: Key = ()) -> Iterator[Key]:
     if isinstance(value, dict | list):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            _refuse_environment(inner, f"{key}.{name}".lstrip("."))
+            yield from _keys_from_environment(inner, (*key, name))
     elif isinstance(value, str) and re.search(r"\$\{\s*oc\.env", value):
-        raise ValueError(
-            f"{key}: oc.env would copy the variable into params.yaml; "
-            "give its name in api_key_env or base_url_env"
-        )
+        yield key
 
 
 def _checked(
     project: Project, experiment: str | None, composed: Any, overrides: Sequence[str]
 ) -> Config:
-    file = "the command" if experiment is None else f"conf/experiment/{experiment}.yaml"
-    if "experiment" in composed:
-        raise BenchlockError(f"{file}: its first line must be `# @package _global_`")
+    source = partial(_source, project, experiment, overrides)
     if experiment is not None and composed.get("name") != experiment:
-        raise BenchlockError(f"{file}: name: it must be {experiment}, like the file")
-
-    def source(key: Key) -> str:
-        dotted = ".".join(map(str, key))
-        for override in overrides:
-            target = override.lstrip("+").partition("=")[0]
-            if target != "models" and f"{dotted}.".startswith(f"{target}."):
-                return f"the override of {target}"
-        if key[:1] == ("models",) and len(key) > 1:
-            files = sorted(project.conf.glob("models/*.yaml"), key=lambda path: path.stem != key[1])
-            holder = next((path for path in files if f"{key[1]}:" in read_text(path)), None)
-            return shown(holder) if holder else file
-        return file
-
+        raise BenchlockError(f"{source(('name',))}: name: it must be {experiment}, like the file")
     if any(override.startswith("models=") for override in overrides) and experiment:
         composed = _whole_models(composed, load(project, experiment))
     return validated(Config, composed, source)
+
+
+def _source(project: Project, experiment: str | None, overrides: Sequence[str], key: Key) -> str:
+    """The override or the file that set a key."""
+    dotted = ".".join(map(str, key))
+    for override in overrides:
+        target = override.lstrip("+").partition("=")[0]
+        if target != "models" and f"{dotted}.".startswith(f"{target}."):
+            return f"the override of {target}"
+    if key[:1] == ("models",) and len(key) > 1:
+        files = sorted(project.conf.glob("models/*.yaml"), key=lambda path: path.stem != key[1])
+        if holder := next((path for path in files if f"{key[1]}:" in read_text(path)), None):
+            return shown(holder)
+    return "the command" if experiment is None else f"conf/experiment/{experiment}.yaml"
 
 
 def _whole_models(composed: Any, written: Config) -> Any:

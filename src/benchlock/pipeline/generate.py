@@ -59,12 +59,16 @@ def generate(job: Job) -> Generated:
     for warning in suite.warnings:
         note(f"warning: {warning}")
     models = job.selected_models(suite.models, list(suite.method.baselines))
+    if job.bare and job.models is None and not models:
+        raise BenchlockError("the suite lists no `providers`: name a model with --models")
     scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
     selected = Proposal(_plan(job, job.config, suite, scenarios, models), scenarios, suite)
     if job.is_draft:
         return Generated(selected, selected)
     written = job.written
-    if any(getattr(written, key) != getattr(job.config, key) for key in ("suite", "options")):
+    # An agent's task holds the help text of each condition.
+    read_by_suite = ("suite", "options", *(["conditions"] if suite.arena else []))
+    if any(getattr(written, key) != getattr(job.config, key) for key in read_by_suite):
         suite = load_suite(job, written)
     models = written.models or {name: model_named(job.project, name) for name in suite.models}
     plan = _plan(job, written, suite, suite.scenarios, models)
@@ -72,7 +76,12 @@ def generate(job: Job) -> Generated:
 
 
 def load_suite(job: Job, config: Config) -> Suite:
-    path = loading.locate(job.project, config.suite)
+    try:
+        path = loading.locate(job.project, config.suite)
+    except BenchlockError as error:
+        file = f"conf/experiment/{config.name}.yaml"
+        source = file if config.suite == job.written.suite else "the override of suite"
+        raise BenchlockError(f"{source}: {error}") from None
     folder = path if path.is_dir() else path.parent
     # Once a plan binds, it can be rebuilt on a machine that lacks the tool under test.
     pinned = not job.is_draft and config.suite == job.written.suite and job.store.is_bound()

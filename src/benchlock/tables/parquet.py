@@ -14,12 +14,13 @@ from pandera.errors import SchemaError, SchemaErrors
 from benchlock.errors import DamagedError
 from benchlock.tables.documents import require_format
 from benchlock.tables.files import replacing, shown
+from benchlock.tables.seal import seal_is_broken, sealed
 
 # Large enough that validating costs little, small enough that memory stays flat.
 BATCH_ROWS = 25_000
 
 _VERSION_KEY = b"benchlock.format"
-# Statistics and Arrow's own schema would be most of a small file, and no checksum covers them.
+# Statistics and Arrow's own schema would be most of a small file.
 _WRITING = {
     "compression": "zstd",
     "write_page_checksum": True,
@@ -73,10 +74,11 @@ class TableFormat:
         return pa.table(list(zip(*rows, strict=True)), schema=self.schema)
 
     def encode(self, table: pa.Table) -> bytes:
+        """A permanent file's bytes."""
         sink = pa.BufferOutputStream()
         with self._file(sink) as file:
             file.write_table(self.checked(table), row_group_size=BATCH_ROWS)
-        return bytes(sink.getvalue())
+        return sealed(bytes(sink.getvalue()))
 
     @contextmanager
     def writer(self, path: Path) -> Iterator["TableWriter"]:
@@ -102,6 +104,12 @@ class TableFormat:
         except _UNREADABLE as error:
             fault = str(error).strip().partition("\n")[0]
             raise DamagedError(f"{shown(path)} was altered: {fault}") from None
+
+    def read_sealed(self, path: Path) -> pa.Table:
+        table = self.read(path)
+        if seal_is_broken(path.read_bytes()):
+            raise DamagedError(f"{shown(path)} was altered: it does not match its checksum")
+        return table
 
     def read(self, path: Path) -> pa.Table:
         return pa.concat_tables([self.schema.empty_table(), *self.batches(path)])

@@ -1,0 +1,87 @@
+"""One changed byte fails verification, and is named."""
+
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+
+@pytest.fixture
+def recorded(workspace):
+    """As a clone has it: the record, and no ledger."""
+    workspace.doubling()
+    workspace.run("run", "--yes")
+    workspace.run("run", "--yes", "--again", "a repeat")
+    shutil.rmtree(workspace.root / ".benchlock")
+    return workspace
+
+
+def only(workspace, pattern):
+    [path] = (workspace.root / "data/sums").glob(pattern)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("pattern", "column", "old", "new"),
+    [
+        ("runs/planned/*/*.parquet", "response", b'"6"', b'"7"'),
+        ("runs/unplanned/*/*.parquet", "request", b"Double 3", b"Double 4"),
+        ("runs/planned/*/*.parquet", "finish_reason", "stop", "stoq"),
+        ("scenarios/*.parquet", "prompt", "Double 3", "Double 4"),
+        ("scenarios/*.parquet", "target", "6", "7"),
+    ],
+)
+def test_a_changed_cell_is_named(recorded, pattern, column, old, new):
+    path = only(recorded, pattern)
+    table = pq.read_table(path)
+    changed = pa.array([cell.replace(old, new) for cell in table[column].to_pylist()])
+    pq.write_table(
+        table.set_column(table.column_names.index(column), table.field(column), changed), path
+    )
+    assert path.name in recorded.run("verify", status=1).out
+
+
+@pytest.mark.parametrize("pattern", ["runs/planned/*/*.parquet", "scenarios/*.parquet"])
+def test_a_flipped_bit_is_named(recorded, pattern):
+    path = only(recorded, pattern)
+    original = path.read_bytes()
+    for place in (0, 40, len(original) // 3, len(original) // 2, len(original) - 20):
+        path.write_bytes(original[:place] + bytes([original[place] ^ 1]) + original[place + 1 :])
+        assert path.name in recorded.run("verify", status=1).out
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new"),
+    [
+        ("results.json", '"passed": 5', '"passed": 4'),
+        ("results.json", "{", "["),
+        ("report.md", "5/5", "4/5"),
+        ("plan.json", '"repeats": 1', '"repeats": 2'),
+        ("plans/*.json", '"repeats": 1', '"repeats": 2'),
+        ("runs/unplanned/*/run.json", '"again"', '"planned"'),
+    ],
+)
+def test_a_changed_document_is_named(recorded, pattern, old, new):
+    path = only(recorded, pattern)
+    recorded.edit(path, old, new)
+    assert path.name in recorded.run("verify", status=1).out
+
+
+def test_a_removed_run_is_named_and_never_bought_again(recorded, endpoint):
+    folder = only(recorded, "runs/planned/*")
+    shutil.rmtree(folder)
+    assert folder.name in recorded.run("verify", status=1).out
+    assert folder.name in recorded.run("run", "--yes", status=2).err
+    assert endpoint.calls == 10
+
+
+def test_an_unplanned_run_cannot_be_moved_into_the_plan(recorded):
+    folder = only(recorded, "runs/unplanned/*")
+    shutil.move(folder, folder.parents[1] / "planned")
+    assert folder.name in recorded.run("verify", status=1).out
+
+
+def test_a_newer_format_asks_for_an_upgrade(recorded):
+    recorded.edit("data/sums/plan.json", '"format": 1', '"format": 2')
+    assert "upgrade Benchlock" in recorded.run("run", status=2).err
