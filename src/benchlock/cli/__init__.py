@@ -8,9 +8,11 @@ import typer
 from benchlock.cli import (
     auditing,
     correcting,
+    exporting,
     gating,
     importing,
     inspecting,
+    publishing,
     running,
     starting,
     viewing,
@@ -23,6 +25,7 @@ COMMANDS = (
     running.use,
     running.grant,
     running.check,
+    publishing.freeze,
     importing.import_,
     viewing.view,
     inspecting.show,
@@ -34,6 +37,7 @@ COMMANDS = (
     correcting.pin,
     auditing.verify,
     auditing.sql,
+    publishing.publish,
 )
 
 app = typer.Typer(
@@ -44,6 +48,7 @@ app = typer.Typer(
 )
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(exporting.export, name="export")
 
 
 def _print_version(wanted: bool) -> None:

@@ -119,3 +119,5 @@ class Config(Typed):
     sandbox: SandboxSettings = SandboxSettings()
     execution: Execution = Field(default_factory=Execution)
     forked_from: Predecessor | None = None
+    allow_findings: list[str] = []
+    """Findings of the scan that may be published, by name. It is not frozen."""

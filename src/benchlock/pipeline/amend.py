@@ -9,6 +9,7 @@ from benchlock.ledger.archive import Archive
 from benchlock.pipeline.freeze import drift_from_head, vet
 from benchlock.pipeline.generate import Proposal, generate
 from benchlock.pipeline.job import Job
+from benchlock.pipeline.leaks import refuse_suite_leaks
 from benchlock.pipeline.ledgers import reconciled
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.proving import first_failure, refuse
@@ -31,6 +32,7 @@ def amend(job: Job, reason: str) -> Results:
         written = _as_written(job)
         found = _amendable(job, written)
         vet(written)
+        refuse_suite_leaks(job, written)
         replaced = {}
         for entrant, replies in recorded_replies(roster):
             _require_unanswered(entrant, replies, found)

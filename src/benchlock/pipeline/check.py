@@ -8,6 +8,7 @@ from benchlock.authoring import Baseline
 from benchlock.pipeline.baselines import baseline_faults, play_all, verdict_on
 from benchlock.pipeline.generate import Proposal, generate
 from benchlock.pipeline.job import Job
+from benchlock.pipeline.leaks import findings, suite_leaks, suite_remedy
 from benchlock.pipeline.pins import pin_outcomes, pins_of
 from benchlock.pipeline.proving import oracle_faults, pair_faults
 from benchlock.plan.drift import listed
@@ -28,6 +29,9 @@ def check(job: Job) -> Iterator[Finding]:
     job = replace(job, draft=True, models=())
     proposal = generate(job).selected
     suite = proposal.loaded(job)
+    if leaks := findings(job, suite_leaks(job, proposal)):
+        yield from (Finding(leak, True) for leak in leaks)
+        yield Finding(f"Before the freeze, {suite_remedy(job)}.")
     yield from _pins(job, proposal)
     if suite.arena:
         yield from _agents(job, proposal, suite.arena())

@@ -6,6 +6,7 @@ from benchlock.errors import BenchlockError, DamagedError
 from benchlock.pipeline.console import note
 from benchlock.pipeline.generate import Generated, Proposal
 from benchlock.pipeline.job import Job
+from benchlock.pipeline.leaks import refuse_suite_leaks
 from benchlock.pipeline.proving import pair_faults, prove, refuse
 from benchlock.plan.drift import Drift, drift, listed
 from benchlock.plan.store import PLAN_FILE, Store
@@ -17,17 +18,19 @@ def freeze(job: Job, generated: Generated, bound: bool) -> None:
     if not (job.is_draft or (job.only and not bound)):
         store.derived.mkdir(parents=True, exist_ok=True)
         with FileLock(store.derived / ".freezing"):
-            _freeze(store, written, bound or store.is_bound())
+            _freeze(job, written, bound or store.is_bound())
     if store.history().version_of(selected.plan) is None:
         prove(selected.plan, selected.scenarios)
 
 
-def _freeze(store: Store, written: Proposal, bound: bool) -> None:
+def _freeze(job: Job, written: Proposal, bound: bool) -> None:
+    store = job.store
     head = store.history().head
     if bound:
         refuse_drift(store, written)
     elif head is None or head.hash != written.plan.hash:
         vet(written)
+        refuse_suite_leaks(job, written)
         store.add_plan(written.plan, written.scenarios)
         written.plan.write(store.folder / PLAN_FILE)
         note(f"Froze plan {written.plan.hash[:12]}. It binds from its first planned call.")
@@ -52,6 +55,8 @@ def drift_from_head(store: Store, written: Proposal) -> Drift | None:
 def refuse_drift(store: Store, written: Proposal) -> None:
     if found := drift_from_head(store, written):
         remedy = "`benchlock fork NAME`" if found.sent else "`benchlock amend --reason TEXT`"
+        if found.models and not found.sent:
+            remedy += " or, for a model that has answered, `benchlock fork NAME`"
         raise BenchlockError(
             f"the plan of {store.experiment} binds, and the files have drifted from it: "
             f"{listed(found.changes, separator='; ')}. "

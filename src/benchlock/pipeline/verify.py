@@ -1,5 +1,6 @@
 """Rechecking every hash and rebuilding every published number, offline."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,19 +10,24 @@ from tempfile import TemporaryDirectory
 from benchlock.config import compose
 from benchlock.errors import BenchlockError, DamagedError
 from benchlock.formats.markdown import report_page
+from benchlock.ledger.scrubbing import holds_bodies
+from benchlock.pipeline.bundle import manifest_faults, name_faults, sha256, unpack
 from benchlock.pipeline.freeze import drift_from_head
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import require_whole
 from benchlock.pipeline.parse import parse
+from benchlock.pipeline.rejudging import amendment_faults
 from benchlock.pipeline.score import score
 from benchlock.plan.drift import listed
-from benchlock.plan.roster import Roster
+from benchlock.plan.roster import Recorded, Roster
 from benchlock.plan.store import PLAN_FILE, REPORT_FILE, RESULTS_FILE, Store
 from benchlock.project import Project
+from benchlock.results.model import Results
 from benchlock.results.summary import summarize
 from benchlock.tables.documents import read_text, read_yaml
 from benchlock.tables.files import shown
+from benchlock.tables.records import RECORDS
 
 
 def verify(project: Project, experiment: str) -> list[str]:
@@ -30,11 +36,39 @@ def verify(project: Project, experiment: str) -> list[str]:
     return hash_faults(store) or [*number_faults(store), *_drift_faults(store)]
 
 
+def verify_bundle(bundle: Path, rebuild: bool) -> tuple[str, list[str]]:
+    """Its digest and its faults. Only to `rebuild` is any of its code run."""
+    digest = sha256(bundle)
+    with TemporaryDirectory() as scratch:
+        faults = list(name_faults(bundle, digest))
+        try:
+            faults += _bundle_faults(bundle, Path(scratch), rebuild and not faults)
+        except DamagedError as error:
+            faults.append(str(error))
+        inside = f"{shown(Path(scratch))}{os.sep}"
+    return digest, [fault.replace(inside, "") for fault in faults]
+
+
+def _bundle_faults(bundle: Path, folder: Path, rebuild: bool) -> list[str]:
+    manifest = unpack(bundle, folder)
+    store = Store(Project(folder, folder), manifest.experiment)
+    if faults := list(manifest_faults(manifest, folder)) or hash_faults(store):
+        return faults
+    head = store.history().head
+    if head is None or head.hash != manifest.plan:
+        return ["the bundle does not hold the plan that its manifest names"]
+    if Results.read(store.folder / RESULTS_FILE).record != Recorded.of(store).hash:
+        return [f"{RESULTS_FILE} was made from other runs than the bundle holds"]
+    return list(number_faults(store)) if rebuild else []
+
+
 def hash_faults(store: Store) -> list[str]:
     """Runs none of the suite's code."""
     faults = []
     checks = [partial(require_whole, store), partial(_require_plan, store)]
+    checks += [partial(_require_published, store)]
     checks += [partial(store.check, name) for name in store.permanent_files()]
+    checks += [partial(_require_withheld, store)]
     for check in checks:
         try:
             check()
@@ -53,12 +87,26 @@ def _require_plan(store: Store) -> None:
         store.plan(plan_hash)
 
 
+def _require_withheld(store: Store) -> None:
+    for name, record_ids in store.history().withheld_records.items():
+        if holds_bodies(RECORDS.read(path := store.path_of(name)), record_ids):
+            raise DamagedError(
+                f"{shown(path)} still holds a withheld body: repeat `benchlock amend --withhold`"
+            )
+
+
+def _require_published(store: Store) -> None:
+    if gone := store.published() - {run.id for run in store.runs()}:
+        raise DamagedError(f"the published run {min(gone)} is missing: restore it from git")
+
+
 def number_faults(store: Store) -> Iterator[str]:
     with TemporaryDirectory() as scratch:
         roster = Roster(Store(replace(store.project, root=Path(scratch)), store.experiment))
         parse(roster)
         score(roster)
         results = summarize(roster)
+        yield from amendment_faults(roster)
     if not roster.runs and not (store.folder / RESULTS_FILE).exists():
         return  # A plan that is pushed before its first call claims nothing yet.
     yield from _differences(store.folder / RESULTS_FILE, results.text())

@@ -1,0 +1,160 @@
+"""Publishing: gather an experiment in a scratch folder, scan it there, and only then pack it."""
+
+import shutil
+from collections.abc import Collection, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from benchlock.dashboard import write_site
+from benchlock.errors import BenchlockError
+from benchlock.pipeline.bundle import MANIFEST_FILE, Manifest, files_under, pack, sha256
+from benchlock.pipeline.console import note
+from benchlock.pipeline.freeze import refuse_drift
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.leaks import BUNDLES, findings, refuse_findings, source_files
+from benchlock.pipeline.ledgers import reconciled
+from benchlock.pipeline.rebuild import rebuild
+from benchlock.pipeline.verify import hash_faults
+from benchlock.plan.roster import Roster
+from benchlock.plan.runs import Publication
+from benchlock.plan.store import PLAN_FILE, Store
+from benchlock.project import Project
+from benchlock.providers.urls import is_loopback
+from benchlock.results.model import Results
+from benchlock.scanning import HOME, HOST, scan_files
+from benchlock.suites.suite import Suite
+from benchlock.tables.documents import read_text, read_yaml
+from benchlock.tables.files import write_file
+from benchlock.tables.hashing import short
+
+# A bundle cannot hold its own digest, so this stands for it in the bundle's copy of the record.
+_ITSELF = "itself"
+
+
+def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path, str]:
+    """The bundle's path and digest. Overrides choose the experiment, and never a part of it."""
+    if job.bare:
+        raise BenchlockError("only an experiment is published: name one with experiment=NAME")
+    store, name = job.store, job.config.name
+    with reconciled(store, job.config.execution.ledger) as archive:
+        if archive.is_busy():
+            raise BenchlockError(f"another process is running {name}: publish once it has ended")
+        suite = _frozen_suite(job)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "bundle")
+        roster, results = _gather_record(store, folder)
+        _gather_source(job, suite, {each.model for each in results.runs}, folder / "source")
+        _seal(job, roster, folder, allow)
+        bundle, digest = pack(folder, name, output or _ignored_folder(job.project))
+    if roster.runs:
+        publication = Publication(bundle=digest, runs=roster.recorded.published)
+        publication.write(store.folder / "published" / f"{short(digest)}.json")
+        rebuild(store)
+    for run in results.runs:
+        if run.segments and (unanswered := run.pending + run.lost):
+            note(f"{run.run_id} is now closed, with {unanswered} trial(s) unanswered.")
+    return bundle, digest
+
+
+def _frozen_suite(job: Job) -> Suite:
+    if faults := hash_faults(job.store):
+        raise BenchlockError(faults[0])
+    if job.store.history().head is None:
+        raise BenchlockError(
+            f"{job.config.name} has no frozen plan to publish: `benchlock run` freezes one, "
+            "and so does `benchlock freeze`"
+        )
+    written = generate(job).written
+    if not job.store.is_bound() and job.store.history().last_link != written.plan.hash:
+        raise BenchlockError("the files have drifted from the frozen plan: run `benchlock freeze`")
+    refuse_drift(job.store, written)
+    return written.loaded(job)
+
+
+def _gather_record(store: Store, folder: Path) -> tuple[Roster, Results]:
+    """The record as it will stand once published, whether or not it ever was before."""
+    copy = Store(Project(folder, folder), store.experiment)
+    for name in (PLAN_FILE, *store.permanent_files()):
+        if not name.startswith("published/"):
+            _copy(store.folder / name, copy.folder / name)
+    if runs := sorted(run.id for run in copy.runs()):
+        Publication(bundle=_ITSELF, runs=runs).write(copy.folder / f"published/{_ITSELF}.json")
+    results, roster = rebuild(copy), Roster(copy)
+    write_site(roster, results, folder / "site")
+    shutil.rmtree(copy.derived)
+    return roster, results
+
+
+def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path) -> None:
+    root = job.project.root
+    is_own = suite.folder.resolve().is_relative_to(root.resolve())
+    place = suite.folder.resolve().relative_to(root.resolve()) if is_own else None
+    for path in source_files(job, suite):
+        target = folder / (place or f"suites/{suite.folder.name}") / path.relative_to(suite.folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    for path in _configuration(job, models):
+        name = path.relative_to(root).as_posix()
+        if _is_private(path):
+            note(f"{name} is left out, as it holds a private address. The plan has its settings.")
+        else:
+            _copy(path, folder / name)
+
+
+def _configuration(job: Job, models: Collection[str]) -> Iterator[Path]:
+    yield job.project.experiment_file(job.config.name)
+    for path in job.project.conf.glob("models/*.yaml"):
+        if any(line.partition(":")[0].strip("'\"") in models for line in _lines(path)):
+            yield path
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+
+
+def _is_private(path: Path) -> bool:
+    """In configuration, a host with no dot is also a machine on someone's own network."""
+    urls = (each for each in _strings(read_yaml(path)) if "://" in each and " " not in each)
+    if any("." not in (urlsplit(url).hostname or ".") and not is_loopback(url) for url in urls):
+        return True
+    return any(leak.kind in (HOST, HOME) for leak in scan_files({path.name: path}))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for inner in value.values():
+            yield from _strings(inner)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Text loses the line ends that a checkout gave it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.suffix == ".parquet":
+        shutil.copyfile(source, target)
+    else:
+        target.write_bytes(read_text(source).encode())
+
+
+def _seal(job: Job, roster: Roster, folder: Path, allow: Collection[str]) -> None:
+    files = files_under(folder)
+    refuse_findings(
+        findings(job, scan_files(files), allow),
+        "nothing was published. Withhold a reply that leaks with `benchlock amend`, "
+        "or allow a finding with --allow NAME",
+    )
+    Manifest(
+        experiment=job.config.name,
+        plan=roster.history.versions[-1].hash,
+        benchlock=version("benchlock"),
+        files={name: sha256(path) for name, path in files.items()},
+    ).write(folder / MANIFEST_FILE)
+
+
+def _ignored_folder(project: Project) -> Path:
+    write_file(project.root / BUNDLES / ".gitignore", "*\n")
+    return project.root / BUNDLES
