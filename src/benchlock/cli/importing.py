@@ -12,10 +12,19 @@ from benchlock.errors import BenchlockError, IncompleteError
 
 def import_(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A table with id, output and, optionally, repeat.")
+        Path,
+        Argument(
+            metavar="FILE",
+            help="A table with id, output and, optionally, repeat; or a Harbor job's folder.",
+        ),
     ],
-    model: Annotated[str, Option(metavar="NAME", help="What to call the model. It needs no file.")],
     overrides: Overrides = None,
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="What to call the model. It needs no file. A table needs this."
+        ),
+    ] = None,
     condition: Annotated[
         str, Option(metavar="NAME", help="The condition that the outputs were made under.")
     ] = "default",
@@ -25,17 +34,26 @@ def import_(
 ) -> None:
     """Score outputs that were recorded elsewhere, as an unplanned run."""
     from benchlock.formats.terminal import print_results
+    from benchlock.pipeline.harbor_jobs import import_job
     from benchlock.pipeline.imports import import_run, read_outputs
     from benchlock.pipeline.job import Job
     from benchlock.pipeline.rebuild import rebuild
     from benchlock.results.model import SCORED
 
-    if not all(name.strip() and name.isprintable() for name in (model, condition)):
+    if not all(
+        name.strip() and name.isprintable() for name in (model, condition) if name is not None
+    ):
         raise BenchlockError("--model and --condition each need a name, on one line")
     job = Job.from_arguments(overrides or [])
-    read = partial(read_outputs, file, output_column)
-    run = import_run(job, model.strip(), condition.strip(), read)
+    model, condition = model and model.strip(), condition.strip()
+    if file.is_dir():
+        runs = import_job(job, file, model, condition)
+    elif model:
+        runs = [import_run(job, model, condition, partial(read_outputs, file, output_column))]
+    else:
+        raise BenchlockError("--model is missing: say what to call the model of these outputs")
     results = rebuild(job.store)
     print_results(results)
-    if not any(each.run_id == run.id and each.status == SCORED for each in results.runs):
-        raise IncompleteError(f"no score for {run.id}; the notes above say why")
+    scored = {each.run_id for each in results.runs if each.status == SCORED}
+    if unscored := [run.id for run in runs if run.id not in scored]:
+        raise IncompleteError(f"no score for {', '.join(unscored)}; the notes above say why")
