@@ -60,9 +60,10 @@ def _by_assertion(ran: Sequence[Json], program: str, failed: Sequence[Json]) -> 
     for assertion in failed:
         if pattern := assertion.get("ran") or assertion.get("not_ran"):
             # The words that lead a pattern name the command, and its flags come after them.
-            words = re.findall(r"\w[\w-]*", re.split(r"[^\w -]| -", pattern.lstrip("^"))[0])
+            plain = re.sub(r"\\[bs][+*]?|^\^", " ", pattern)
+            words = re.findall(r"\w[\w-]*", re.split(r"[^\w -]|(?<!\w)-", plain)[0])
             right_command = times_run(r"\s+".join(words), commands)
-            flagged = _FLAG_IN_PATTERN.search(re.sub(r"\\[a-z]", " ", pattern))
+            flagged = _FLAG_IN_PATTERN.search(plain)
             return WRONG_FLAGS if right_command and flagged else WRONG_COMMAND
     return OTHER
 
