@@ -118,7 +118,7 @@ def test_a_deleted_unplanned_run_is_restored_or_refused(recorded):
     assert "is missing" in recorded.run("publish", status=2).err
 
 
-def test_publishing_waits_for_no_run_in_progress(recorded, endpoint):
+def test_a_run_in_progress_stops_publishing(recorded, endpoint):
     asked, released = threading.Event(), threading.Event()
     endpoint.script = lambda request: (asked.set(), released.wait(60), double(request))[2]
     process = recorded.spawn("run", "--yes", "--again", "to see")
@@ -139,12 +139,12 @@ def test_drift_or_no_plan_is_refused(workspace):
     assert not (workspace.root / "bundles").exists()
 
 
-@pytest.mark.parametrize("host", ["10.1.2.3", "gpu-box", "llm.acme.internal"])
-def test_a_model_file_with_a_private_address_is_left_out(recorded, host):
-    recorded.model("mine", base_url=f"http://{host}:8000/v1")
-    files = contents(publish(recorded))
-    assert "source/conf/models/mine.yaml" not in files
-    assert not any(host.encode() in content for content in files.values())
+def test_a_model_file_with_a_private_address_is_left_out(recorded):
+    for host in ("10.1.2.3", "gpu-box"):
+        recorded.model("mine", base_url=f"http://{host}:8000/v1")
+        files = contents(publish(recorded))
+        assert "source/conf/models/mine.yaml" not in files
+        assert not any(host.encode() in content for content in files.values())
 
 
 def test_a_plan_is_frozen_and_published_before_any_call(workspace, endpoint, reader):

@@ -135,6 +135,16 @@ def test_a_leaked_reply_stops_publishing_until_it_is_allowed(workspace, endpoint
     workspace.run("publish", "--allow", name)
 
 
+def test_a_withheld_reply_is_not_in_the_bundle(workspace, endpoint):
+    workspace.doubling()
+    endpoint.script = lambda asked: ADDRESS if number_in(asked) == 3 else double(asked)
+    workspace.run("run", "--yes")
+    workspace.run("amend", "--withhold", "mine:3", "--reason", "It holds an address")
+    bundle = workspace.root / workspace.run("publish").out.splitlines()[0]
+    assert ADDRESS.encode() not in bundle.read_bytes()
+    workspace.run("verify", bundle, "--rebuild")
+
+
 def test_check_and_the_freeze_scan_the_suite(workspace, endpoint):
     workspace.doubling()
     workspace.write("suites/sums/NOTES.md", f"Notes\nAsk {ADDRESS}.\n")

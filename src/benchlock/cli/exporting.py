@@ -30,3 +30,30 @@ def atif(
 
     count = export_atif(Job.from_arguments(overrides or []).store, run, out)
     print(printable(f"Wrote {count} trace(s) under {out}."))
+
+
+@export.command()
+def kaggle(
+    overrides: Overrides = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", "--output", metavar="PATH", help="A .py file, or a folder to put it in."),
+    ] = None,
+    condition: Annotated[
+        str | None, Option(metavar="NAME", help="Needed where the experiment has several.")
+    ] = None,
+    calls: Annotated[
+        int | None, Option(min=1, help="The most calls in one execution, retries included.")
+    ] = None,
+) -> None:
+    """Write a suite of single questions as one self-contained Kaggle Benchmarks task."""
+    from benchlock.pipeline.console import note
+    from benchlock.pipeline.job import Job
+    from benchlock.pipeline.kaggle import export_kaggle
+
+    path, cap = export_kaggle(Job.from_arguments(overrides or []), out, condition, calls)
+    print(printable(f"Wrote {path}."))
+    note(
+        "warning: building a task on Kaggle executes it again. Each execution has a fresh cap "
+        f"of {cap} calls, which no allowance here limits."
+    )

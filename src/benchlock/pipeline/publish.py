@@ -1,13 +1,13 @@
 """Publishing: gather an experiment in a scratch folder, scan it there, and only then pack it."""
 
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
-from benchlock.dashboard import write_site
+from benchlock.dashboard import SITE_FOLDER
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.bundle import MANIFEST_FILE, Manifest, files_under, pack, sha256
 from benchlock.pipeline.console import note
@@ -22,16 +22,17 @@ from benchlock.plan.roster import Roster
 from benchlock.plan.runs import Publication
 from benchlock.plan.store import PLAN_FILE, Store
 from benchlock.project import Project
-from benchlock.providers.urls import is_loopback
 from benchlock.results.model import Results
 from benchlock.scanning import HOME, HOST, scan_files
 from benchlock.suites.suite import Suite
-from benchlock.tables.documents import read_text, read_yaml
+from benchlock.tables.documents import read_text
 from benchlock.tables.files import write_file
 from benchlock.tables.hashing import short
 
 # A bundle cannot hold its own digest, so this stands for it in the bundle's copy of the record.
 _ITSELF = "itself"
+# In configuration, a host with no dot is a machine on someone's own network too.
+_BARE_HOST = re.compile(r"://(?:[\w.-]+@)?(?!localhost\b)[\w-]++(?![.@])")
 
 
 def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path, str]:
@@ -83,7 +84,7 @@ def _gather_record(store: Store, folder: Path) -> tuple[Roster, Results]:
     if runs := sorted(run.id for run in copy.runs()):
         Publication(bundle=_ITSELF, runs=runs).write(copy.folder / f"published/{_ITSELF}.json")
     results, roster = rebuild(copy), Roster(copy)
-    write_site(roster, results, folder / "site")
+    (copy.derived / SITE_FOLDER).rename(folder / SITE_FOLDER)
     shutil.rmtree(copy.derived)
     return roster, results
 
@@ -107,28 +108,14 @@ def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path
 def _configuration(job: Job, models: Collection[str]) -> Iterator[Path]:
     yield job.project.experiment_file(job.config.name)
     for path in job.project.conf.glob("models/*.yaml"):
-        if any(line.partition(":")[0].strip("'\"") in models for line in _lines(path)):
+        keys = (line.partition(":")[0].strip("'\"") for line in read_text(path).splitlines())
+        if any(key in models for key in keys):
             yield path
 
 
-def _lines(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-
-
 def _is_private(path: Path) -> bool:
-    """In configuration, a host with no dot is also a machine on someone's own network."""
-    urls = (each for each in _strings(read_yaml(path)) if "://" in each and " " not in each)
-    if any("." not in (urlsplit(url).hostname or ".") and not is_loopback(url) for url in urls):
-        return True
-    return any(leak.kind in (HOST, HOME) for leak in scan_files({path.name: path}))
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        for inner in value.values():
-            yield from _strings(inner)
+    kinds = {leak.kind for leak in scan_files({path.name: path})}
+    return bool(kinds & {HOST, HOME} or _BARE_HOST.search(read_text(path)))
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -144,8 +131,8 @@ def _seal(job: Job, roster: Roster, folder: Path, allow: Collection[str]) -> Non
     files = files_under(folder)
     refuse_findings(
         findings(job, scan_files(files), allow),
-        "nothing was published. Withhold a reply that leaks with `benchlock amend`, "
-        "or allow a finding with --allow NAME",
+        "nothing was published. Withhold a reply with `benchlock amend --withhold RUN:SCENARIO "
+        "--reason TEXT`, or allow a finding with --allow NAME",
     )
     Manifest(
         experiment=job.config.name,

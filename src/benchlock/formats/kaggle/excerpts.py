@@ -1,0 +1,93 @@
+"""The parts of Benchlock's own source that some definitions need, as a small package.
+
+An exported task scores with these, so there is no second copy of a scorer to fall behind. Whole
+modules would not do: their other parts import libraries that Kaggle may lack.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import benchlock
+
+_ROOT = Path(benchlock.__file__).parents[1]
+
+
+def excerpts(modules: Iterable[str]) -> dict[str, str]:
+    """By file: the whole of `modules`, and whatever they use of others."""
+    package = _Package()
+    for module in modules:
+        package.need(module, None)
+    return package.files()
+
+
+class _Package:
+    def __init__(self) -> None:
+        self._bodies: dict[str, list[ast.stmt]] = {}
+        self._needed: dict[str, set[str]] = defaultdict(set)
+
+    def need(self, module: str, name: str | None) -> None:
+        """With no name, all of the module."""
+        if name in self._needed[module]:
+            return
+        if name:
+            self._needed[module].add(name)
+        for statement in self._body(module):
+            bound = _bound(statement)
+            if name is None:
+                for each in bound:
+                    self.need(module, each)
+            elif name in bound:
+                self._follow(module, statement, name)
+
+    def _follow(self, module: str, statement: ast.stmt, name: str) -> None:
+        if not isinstance(statement, ast.ImportFrom):
+            for node in ast.walk(statement):
+                if isinstance(node, ast.Name):
+                    self.need(module, node.id)
+        elif (origin := statement.module or "").partition(".")[0] == benchlock.__name__:
+            original = next(each.name for each in statement.names if _local(each) == name)
+            if original.islower() and _path(f"{origin}.{original}").exists():
+                self.need(f"{origin}.{original}", None)
+            else:
+                self.need(origin, original)
+
+    def _body(self, module: str) -> list[ast.stmt]:
+        if module not in self._bodies:
+            self._bodies[module] = ast.parse(_path(module).read_bytes()).body
+        return self._bodies[module]
+
+    def files(self) -> dict[str, str]:
+        files = {}
+        for module, body in self._bodies.items():
+            needed, path = self._needed[module], _path(module).relative_to(_ROOT)
+            kept = [statement for statement in body if _bound(statement) & needed]
+            for statement in kept:
+                if isinstance(statement, ast.Import | ast.ImportFrom):
+                    statement.names = [each for each in statement.names if _local(each) in needed]
+            files[path.as_posix()] = "".join(f"{ast.unparse(each)}\n" for each in kept)
+            for parent in path.parents[:-1]:
+                files.setdefault(f"{parent.as_posix()}/__init__.py", "")
+        return dict(sorted(files.items()))
+
+
+def _path(module: str) -> Path:
+    path = _ROOT.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def _local(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def _bound(statement: ast.stmt) -> set[str]:
+    """The names that a statement defines or, like `TABLE.clear()`, changes."""
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return set(map(_local, statement.names))
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+    if isinstance(statement, ast.Expr):
+        return {name.id for name in names}
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
