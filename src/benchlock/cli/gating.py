@@ -1,5 +1,6 @@
 """The command that a CI job ends with."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -43,10 +44,12 @@ def gate(
         _write(summary, page("Gate refused", [str(refusal)], []))
         raise
     title = f"Gate {report.decision}: {job.config.name}"
-    print(title)
-    print_sections(report.sections)
     _write(junit, xml.junit(job.config.name, report.cases))
     _write(summary, page(title, [], report.sections))
+    # A reader that stops early, such as `head`, must not turn a failure into a pass.
+    with suppress(BrokenPipeError):
+        print(title)
+        print_sections(report.sections)
     if report.decision is Decision.FAILED:
         raise CheckFailedError(f"the gate failed. {'; '.join(report.reasons)}")
     if report.decision is Decision.UNDECIDED:

@@ -1,8 +1,7 @@
 """One trial as lines of text, and two trials at the first place where they part."""
 
 from collections.abc import Iterator, Mapping
-from itertools import zip_longest
-from os.path import commonprefix
+from itertools import takewhile, zip_longest
 from typing import Any
 
 from benchlock.authoring import Check
@@ -55,7 +54,7 @@ def _parted(shared: list[Step], sides: dict[int, Step]) -> Iterator[str]:
         yield from ("", "Both ran", *(line for text in commands for line in _quoted(text, "$")))
     (place, ours), (other_place, theirs) = sides.values()
     start = 0
-    if place == other_place and (common := commonprefix([ours, theirs])):
+    if place == other_place and (common := _common_start(ours, theirs)):
         line, column = common.count("\n") + 1, len(common.rpartition("\n")[2]) + 1
         # The spot must not be buried under what both have in common.
         start = max(common.rfind("\n") + 1, len(common) - _CONTEXT)
@@ -64,6 +63,11 @@ def _parted(shared: list[Step], sides: dict[int, Step]) -> Iterator[str]:
     for repeat, (own_place, text) in sides.items():
         yield f"Repeat {repeat}, {own_place}"
         yield from _quoted("…" * bool(start) + text[start:])
+
+
+def _common_start(a: str, b: str) -> str:
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False))
+    return "".join(character for character, _ in same)
 
 
 def _steps(trial: Trial) -> Iterator[Step]:

@@ -59,7 +59,7 @@ def gate(job: Job, threshold: float | None, against: Sequence[str]) -> GateRepor
     for (new, _), ruling in zip(pairs, drop_rulings(pairs), strict=True):
         rulings[new.standing.run_id].append(ruling)
     runs = [_gated(job.store, every[run_id], found) for run_id, found in rulings.items()]
-    return GateReport([*runs, *_never_run(job, roster, current, latest)], notes)
+    return GateReport([*runs, *_never_run(job, roster, current)], notes)
 
 
 def _latest_full_runs(job: Job, roster: Roster) -> dict[Cell, Entrant]:
@@ -91,7 +91,7 @@ def _current(
     outdated = {each.id: _changes(each, suite) for each in latest.values()}
     current = [each for each in latest.values() if not outdated[each.id]]
     notes = []
-    for (model, condition), entrant in reversed(latest.items()):
+    for (model, condition), entrant in latest.items():
         if changes := outdated[entrant.id]:
             fault = f"{entrant.id} was made with another version of the tool or suite"
             if not current or (model in models and condition in conditions):
@@ -105,7 +105,8 @@ def _current(
 
 def _changes(entrant: Entrant, suite: Suite) -> list[str]:
     """Only the suite's share of a plan counts. Other models or settings are no other version."""
-    then = entrant.judge
+    # The judge may be another plan, with the same scoring and another tool.
+    then = entrant.judge.model_copy(update={"request": entrant.plan.request})
     request = then.request.model_copy(update={"tool": suite.tool})
     scoring = then.scoring.model_copy(update={"method": suite.method})
     now = then.model_copy(update={"request": request, "scoring": scoring})
@@ -141,12 +142,11 @@ def _gated(store: Store, candidate: Candidate, rulings: Sequence[Ruling]) -> Gat
     )
 
 
-def _never_run(
-    job: Job, roster: Roster, current: Sequence[Entrant], latest: Mapping[Cell, Entrant]
-) -> Iterator[GatedRun]:
+def _never_run(job: Job, roster: Roster, current: Sequence[Entrant]) -> Iterator[GatedRun]:
     """A model that was meant to run and never began must not pass by its absence."""
     plans = [roster.history.head, *(each.plan for each in current)]
+    judged = {(each.model, each.condition) for each in current}
     for model, condition in sorted({cell for plan in plans if plan for cell in plan.cells}):
-        if (model, condition) not in latest and _is_selected(job, model):
+        if (model, condition) not in judged and _is_selected(job, model):
             reason = "it has no full run; run it, or leave it out with --models"
             yield GatedRun(f"{model} ({condition})", [Ruling("run", Decision.UNDECIDED, reason)])

@@ -1,0 +1,166 @@
+import re
+import shlex
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from support.endpoint import failure
+from support.workspace import REPOSITORY, double, number_in
+
+FILES = ("--junit", "out/gate.xml", "--summary", "out/gate.md")
+
+
+@pytest.fixture
+def sums(workspace):
+    workspace.doubling(size=10, max_lost=2, execution={"max_attempts": 1})
+    return workspace
+
+
+def run(workspace, *flags, wrong=(), lost=(), saying="no"):
+    def script(request):
+        number = number_in(request)
+        return failure(500) if number in lost else saying if number in wrong else double(request)
+
+    workspace.endpoint.script = script
+    workspace.run("run", "--yes", *flags, status=None)
+
+
+def outcomes(workspace):
+    """Of the JUnit cases that did not pass."""
+    cases = ElementTree.parse(workspace.root / "out/gate.xml").iter("testcase")
+    return {case.get("name"): case[0] for case in cases if len(case)}
+
+
+def tags(workspace):
+    return {name: outcome.tag for name, outcome in outcomes(workspace).items()}
+
+
+def test_a_threshold_is_met_at_its_edge_and_nothing_is_called(sums, endpoint):
+    run(sums, wrong=(1, 2, 3))
+    for spelling in ("0.7", "70%", "70"):
+        assert "70.0% meets" in sums.run("gate", "--threshold", spelling).out
+    assert "70.0% is below" in sums.run("gate", "--threshold", "71%", status=1).err
+    assert endpoint.calls == 10
+
+
+def test_it_judges_the_latest_full_run(sums):
+    run(sums)
+    run(sums, "--draft", wrong=(1, 2))
+    run(sums, "--filter", "1")
+    run(sums, "--draft", "--filter", "2")
+    assert "80.0% is below" in sums.run("gate", "--threshold", "0.9", status=1).err
+
+
+def test_lost_trials_leave_it_undecided_only_where_they_matter(sums):
+    run(sums, wrong=(1,), lost=(2, 3))
+    sums.run("gate", "--threshold", "0.7")
+    assert "70.0% to 90.0%" in sums.run("gate", "--threshold", "0.9", *FILES, status=3).err
+    assert tags(sums) == {"gate: threshold": "error", "1": "failure", "2": "error", "3": "error"}
+    sums.run("gate", "--threshold", "0.91", status=1)
+    run(sums, "--draft", lost=(2, 5, 8))
+    assert "past the limit of 2" in sums.run("gate", "--threshold", "0", status=3).err
+
+
+def test_pending_trials_and_a_model_that_never_ran(workspace):
+    workspace.doubling(size=10, models=["mine", "other"])
+    workspace.run("grant", "--calls", 6)
+    workspace.run("run", "--models", "mine", status=3)
+    workspace.run("gate", "--threshold", "0.6", "--models", "mine")
+    workspace.run("gate", "--threshold", "0.7", "--models", "mine", status=3)
+    assert "other (default): it has no" in workspace.run("gate", "--threshold", 0.6, status=3).err
+
+
+@pytest.mark.parametrize(
+    ("wrong", "lost", "status", "words"),
+    [
+        (5, (), 0, "no significant drop on 10 scenarios: -50.0 points (p = 0.0625)"),
+        (6, (), 1, "a significant drop on 10 scenarios: -60.0 points (p = 0.03125)"),
+        (5, (10,), 3, "perhaps a drop"),
+    ],
+)
+def test_a_drop_from_an_earlier_run(sums, wrong, lost, status, words):
+    run(sums)
+    run(sums, "--draft", wrong=range(1, wrong + 1), lost=lost)
+    assert words in sums.run("gate", "--against", "mine", status=status).out
+
+
+def test_a_rise_is_no_drop(sums):
+    run(sums, wrong=range(1, 9))
+    assert "itself the latest" in sums.run("gate", "--against", "mine", status=2).err
+    run(sums, "--draft")
+    assert "+80.0 points" in sums.run("gate", "--against", "mine").out
+
+
+def test_refusals_are_written_to_the_files_too(sums):
+    assert "no full run" in sums.run("gate", "--threshold", "0.5", status=2).err
+    run(sums)
+    assert "nothing to judge mine by" in sums.run("gate", status=2).err
+    for bad in ("high", "101", "nan", "-1"):
+        assert "from 0 to 100%" in sums.run("gate", "--threshold", bad, status=2).err
+    sums.run("gate", "--threshold", "0.5", *FILES)
+    assert tags(sums) == {}
+    sums.edit("suites/sums/cases.csv", "\n1,2\n", "\n1,3\n")
+    refusal = sums.run("gate", "--threshold", "0.5", *FILES, status=2).err
+    assert "another version" in refusal and "the label of scenario 1 changed" in refusal
+    assert tags(sums) == {"gate": "error"}
+    assert (sums.root / "out/gate.md").read_text().startswith("# Gate refused")
+
+
+def test_an_outdated_run_of_a_model_that_is_no_longer_listed_is_left_out(sums):
+    sums.model("former")
+    run(sums, "--draft", "--models", "former")
+    sums.edit("suites/sums/cases.csv", "\n1,2\n", "\n11,22\n")
+    run(sums, "--draft")
+    assert "Not judged: former" in sums.run("gate", "--threshold", "1").out
+    sums.run("gate", "--threshold", "1", "--models", "mine,former", status=2)
+
+
+def test_a_models_text_stays_text_in_the_files(sums):
+    run(sums, wrong=(1,), saying="]]></failure>\x1b[0m\x08\uffff & <b>é")
+    sums.run("gate", "--threshold", "1", *FILES, status=1)
+    assert "]]></failure>\\x1b[0m\\x08\ufffd & <b>é" in outcomes(sums)["1"].text
+    root = ElementTree.parse(sums.root / "out/gate.xml").getroot()
+    assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("11", "2", "0")
+    summary = (sums.root / "out/gate.md").read_text()
+    assert summary.startswith("# Gate failed: sums") and "| mine | 1 | 0/1 passed" in summary
+
+
+@pytest.mark.needs("bwrap")
+def test_the_thresholds_of_a_cli_bench_file(notes, workspace):
+    notes.attempts["eggs"] = ["notes append eggs"]
+    notes.run()
+    for thresholds, status in [
+        ({"default": 60}, 1),
+        ({"default": 60, "tolerance": 10}, 0),
+        ({"default": 60, "models": {"mine": 50}}, 0),
+        ({"models": {"another": 50}}, 2),
+        ({"default": 60, "behavior": "informational"}, 0),
+    ]:
+        notes.change(thresholds=thresholds)
+        last = workspace.run("gate", notes.file, status=status)
+    assert "warning" in last.out and "50.0% is below" in last.out
+    workspace.run("gate", notes.file, "--threshold", "60", status=1)
+
+
+@pytest.mark.needs("bwrap")
+def test_the_documented_job_passes_despite_an_informational_task(notes, workspace):
+    notes.change(eggs={"behavior": "informational"}, thresholds={"default": 100})
+    notes.attempts["eggs"] = ["notes append eggs"]
+    page = (REPOSITORY / "docs/gate.md").read_text()
+    workflow = yaml.safe_load(re.search(r"```yaml\n(name:.*?)```", page, re.DOTALL)[1])
+    scripts = "\n".join(step.get("run", "") for step in workflow["jobs"]["bench"]["steps"])
+    for command in re.findall(r"^benchlock (.*)", scripts, re.MULTILINE):
+        arguments = shlex.split(command.replace("$GITHUB_STEP_SUMMARY", "summary.md"))
+        workspace.run(*arguments, *["--models", "mine"] * (arguments[0] == "run"))
+    assert tags(workspace) == {"eggs": "skipped"}
+    assert "100.0% meets" in (workspace.root / "summary.md").read_text()
+
+
+@pytest.mark.needs("bwrap")
+def test_the_tool_is_asked_for_its_version_even_under_a_bound_plan(notes, workspace):
+    workspace.run("run", "--yes")
+    workspace.run("gate", "--threshold", "1")
+    notes.tool.write_text(notes.tool.read_text().replace("1.0", "1.1"))
+    assert "tool.version changed" in workspace.run("gate", "--threshold", "1", status=2).err
+    workspace.run("run", "--draft", "--yes")
+    assert "no significant drop on 2" in workspace.run("gate", "--against", "mine").out
