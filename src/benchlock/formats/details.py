@@ -1,6 +1,7 @@
 """The sections of a report that explain its leaderboard."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from benchlock.formats.numbers import fraction, mean, percent
 from benchlock.formats.sections import Row, Section, gap_cells, named
@@ -14,10 +15,11 @@ def diagnosis(results: Results) -> list[Section]:
     """Why trials failed, short enough for a terminal."""
     scored = _scored(results.runs)
     sections = [
-        _by_run(
-            "Measures",
-            scored,
-            lambda found: {name: mean(each) for name, each in found.measures.items()},
+        *(
+            _by_run(f"Measures: {group}" if group else "Measures", scored, partial(_means, group))
+            for group in sorted(
+                {_group(name) for each in scored.values() for name in each.measures}
+            )
         ),
         _by_run("Failures", scored, _failures),
         _by_run("Repeats", scored, _reliability),
@@ -38,6 +40,16 @@ def _scored(runs: Sequence[RunResult]) -> Scored:
 def _by_run(title: str, scored: Scored, cells: Callable[[Findings], Row]) -> Section:
     rows = {name: cells(found) for name, found in scored.items()}
     return Section(title, [{"Run": name, **row} for name, row in rows.items() if any(row.values())])
+
+
+def _group(measure: str) -> str:
+    """Measures named `group.name` get a table for each group, which keeps tables narrow."""
+    return measure.partition(".")[0] if "." in measure else ""
+
+
+def _means(group: str, found: Findings) -> Row:
+    own = (name for name in found.measures if _group(name) == group)
+    return {name.split(".", 1)[-1]: mean(found.measures[name]) for name in own}
 
 
 def _failures(found: Findings) -> Row:

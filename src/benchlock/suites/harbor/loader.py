@@ -51,7 +51,10 @@ def load(request: SuiteRequest) -> Suite:
         scenarios=scenarios,
         method=_method(list(tasks.values())),
         folder=request.path,
-        files=[task.folder / name for task in tasks.values() for name in task.files],
+        files=sorted(
+            {task.folder / name for task in tasks.values() for name in task.files}
+            | set(request.path.glob("*.md"))  # such as a condition's `system_file`
+        ),
         warnings=list(_warnings(list(tasks.values()), request.sandbox)),
         arena=arena,
         rules=lambda traces: broken_rules(arena(), scenarios, traces),
