@@ -37,7 +37,6 @@ def _board(runs: Sequence[RunResult]) -> dict[str, Any]:
         {
             **run.model_dump(mode="json", exclude={"segments"}),
             "name": named(run),
-            "label": run.label,
             "cells": cells,
         }
         for run, cells in zip(runs, section.rows, strict=True)

@@ -18,7 +18,7 @@ from benchlock.tables.parquet import TableFormat
 from benchlock.tables.records import LOST, PENDING
 
 _KEY = ["run_id", "scenario_id", "repeat"]
-_FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer", "format_error"]
+_FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer"]
 _FROM_VERDICTS = ["cause", "scorer_fault"]
 
 

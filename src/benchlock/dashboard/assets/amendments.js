@@ -23,15 +23,20 @@ function changeRow(run, amendment) {
   const index = earlier.findIndex((each) => each.version === amendment - 1);
   if (index < 0) return null;
   const [before, after = run] = earlier.slice(index);
-  const score = (each) => el("td", el("b", percent(each.score)), ` ${each.passed}/${each.answered}`);
-  const flips = [before.now_pass, before.now_fail].map((trials) => el("td.links", flipLinks(run, trials)));
+  const score = (each) =>
+    el("td", el("b", percent(each.score)), ` ${each.passed}/${each.answered}`);
+  const flips = [before.now_pass, before.now_fail].map((trials) =>
+    el("td.links", flipLinks(run, trials)),
+  );
   return el("tr", el("th", { scope: "row" }, run.name), score(before), score(after), flips);
 }
 
 function flipLinks(run, trials) {
   const links = trials
     .slice(0, FLIPS_SHOWN)
-    .map(([id, repeat]) => el("a", { href: trialLink(run, id, repeat) }, id, repeat > 0 && ` (repeat ${repeat})`));
+    .map(([id, repeat]) =>
+      el("a", { href: trialLink(run, id, repeat) }, id, repeat > 0 && ` (repeat ${repeat})`),
+    );
   return [links, more(trials)];
 }
 

@@ -1,4 +1,4 @@
-// The charts, by Chart.js. Every figure in them is also in a table on the page.
+// The charts, by Chart.js. The tables on the page give the same figures run by run.
 "use strict";
 
 const POINT_SHAPES = ["circle", "rectRot", "triangle", "rect", "crossRot", "star", "cross"];
@@ -25,30 +25,66 @@ function chart(description, configure) {
 
 function costCard(runs) {
   // Local models are free, and tokens are then the cost that differs.
-  const isPriced = runs.some((run) => run.spend.cost_usd > 0);
-  const [measure, unit] = isPriced ? ["cost_usd", "US dollars"] : ["output_tokens", "output tokens"];
-  const known = runs.filter((run) => run.spend[measure] !== null);
+  const isPriced = runs.some((run) => run.spend.known_cost_usd > 0);
+  const unit = isPriced ? "US dollars" : "output tokens";
+  const costOf = ({ spend }) => (isPriced ? knownCost(spend) : spend.output_tokens);
+  const known = runs.filter((run) => costOf(run) !== null);
   if (known.length === 0) return null;
-  const tooltip = { callbacks: { label: ({ dataset, raw }) => `${dataset.label}: ${percent(raw.y)}` } };
+  const tooltip = {
+    callbacks: { label: ({ dataset, raw }) => `${dataset.label}: ${percent(raw.y)}` },
+  };
   const configure = () => ({
     type: "scatter",
-    data: { datasets: known.map((run, index) => pointWithInterval(run, run.spend[measure], index)) },
+    data: {
+      datasets: known.map((run, index) => pointWithInterval(run, costOf(run), index)),
+    },
     options: {
       layout: { padding: 8 },
       scales: {
-        x: { beginAtZero: true, grace: "8%", title: { display: true, text: `Cost of the run, in ${unit}` } },
-        y: { min: 0, max: 1, ticks: { stepSize: 0.25, format: { style: "percent" } } },
+        x: {
+          beginAtZero: true,
+          grace: "8%",
+          title: { display: true, text: `Cost of the run, in ${unit}` },
+        },
+        y: {
+          min: 0,
+          max: 1,
+          ticks: {
+            stepSize: 0.25,
+            format: { style: "percent", maximumFractionDigits: 0, minimumFractionDigits: 0 },
+          },
+        },
       },
-      plugins: { tooltip, legend: { position: "bottom", labels: { usePointStyle: true, boxHeight: 8 } } },
+      plugins: {
+        tooltip,
+        legend: { position: "bottom", labels: { usePointStyle: true, boxHeight: 8 } },
+      },
     },
   });
-  const unknown = runs.filter((run) => !known.includes(run)).map((run) => run.name);
+  const remark = (text, some) =>
+    some.length > 0 ? [`${text}: ${some.map((run) => run.name).join(", ")}.`] : [];
+  const remarks = [
+    ...remark(
+      "Left out, as the cost is unknown",
+      runs.filter((run) => costOf(run) === null),
+    ),
+    ...remark(
+      "Drawn without some calls of unknown cost",
+      known.filter((run) => isPriced && run.spend.cost_usd === null),
+    ),
+  ];
   return card(
     "Score against cost",
-    isPriced ? "With 95% intervals." : "With 95% intervals. No run has a cost above $0, so tokens stand in.",
+    isPriced
+      ? "With 95% intervals."
+      : "With 95% intervals. No run has a known cost above $0, so tokens stand in.",
     chart(`Score against ${unit}, for ${counted(known.length, "run")}`, configure),
-    notes(unknown.length > 0 ? [`Left out, as the cost is unknown: ${unknown.join(", ")}.`] : []),
+    notes(remarks),
   );
+}
+
+function knownCost({ calls, unpriced_calls: unpriced, known_cost_usd: usd }) {
+  return unpriced < calls ? usd : null;
 }
 
 function pointWithInterval(run, x, index) {
@@ -89,6 +125,7 @@ function causesCard(runs) {
     },
     options: {
       indexAxis: "y",
+      layout: { padding: 8 },
       scales: {
         x: { ticks: { precision: 0 }, title: { display: true, text: "Failed trials" } },
         y: { grid: { display: false }, ticks: { autoSkip: false } },

@@ -31,7 +31,10 @@ function runScript(name) {
       arrived.delete(name);
       script.remove();
       if (content?.format === DATA_FORMAT) resolve(content);
-      else reject(new Error(`data/${name}.js is missing or damaged. \`benchlock view\` rewrites it.`));
+      else
+        reject(
+          new Error(`data/${name}.js is missing or damaged. To rewrite it, run: benchlock view`),
+        );
     };
     document.head.append(script);
   });
@@ -43,7 +46,9 @@ function valueAt({ values, codes }, row) {
 }
 
 function rowAt(columns, row) {
-  return Object.fromEntries(Object.entries(columns).map(([name, each]) => [name, valueAt(each, row)]));
+  return Object.fromEntries(
+    Object.entries(columns).map(([name, each]) => [name, valueAt(each, row)]),
+  );
 }
 
 /** The shard that holds a row, and the row's place in it. */

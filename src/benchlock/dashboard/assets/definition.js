@@ -24,7 +24,11 @@ function pairedFields(...halves) {
     const differs = JSON.stringify(values[0]) !== JSON.stringify(values[1]);
     // Quotes are all that tells the text "1" from the number.
     const looksAlike = differs && valueText(values[0]) === valueText(values[1]);
-    return { name, differs, texts: values.map((each) => (looksAlike ? JSON.stringify(each) : valueText(each))) };
+    return {
+      name,
+      differs,
+      texts: values.map((each) => (looksAlike ? JSON.stringify(each) : valueText(each))),
+    };
   });
 }
 
@@ -47,11 +51,21 @@ function marked(text, other) {
 function differenceInBrief(a, b) {
   const brief = (text, other) => {
     const part = text.length > BRIEF_CHARACTERS ? aroundDifference(text, other)[1] : text;
-    return el("mark", part.slice(0, BRIEF_CHARACTERS) || "(nothing)", part.length > BRIEF_CHARACTERS && "…");
+    return el(
+      "mark",
+      part.slice(0, BRIEF_CHARACTERS) || "(nothing)",
+      part.length > BRIEF_CHARACTERS && "…",
+    );
   };
   return pairedFields(a, b)
     .filter((field) => field.differs)
-    .map(({ name, texts: [one, other] }) => [`${name} `, brief(one, other), " | ", brief(other, one), " "]);
+    .map(({ name, texts: [one, other] }) => [
+      `${name} `,
+      brief(one, other),
+      " | ",
+      brief(other, one),
+      " ",
+    ]);
 }
 
 function pairTable(a, b) {
@@ -67,8 +81,12 @@ function pairTable(a, b) {
 }
 
 function fieldTable(label, entries) {
-  const rows = entries.map(([name, value]) => el("tr", el("th", { scope: "row" }, name), el("td", el("pre", valueText(value)))));
-  return rows.length > 0 && el("section.block.fields", el("h4", label), el("table", el("tbody", rows)));
+  const rows = entries.map(([name, value]) =>
+    el("tr", el("th", { scope: "row" }, name), el("td", el("pre", valueText(value)))),
+  );
+  return (
+    rows.length > 0 && el("section.block.fields", el("h4", label), el("table", el("tbody", rows)))
+  );
 }
 
 function definition({ scenario, run }) {

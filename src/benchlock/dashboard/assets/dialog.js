@@ -20,7 +20,8 @@ class TrialDialog {
     if (state !== this.state) return;
     refill(this.element, content);
     if (!this.element.open) this.element.showModal();
-    if (!this.element.contains(document.activeElement)) this.element.querySelector("[autofocus]").focus();
+    if (!this.element.contains(document.activeElement))
+      this.element.querySelector("[autofocus]").focus();
   }
 
   async content({ run: runId, scenario: id, ...state }) {
@@ -29,12 +30,19 @@ class TrialDialog {
     // With no repeat named, the first that did not pass is the one to look at.
     const repeat = Number(state.repeat ?? Math.max(0, marks.search(/[^P]/)));
     if (!marks[repeat]) {
-      return [el("header", el("h2", { id: "trial-title" }, id), this.closer()), el("p.empty", "These results have no such trial.")];
+      return [
+        el("header", el("h2", { id: "trial-title" }, id), this.closer()),
+        el("p.empty", "These results have no such trial."),
+      ];
     }
     const trial = await run.trial(id, repeat);
     const tabs = [
       ["trial", "Trial", trialView],
-      marks.length > 1 && ["repeats", "Compare repeats", () => repeatsView(trial, Number(state.against))],
+      marks.length > 1 && [
+        "repeats",
+        "Compare repeats",
+        () => repeatsView(trial, Number(state.against)),
+      ],
       run.set.halvesOf(id).length === 2 && ["pair", "Minimal pair", pairView],
       ["scenario", "Scenario", definition],
       ["commands", "Rerun and SQL", () => commandsView(this.experiment, trial)],
@@ -42,8 +50,15 @@ class TrialDialog {
     const [tab, , view] = tabs.find(([name]) => name === state.tab) ?? tabs[0];
     return [
       this.header(trial),
-      el("div.choices", this.runButtons(trial), el("div.summary", repeatButtons(marks, repeat), trialFigures(trial))),
-      el("div.tabs", segments("View", tabs, tab, (name) => adjust({ tab: name }))),
+      el(
+        "div.choices",
+        this.runButtons(trial),
+        el("div.summary", repeatButtons(marks, repeat), trialFigures(trial)),
+      ),
+      el(
+        "div.tabs",
+        segments("View", tabs, tab, (name) => adjust({ tab: name })),
+      ),
       el("div.panel", { tabindex: 0, "data-key": "panel" }, await view(trial)),
     ];
   }
@@ -51,7 +66,8 @@ class TrialDialog {
   header({ run, scenario, repeat }) {
     const ids = this.order(run);
     const step = (label, text, id) => {
-      const onclick = () => id !== undefined && adjust({ scenario: id, repeat: null, against: null });
+      const onclick = () =>
+        id !== undefined && adjust({ scenario: id, repeat: null, against: null });
       const attributes = { onclick, title: label, "aria-label": label, "data-key": label };
       return el("button.button", { ...attributes, "aria-disabled": id === undefined }, text);
     };
@@ -60,7 +76,10 @@ class TrialDialog {
     return el(
       "header",
       el("h2", { id: "trial-title" }, scenario.id),
-      el("div.tags", scenario.slices.map((pair) => el("span.tag", pair.join(": ")))),
+      el(
+        "div.tags",
+        scenario.slices.map((pair) => el("span.tag", pair.join(": "))),
+      ),
       step("Previous scenario", "←", ids[place - 1]),
       step("Next scenario", "→", ids[place + 1]),
       copyButton("Copy link", url),
@@ -69,7 +88,12 @@ class TrialDialog {
   }
 
   closer() {
-    const attributes = { onclick: () => this.element.close(), "aria-label": "Close", "data-key": "close", autofocus: "" };
+    const attributes = {
+      onclick: () => this.element.close(),
+      "aria-label": "Close",
+      "data-key": "close",
+      autofocus: "",
+    };
     return el("button.button", attributes, "✕");
   }
 
@@ -78,16 +102,31 @@ class TrialDialog {
       const marks = run.marksOf(id);
       const onclick = () => adjust({ run: run.run_id, repeat: null, against: null });
       const attributes = { onclick, "aria-pressed": run === chosen, "data-key": run.run_id };
-      const details = [runQualifier(run), marks.length > 1 && passesOf(marks), run.status === "error" && "Error"];
-      return el("button.model", attributes, sign(outcomeOf(marks)), run.model, " ", el("small", details.filter(Boolean).join(" · ")));
+      const details = [
+        runQualifier(run),
+        marks.length > 1 && passesOf(marks),
+        run.status === "error" && "Error",
+      ];
+      return el(
+        "button.model",
+        attributes,
+        sign(outcomeOf(marks)),
+        run.model,
+        " ",
+        el("small", details.filter(Boolean).join(" · ")),
+      );
     };
-    const byKind = Map.groupBy(this.runs.filter((run) => run.marksOf(id)), (run) => run.kind);
+    const byKind = Map.groupBy(
+      this.runs.filter((run) => run.marksOf(id)),
+      (run) => run.kind,
+    );
     return [...byKind].map(([kind, runs]) => buttonRow(kind, runs.map(button)));
   }
 
   shortcut(event) {
     const label = { ArrowLeft: "Previous scenario", ArrowRight: "Next scenario" }[event.key];
-    if (!label || event.altKey || event.shiftKey || event.metaKey || event.target.matches("select")) return;
+    if (!label || event.altKey || event.shiftKey || event.metaKey || event.target.matches("select"))
+      return;
     event.preventDefault();
     this.element.querySelector(`[data-key="${label}"]`)?.click();
   }
@@ -96,12 +135,26 @@ class TrialDialog {
 function repeatButtons(marks, chosen) {
   const buttons = [...marks].map((mark, repeat) => {
     const { name, sign: text } = OUTCOMES[mark];
-    const state = { "aria-pressed": repeat === chosen, "aria-label": `Repeat ${repeat}: ${name}`, "data-key": `repeat ${repeat}` };
-    return el(`button.repeat.${name}`, { ...state, onclick: () => adjust({ repeat }) }, repeat, el("small", text));
+    const state = {
+      "aria-pressed": repeat === chosen,
+      "aria-label": `Repeat ${repeat}: ${name}`,
+      "data-key": `repeat ${repeat}`,
+    };
+    return el(
+      `button.repeat.${name}`,
+      { ...state, onclick: () => adjust({ repeat }) },
+      repeat,
+      el("small", text),
+    );
   });
   return buttonRow("repeat", buttons);
 }
 
 function buttonRow(label, buttons) {
-  return el("div.buttons", { role: "group", "aria-label": label }, el("h4", label), el("div", buttons));
+  return el(
+    "div.buttons",
+    { role: "group", "aria-label": label },
+    el("h4", label),
+    el("div", buttons),
+  );
 }

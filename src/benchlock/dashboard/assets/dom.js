@@ -46,12 +46,21 @@ function table(headings, rows) {
 }
 
 function notes(lines) {
-  return lines.length > 0 && el("ul.notes", lines.map((line) => el("li", line)));
+  return (
+    lines.length > 0 &&
+    el(
+      "ul.notes",
+      lines.map((line) => el("li", line)),
+    )
+  );
 }
 
 function figures(pairs) {
   const known = pairs.filter(([, value]) => value != null);
-  return el("dl.figures", known.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+  return el(
+    "dl.figures",
+    known.map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
 }
 
 /** `options` are pairs of a value and its label. */
@@ -60,7 +69,9 @@ function dropdown(label, options, chosen, onChoose) {
   return el(
     "select",
     { "aria-label": label, "data-key": label, onchange },
-    options.map(([value, text]) => el("option", { value, selected: value === chosen ? "" : null }, text)),
+    options.map(([value, text]) =>
+      el("option", { value, selected: value === chosen ? "" : null }, text),
+    ),
   );
 }
 

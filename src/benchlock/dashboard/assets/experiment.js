@@ -92,5 +92,7 @@ class Run {
 async function loadRuns(results) {
   const grid = await load("grid");
   const sets = grid.sets.map((stored) => new ScenarioSet(stored));
-  return [...results.planned.runs, ...results.unplanned.runs].map((run) => new Run(run, grid, sets));
+  return [...results.planned.runs, ...results.unplanned.runs].map(
+    (run) => new Run(run, grid, sets),
+  );
 }

@@ -9,7 +9,10 @@ function applyTheme(theme = sessionStorage.getItem("theme")) {
 }
 
 function switchTheme() {
-  sessionStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+  sessionStorage.setItem(
+    "theme",
+    document.documentElement.dataset.theme === "dark" ? "light" : "dark",
+  );
   applyTheme();
 }
 
@@ -23,10 +26,12 @@ function topBar(...children) {
   );
 }
 
-addEventListener("unhandledrejection", ({ reason }) => {
+function showFailure(error) {
+  console.error(error);
   document.querySelector(".failure")?.remove();
   const place = document.querySelector("dialog[open]") ?? document.body;
-  place.prepend(el("p.failure", { role: "alert" }, reason.message));
-});
+  place.prepend(el("p.failure", { role: "alert" }, error.message));
+}
+
 prefersDark.addEventListener("change", () => applyTheme());
 applyTheme();

@@ -13,7 +13,10 @@ class Grid {
     this.runs = runs;
     const oninput = () => {
       clearTimeout(this.typing);
-      this.typing = setTimeout(() => adjust({ text: this.search.value, page: null }), TYPING_PAUSE_MS);
+      this.typing = setTimeout(
+        () => adjust({ text: this.search.value, page: null }),
+        TYPING_PAUSE_MS,
+      );
     };
     const placeholder = "Search ids, prompts and replies";
     this.search = el("input", { type: "search", "aria-label": "Search", placeholder, oninput });
@@ -41,8 +44,14 @@ class Grid {
     if (isStale()) return;
     this.rows = rows;
     refill(this.filters, gridFilters(scope, found, show, state.slice));
-    const headings = [scope.sets.some((set) => set.pairs) ? "Minimal pair" : "Scenario", ...scope.columns.map(columnHeading)];
-    const content = rows.length > 0 ? table(headings, lines) : el("p.empty", "No scenario matches these filters.");
+    const headings = [
+      scope.sets.some((set) => set.pairs) ? "Minimal pair" : "Scenario",
+      ...scope.columns.map(columnHeading),
+    ];
+    const content =
+      rows.length > 0
+        ? table(headings, lines)
+        : el("p.empty", "No scenario matches these filters.");
     refill(this.body, content, el("footer", legend(), pager(page, pages)));
     this.body.querySelector(".cell")?.setAttribute("tabindex", 0);
     this.body.ariaBusy = "false";
@@ -52,14 +61,28 @@ class Grid {
 function gridFilters({ kinds, kind, ofKind, only, sets }, found, show, slice) {
   const set = (name, others) => (value) => adjust({ [name]: value, page: null, ...others });
   const capital = (word) => word[0].toUpperCase() + word.slice(1);
-  const outcomes = Object.entries(found).map(([name, rows]) => [name, [capital(name), " ", el("small", number(rows.length))]]);
+  const outcomes = Object.entries(found).map(([name, rows]) => [
+    name,
+    [capital(name), " ", el("small", number(rows.length))],
+  ]);
   const pairs = sets.flatMap((each) => each.slices.values.flat());
   const slices = new Map(pairs.map((pair) => [sliceKey(...pair), pair.join(": ")]));
   const byLabel = [...slices].sort((a, b) => a[1].localeCompare(b[1], "en", { numeric: true }));
   return [
-    kinds.length > 0 && segments("Runs", kinds.map((each) => [each, capital(each)]), kind, set("kind", { only: null })),
+    kinds.includes("unplanned") &&
+      segments(
+        "Runs",
+        kinds.map((each) => [each, capital(each)]),
+        kind,
+        set("kind", { only: null }),
+      ),
     segments("Outcome", outcomes, show, set("show")),
-    dropdown("Run", [["", "All runs"], ...ofKind.map((run) => [run.run_id, run.name])], only?.run_id, set("only")),
+    dropdown(
+      "Run",
+      [["", "All runs"], ...ofKind.map((run) => [run.run_id, run.name])],
+      only?.run_id,
+      set("only"),
+    ),
     slices.size > 0 && dropdown("Slice", [["", "All slices"], ...byLabel], slice, set("slice")),
   ];
 }
@@ -73,8 +96,18 @@ function columnHeading(run) {
 async function gridRow({ set, ids }, runs) {
   const scenarios = await Promise.all(ids.map((id) => set.scenario(id)));
   const [name, summary] =
-    ids.length === 2 ? [scenarios[0].cluster, differenceInBrief(...scenarios)] : [ids[0], scenarios[0].prompt.slice(0, 200)];
-  const cells = runs.map((run) => el("td", el("div.cells", ids.map((id) => gridCell(run, id)))));
+    ids.length === 2
+      ? [scenarios[0].cluster, differenceInBrief(...scenarios)]
+      : [ids[0], scenarios[0].prompt.slice(0, 200)];
+  const cells = runs.map((run) =>
+    el(
+      "td",
+      el(
+        "div.cells",
+        ids.map((id) => gridCell(run, id)),
+      ),
+    ),
+  );
   return el("tr", el("th", { scope: "row" }, el("b", name), " ", el("small", summary)), cells);
 }
 
@@ -85,7 +118,12 @@ function gridCell(run, id) {
   const label = `${id}, ${run.name}: ${name}`;
   const onclick = () => go({ run: run.run_id, scenario: id });
   const attributes = { onclick, tabindex: -1, title: label, "aria-label": label };
-  return el(`button.cell.${name}`, attributes, sign, marks.length > 1 && el("small", passesOf(marks)));
+  return el(
+    `button.cell.${name}`,
+    attributes,
+    sign,
+    marks.length > 1 && el("small", passesOf(marks)),
+  );
 }
 
 /** Out of the repeats that have a verdict: a lost trial is not a failed one. */
@@ -96,7 +134,9 @@ function passesOf(marks) {
 
 function legend() {
   const { P, F, L, W, U } = OUTCOMES;
-  const entries = [P, F, FLAKY, L, W, U].map(({ name, sign }) => el("li", el(`span.sign.${name}`, sign), name));
+  const entries = [P, F, FLAKY, L, W, U].map(({ name, sign }) =>
+    el("li", el(`span.sign.${name}`, sign), name),
+  );
   return el("ul.legend", entries);
 }
 
@@ -107,11 +147,22 @@ function pager(page, pages) {
     return el("button.button", { onclick, "aria-disabled": !isPossible, "data-key": label }, label);
   };
   const place = `Page ${number(page)} of ${number(pages)}`;
-  return pages > 1 && el("nav.pager", { "aria-label": "Pages" }, place, turn("Previous", page - 1), turn("Next", page + 1));
+  return (
+    pages > 1 &&
+    el(
+      "nav.pager",
+      { "aria-label": "Pages" },
+      place,
+      turn("Previous", page - 1),
+      turn("Next", page + 1),
+    )
+  );
 }
 
 function moveBetweenCells(event) {
-  const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
+  const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[
+    event.key
+  ];
   if (!step || event.altKey || !event.target.matches(".cell")) return;
   event.preventDefault();
   const row = event.target.closest("tr");

@@ -23,7 +23,9 @@ function leaderboard(board, linkTo, columns = board.columns) {
 function runName(run, href) {
   return [
     el("a", { href }, run.model),
-    run.baseline ? el("span.tag", "baseline") : run.condition !== "default" && el("span.tag", run.condition),
+    run.baseline
+      ? el("span.tag", "baseline")
+      : run.condition !== "default" && el("span.tag", run.condition),
     run.cells.Why && el("small", run.cells.Why),
   ];
 }
@@ -31,7 +33,11 @@ function runName(run, href) {
 function scoreCells(run) {
   const isAmended = run.findings.earlier.length > 0;
   const [score] = run.cells.Score.split(" ");
-  const range = { "--score": run.score, "--low": run.low ?? run.score, "--high": run.high ?? run.score };
+  const range = {
+    "--score": run.score,
+    "--low": run.low ?? run.score,
+    "--high": run.high ?? run.score,
+  };
   return [
     el("td.number.score", isAmended && el("span.tag.notice", "amended"), " ", score),
     el("td.range", el("div.whisker", { ...range, "aria-hidden": true })),
@@ -52,7 +58,11 @@ function otherHeading(name) {
 }
 
 function otherCell(name, text) {
-  if (name === "Group") return el("td.number", [...(text ?? "")].map((each) => el("span.letter", each)));
+  if (name === "Group")
+    return el(
+      "td.number",
+      [...(text ?? "")].map((each) => el("span.letter", each)),
+    );
   return el(name.endsWith("diagnostic)") ? "td.number.diagnostic" : "td.number", text);
 }
 
@@ -60,6 +70,7 @@ function planState(plan) {
   if (!plan) return el("span.tag", "nothing frozen");
   return [
     el(plan.state === "draft" ? "span.tag.notice" : "span.tag.accent", plan.state),
-    plan.amendments.length > 0 && el("span.tag.notice", counted(plan.amendments.length, "amendment")),
+    plan.amendments.length > 0 &&
+      el("span.tag.notice", counted(plan.amendments.length, "amendment")),
   ];
 }

@@ -16,7 +16,9 @@ async function start() {
   const grid = new Grid(runs);
   const order = (run) => {
     const filtered = route().view === "grid" ? grid.rows.flatMap((row) => row.ids) : [];
-    return filtered.includes(route().scenario) ? filtered.filter((id) => run.set.position.has(id)) : run.set.ids;
+    return filtered.includes(route().scenario)
+      ? filtered.filter((id) => run.set.position.has(id))
+      : run.set.ids;
   };
   const dialog = new TrialDialog(results.experiment, runs, order);
   document.body.append(dialog.element);
@@ -27,16 +29,25 @@ async function start() {
     const view = state.view === "grid" ? "grid" : "overview";
     const content = view === "grid" ? grid.element : (summary ??= overview(results));
     if (!content.isConnected) {
-      refill(tabs, Object.keys(VIEWS).map((name) => viewTab(name, view)));
+      refill(
+        tabs,
+        Object.keys(VIEWS).map((name) => viewTab(name, view)),
+      );
       fill(main, content);
       scrollTo(0, 0);
     }
     if (view === "grid") await grid.show(state);
     await dialog.show(route());
   };
-  addEventListener("hashchange", show);
+  addEventListener("hashchange", () => show().catch(showFailure));
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || !grid.element.isConnected || dialog.element.open || event.target === grid.search) return;
+    if (
+      event.key !== "/" ||
+      !grid.element.isConnected ||
+      dialog.element.open ||
+      event.target === grid.search
+    )
+      return;
     event.preventDefault();
     grid.search.focus();
   });
@@ -44,8 +55,11 @@ async function start() {
 }
 
 function viewTab(name, current) {
-  const attributes = { href: link({ view: name }), "aria-current": name === current ? "page" : null };
+  const attributes = {
+    href: link({ view: name }),
+    "aria-current": name === current ? "page" : null,
+  };
   return el("a", { ...attributes, "data-key": name }, VIEWS[name]);
 }
 
-start();
+start().catch(showFailure);

@@ -34,7 +34,8 @@ function allRows(sets) {
 async function filteredRows({ columns, sets, only }, state, isStale) {
   let rows = allRows(sets);
   if (state.slice) {
-    const isInSlice = (set, id) => set.slicesOf(id).some((pair) => sliceKey(...pair) === state.slice);
+    const isInSlice = (set, id) =>
+      set.slicesOf(id).some((pair) => sliceKey(...pair) === state.slice);
     rows = rows.filter(({ set, ids }) => ids.some((id) => isInSlice(set, id)));
   }
   if (state.text) {
@@ -44,15 +45,20 @@ async function filteredRows({ columns, sets, only }, state, isStale) {
   }
   // Trivial baselines fail nearly everything, which would leave no row out.
   const judged = only ? columns : columns.filter((run) => !run.baseline);
-  const where = (test) => rows.filter(({ ids }) => ids.some((id) => judged.some((run) => test(run.marksOf(id)))));
-  return { all: rows, ...Object.fromEntries(Object.entries(FILTERS).map(([name, test]) => [name, where(test)])) };
+  const where = (test) =>
+    rows.filter(({ ids }) => ids.some((id) => judged.some((run) => test(run.marksOf(id)))));
+  return {
+    all: rows,
+    ...Object.fromEntries(Object.entries(FILTERS).map(([name, test]) => [name, where(test)])),
+  };
 }
 
 /** The ids of the scenarios that hold the text in their definition, or in a reply or trace. */
 async function search(sets, runs, text, isStale) {
   // Inputs and traces are stored as JSON, where quotes and backslashes are escaped.
   const needles = [text, JSON.stringify(text).slice(1, -1)].map((each) => each.toLowerCase());
-  const holds = (value) => value !== null && needles.some((needle) => value.toLowerCase().includes(needle));
+  const holds = (value) =>
+    value !== null && needles.some((needle) => value.toLowerCase().includes(needle));
   const scan = async (prefix, starts, [first, end], names) => {
     const hits = new Uint8Array(end);
     for (const [shard, start] of starts.entries()) {
@@ -61,19 +67,33 @@ async function search(sets, runs, text, isStale) {
       const { rows } = await load(`${prefix}-${shard}`);
       for (const { values, codes } of names.map((name) => rows[name])) {
         const matches = { values: values.map(holds), codes };
-        for (let row = start; row < Math.min(stop, end); row++) hits[row] |= valueAt(matches, row - start);
+        for (let row = start; row < Math.min(stop, end); row++)
+          hits[row] |= valueAt(matches, row - start);
       }
     }
     return hits;
   };
   const found = new Set();
   for (const set of sets) {
-    const hits = await scan(set.prefix, set.shards, [0, set.ids.length], ["prompt", "target", "inputs"]);
+    const hits = await scan(
+      set.prefix,
+      set.shards,
+      [0, set.ids.length],
+      ["prompt", "target", "inputs"],
+    );
     set.ids.forEach((id, row) => (hits[row] || holds(id)) && found.add(id));
   }
   for (const { set, grid, firstTrials } of runs) {
-    const hits = await scan("trials", grid.shards, [firstTrials[0], firstTrials.at(-1)], ["text", "trace"]);
-    set.ids.forEach((id, row) => hits.subarray(firstTrials[row], firstTrials[row + 1]).includes(1) && found.add(id));
+    const hits = await scan(
+      "trials",
+      grid.shards,
+      [firstTrials[0], firstTrials.at(-1)],
+      ["text", "trace"],
+    );
+    set.ids.forEach(
+      (id, row) =>
+        hits.subarray(firstTrials[row], firstTrials[row + 1]).includes(1) && found.add(id),
+    );
   }
   return found;
 }

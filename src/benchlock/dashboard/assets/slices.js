@@ -10,11 +10,20 @@ function slicesCard(runs) {
   if (names.length === 0) return null;
   const body = el("div");
   const show = (chosen) => {
-    const choices = segments("Slice", names.map((name) => [name, name]), chosen, show);
+    const choices = segments(
+      "Slice",
+      names.map((name) => [name, name]),
+      chosen,
+      show,
+    );
     refill(body, names.length > 1 && el("div.toolbar", choices), heatMap(runs, chosen));
   };
   show(names[0]);
-  return card("By slice", "The score on each group of scenarios. Stronger colour is a higher score.", body);
+  return card(
+    "By slice",
+    "The score on each group of scenarios. Stronger colour is a higher score.",
+    body,
+  );
 }
 
 function heatMap(runs, name) {
@@ -22,31 +31,50 @@ function heatMap(runs, name) {
   const scores = runs.map((run) => new Map(ofRun(run).map((each) => [each.value, each])));
   const values = [...new Set(scores.flatMap((each) => [...each.keys()]))];
   const rows = values.slice(0, SLICE_VALUES_SHOWN).map((value) =>
-    el("tr", el("th", { scope: "row" }, value), runs.map((run, index) => heatCell(run, scores[index].get(value)))),
+    el(
+      "tr",
+      el("th", { scope: "row" }, value),
+      runs.map((run, index) => heatCell(run, scores[index].get(value))),
+    ),
   );
   const remarks = [
     runs.flatMap(ofRun).some((each) => each.too_small) && "† Too few scenarios to say anything.",
-    rows.length < values.length && `The first ${rows.length} of ${number(values.length)} values. report.md has all.`,
+    rows.length < values.length &&
+      `The first ${rows.length} of ${number(values.length)} values. report.md has all.`,
   ];
-  return [el("div.heat", table([name, ...runs.map(runHeading)], rows)), notes(remarks.filter(Boolean))];
+  return [
+    el("div.heat", table([name, ...runs.map(runHeading)], rows)),
+    notes(remarks.filter(Boolean)),
+  ];
 }
 
 function heatCell(run, found) {
   if (found?.score == null) return el("td");
   const slice = sliceKey(found.slice, found.value);
   const href = link({ view: "grid", kind: run.kind, only: run.run_id, slice });
-  const title = found.low === null ? null : `95% interval: ${percent(found.low)} to ${percent(found.high)}`;
+  const title =
+    found.low === null ? null : `95% interval: ${percent(found.low)} to ${percent(found.high)}`;
   const count = `${number(found.passed)}/${number(found.answered)}${found.too_small ? " †" : ""}`;
-  return el("td", el("a", { href, title, "--score": found.score }, percent(found.score), " ", el("small", count)));
+  return el(
+    "td",
+    el("a", { href, title, "--score": found.score }, percent(found.score), " ", el("small", count)),
+  );
 }
 
 function runHeading(run) {
-  return el("th.run", { scope: "col" }, el("span", run.model), " ", el("small", runQualifier(run)));
+  return el(
+    "th.run",
+    { scope: "col" },
+    el("span", { title: run.name }, run.model),
+    " ",
+    el("small", runQualifier(run)),
+  );
 }
 
 /** What tells a run from the others of its model. */
 function runQualifier(run) {
   const condition = run.condition === "default" ? null : run.condition;
-  const unplanned = run.kind === "unplanned" && !run.baseline && `${run.why_unplanned} ${run.run_id.slice(-6)}`;
+  const unplanned =
+    run.kind === "unplanned" && !run.baseline && `${run.why_unplanned} ${run.run_id.slice(-6)}`;
   return [run.baseline ? "baseline" : condition, unplanned].filter(Boolean).join(", ");
 }

@@ -10,7 +10,10 @@ function trialFigures(trial) {
   const turns = trace ? trace.turns.length : trial.finish_reason && 1;
   return figures([
     ["Result", [sign(trial.outcome), " ", trial.outcome.name]],
-    ["Checks passed", checks.length > 0 ? `${checks.filter((each) => each.passed).length}/${checks.length}` : null],
+    [
+      "Checks passed",
+      checks.length > 0 ? `${checks.filter((each) => each.passed).length}/${checks.length}` : null,
+    ],
     ["Turns", turns],
     ["Tokens", tokensOf(trial)],
     ["Calls", calls || null],
@@ -20,23 +23,34 @@ function trialFigures(trial) {
 
 function judgement(trial) {
   const problems = [
-    [trial.outcome.name === "lost" ? "Lost, which is not the model's failure" : "Last fault", trial.loss],
+    [
+      trial.outcome.name === "lost" ? "Lost, which is not the model's failure" : "Last fault",
+      trial.loss,
+    ],
     ["The suite's code failed", trial.scorer_fault],
     ["Cause", trial.cause],
   ];
   return [
     problems.map(([label, text]) => text && el("p.callout", el("b", label), " ", text)),
     trial.outcome.name === "pending" && el("p.callout", "This trial has not been answered yet."),
-    trial.checks.length > 0 && el("section.block", el("h4", "Checks"), el("ul.checks", trial.checks.map(checkItem))),
+    trial.checks.length > 0 &&
+      el("section.block", el("h4", "Checks"), el("ul.checks", trial.checks.map(checkItem))),
   ];
 }
 
 function checkItem({ name, passed, expected, actual }) {
-  const values = [["Expected", expected], ["Actual", actual]].filter(([, value]) => value !== null);
+  const values = [
+    ["Expected", expected],
+    ["Actual", actual],
+  ].filter(([, value]) => value !== null);
   return el(
     "li",
     el("div", sign(OUTCOMES[passed ? "P" : "F"]), el("b", name)),
-    values.length > 0 && el("dl", values.map(([label, value]) => [el("dt", label), el("dd", el("pre", value))])),
+    values.length > 0 &&
+      el(
+        "dl",
+        values.map(([label, value]) => [el("dt", label), el("dd", el("pre", value))]),
+      ),
   );
 }
 
@@ -45,9 +59,18 @@ function readings({ answer, measures }) {
   const verdict = ({ value }) => (value ? "passed" : "failed");
   return [
     answer !== null && textBlock("Parsed answer", answer),
-    fieldTable("Measures", of("measure").map((each) => [each.name, each.value])),
-    fieldTable("Diagnostics, which never change the score", of("diagnostic").map((each) => [each.name, verdict(each)])),
-    fieldTable("Earlier verdicts", of("earlier").map((each) => [`Before amendment ${+each.name + 1}`, verdict(each)])),
+    fieldTable(
+      "Measures",
+      of("measure").map((each) => [each.name, each.value]),
+    ),
+    fieldTable(
+      "Diagnostics, which never change the score",
+      of("diagnostic").map((each) => [each.name, verdict(each)]),
+    ),
+    fieldTable(
+      "Earlier verdicts",
+      of("earlier").map((each) => [`Before amendment ${+each.name + 1}`, verdict(each)]),
+    ),
   ];
 }
 
@@ -71,15 +94,31 @@ async function repeatsView(trial, against) {
   const marks = [...trial.run.marksOf(trial.scenario.id)];
   const others = [...marks.keys()].filter((repeat) => repeat !== trial.repeat);
   // Unless one is chosen, a repeat that ended otherwise is the most telling.
-  const chosen = others.includes(against) ? against : (others.find((each) => marks[each] !== marks[trial.repeat]) ?? others[0]);
-  const options = others.map((repeat) => [repeat, `Repeat ${repeat}: ${OUTCOMES[marks[repeat]].name}`]);
-  const choice = dropdown("Repeat to compare with", options, chosen, (repeat) => adjust({ against: repeat }));
+  const chosen = others.includes(against)
+    ? against
+    : (others.find((each) => marks[each] !== marks[trial.repeat]) ?? others[0]);
+  const options = others.map((repeat) => [
+    repeat,
+    `Repeat ${repeat}: ${OUTCOMES[marks[repeat]].name}`,
+  ]);
+  const choice = dropdown("Repeat to compare with", options, chosen, (repeat) =>
+    adjust({ against: repeat }),
+  );
   const other = await trial.run.trial(trial.scenario.id, chosen);
-  return el("div.stack", prompts(trial), sideBySide([[`Repeat ${trial.repeat}`, trial], [choice, other]]));
+  return el(
+    "div.stack",
+    prompts(trial),
+    sideBySide([
+      [`Repeat ${trial.repeat}`, trial],
+      [choice, other],
+    ]),
+  );
 }
 
 async function pairView({ run, scenario, repeat }) {
-  const halves = await Promise.all(run.set.halvesOf(scenario.id).map((id) => run.trial(id, repeat)));
+  const halves = await Promise.all(
+    run.set.halvesOf(scenario.id).map((id) => run.trial(id, repeat)),
+  );
   const sides = halves.map((half) => [half.scenario.id, half]);
   return el("div.stack", pairTable(...halves.map((half) => half.scenario)), sideBySide(sides));
 }
