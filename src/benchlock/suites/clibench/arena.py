@@ -76,6 +76,10 @@ class ToolArena:
         in_image = self.request.sandbox.image and self.engine in ("podman", "docker")
         return Tool((), ()) if in_image else locate_tool(self.definition.program)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another machine looks for the tool itself, and keeps to this one's engine."""
+        return {name: value for name, value in vars(self).items() if name != "_tool"}
+
     def describe_tool(self, intents: Sequence[str] = ()) -> dict[str, Any]:
         """Its version and help, with that of the subcommands which these intents name."""
         with self._sandbox() as sandbox:
