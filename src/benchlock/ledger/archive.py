@@ -3,14 +3,14 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from benchlock.errors import BenchlockError
 from benchlock.ledger.database import DamagedLedgerError, Execute
-from benchlock.ledger.ledger import Ledger
+from benchlock.ledger.ledger import Entry, Ledger
 from benchlock.ledger.scrubbing import purge, scrub
 from benchlock.ledger.sealing import add_files, files_of, seal
 from benchlock.plan.plan import Plan
@@ -56,11 +56,11 @@ class Archive:
             try:
                 yield is_sealed
             finally:
+                self._rescue(slot, self.ledger.unsaved)
                 _until(partial(self._seal, slot), wait)
                 self._sync()
         except DamagedLedgerError:
-            if slot in self._opened:
-                self._rescue(self._opened[slot])
+            self._rescue(slot, self.ledger.spool)
             raise
         finally:
             database.unlock(slot)
@@ -124,13 +124,15 @@ class Archive:
         runs = [run for its_slot, run in self._open_runs() if its_slot == slot]
         return all(seal(self.ledger.database, self._experiment, slot, run) for run in runs)
 
-    def _rescue(self, run: Run) -> None:
-        """Write what this process settled straight to data/."""
+    def _rescue(self, slot: str, entries: Iterable[Entry]) -> None:
+        """Write replies that were paid for, and that the ledger cannot keep, straight to data/."""
+        if not (entries and (run := self._opened.get(slot))):
+            return
         segments = self.store.segments(run)
         kept = {each for segment in segments for each in segment["record_id"].to_pylist()}
         records = (
             record
-            for run_id, record in self.ledger.spool
+            for run_id, record in entries
             if run_id == run.id and record.record_id not in kept
         )
         for name, content in files_of(run, records):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from pydantic_core import from_json, to_json
 
 from benchlock.errors import BenchlockError
-from benchlock.ledger.database import FORMAT, DamagedLedgerError, Database, Execute
+from benchlock.ledger.database import FORMAT, DamagedLedgerError, Database, Execute, LedgerError
 from benchlock.ledger.spool import Spool
 from benchlock.ledger.sqlite import SqliteDatabase
 from benchlock.tables.records import ANSWERED, BODIES, Record, new_id
@@ -45,6 +45,8 @@ class Ledger:
         self.location = location
         self.database = _connect(location, patient)
         self.spool: Spool[Entry] = Spool()
+        self.unsaved: Sequence[Entry] = ()
+        """What the last commit should have settled, if it failed."""
         [(found,)] = self.query("SELECT format FROM meta")
         if found > FORMAT:
             raise BenchlockError(f"the ledger has format {found}: upgrade Benchlock")
@@ -109,7 +111,13 @@ class Ledger:
             )
             return admitted
 
-        return self.database.transact(work)
+        try:
+            admitted = self.database.transact(work)
+        except LedgerError:
+            self.unsaved = tuple(settle)
+            raise
+        self.unsaved = ()
+        return admitted
 
     def is_answered(self, run_id: str, scenario_id: str, repeat: int) -> bool:
         """For an executor that may hand out a trial again after losing a worker."""

@@ -10,6 +10,7 @@ from benchlock.errors import BenchlockError, IncompleteError
 from benchlock.formats.text import printable
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_TYPER_INTERRUPTED = 130
 
 
 def note(message: str) -> None:
@@ -24,7 +25,9 @@ def plain_errors() -> Iterator[None]:
     except BenchlockError as error:
         note(f"error: {error}")
         sys.exit(error.exit_status)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit) as leaving:
+        if isinstance(leaving, SystemExit) and leaving.code != _TYPER_INTERRUPTED:
+            raise
         note("Interrupted. Nothing recorded is lost, and the same command resumes.")
         sys.exit(IncompleteError.exit_status)
     except BrokenPipeError:
