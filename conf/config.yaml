@@ -11,7 +11,7 @@ max_turns: null
 max_lost: 5%
 generation:
   max_tokens: 512
-  temperature: 0
+  temperature: null  # null leaves a setting out, as some APIs reject this one
 execution:
   concurrency: 8
   max_attempts: 4

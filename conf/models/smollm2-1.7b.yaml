@@ -4,7 +4,7 @@ smollm2-1.7b:
   name: SmolLM2-1.7B-Instruct
   base_url: http://127.0.0.1:8170/v1
   tools: text
-  concurrency: 1
+  concurrency: 8
   price: {input: 0, output: 0}
   notes:
     weights: HuggingFaceTB/SmolLM2-1.7B-Instruct

@@ -4,7 +4,7 @@ smollm2-360m:
   name: SmolLM2-360M-Instruct
   base_url: http://127.0.0.1:8360/v1
   tools: text
-  concurrency: 1
+  concurrency: 4
   price: {input: 0, output: 0}
   notes:
     weights: HuggingFaceTB/SmolLM2-360M-Instruct
