@@ -24,6 +24,14 @@ def test_a_bare_file_always_calls_and_never_drifts(bench, workspace, endpoint, m
     assert str(workspace.root.parent) not in bench.stored()
 
 
+def test_a_bare_file_needs_no_project(bench, workspace):
+    (workspace.root / "conf/config.yaml").unlink()
+    file = workspace.write("my tool [é]/cli-bench.yaml", {"cli": "memo", "tasks": ["file://t/*"]})
+    workspace.write("my tool [é]/t/one.yaml", [TASK])
+    workspace.run("run", file, "--models", "mine", "--yes")
+    assert bench.trial()["passed"]
+
+
 def test_a_dry_run_shows_each_help_mode_and_needs_no_key(bench, workspace, endpoint):
     bench.suite(help_modes=["injected", "discoverable", "none"], providers=["vendor/model"])
     shown = workspace.run("run", FILE, "--dry-run").out

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -22,6 +23,7 @@ from benchlock.sandbox import (
     locate_tool,
     open_sandbox,
 )
+from benchlock.sandbox.mounts import SYSTEM_PATH
 from benchlock.sandbox.process import decode
 from benchlock.suites.clibench.definition import Definition, Task
 from benchlock.suites.clibench.patterns import compiled
@@ -71,10 +73,13 @@ class ToolArena:
     def engine(self) -> str:
         return choose_engine(self.request.sandbox)
 
+    @property
+    def _in_image(self) -> bool:
+        return bool(self.request.sandbox.image) and self.engine in ("podman", "docker")
+
     @cached_property
     def _tool(self) -> Tool:
-        in_image = self.request.sandbox.image and self.engine in ("podman", "docker")
-        return Tool((), ()) if in_image else locate_tool(self.definition.program)
+        return Tool((), ()) if self._in_image else locate_tool(self.definition.program)
 
     def __getstate__(self) -> dict[str, Any]:
         """Another machine looks for the tool itself, and keeps to this one's engine."""
@@ -101,12 +106,13 @@ class ToolArena:
         distinct = {canonical_json([task["setup"], task["env"]]): each for task, each in tasks}
         for scenario in reversed(distinct.values()):
             try:
-                with self.open(scenario):
-                    pass
+                with self.open(scenario) as bench:
+                    if bench.run(f"command -v {self.definition.program}").exit_code != 0:
+                        raise SandboxError(f"the sandbox has no `{self.definition.program}`")
             except SandboxError as error:
                 raise BenchlockError(
                     f"task {scenario.id}: {self.redact(str(error))}. No model was called. "
-                    "Correct it, or open what it needs with `sandbox` (network, mounts, pass_env)"
+                    "Correct it, or open what it needs with `sandbox` (network, mounts, image)"
                 ) from None
 
     @contextmanager
@@ -115,8 +121,6 @@ class ToolArena:
             bench = Bench(sandbox, scenario.task or {})
             if self.scaffold:
                 sandbox.put(self.scaffold, sandbox.workdir)
-            if bench.run(f"command -v {self.definition.program}").exit_code != 0:
-                raise SandboxError(f"`{self.definition.program}` is missing from the sandbox")
             for command in bench.task["setup"]:
                 if (done := bench.run(command)).exit_code != 0:
                     line = " ".join(command.split())
@@ -150,9 +154,10 @@ class ToolArena:
 
     @contextmanager
     def _sandbox(self) -> Iterator[Sandbox]:
-        engine, tool = self.engine, self._tool
-        if gone := [path.name for path in tool.read_only if not path.exists()]:
-            raise SandboxError(f"the tool's {gone[0]} is no longer installed")
+        engine, tool, program = self.engine, self._tool, self.definition.program
+        found = self._in_image or shutil.which(program, path=":".join([*tool.path, SYSTEM_PATH]))
+        if not found or not all(path.exists() for path in tool.read_only):
+            raise SandboxError(f"the tool `{program}` is no longer installed")
         layout = Layout(
             self.workdir, read_only=tool.read_only, path=tool.path, hidden=self.request.hidden
         )

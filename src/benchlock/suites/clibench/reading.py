@@ -29,7 +29,7 @@ class _TextLoader(yaml.SafeLoader):
 
 
 for _tag in ("bool", "int", "float", "timestamp", "value"):
-    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _TextLoader.construct_scalar)
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 class Source:
