@@ -107,3 +107,18 @@ def test_a_bad_import_gets_one_line_and_stores_nothing(sums, rows, more, message
     [line] = bring(sums, lines(*rows), *more, status=2).text.splitlines()
     assert message in line
     assert not list(sums.root.glob("data/*/*"))
+
+
+def test_an_amendment_rescores_an_import_with_repeats_of_its_own(workspace):
+    workspace.doubling()
+    workspace.run("run", "--yes")
+    rows = [{"id": n, "repeat": r, "output": f"It is {2 * n}"} for n in range(1, 6) for r in "ab"]
+    bring(workspace, lines(*rows))
+    assert imported(workspace)["passed"] == 0
+
+    workspace.edit("suites/sums/suite.yaml", "exact", "last_number")
+    assert "drifted" in bring(workspace, lines(*rows), status=2).err
+    workspace.run("amend", "--reason", "Sentences are fine")
+
+    assert "already imported" in bring(workspace, lines(*rows)).err
+    assert imported(workspace)["passed"] == 10

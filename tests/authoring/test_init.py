@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sysconfig
 from copy import copy
 
 import pytest
@@ -122,21 +123,25 @@ def test_a_refusal_is_one_line_and_writes_nothing(desk, arguments, message):
 def test_a_wheel_starts_a_project_in_an_environment_that_is_not_activated(desk, tmp_path):
     environment, wheels = tmp_path / "environment", tmp_path / "wheels"
     desk.shell("python", "-m", "build", "--outdir", wheels, REPOSITORY)
-    desk.shell("python", "-m", "venv", environment)
+    desk.shell("python", "-m", "venv", "--without-pip", environment)
+    # The dependencies are borrowed, since installing them all takes minutes. Benchlock is not.
+    [packages] = environment.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     demo = inside(desk, "demo")
 
     def installed(program, *arguments, cwd=demo.root):
         command = [environment / "bin" / program, *arguments]
-        variables = os.environ | {"PATH": os.defpath} if program != "pip" else None
+        variables = os.environ | {"PATH": os.defpath}
         done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
-    installed("pip", "install", *wheels.glob("*.whl"), cwd=desk.root)
+    alone = ("--no-deps", "--ignore-installed", *wheels.glob("*.whl"))
+    desk.shell("python", "-m", "pip", "--python", environment, "install", *alone)
     model = ("--model", "llamacpp", "--model-name", "scripted", "--base-url", desk.endpoint.url)
     installed("benchlock", "init", "demo", *OWN, *model, cwd=desk.root)
     installed("benchlock", "grant", "--calls", "2")
-    installed("dvc", "exp", "run")
-    installed("dvc", "repro")
+    installed("python", "-m", "dvc", "exp", "run")
+    installed("python", "-m", "dvc", "repro")
     installed("benchlock", "verify")
     assert demo.standing("llamacpp", experiment="my-quiz")["score"] == 0.5
 
