@@ -18,7 +18,7 @@ GREETING = {
     "solution/solve.sh": '#!/bin/bash\necho "hello $(cat name.txt)" > greeting.txt\n',
     "tests/test.sh": (
         "#!/bin/bash\n[ -f before.sh ] && . ./before.sh\n"
-        "grep -cx 'hello world' greeting.txt > /logs/verifier/reward.txt"
+        "grep -scx 'hello world' greeting.txt > /logs/verifier/reward.txt"
         " || echo 0 > /logs/verifier/reward.txt\n"
     ),
 }

@@ -49,7 +49,7 @@ class Bubblewrap(Sandbox):
         steps = _file_system(self._settings, self._layout)
         if os.geteuid() == 0:
             launcher, steps = _as_nobody(steps)
-        pid = self._start_keeper(launcher, steps, cleanup)
+        pid = self._start_despite_unmounts(launcher, steps, cleanup)
         # Joining by descriptor, since a process id could be reused by a process on the host.
         self._enter = [_program("nsenter")]
         if not launcher:
@@ -65,6 +65,18 @@ class Bubblewrap(Sandbox):
 
     def _check_alive(self) -> None:
         self._keeper.ask("ping")
+
+    def _start_despite_unmounts(
+        self, launcher: list[str], steps: list[Step], cleanup: ExitStack
+    ) -> int:
+        """The launcher binds every mount of the host, and fails if a container's goes meanwhile."""
+        for _ in range(3):
+            try:
+                return self._start_keeper(launcher, steps, cleanup)
+            except SandboxError as error:
+                if "bind mount / on /" not in str(error):
+                    raise
+        return self._start_keeper(launcher, steps, cleanup)
 
     def _start_keeper(self, launcher: list[str], steps: list[Step], cleanup: ExitStack) -> int:
         with ExitStack() as pipes:

@@ -73,7 +73,7 @@ class HarborArena:
     def redact(self, text: str) -> str:
         """Tracebacks name the host's Python. Both names lead to the same files inside."""
         for host, alias in python_folders().items() if self.engine == BUBBLEWRAP else ():
-            text = text.replace(str(host), alias)
+            text = _without_stump(text.replace(str(host), alias), str(host))
         return text
 
     def _unchanged(self, task: Task, digest: str) -> Task:
@@ -138,6 +138,12 @@ class HarborArena:
         # With no Dockerfile to copy them, the environment's files are laid over the image's.
         loose = {} if DOCKERFILE in task.files else task.under("environment")
         return _Setup(layout, {layout.workdir: loose})
+
+
+def _without_stump(text: str, path: str) -> str:
+    """Output that was cut short may end in the middle of the path."""
+    stumps = (path[:length] for length in range(len(path), len("/home/"), -1))
+    return text.removesuffix(next(filter(text.endswith, stumps), ""))
 
 
 def _obstacle(task: Task) -> str | None:

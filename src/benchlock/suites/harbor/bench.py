@@ -89,7 +89,9 @@ class Bench:
         if result.timed_out:
             raise SandboxError(f"the verifier took over {verifier.timeout_sec:g} s")
         sandbox.stop_processes()
-        output = decode(sandbox.read(_OUTPUT, 1 << 24) or b"")[-_OUTPUT_KEPT:]
+        output = decode(sandbox.read(_OUTPUT, 1 << 24) or b"")
+        if len(output) > _OUTPUT_KEPT:
+            output = output[-_OUTPUT_KEPT:].partition("\n")[2]
         self.facts |= {"rewards": read_rewards(sandbox, output), "verifier_output": output}
 
     def _await_health(self) -> None:
