@@ -33,18 +33,19 @@ def leaky(workspace, endpoint):
     endpoint.script = lambda request: (
         (SECRET + " ") * 500 if number_in(request) == 2 else double(request)
     )
-    workspace.run("run", "--yes")
-    assert len(places(workspace)) >= 3
-    return workspace
+    workspace.run("grant", "--calls", "5")
+    # While another connection is open, the write-ahead log stays, with all that it was given.
+    with closing(sqlite3.connect(workspace.root / ".benchlock/ledger.sqlite")) as other:
+        other.execute("SELECT * FROM meta").fetchall()
+        workspace.run("run")
+        assert workspace.root / ".benchlock/ledger.sqlite-wal" in places(workspace)
+        yield workspace
 
 
 def test_the_bodies_go_and_the_hashes_and_verdict_stay(leaky, endpoint):
     before = leaky.standing()
-    # Another connection keeps the write-ahead log from being removed on close.
-    with closing(sqlite3.connect(leaky.root / ".benchlock/ledger.sqlite")) as other:
-        other.execute("SELECT * FROM meta").fetchall()
-        outcome = leaky.run(*WITHHOLD, "mine:2")
-        assert places(leaky) == []
+    outcome = leaky.run(*WITHHOLD, "mine:2")
+    assert places(leaky) == []
     assert "git history still has them" in outcome.err
     assert "1 trial(s) are withheld" in outcome.out
     for key in ("score", "verdicts", "segments", "spend"):
