@@ -37,13 +37,14 @@ class Script:
 def project(tmp_path_factory):
     endpoint = Endpoint()
     workspace = Workspace(tmp_path_factory.mktemp("sql"), endpoint)
+    asked = {"max_tokens": 100, "temperature": 0}
     workspace.model("plain", generation={"temperature": None})
-    workspace.doubling(models=["mine", "plain"], generation={"max_tokens": 100})
+    workspace.doubling(models=["mine", "plain"], generation=asked)
     endpoint.script = Script()
     workspace.run("run", "--yes")
     endpoint.script = double
     workspace.run("run", "--models", "mine", "--again", "a second look", "--yes")
-    workspace.experiment("other", "sums", models=["third"])
+    workspace.experiment("other", "sums", models=["third"], generation=asked)
     workspace.run("run", "--yes")
     endpoint.close()
     return workspace

@@ -189,8 +189,8 @@ def test_a_call_records_its_exact_bodies_and_settings(workspace, endpoint):
     [call] = workspace.sql("FROM calls")
     assert json.loads(call["request"]) == endpoint.requests[0]
     assert call["response"] == json.dumps(completion("2").body)
-    assert json.loads(call["requested"])["temperature"] is None
-    assert json.loads(call["sent"]) == {"model": "mine", "max_tokens": 512, "seed": 7}
+    assert call["requested"]["temperature"] is None
+    assert call["sent"] == {"model": "mine", "max_tokens": 512, "seed": 7}
     assert (call["served_model"], call["finish_reason"], call["http_status"]) == (
         "scripted-1",
         "stop",
