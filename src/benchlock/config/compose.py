@@ -66,7 +66,9 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
         raise BenchlockError(
             f"conf/experiment/{experiment}.yaml: its first line must be `# @package _global_`"
         )
-    folder = project.conf if (project.conf / "config.yaml").exists() else BUNDLED / "conf"
+    # A suite that is named by its path needs no project.
+    has_own = (project.conf / "config.yaml").exists() and experiments(project)
+    folder = project.conf if has_own else BUNDLED / "conf"
     choice = "~experiment" if experiment is None else f"experiment='{experiment}'"
     try:
         with initialize_config_dir(str(folder), version_base=None):
