@@ -53,7 +53,12 @@ def make_current(project: Project, experiment: str) -> None:
     write_file(project.params, OmegaConf.to_yaml(composed))
     # `dvc exp run` never reads params.yaml: it starts from this default.
     root = project.conf / "config.yaml"
-    write_file(root, re.sub(r"(- experiment: )\S+", rf"\g<1>{experiment}", read_text(root)))
+    write_file(root, re.sub(r"(- experiment: )\S+", rf"\g<1>{_as_yaml(experiment)}", read_text(root)))
+
+
+def _as_yaml(name: str) -> str:
+    """Quoted only where it would otherwise be read as a number or a boolean."""
+    return name if yaml.safe_load(name) == name else f"'{name}'"
 
 
 def _compose(project: Project, experiment: str | None, overrides: Sequence[str]) -> Any:

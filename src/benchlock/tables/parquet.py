@@ -49,23 +49,18 @@ class TableFormat:
 
     @cached_property
     def _rules(self) -> pandera.DataFrameSchema:
+        # `checked` compares the types itself, as pandera has none for binary and is slow at it.
+        checks = {name: pandera.Check.isin(values) for name, values in self._allowed.items()}
         columns = {
-            field.name: pandera.Column(
-                # pandera has no binary type, so `checked` compares those itself.
-                None if field.type == pa.binary() else field.type,
-                pandera.Check.isin(self._allowed[field.name])
-                if field.name in self._allowed
-                else [],
-                nullable=field.nullable,
-            )
+            field.name: pandera.Column(checks=checks.get(field.name), nullable=field.nullable)
             for field in self.schema
         }
         return pandera.DataFrameSchema(columns, strict=True, ordered=True, unique=self._unique)
 
     def checked(self, table: pa.Table) -> pa.Table:
-        self._rules.validate(table)
         if table.schema.types != self.schema.types:
-            raise ValueError("a column has the wrong type")
+            raise ValueError("a column is missing, or has the wrong type")
+        self._rules.validate(table)
         return table.cast(self.schema)
 
     def table(self, rows: Sequence[Sequence[Any]]) -> pa.Table:
