@@ -118,6 +118,7 @@ def test_a_deleted_unplanned_run_is_restored_or_refused(recorded):
     assert "is missing" in recorded.run("publish", status=2).err
 
 
+@pytest.mark.slow
 def test_a_run_in_progress_stops_publishing(recorded, endpoint):
     asked, released = threading.Event(), threading.Event()
     endpoint.script = lambda request: (asked.set(), released.wait(60), double(request))[2]
