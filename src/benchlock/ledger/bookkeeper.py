@@ -83,7 +83,7 @@ class Bookkeeper:
                 closed = self._closed
             self._in_flight -= {entry.record.record_id for entry in settlements}
             self._unsaved += settlements
-            if settlements:
+            if settlements and self._ledger.is_local:
                 self._ledger.spool.add(settlements)
             self._decide(applications, closed)
             for written in flushes:
@@ -93,12 +93,12 @@ class Bookkeeper:
         return bool(self._applications or self._settlements or self._flushes or self._closed)
 
     def _decide(self, applications: list[_Application], closed: bool) -> None:
-        self.fault = self.fault or self._ledger.database.fault()
         wanted = [] if self.fault or closed else [each for each in applications if each.wanted()]
         for application, admitted in zip(wanted, self._commit(wanted), strict=False):
             application.admitted = admitted
             if admitted:
                 self._in_flight.add(application.entry.record.record_id)
+        self.fault = self.fault or self._ledger.database.fault()
         # Calls in flight hold their worst case. What they give back may admit these yet.
         may_fit = self._in_flight and not self.fault
         self._deferred = [each for each in wanted if may_fit and not each.admitted]

@@ -43,6 +43,7 @@ class Ledger:
     def __init__(self, location: str | Path, patient: bool = False) -> None:
         """`location` is a SQLite file, or the URL of a PostgreSQL server that may be waited for."""
         self.location = location
+        self.is_local = isinstance(location, Path)
         self.database = _connect(location, patient)
         self.spool: Spool[Entry] = Spool()
         self.unsaved: Sequence[Entry] = ()
@@ -93,7 +94,9 @@ class Ledger:
                 for _, record in settle
                 if record.record_id in held
             )
-            balance, admitted, new = _allowance(run, allowance), [], []
+            # Asked in here, as a lost lock shows only on connecting again.
+            balance = None if self.database.fault() else _allowance(run, allowance)
+            admitted, new = [], []
             for entry in reserve:
                 cost = entry.record.charged_nanos
                 if entry.record.record_id in held:  # by a commit whose answer never reached us

@@ -1,6 +1,7 @@
 """Running trials on a Dask cluster. Workers reserve and settle in the ledger for themselves."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -18,7 +19,7 @@ from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.executors import Trial
 from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, Outcome
-from benchlock.tables.records import PENDING, new_id
+from benchlock.tables.records import PENDING
 
 PATIENCE_S = 30.0
 """How long a scheduler, or a cluster with no worker, is waited for."""
@@ -96,6 +97,7 @@ class _Dispatch:
     refused: bool = False
     ended: int = 0
     unfinished: list[Trial] = field(default_factory=list)
+    news: threading.Event = field(default_factory=threading.Event)
 
     def run(self, shift: worker.Shift, trials: Iterator[Trial]) -> None:
         # As a task's result, the shift travels to each worker once, and outlives them all.
@@ -107,8 +109,9 @@ class _Dispatch:
                 self.pace.stop(fault)
             if is_open := self.pace.is_open() and not self.refused:
                 for trial in islice(trials, shift.assignment.endpoint.concurrency - len(out)):
-                    key = f"trial-{new_id()}"
-                    out[self.client.submit(worker.run_trial, shared, *trial, key=key)] = trial
+                    future = self.client.submit(worker.run_trial, shared, *trial, pure=False)
+                    future.add_done_callback(lambda _: self.news.set())
+                    out[future] = trial
             if not out:
                 return None
             if not is_open:
@@ -120,8 +123,8 @@ class _Dispatch:
                 return self.pace.stop(_NO_WORKER)
 
     def _collect(self, out: dict[Any, Trial]) -> bool:
-        with suppress(TimeoutError):
-            distributed.wait(list(out), _POLL_S, "FIRST_COMPLETED")
+        self.news.wait(_POLL_S)
+        self.news.clear()
         done = [future for future in out if future.done()]
         for future in done:
             self._note(out.pop(future), _outcome(future))
