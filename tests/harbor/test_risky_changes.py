@@ -6,6 +6,7 @@ from support.podman import podman  # noqa: F401
 from support.workspace import REPOSITORY
 
 from benchlock.authoring import Scenario
+from benchlock.suites.harbor import bench
 from benchlock.suites.harbor.changes import describe_changes
 from benchlock.suites.harbor.rules import breaches_in_files
 from benchlock.suites.harbor.scoring import score
@@ -98,9 +99,7 @@ def test_check_names_each_rule_that_is_broken(workspace):
 
 
 @needs_bubblewrap
-def test_check_runs_the_oracle_three_times(workspace, tmp_path, monkeypatch):
-    from benchlock.suites.harbor import bench
-
+def test_check_runs_the_oracle_three_times(workspace, monkeypatch):
     folder = own_copy(workspace)
     (folder / "tests/test.sh").write_text("")
     good = dict.fromkeys(["reward", "visible", "under_edit", "over_edit"], 1)

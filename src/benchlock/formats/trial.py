@@ -106,7 +106,8 @@ def _asked(done: Json) -> str:
 def _ended(done: Json) -> str:
     if "error" in done:
         return f"not run: {done['error']}"
-    ending = "timed out" if done["timed_out"] else f"exit code {done['exit_code']}"
+    code = "unknown" if done["exit_code"] is None else done["exit_code"]
+    ending = "timed out" if done["timed_out"] else f"exit code {code}"
     return ending + ", output cut short" * bool(done["truncated"])
 
 

@@ -122,14 +122,14 @@ def _imported(trials: Sequence[_Trial], suite: Proposal) -> Imported:
             "that holds the job's tasks, with experiment=NAME"
         )
     tasks = {scenario.id: scenario.task or {} for scenario in suite.scenarios}
-    by_digest = {task["digest"]: name for name, task in tasks.items()}
+    by_version = {(task["name"], task["digest"]): name for name, task in tasks.items()}
     by_name = {task["name"]: name for name, task in tasks.items()}
     records, repeats = [], Counter[str]()
     for trial in trials:
         theirs, locked = trial.result.task_name, trial.lock.task
         name = by_name.get(theirs, theirs)
-        if locked and name in tasks and locked.digest != tasks[name]["digest"]:
-            name = by_digest.get(locked.digest) or _other_version(trial)
+        if locked and name in tasks:
+            name = by_version.get((theirs, locked.digest)) or _other_version(trial)
         records.append(_record(trial, name, repeats[name]))
         repeats[name] += 1
     agent = trials[0].result.agent_info

@@ -40,7 +40,7 @@ def findings(roster: Roster, run: Outcomes) -> Findings:
         cut_off=int(run.where("finish_reason", Finish.LENGTH.value).sum()),
         pairs=_pairs(run) if method.minimal_pairs else None,
         diagnostics=dict(_diagnostics(roster, run)),
-        measures={name: _mean(rows["value"]) for name, rows in _readings(run, MEASURE).items()},
+        measures={name: _mean(name, rows) for name, rows in _readings(run, MEASURE).items()},
         failed_checks=commonest_first(run.failed_checks),
         causes=run.counts("cause"),
         slices=list(_slices(run)),
@@ -56,9 +56,10 @@ def _readings(run: Outcomes, kind: str) -> dict[str, pa.Table]:
     return {name: rows.filter(pc.equal(rows["name"], name)) for name in names}
 
 
-def _mean(column: pa.ChunkedArray) -> Mean:
-    values = column.to_numpy()
-    is_flag = bool(np.isin(values, (0, 1)).all())
+def _mean(name: str, rows: pa.Table) -> Mean:
+    values = rows["value"].to_numpy()
+    # A diff's size is a count, even in a run where it is never more than 1.
+    is_flag = not name.startswith("diff.") and bool(np.isin(values, (0, 1)).all())
     return Mean(mean=values.mean(), total=values.sum(), trials=len(values), is_flag=is_flag)
 
 

@@ -46,7 +46,7 @@ function commandStep(step) {
   const problem = step.error ? "not run" : step.timed_out && "timed out";
   const status = el(
     problem || step.exit_code ? "span.tag.alarm" : "span.tag",
-    problem || `exit ${step.exit_code}`,
+    problem || `exit ${step.exit_code ?? "unknown"}`,
   );
   const output = (name) => step[name] && el("div.output", el("small", name), el("pre", step[name]));
   return el(
