@@ -89,11 +89,13 @@ stages:
       - data/${name}/derived/site:
           cache: false
     metrics:
-      - data/${name}/derived/metrics.json:
-          push: false
+      - data/${name}/metrics.json:
+          cache: false
+          persist: true
     plots:
-      - data/${name}/derived/scores.csv:
-          push: false
+      - data/${name}/scores.csv:
+          cache: false
+          persist: true
           template: bar_horizontal
           x: score
           y: run

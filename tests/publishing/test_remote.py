@@ -18,12 +18,12 @@ def test_runs_can_live_in_a_dvc_remote(workspace, endpoint, tmp_path):
     clone = Workspace(tmp_path / "clone", endpoint)
     assert not (clone.root / "data/sums/runs").exists()
     for command in (["run", "--yes"], ["publish"], ["freeze"]):
-        assert "`dvc pull data/sums/runs.dvc`" in clone.run(*command, status=2).err
+        assert "`dvc pull`" in clone.run(*command, status=2).err
     assert "dvc pull" in clone.run("verify", status=1).out
     unpulled = clone.shell("dvc", "repro", status=None)
     assert unpulled.status and "dvc pull" in unpulled.text
 
-    clone.shell("dvc", "pull", "data/sums/runs.dvc")
+    clone.shell("dvc", "pull")
     clone.shell("dvc", "repro")
     assert clone.results() == workspace.results()
     clone.run("verify")

@@ -45,8 +45,7 @@ def require_whole(store: Store) -> None:
     pointers = (*store.folder.glob("*.dvc"), *store.folder.glob("runs/**/*.dvc"))
     if unpulled := [path for path in pointers if not path.with_suffix("").exists()]:
         raise DamagedError(
-            f"{shown(unpulled[0].with_suffix(''))} is in a DVC remote: "
-            f"run `dvc pull {' '.join(map(shown, unpulled))}`"
+            f"{shown(unpulled[0].with_suffix(''))} is in a DVC remote: run `dvc pull`"
         )
     try:
         reported = Results.read(store.folder / RESULTS_FILE)

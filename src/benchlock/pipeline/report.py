@@ -12,8 +12,8 @@ from benchlock.tables.files import write_file
 
 def report(roster: Roster) -> Results:
     store, results = roster.store, summarize(roster)
-    write_file(store.derived / "metrics.json", dvc.metrics(results))
-    write_file(store.derived / "scores.csv", dvc.plot(results))
+    write_file(store.output / "metrics.json", dvc.metrics(results))
+    write_file(store.output / "scores.csv", dvc.plot(results))
     write_file(store.output / REPORT_FILE, report_page(results))
     results.write(store.output / RESULTS_FILE)
     results.write(store.derived / RESULTS_FILE)
