@@ -4,6 +4,7 @@ import resource
 import shutil
 import subprocess
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from support.endpoint import completion
@@ -121,15 +122,12 @@ def test_a_full_disk_stops_the_run_with_every_reply_kept(small_disk, endpoint):
     workspace.run("verify")
 
 
-def limit_files_to_a_megabyte():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
-
-
 def test_a_ledger_that_may_not_grow_stops_the_run_with_every_reply_kept(workspace, endpoint):
     workspace.doubling(40, execution={"concurrency": 3})
     workspace.run("grant", "--calls", 40)
     endpoint.script = lambda request: completion(double(request), padding="x" * 50_000)
-    said = Command(workspace, "run", prepare=limit_files_to_a_megabyte).finish(3).text
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2**20, 2**20))
+    said = Command(workspace, "run", prepare=limit).finish(3).text
     assert "the disk is full" in said
     assert 0 < endpoint.calls < 40
 

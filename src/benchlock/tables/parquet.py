@@ -1,5 +1,6 @@
 """Parquet files, each checked against its pandera schema when written and when read."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +20,8 @@ from benchlock.tables.seal import seal_is_broken, sealed
 # Large enough that validating costs little, small enough that memory stays flat.
 BATCH_ROWS = 25_000
 
+# Each model's thread reads its own run, and pandera fails when two validate at once.
+_VALIDATING = threading.Lock()
 _VERSION_KEY = b"benchlock.format"
 # Statistics and Arrow's own schema would be most of a small file.
 _WRITING = {
@@ -60,7 +63,8 @@ class TableFormat:
     def checked(self, table: pa.Table) -> pa.Table:
         if table.schema.types != self.schema.types:
             raise ValueError("a column is missing, or has the wrong type")
-        self._rules.validate(table)
+        with _VALIDATING:
+            self._rules.validate(table)
         return table.cast(self.schema)
 
     def table(self, rows: Sequence[Sequence[Any]]) -> pa.Table:
