@@ -11,16 +11,16 @@ import json
 import os
 import random
 import shutil
-import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, contextmanager
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from benchlock.dashboard import write_site
 from benchlock.pipeline.freeze import freeze
@@ -46,6 +46,10 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
+
+# What to wait for, and what to click first.
+OVERVIEW_STEPS = {"Open the overview": ["canvas[width]"]}
+GRID_STEPS = {"Open the grid": [".cell"], "Open a cell": ["dialog[open] .reply", ".cell"]}
 
 # Timed by the page's own clock, until the element is there and a frame has been drawn.
 WHEN_DRAWN = """async ([selector, toClick]) => {
@@ -123,19 +127,22 @@ def time_writing(root: Path) -> tuple[float, float, float]:
     return *times[0], int(peak) / 1024
 
 
-def time_pages(page: Page, url: str, pages: int) -> dict[str, list[float]]:
-    def opening(fragment: str, selector: str) -> float:
-        page.goto("about:blank")
-        page.goto(url + fragment, wait_until="commit")
-        return page.evaluate(WHEN_DRAWN, [selector, None])
-
-    times = {"Open the overview": [], "Open the grid": [], "Open a cell": []}
+def time_pages(browser: Browser, url: str, pages: int) -> Iterator[tuple[str, float, float]]:
+    """Each step, with its milliseconds by the clock and of the page's own CPU. Tabs are new."""
     for sample in range(SAMPLES):
-        times["Open the overview"].append(opening("", "canvas[width]"))
         grid = f"#view=grid&page={1 + sample * pages // SAMPLES}"
-        times["Open the grid"].append(opening(grid, ".cell"))
-        times["Open a cell"].append(page.evaluate(WHEN_DRAWN, ["dialog[open] .reply", ".cell"]))
-    return times
+        for fragment, steps in (("", OVERVIEW_STEPS), (grid, GRID_STEPS)):
+            page, spent = browser.new_page(), 0.0
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+            page.goto(url + fragment, wait_until="commit")
+            for name, selectors in steps.items():
+                wall = page.evaluate(WHEN_DRAWN, selectors)
+                metrics = tools.send("Performance.getMetrics")["metrics"]
+                total = next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+                yield name, wall, 1000 * (total - spent)
+                spent = total
+            page.close()
 
 
 def main() -> None:
@@ -165,8 +172,13 @@ def main() -> None:
                 executable_path=shutil.which("chromium"), args=OFFLINE
             )
             url = (root / "site/index.html").as_uri()
-            for name, times in time_pages(chromium.new_page(), url, scenarios // 50).items():
-                print(f"{name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f}")
+            samples = list(time_pages(chromium, url, scenarios // 50))
+        for name in (*OVERVIEW_STEPS, *GRID_STEPS):
+            _, walls, cpus = zip(*(each for each in samples if each[0] == name), strict=True)
+            print(
+                f"{name}: median {median(walls):.0f} ms, worst {max(walls):.0f} ms; "
+                f"median {median(cpus):.0f} ms of the page's CPU"
+            )
 
 
 if __name__ == "__main__":

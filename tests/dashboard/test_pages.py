@@ -209,7 +209,7 @@ def test_trials_keep_their_own_checks_across_batches_shards_and_pages(page, work
     monkeypatch.setattr("benchlock.tables.parquet.BATCH_ROWS", 41)
     monkeypatch.setattr("benchlock.dashboard.scripts._SHARD_BYTES", 1500)
     workspace.doubling(60)
-    workspace.edit("suites/sums/suite.yaml", "exact", "scorer.py:score\n" + ORACLE)
+    workspace.edit("suites/sums/suite.yaml", "exact", "scorer.py:score")
     workspace.write("suites/sums/scorer.py", UNEVEN_SCORER)
     workspace.run("run", "--yes")
     visit(page, workspace, view="grid")
@@ -228,7 +228,6 @@ def test_trials_keep_their_own_checks_across_batches_shards_and_pages(page, work
     expect(page.locator(".grid tbody th b")).to_have_text(["59"])
 
 
-ORACLE = "baselines: {oracle: '{{ target[0] }}'}"
 UNEVEN_SCORER = """
 from benchlock import Check, Verdict
 

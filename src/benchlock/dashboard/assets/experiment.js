@@ -24,7 +24,8 @@ class ScenarioSet {
     this.prefix = `scenarios-${stored.number}`;
     this.position = new Map();
     this.ids.forEach((id, row) => this.position.set(id, row));
-    this.slices.values = this.slices.values.map((json) => Object.entries(JSON.parse(json)));
+    const values = stored.slices.values.map((json) => Object.entries(JSON.parse(json)));
+    this.slices = { ...stored.slices, values };
   }
 
   slicesOf(id) {

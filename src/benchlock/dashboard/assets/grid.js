@@ -13,10 +13,10 @@ class Grid {
     this.runs = runs;
     const oninput = () => {
       clearTimeout(this.typing);
-      this.typing = setTimeout(
-        () => adjust({ text: this.search.value, page: null }),
-        TYPING_PAUSE_MS,
-      );
+      this.typing = setTimeout(() => {
+        this.typing = null;
+        adjust({ text: this.search.value, page: null });
+      }, TYPING_PAUSE_MS);
     };
     const placeholder = "Search ids, prompts and replies";
     this.search = el("input", { type: "search", "aria-label": "Search", placeholder, oninput });
@@ -30,7 +30,8 @@ class Grid {
     if (key === this.key) return;
     this.key = key;
     const isStale = () => key !== this.key;
-    if (document.activeElement !== this.search) this.search.value = state.text ?? "";
+    // What is being typed is newer than the URL.
+    if (!this.typing) this.search.value = state.text ?? "";
     this.body.ariaBusy = "true";
     const scope = gridScope(this.runs, state);
     const found = await filteredRows(scope, state, isStale);
