@@ -51,13 +51,17 @@ def freeze(job: Job) -> None:
 @_stage
 def call(job: Job) -> None:
     from benchlock.pipeline.call import call, require_recorded
+    from benchlock.pipeline.freeze import refuse_drift
     from benchlock.pipeline.generate import Generated
     from benchlock.pipeline.selection import Selection
 
     store = job.store
-    selected = Generated.read(store.derived / _GENERATED).selected
+    generated = Generated.read(store.derived / _GENERATED)
+    selected = generated.selected
     if _may_spend():
         with reconciled(store, job.config.execution.ledger) as archive:
+            if archive.is_bound():  # A shared ledger may know a plan that `freeze` did not.
+                refuse_drift(store, generated.written)
             call(job, selected, archive, consent=None, parent=_PARENT)
     else:
         catch_up(store)

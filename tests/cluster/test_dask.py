@@ -145,6 +145,19 @@ def test_an_agent_works_with_the_tool_that_its_worker_has(
     assert "there/bin/memo" in trial["trace"]["turns"][0]["commands"][0]["stdout"]
 
 
+@pytest.mark.slow
+def test_a_cluster_that_loses_every_worker_is_given_up(workspace, endpoint, cluster, monkeypatch):
+    def kill_the_worker(request):
+        monkeypatch.setattr(executor, "PATIENCE_S", 0.3)
+        cluster.workers[0].kill()
+
+    workspace.doubling(3, execution={"concurrency": 1, "dask": cluster.address})
+    cluster.add_workers(1)
+    endpoint.script = kill_the_worker
+    assert "has no worker" in workspace.run("run", "--yes", status=3).err
+    assert workspace.standing()["spend"]["calls"] == endpoint.calls == 1
+
+
 def test_a_missing_scheduler_gets_one_line(workspace, monkeypatch):
     monkeypatch.setattr(executor, "PATIENCE_S", 0.2)
     workspace.doubling()

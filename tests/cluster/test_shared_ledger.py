@@ -5,7 +5,10 @@ import shutil
 import pytest
 from support.faults import Command, Gate, bill, wait_until
 from support.postgres import PASSWORD
-from support.workspace import Workspace
+from support.workspace import Workspace, double, number_in
+
+from benchlock import stages
+from benchlock.ledger import postgres as backend
 
 SIZE = 12
 
@@ -43,11 +46,46 @@ def test_a_fresh_clone_gets_the_cap_the_plan_and_the_run(clones, endpoint):
     assert not any(PASSWORD.encode() in each for each in (*files, said.encode()))
 
 
+def test_the_call_stage_of_a_drifted_clone_spends_nothing(clones, endpoint, monkeypatch, capsys):
+    first, second = clones
+    first.run("grant", "--calls", 100)
+    first.run("run")
+    second.edit("suites/sums/suite.yaml", "Double", "Twice")
+    monkeypatch.chdir(second.root)
+    monkeypatch.setenv("DVC_EXP_NAME", "as-dvc-exp-run-sets-it")
+    stages.generate()
+    stages.freeze()
+    with pytest.raises(SystemExit):
+        stages.call()
+    assert "drifted" in capsys.readouterr().err
+    assert endpoint.calls == SIZE
+
+
 def test_reading_needs_no_server(clones, postgres):
     first, _ = clones
     first.run("run", "--yes")
     postgres.crash()
     assert first.sql("SELECT count(*) AS calls FROM calls") == [{"calls": SIZE}]
+    first.run("verify")
+
+
+@pytest.mark.slow
+def test_a_server_that_stays_away_costs_no_reply(clones, endpoint, postgres, monkeypatch):
+    def crash_at_the_fifth(request):
+        if number_in(request) == 5:
+            postgres.crash()
+        return double(request)
+
+    first, _ = clones
+    monkeypatch.setattr(backend, "PATIENCE_S", 0.3)
+    endpoint.script = crash_at_the_fifth
+    first.run("grant", "--calls", SIZE)
+    assert "cannot be reached" in first.run("run", "execution.concurrency=1", status=3).err
+    assert endpoint.calls == 5
+
+    postgres.start()
+    first.run("run", "execution.concurrency=1")
+    assert first.standing()["passed"] == endpoint.calls == SIZE
     first.run("verify")
 
 
@@ -79,6 +117,7 @@ def test_two_clones_that_start_together_make_one_planned_run(clones, endpoint, p
     assert_one_planned_run(clones, endpoint)
 
 
+@pytest.mark.slow
 def test_a_waiting_clone_takes_over_from_one_that_is_killed(clones, endpoint):
     first, second = clones
     first.run("grant", "--calls", SIZE + 3)

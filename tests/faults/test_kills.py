@@ -23,10 +23,14 @@ from benchlock.ledger.ledger import Ledger
 KILLS = int(os.environ.get("BENCHLOCK_KILLS", 4))
 SEED = int(os.environ.get("BENCHLOCK_SEED", 0))
 SIZE, CONCURRENCY = 60, 4
-# Calling is where money is at stake, so most kills are aimed there.
-SHORT_ROUND = ("call", "call", "seal", "score")
-LONG_ROUND = ("generate", "freeze", *["call"] * 3, "seal", "reconcile", "parse", "score", "report")
-IS_LONG = 3 * len(LONG_ROUND) <= KILLS
+# "send" is the part of the call stage where money is at stake, so most kills are aimed there.
+SHORT_ROUND = ("send", "send", "seal", "score")
+LONG_ROUND = (
+    *("generate", "freeze", "call", "send", "send", "send", "send"),
+    *("seal", "reconcile", "parse", "score", "report"),
+)
+LATE_STAGES = {"seal", "parse", "score", "report"}
+IS_LONG = KILLS >= 100
 
 
 def two_thirds_right(request):
@@ -110,6 +114,13 @@ def test_kills_lose_nothing_and_buy_nothing_twice(tmp_path):
     assert expected[1][:2] == ["scored", SIZE * 2 // 3]
 
     aims = LONG_ROUND if IS_LONG else SHORT_ROUND
+
+    def span(aim):
+        """Of the delays after a stage begins, those that should land in it."""
+        if aim == "call":
+            return durations["call"] - durations["send"]
+        return durations[aim] / aims.count(aim)
+
     rounds = calls = 0
     while landings.total() < KILLS:
         rounds += 1
@@ -122,12 +133,10 @@ def test_kills_lose_nothing_and_buy_nothing_twice(tmp_path):
                 # A kill can waste only what is in flight, and one reply for each that is unwritten.
                 experiment.grant(SIZE + 2 * CONCURRENCY * len(aims))
             if landings.total() < KILLS:
-                stage, taken = experiment.run(aim, chance.random() * durations[aim])
+                stage, taken = experiment.run(aim, chance.random() * span(aim))
                 landings.update([stage] if stage else [])
-                # The machine's load changes. A resumed run has less to freeze or to call.
-                durations |= {
-                    name: taken[name] for name in taken.keys() - {"freeze", "call", "reconcile"}
-                }
+                # The machine's load changes. The earlier stages have less to do when resumed.
+                durations |= {name: taken[name] for name in taken.keys() & LATE_STAGES}
         assert experiment.finish() == expected
         calls += experiment.endpoint.calls
 

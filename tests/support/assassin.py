@@ -13,6 +13,7 @@ STAGES = {
     "generate": ("benchlock.pipeline.run", "generate"),
     "freeze": ("benchlock.pipeline.run", "freeze"),
     "call": ("benchlock.pipeline.run", "call"),
+    "send": ("benchlock.runner.executors:ThreadExecutor", "execute"),
     "seal": ("benchlock.ledger.archive", "seal"),
     "parse": ("benchlock.pipeline.rebuild", "parse"),
     "score": ("benchlock.pipeline.rebuild", "score"),

@@ -96,7 +96,8 @@ class Ledger:
             )
             # Asked in here, as a lost lock shows only on connecting again.
             balance = None if self.database.fault() else _allowance(run, allowance)
-            admitted, new = [], []
+            admitted = []
+            new: list[Entry] = []
             for entry in reserve:
                 cost = entry.record.charged_nanos
                 if entry.record.record_id in held:  # by a commit whose answer never reached us

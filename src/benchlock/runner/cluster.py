@@ -35,7 +35,9 @@ class DaskExecutor:
         # It would log tracebacks for faults that we report in a line.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
-            self._client = distributed.Client(address, timeout=PATIENCE_S, set_as_default=False)
+            self._client: Any = distributed.Client(  # type: ignore[no-untyped-call]
+                address, timeout=PATIENCE_S, set_as_default=False
+            )
         except (OSError, ValueError):
             raise BenchlockError(
                 f"no Dask scheduler answers at {address}: start it, or correct execution.dask"
