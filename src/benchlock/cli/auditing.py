@@ -33,7 +33,7 @@ def verify(
 
     Of a bundle, only the hashes are checked unless --rebuild is given.
     """
-    from benchlock.pipeline.verify import verify
+    from benchlock.actions.publishing.verify import verify
 
     project = Project.find()
     recorded = project.recorded_experiments()
@@ -54,7 +54,7 @@ def verify(
 
 
 def _verify_bundle(bundle: Path, rebuild: bool) -> None:
-    from benchlock.pipeline.verify import verify_bundle
+    from benchlock.actions.publishing.verify import verify_bundle
 
     if not bundle.is_file():
         raise BenchlockError(f"{bundle} is neither a bundle's file nor a recorded experiment")
@@ -81,9 +81,9 @@ def sql(
     form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.TABLE,
 ) -> None:
     """Query every experiment with DuckDB."""
+    from benchlock.actions.inspecting import sql
     from benchlock.formats.json_rows import json_rows
     from benchlock.formats.terminal import print_table
-    from benchlock.pipeline import sql
 
     if any(not each.startswith("experiment=") for each in experiments or ()):
         raise BenchlockError("put the whole query in quotes; only experiment=NAME may follow it")

@@ -32,9 +32,9 @@ def amend(
     ] = None,
 ) -> None:
     """Record a change to the labels, the scoring or the models of a plan that binds."""
+    from benchlock.actions.correcting import amend as amending
+    from benchlock.actions.correcting import withhold as withholding
     from benchlock.formats.terminal import print_results
-    from benchlock.pipeline import amend as amending
-    from benchlock.pipeline import withhold as withholding
 
     if not (reason := _storable(reason).strip()):
         raise BenchlockError("--reason cannot be empty: the report will show it")
@@ -54,7 +54,7 @@ def fork(
     name: Annotated[str, Argument(help="The successor's name.")], overrides: Overrides = None
 ) -> None:
     """Start a successor experiment, to change what models are sent. Overrides are written in."""
-    from benchlock.pipeline.fork import fork
+    from benchlock.actions.correcting.fork import fork
 
     job = _experiment(overrides)
     fork(job, name, overrides or [])
@@ -69,7 +69,7 @@ def review(
     top: Annotated[int, Option(min=1, help="How many scenarios to show.")] = 10,
 ) -> None:
     """List the labels most likely to be wrong: those that most models fail, and fail alike."""
-    from benchlock.pipeline.review import evidence, review
+    from benchlock.actions.correcting.review import evidence, review
 
     suspects = review(_experiment(overrides, needs_file=False).store)
     rest = f" These are the first {top}; --top shows more." * (len(suspects) > top)
@@ -89,7 +89,7 @@ def pin(
     why: Annotated[str | None, Option("--note", metavar="TEXT", help="Kept with the pin.")] = None,
 ) -> None:
     """Keep a recorded answer with its right verdict, for `check` to test the scorer on."""
-    from benchlock.pipeline.pins import pin
+    from benchlock.actions.correcting.pins import pin
     from benchlock.tables.files import shown
 
     job = _experiment(overrides, needs_file=False)

@@ -25,8 +25,8 @@ def atif(
     ] = None,
 ) -> None:
     """Write agents' traces as ATIF, the trajectory format of Harbor."""
+    from benchlock.actions.exchanging.trajectories import export_atif
     from benchlock.pipeline.job import Job
-    from benchlock.pipeline.trajectories import export_atif
 
     count = export_atif(Job.from_arguments(overrides or []).store, run, out)
     print(printable(f"Wrote {count} trace(s) under {out}."))
@@ -47,9 +47,9 @@ def kaggle(
     ] = None,
 ) -> None:
     """Write a suite of single questions as one self-contained Kaggle Benchmarks task."""
+    from benchlock.actions.exchanging.kaggle import export_kaggle
     from benchlock.pipeline.console import note
     from benchlock.pipeline.job import Job
-    from benchlock.pipeline.kaggle import export_kaggle
 
     path, cap = export_kaggle(Job.from_arguments(overrides or []), out, condition, calls)
     print(printable(f"Wrote {path}."))

@@ -27,11 +27,11 @@ def gate(
     summary: Annotated[Path | None, Option(metavar="FILE", help="Write Markdown.")] = None,
 ) -> None:
     """Judge the latest full runs, for CI: exit 1 if they fail, and 3 if undecided."""
+    from benchlock.actions.inspecting.gate import gate
     from benchlock.formats import junit as xml
     from benchlock.formats.gate import Decision
     from benchlock.formats.markdown import page
     from benchlock.formats.terminal import print_sections
-    from benchlock.pipeline.gate import gate
     from benchlock.pipeline.job import Job
 
     try:

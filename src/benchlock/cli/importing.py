@@ -33,9 +33,9 @@ def import_(
     ] = "output",
 ) -> None:
     """Score outputs that were recorded elsewhere, as an unplanned run."""
+    from benchlock.actions.exchanging.harbor_jobs import import_job
+    from benchlock.actions.exchanging.imports import import_run, read_outputs
     from benchlock.formats.terminal import print_results
-    from benchlock.pipeline.harbor_jobs import import_job
-    from benchlock.pipeline.imports import import_run, read_outputs
     from benchlock.pipeline.job import Job
     from benchlock.pipeline.rebuild import rebuild
     from benchlock.results.model import SCORED

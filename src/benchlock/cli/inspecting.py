@@ -36,9 +36,9 @@ def show(
     ] = None,
 ) -> None:
     """Show one trial or, with no scenario, list the failed and flaky ones."""
+    from benchlock.actions.inspecting.show import Inspector
     from benchlock.formats.terminal import print_sections
     from benchlock.pipeline.job import Job
-    from benchlock.pipeline.show import Inspector
 
     scenario, overrides = _scenario_among(arguments or [])
     if scenario is None and (repeat, against) != (None, None):
@@ -79,8 +79,8 @@ def compare(
     form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.TABLE,
 ) -> None:
     """Compare any two runs, scenario by scenario. The difference is A less B."""
+    from benchlock.actions.inspecting.compare import compare
     from benchlock.formats.terminal import print_sections
-    from benchlock.pipeline.compare import compare
     from benchlock.pipeline.job import Job
 
     found = compare(Job.from_arguments(overrides or []).store, a, b)

@@ -37,8 +37,8 @@ def publish(
     ] = None,
 ) -> None:
     """Scan the experiment for leaks, and write it as one content-addressed bundle."""
+    from benchlock.actions.publishing.publish import publish
     from benchlock.pipeline.job import Job
-    from benchlock.pipeline.publish import publish
     from benchlock.tables.files import shown
 
     bundle, digest = publish(Job.from_arguments(overrides or []), output, names(allow))

@@ -56,7 +56,7 @@ def run(
         again=again,
     )
     if dry_run:
-        from benchlock.pipeline.dry_run import dry_run as describe
+        from benchlock.actions.preparing.dry_run import dry_run as describe
 
         for line in describe(job):
             print(printable(line))
@@ -97,8 +97,8 @@ def grant(
     usd: Annotated[float | None, Option(min=0, max=_MOST_USD, help="The most US dollars.")] = None,
 ) -> None:
     """Set the experiment's allowance, or show it. What earlier grants spent still counts."""
+    from benchlock.actions.preparing.grant import grant
     from benchlock.pipeline.budget import describe
-    from benchlock.pipeline.grant import grant
     from benchlock.pipeline.job import Job
 
     if usd is not None and math.isnan(usd):
@@ -111,7 +111,7 @@ def grant(
 
 def check(overrides: Overrides = None, only: Filter = None) -> None:
     """Test a suite with no model: its oracle, baselines and known wrong answers."""
-    from benchlock.pipeline.check import check
+    from benchlock.actions.preparing.check import check
     from benchlock.pipeline.job import Job
 
     faults = 0

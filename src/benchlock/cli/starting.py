@@ -36,7 +36,7 @@ def init(
     ] = None,
 ) -> None:
     """Start a project: git, DVC, conf, stages, and an example or your own cases."""
-    from benchlock.pipeline.init import OwnModel, OwnSuite, init
+    from benchlock.actions.preparing.init import OwnModel, OwnSuite, init
 
     suite = None
     if cases and prompt and target:

@@ -12,7 +12,7 @@ def view(
     no_open: Annotated[bool, Option("--no-open", help="Only print the page's path.")] = False,
 ) -> None:
     """Open the dashboard, for every experiment. It needs no server and no network."""
-    from benchlock.pipeline.view import write_dashboard
+    from benchlock.actions.inspecting.view import write_dashboard
 
     page = write_dashboard(Project.find())
     print(page)

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.dashboard.columns import batches
 from benchlock.dashboard.scripts import packed_table, shard_bounds, write_script
 from benchlock.dashboard.usage import usage_by_trial
 from benchlock.plan.roster import Roster
@@ -33,7 +32,7 @@ class TrialIndex:
 def write_trials(roster: Roster, folder: Path) -> TrialIndex:
     store, index, usage = roster.store, TrialIndex(), usage_by_trial(roster)
     checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
-    in_step = (batches(store.table(each)) for each in (ANSWERS, VERDICTS))
+    in_step = (each.batches(store.table(each)) for each in (ANSWERS, VERDICTS))
     for answers, verdicts in zip(*in_step, strict=True):
         first, keys = len(index.marks), _keys(answers)
         parts = answers.select(_FROM_ANSWERS), verdicts.select(_FROM_VERDICTS)
@@ -52,7 +51,7 @@ class _Details:
     """A table with any number of rows for each trial, read in step with the trials."""
 
     def __init__(self, table: TableFormat, path: Path) -> None:
-        self._batches = batches(path)
+        self._batches = table.batches(path)
         self._unread = table.schema.empty_table()
 
     def of(self, keys: pa.ChunkedArray) -> tuple[pa.Table, Ints]:

@@ -3,7 +3,6 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.dashboard.columns import batches
 from benchlock.plan.roster import Roster
 from benchlock.tables.derived import ANSWERS
 from benchlock.tables.records import RECORDS
@@ -19,13 +18,12 @@ def usage_by_trial(roster: Roster) -> pa.Table:
         batch
         for run in roster.runs
         for name in roster.recorded.segments[run.id]
-        for batch in batches(store.folder / run.folder / name, _READ)
+        for batch in RECORDS.batches(store.folder / run.folder / name, *_READ)
     )
     records = pa.concat_tables([RECORDS.schema.empty_table().select(_READ), *segments])
     goes = records.group_by("try_id", use_threads=False).aggregate(
         [("attempt", "count"), *((name, "sum") for name in _SUMMED)]
     )
-    answers = batches(store.table(ANSWERS), ["try_id"])
-    standing = pa.chunked_array([each["try_id"].combine_chunks() for each in answers], pa.string())
+    standing = ANSWERS.read(store.table(ANSWERS), "try_id")["try_id"]
     totals = {"calls": goes["attempt_count"], **{name: goes[f"{name}_sum"] for name in _SUMMED}}
     return pa.table(totals).take(pc.index_in(standing, goes["try_id"]))

@@ -1,1 +1,1 @@
-"""The six stages (generate, freeze, call, parse, score, report), and the work built on them."""
+"""The six stages (generate, freeze, call, parse, score, report), and what they share."""

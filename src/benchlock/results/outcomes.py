@@ -15,8 +15,6 @@ from benchlock.statistics.tally import Ints, Mask
 from benchlock.tables.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
 from benchlock.tables.parquet import rows_of
 
-_FROM_ANSWERS = ("finish_reason", "loss")
-
 
 @dataclass
 class Outcomes:
@@ -73,11 +71,11 @@ class Outcomes:
 def read_outcomes(roster: Roster) -> list[Outcomes]:
     store = roster.store
     trials = VERDICTS.read(store.table(VERDICTS))
-    endings = [batch.select(_FROM_ANSWERS) for batch in ANSWERS.batches(store.table(ANSWERS))]
-    for name in _FROM_ANSWERS if endings else ():
-        trials = trials.append_column(name, pa.concat_tables(endings)[name])
+    endings = ANSWERS.read(store.table(ANSWERS), "finish_reason", "loss")
+    for name in endings.column_names:
+        trials = trials.append_column(name, endings[name])
     failed: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for batch in CHECKS.batches(store.table(CHECKS)):
+    for batch in CHECKS.batches(store.table(CHECKS), "run_id", "name", "passed"):
         for run_id, name in rows_of(batch.filter(pc.invert(batch["passed"])), "run_id", "name"):
             failed[run_id][name] += 1
     measures = MEASURES.read(store.table(MEASURES))

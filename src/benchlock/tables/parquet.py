@@ -91,18 +91,25 @@ class TableFormat:
         file.add_key_value_metadata({_VERSION_KEY: str(self._version)})
         return file
 
-    def batches(self, path: Path) -> Iterator[pa.Table]:
+    def batches(self, path: Path, *columns: str) -> Iterator[pa.Table]:
+        """Of all columns if none is named."""
+        part = self._part(columns) if columns else self
         try:
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 version = (file.metadata.metadata or {}).get(_VERSION_KEY, b"0")
                 require_format(path, int(version), self._version)
                 for group in range(file.num_row_groups):
-                    yield self.checked(file.read_row_group(group, use_threads=False))
+                    yield part.checked(
+                        file.read_row_group(group, columns or None, use_threads=False)
+                    )
         except FileNotFoundError:
             raise DamagedError(f"{shown(path)} is missing") from None
         except _UNREADABLE as error:
             fault = str(error).strip().partition("\n")[0]
             raise DamagedError(f"{shown(path)} was altered: {fault}") from None
+
+    def _part(self, columns: Sequence[str]) -> "TableFormat":
+        return TableFormat(*map(self.schema.field, columns), allowed=self._allowed)
 
     def read_sealed(self, path: Path) -> pa.Table:
         table = self.read(path)
@@ -110,8 +117,9 @@ class TableFormat:
             raise DamagedError(f"{shown(path)} was altered: it does not match its checksum")
         return table
 
-    def read(self, path: Path) -> pa.Table:
-        return pa.concat_tables([self.schema.empty_table(), *self.batches(path)])
+    def read(self, path: Path, *columns: str) -> pa.Table:
+        empty = self.schema.empty_table().select(columns or self.schema.names)
+        return pa.concat_tables([empty, *self.batches(path, *columns)])
 
 
 class TableWriter:

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from benchlock.actions.correcting.pins import pin_outcomes, pins_of
 from benchlock.authoring import Baseline
 from benchlock.pipeline.baselines import baseline_faults, play_all, verdict_on
 from benchlock.pipeline.generate import Proposal, generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.leaks import findings, suite_leaks, suite_remedy
-from benchlock.pipeline.pins import pin_outcomes, pins_of
 from benchlock.pipeline.proving import oracle_faults, pair_faults
 from benchlock.plan.drift import listed
 from benchlock.plan.plan import ORACLE

@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat
 
+from benchlock.actions.exchanging.imports import Imported, import_run
 from benchlock.errors import BenchlockError
 from benchlock.formats.atif import turns_from_atif
 from benchlock.pipeline.console import note
 from benchlock.pipeline.generate import Proposal
-from benchlock.pipeline.imports import Imported, import_run
 from benchlock.pipeline.job import Job
 from benchlock.plan.drift import listed
 from benchlock.plan.runs import Run

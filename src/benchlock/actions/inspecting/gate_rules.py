@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from benchlock import statistics
+from benchlock.actions.inspecting.compare import asked_alike, with_verdicts
 from benchlock.formats.gate import Decision, Ruling
 from benchlock.formats.numbers import counted, p_value, percent, points
-from benchlock.pipeline.compare import asked_alike, with_verdicts
 from benchlock.results.gaps import compare_family, is_significant
 from benchlock.results.model import RunGap, RunResult
 from benchlock.results.outcomes import Outcomes

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from benchlock.actions.correcting.rejudging import recorded_replies
+from benchlock.actions.correcting.withhold import chosen_repeat
 from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.proving import first_failure
 from benchlock.pipeline.rebuild import derived
-from benchlock.pipeline.rejudging import recorded_replies
 from benchlock.pipeline.score import verdict_on_reply
-from benchlock.pipeline.withhold import chosen_repeat
 from benchlock.plan.lookup import find_run
 from benchlock.project import BUNDLED
 from benchlock.suites import loading

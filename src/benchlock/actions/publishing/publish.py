@@ -7,9 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchlock.actions.publishing.bundle import MANIFEST_FILE, Manifest, files_under, pack, sha256
+from benchlock.actions.publishing.verify import hash_faults
 from benchlock.dashboard import SITE_FOLDER
 from benchlock.errors import BenchlockError
-from benchlock.pipeline.bundle import MANIFEST_FILE, Manifest, files_under, pack, sha256
 from benchlock.pipeline.console import note
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
@@ -17,7 +18,6 @@ from benchlock.pipeline.job import Job
 from benchlock.pipeline.leaks import BUNDLES, findings, refuse_findings, source_files
 from benchlock.pipeline.ledgers import reconciled
 from benchlock.pipeline.rebuild import rebuild
-from benchlock.pipeline.verify import hash_faults
 from benchlock.plan.roster import Roster
 from benchlock.plan.runs import Publication
 from benchlock.plan.store import PLAN_FILE, Store

@@ -3,11 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from benchlock.actions.inspecting.compare import require_score
+from benchlock.actions.inspecting.gate_rules import (
+    Candidate,
+    drop_rulings,
+    threshold_ruling,
+    unjudgeable,
+)
 from benchlock.errors import BenchlockError
 from benchlock.formats.gate import Decision, GatedRun, GateReport, Ruling, Task
 from benchlock.formats.sections import named
-from benchlock.pipeline.compare import require_score
-from benchlock.pipeline.gate_rules import Candidate, drop_rulings, threshold_ruling, unjudgeable
 from benchlock.pipeline.generate import load_suite
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived

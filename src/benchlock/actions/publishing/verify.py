@@ -7,17 +7,17 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchlock.actions.correcting.rejudging import amendment_faults
+from benchlock.actions.publishing.bundle import manifest_faults, name_faults, sha256, unpack
 from benchlock.config import compose
 from benchlock.errors import BenchlockError, DamagedError
 from benchlock.formats.markdown import report_page
 from benchlock.ledger.scrubbing import holds_bodies
-from benchlock.pipeline.bundle import manifest_faults, name_faults, sha256, unpack
 from benchlock.pipeline.freeze import drift_from_head
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import require_whole
 from benchlock.pipeline.parse import parse
-from benchlock.pipeline.rejudging import amendment_faults
 from benchlock.pipeline.score import score
 from benchlock.plan.drift import listed
 from benchlock.plan.roster import Recorded, Roster

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
+from benchlock.actions.preparing.first_commit import commit_new_project
 from benchlock.config.compose import make_current
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.console import note
-from benchlock.pipeline.first_commit import commit_new_project
 from benchlock.pipeline.freeze import vet
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import pyarrow.compute as pc
 
+from benchlock.actions.correcting.amend import amending, append
+from benchlock.actions.correcting.rejudging import Judged, marks, recorded_replies, rejudge
 from benchlock.errors import BenchlockError
-from benchlock.pipeline.amend import amending, append
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import catch_up
 from benchlock.pipeline.rebuild import rebuild
-from benchlock.pipeline.rejudging import Judged, marks, recorded_replies, rejudge
 from benchlock.plan.history import Withheld
 from benchlock.plan.lookup import find_run
 from benchlock.plan.roster import Entrant, Roster

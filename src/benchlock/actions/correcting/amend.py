@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from benchlock.actions.correcting.rejudging import marks, recorded_replies, rejudge
 from benchlock.authoring import Verdict
 from benchlock.errors import BenchlockError
 from benchlock.ledger.archive import Archive
@@ -14,7 +15,6 @@ from benchlock.pipeline.ledgers import reconciled
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.proving import first_failure, refuse
 from benchlock.pipeline.rebuild import deriving, rebuild
-from benchlock.pipeline.rejudging import marks, recorded_replies, rejudge
 from benchlock.pipeline.selection import Selection
 from benchlock.plan.drift import Drift, listed
 from benchlock.plan.history import UNJUDGED, Amendment, Withheld

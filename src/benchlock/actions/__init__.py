@@ -1,0 +1,1 @@
+"""What commands do around the pipeline, a package for each kind of work."""

@@ -1,0 +1,1 @@
+"""Correcting a plan that binds, and finding what to correct."""

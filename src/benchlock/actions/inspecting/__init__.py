@@ -1,0 +1,1 @@
+"""Reading what is recorded: queries, single trials, comparisons and the gate."""

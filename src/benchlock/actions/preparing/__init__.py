@@ -1,0 +1,1 @@
+"""What comes before a run: a project, a tested suite, a preview and an allowance."""

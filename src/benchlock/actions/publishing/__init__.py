@@ -1,0 +1,1 @@
+"""Bundles, and verifying what was published."""
