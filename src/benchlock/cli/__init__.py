@@ -18,6 +18,7 @@ from benchlock.cli import (
     viewing,
 )
 from benchlock.pipeline.console import plain_errors
+from benchlock.pipeline.tuning import tune_process
 
 COMMANDS = (
     starting.init,
@@ -73,5 +74,6 @@ def _benchlock(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    tune_process()
     with plain_errors():
         app(arguments, prog_name="benchlock")

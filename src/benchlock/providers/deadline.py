@@ -65,10 +65,23 @@ class _Response(http.client.HTTPResponse):
 
 class _Connection(HTTPConnection):
     response_class = _Response
+    _unsent: list[bytes] | None = None
 
     def request(self, *args: Any, **kwargs: Any) -> None:
         if self.is_closed:
             self.connect()
         self.timeout = attempt.time_left()
         attempt.connected = True
-        super().request(*args, **kwargs)
+        # Head and body leave together: each write hands the interpreter lock to another thread.
+        self._unsent = []
+        try:
+            super().request(*args, **kwargs)
+            super().send(b"".join(self._unsent))
+        finally:
+            self._unsent = None
+
+    def send(self, data: Any) -> None:
+        if self._unsent is None:
+            super().send(data)
+        else:
+            self._unsent.append(data)
