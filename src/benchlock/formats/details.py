@@ -5,8 +5,8 @@ from functools import partial
 
 from benchlock.formats.numbers import fraction, mean, percent
 from benchlock.formats.sections import Row, Section, gap_cells, named
-from benchlock.plan.drift import listed
 from benchlock.results.model import Findings, Results, RunResult
+from benchlock.wording import listed
 
 Scored = Mapping[str, Findings]
 

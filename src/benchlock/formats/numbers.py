@@ -1,6 +1,7 @@
 """How reports write numbers."""
 
 from benchlock.results.model import Count, Mean, Spend
+from benchlock.wording import counted
 
 
 def percent(share: float | None) -> str:
@@ -25,10 +26,6 @@ def fraction(count: Count | None) -> str:
 
 def mean(measure: Mean) -> str:
     return f"{measure.total:.0f}/{measure.trials}" if measure.is_flag else f"{measure.mean:.4g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def dollars(usd: float) -> str:

@@ -3,17 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from benchlock.formats.numbers import (
-    cost,
-    counted,
-    fraction,
-    interval,
-    mean,
-    p_value,
-    percent,
-    points,
-)
-from benchlock.plan.drift import listed
+from benchlock.formats.numbers import cost, fraction, interval, mean, p_value, percent, points
 from benchlock.results.model import (
     ERROR,
     SCORED,
@@ -26,6 +16,7 @@ from benchlock.results.model import (
     Spend,
 )
 from benchlock.tables.derived import FALSE_SUCCESS
+from benchlock.wording import counted, listed
 
 Row = Mapping[str, str | None]
 

@@ -5,9 +5,9 @@ from itertools import takewhile, zip_longest
 from typing import Any
 
 from benchlock.authoring import Check
-from benchlock.formats.numbers import counted
 from benchlock.results.trials import Trial
 from benchlock.suites.suite import Trace
+from benchlock.wording import counted
 
 Json = Mapping[str, Any]
 Step = tuple[str, str]

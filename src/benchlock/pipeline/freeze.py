@@ -8,9 +8,10 @@ from benchlock.pipeline.generate import Generated, Proposal
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.leaks import refuse_suite_leaks
 from benchlock.pipeline.proving import pair_faults, prove, refuse
-from benchlock.plan.drift import Drift, drift, listed
+from benchlock.plan.drift import Drift, drift
 from benchlock.plan.store import PLAN_FILE, Store
 from benchlock.tables.files import shown
+from benchlock.wording import listed
 
 
 def freeze(job: Job, generated: Generated, bound: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from benchlock.plan.plan import Plan
 from benchlock.tables.hashing import canonical_json
 from benchlock.tables.scenarios import LABEL_COLUMNS, SENT_COLUMNS, Scenarios
+from benchlock.wording import listed
 
 _ABSENT = object()
 _COLUMN_WORDS = {"system": "system prompt", "target": "label"}
@@ -44,11 +45,6 @@ def drift(old: Plan, old_scenarios: Scenarios, new: Plan, new_scenarios: Scenari
         for name in sorted({*before, *after})
     }
     return Drift(sent, {name: lines for name, lines in models.items() if lines}, scoring)
-
-
-def listed(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return separator.join(names[:most]) + rest
 
 
 def _settings(plan: Plan) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
 from benchlock.errors import BenchlockError
-from benchlock.plan.drift import listed
 from benchlock.plan.runs import PLANNED
+from benchlock.wording import listed
 
 
 class Named(Protocol):

@@ -19,6 +19,7 @@ from benchlock.results.model import (
 from benchlock.results.outcomes import read_outcomes
 from benchlock.results.standing import standing, total_spend
 from benchlock.tables.derived import SPEND
+from benchlock.wording import UNPROVEN
 
 
 def summarize(roster: Roster) -> Results:
@@ -80,7 +81,7 @@ def _plan_summary(roster: Roster, plan: Plan) -> PlanSummary:
 
 def _caveats(roster: Roster, plan: PlanSummary, runs: Sequence[RunResult]) -> Iterator[str]:
     if not plan.proven:
-        yield "The suite has no oracle, so it is unproven that its tasks can be solved."
+        yield UNPROVEN
     if on_host := sorted({run.model for run in runs if run.notes.get("sandbox") == "host"}):
         yield f"Commands ran on the host, with no sandbox, for: {', '.join(on_host)}."
     if plan.forked_from:

@@ -16,7 +16,7 @@ from benchlock.pipeline.parse import parse
 from benchlock.pipeline.proving import first_failure, refuse
 from benchlock.pipeline.rebuild import deriving, rebuild
 from benchlock.pipeline.selection import Selection
-from benchlock.plan.drift import Drift, listed
+from benchlock.plan.drift import Drift
 from benchlock.plan.history import UNJUDGED, Amendment, Withheld
 from benchlock.plan.plan import NOP, ORACLE, Plan
 from benchlock.plan.roster import Entrant, Roster
@@ -25,6 +25,7 @@ from benchlock.results.model import Results
 from benchlock.suites.grading import SuiteFaultError
 from benchlock.tables.derived import Reply
 from benchlock.tables.records import ANSWERED
+from benchlock.wording import listed
 
 
 def amend(job: Job, reason: str) -> Results:

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.drift import listed
 from benchlock.plan.roster import Roster
 from benchlock.plan.store import Store
 from benchlock.suites.grading import FINISHED, FORMAT
 from benchlock.tables.derived import ANSWERS, CHECKS, VERDICTS
 from benchlock.tables.hashing import canonical_json
 from benchlock.tables.parquet import rows_of
+from benchlock.wording import listed
 
 Trial = tuple[str, str, int]
 Objection = tuple[str, str | None, str | None]

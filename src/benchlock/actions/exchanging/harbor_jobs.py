@@ -16,11 +16,11 @@ from benchlock.formats.atif import turns_from_atif
 from benchlock.pipeline.console import note
 from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.job import Job
-from benchlock.plan.drift import listed
 from benchlock.plan.runs import Run
 from benchlock.tables.documents import read_text, validated
 from benchlock.tables.files import shown
 from benchlock.tables.records import Record, closing_record
+from benchlock.wording import listed
 
 _RESULT = "result.json"
 # Harbor grades these trials all the same. Here they are the model's failures, as in any run.

@@ -14,12 +14,12 @@ from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import Proposal, generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import reconciled
-from benchlock.plan.drift import listed
 from benchlock.plan.plan import Condition, Plan
 from benchlock.plan.runs import Purpose, Run, new_batch
 from benchlock.suites.cases import Row, read_cases, with_ids
 from benchlock.tables.hashing import digest
 from benchlock.tables.records import Record, closing_record, hash_bodies
+from benchlock.wording import listed
 
 _ID, _REPEAT = "id", "repeat"
 _CONTENT = "imported_sha256"

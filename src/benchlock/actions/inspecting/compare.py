@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from benchlock.errors import BenchlockError
-from benchlock.formats.numbers import counted
 from benchlock.formats.sections import Section, comparisons, leaderboard, named
 from benchlock.pipeline.rebuild import derived
 from benchlock.plan.lookup import find_run
@@ -16,6 +15,7 @@ from benchlock.results.model import SCORED, Results, RunGap, RunResult
 from benchlock.results.outcomes import Outcomes, read_outcomes
 from benchlock.statistics.tally import Mask
 from benchlock.tables.parquet import rows_of
+from benchlock.wording import counted
 
 
 @dataclass(frozen=True)

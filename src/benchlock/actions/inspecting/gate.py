@@ -16,7 +16,7 @@ from benchlock.formats.sections import named
 from benchlock.pipeline.generate import load_suite
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.drift import drift, listed
+from benchlock.plan.drift import drift
 from benchlock.plan.lookup import find_run
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.plan.runs import NO_CONDITION, Purpose
@@ -24,6 +24,7 @@ from benchlock.plan.store import Store
 from benchlock.results.outcomes import read_outcomes
 from benchlock.results.trials import read_trials
 from benchlock.suites.suite import Suite, Thresholds
+from benchlock.wording import listed
 
 Cell = tuple[str, str]
 """A model and a condition."""

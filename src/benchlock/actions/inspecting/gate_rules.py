@@ -9,12 +9,13 @@ import numpy as np
 from benchlock import statistics
 from benchlock.actions.inspecting.compare import asked_alike, with_verdicts
 from benchlock.formats.gate import Decision, Ruling
-from benchlock.formats.numbers import counted, p_value, percent, points
+from benchlock.formats.numbers import p_value, percent, points
 from benchlock.results.gaps import compare_family, is_significant
 from benchlock.results.model import RunGap, RunResult
 from benchlock.results.outcomes import Outcomes
 from benchlock.statistics.tally import Mask
 from benchlock.tables.records import LOST
+from benchlock.wording import counted
 
 # A mean of pass rates can fall short of an equal threshold in its last bit.
 _ROUNDING = 1e-9

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from benchlock.errors import BenchlockError
-from benchlock.formats.numbers import counted
 from benchlock.formats.sections import Row, Section, named
 from benchlock.formats.trial import parting, whole_trial
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.drift import listed
 from benchlock.plan.lookup import find_run
 from benchlock.plan.roster import Entrant
 from benchlock.plan.runs import PLANNED, Purpose
@@ -18,6 +16,7 @@ from benchlock.plan.store import Store
 from benchlock.results.outcomes import Outcomes, read_outcomes
 from benchlock.results.trials import Trial, read_trials
 from benchlock.runner.prompting import Prompter
+from benchlock.wording import counted, listed
 
 
 class Inspector:

@@ -11,12 +11,12 @@ from benchlock.pipeline.generate import Proposal, generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.leaks import findings, suite_leaks, suite_remedy
 from benchlock.pipeline.proving import oracle_faults, pair_faults
-from benchlock.plan.drift import listed
 from benchlock.plan.plan import ORACLE
 from benchlock.runner.trials import redactor
 from benchlock.suites.grading import Grader, SuiteFaultError
 from benchlock.suites.suite import Arena
 from benchlock.tables.scenarios import Scenarios
+from benchlock.wording import UNPROVEN, listed
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _agents(job: Job, proposal: Proposal, arena: Arena) -> Iterator[Finding]:
         passed = sum(bool(verdict and verdict.passed) for verdict in verdicts)
         yield Finding(f"{name}: {passed}/{len(scenarios)} in {arena.engine}")
     if ORACLE not in baselines:
-        yield Finding("The suite has no oracle, so it is unproven that its tasks can be solved.")
+        yield Finding(UNPROVEN)
     faults = list(baseline_faults(plan, scenarios, played))
     if suite.rules:
         traces = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from benchlock.formats.numbers import counted
 from benchlock.pipeline.budget import WorstCase, worst_case
 from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
@@ -13,6 +12,7 @@ from benchlock.pipeline.selection import Selection
 from benchlock.plan.history import History
 from benchlock.runner.prompting import Prompter
 from benchlock.statistics import smallest_detectable_gap
+from benchlock.wording import counted
 
 
 def dry_run(job: Job) -> Iterator[str]:

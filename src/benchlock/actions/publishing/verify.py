@@ -19,7 +19,6 @@ from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import require_whole
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.score import score
-from benchlock.plan.drift import listed
 from benchlock.plan.roster import Recorded, Roster
 from benchlock.plan.store import PLAN_FILE, REPORT_FILE, RESULTS_FILE, Store
 from benchlock.project import Project
@@ -28,6 +27,7 @@ from benchlock.results.summary import summarize
 from benchlock.tables.documents import read_text, read_yaml
 from benchlock.tables.files import shown
 from benchlock.tables.records import RECORDS
+from benchlock.wording import listed
 
 
 def verify(project: Project, experiment: str) -> list[str]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
-from benchlock.plan.drift import listed
 from benchlock.plan.plan import NOP, ORACLE, Component, Condition, Method
 from benchlock.sandbox import Layout
 from benchlock.suites.clibench.arena import ToolArena
@@ -22,6 +21,7 @@ from benchlock.suites.suite import Suite, SuiteRequest, Thresholds
 from benchlock.tables.files import shown
 from benchlock.tables.hashing import digest
 from benchlock.tables.scenarios import Scenarios
+from benchlock.wording import listed
 
 _SYSTEM = "You work in a shell with the command-line tool `{cli}`. Do what the user asks."
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
-from benchlock.plan.drift import listed
 from benchlock.sandbox import (
     Layout,
     SandboxError,
@@ -24,6 +23,7 @@ from benchlock.suites.harbor.environments import environment_for, python_folders
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
 from benchlock.suites.harbor.support import filled, host_variables, refusal
 from benchlock.suites.harbor.task import DOCKERFILE, Task
+from benchlock.wording import listed
 
 BUBBLEWRAP = "bubblewrap"
 

@@ -12,7 +12,6 @@ from pydantic import Field
 from benchlock.authoring import Scenario
 from benchlock.checks import claims
 from benchlock.errors import BenchlockError
-from benchlock.plan.drift import listed
 from benchlock.plan.plan import NOP, ORACLE, Component, Method
 from benchlock.sandbox import SandboxSettings
 from benchlock.suites.grading import RECORDED
@@ -25,6 +24,7 @@ from benchlock.suites.harbor.task import SOLUTION, Task, find_tasks
 from benchlock.suites.suite import Suite, SuiteRequest
 from benchlock.tables.documents import Typed, validated
 from benchlock.tables.scenarios import Scenarios
+from benchlock.wording import listed
 
 MAX_TURNS = 100
 SYSTEM = "You work in a Linux shell. Each command starts in the task's working folder."
