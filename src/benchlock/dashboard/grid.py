@@ -9,7 +9,6 @@ import pyarrow as pa
 from benchlock.dashboard.scripts import packed, packed_table, shard_bounds, write_script
 from benchlock.dashboard.trials import TrialIndex
 from benchlock.plan.roster import Entrant, Roster
-from benchlock.plan.runs import Purpose
 from benchlock.runner.prompting import Prompter
 from benchlock.tables.scenarios import Scenarios
 
@@ -53,7 +52,7 @@ def _write_scenarios(entrant: Entrant, number: int, folder: Path) -> dict[str, A
 
 def _request(entrant: Entrant) -> dict[str, Any]:
     """What the run added to each scenario's own system prompt, and the settings that it sent."""
-    if entrant.purpose in (Purpose.BASELINE, Purpose.IMPORT):
+    if not entrant.was_prompted:
         return {"system": {"values": [None]}, "settings": None}
     prompter = Prompter(entrant.plan, entrant.model, entrant.condition)
     # Only an agent's task can change what is added.

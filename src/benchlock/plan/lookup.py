@@ -1,31 +1,22 @@
-"""Finding the run that a user means."""
+"""Finding the run, and the repeat, that a user means."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeVar
 
 from benchlock.errors import BenchlockError
+from benchlock.plan.roster import Entrant
 from benchlock.plan.runs import PLANNED
 from benchlock.wording import listed
 
 
-class Named(Protocol):
-    @property
-    def id(self) -> str: ...
-    @property
-    def model(self) -> str: ...
-    @property
-    def condition(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
+def runs_named(runs: Iterable[Entrant], name: str) -> list[Entrant]:
+    """Every run of a `model` or a `model/condition`."""
+    return [run for run in runs if name in (run.model, f"{run.model}/{run.condition}")]
 
 
-R = TypeVar("R", bound=Named)
-
-
-def find_run(runs: Iterable[R], reference: str) -> R:
+def find_run(runs: Iterable[Entrant], reference: str) -> Entrant:
     """By id, `model`, `model/condition` or an id's ending. A name means its planned run, if any."""
     known = list(runs)
-    named = [run for run in known if reference in (run.model, f"{run.model}/{run.condition}")]
+    named = runs_named(known, reference)
     found = (
         [run for run in known if run.id == reference]
         or [run for run in named if run.kind == PLANNED]
@@ -44,3 +35,15 @@ def find_run(runs: Iterable[R], reference: str) -> R:
         f"no run is called {reference!r}. "
         + (f"Give a run's id, its ending or one of {models}" if known else "Nothing has run yet")
     )
+
+
+def chosen_repeat(entrant: Entrant, scenario_id: str, repeat: int | None) -> int:
+    """It may be left out where a scenario has only one."""
+    if scenario_id not in entrant.scenarios.position:
+        raise BenchlockError(f"the run {entrant.id} has no scenario {scenario_id!r}")
+    count = entrant.repeats[entrant.scenarios.position[scenario_id]]
+    if count > 1 if repeat is None else repeat >= count:
+        raise BenchlockError(
+            f"scenario {scenario_id} has {count} repeat(s): name one from 0 to {count - 1}"
+        )
+    return repeat or 0

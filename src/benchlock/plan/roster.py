@@ -75,6 +75,11 @@ class Entrant:
     def is_baseline(self) -> bool:
         return self.purpose is Purpose.BASELINE
 
+    @property
+    def was_prompted(self) -> bool:
+        """Whether Benchlock builds its requests. A baseline has none, and an import had others."""
+        return self.purpose not in (Purpose.BASELINE, Purpose.IMPORT)
+
     @cached_property
     def repeats(self) -> list[int]:
         return [1] * len(self.scenarios) if self.is_baseline else self.plan.repeats(self.scenarios)

@@ -6,7 +6,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from benchlock.actions.correcting.rejudging import recorded_replies
-from benchlock.actions.correcting.withhold import chosen_repeat
 from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.generate import Proposal
@@ -14,7 +13,7 @@ from benchlock.pipeline.job import Job
 from benchlock.pipeline.proving import first_failure
 from benchlock.pipeline.rebuild import derived
 from benchlock.pipeline.score import verdict_on_reply
-from benchlock.plan.lookup import find_run
+from benchlock.plan.lookup import chosen_repeat, find_run
 from benchlock.project import BUNDLED
 from benchlock.suites import loading
 from benchlock.suites.grading import Grader, SuiteFaultError

@@ -13,7 +13,7 @@ from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import catch_up
 from benchlock.pipeline.rebuild import rebuild
 from benchlock.plan.history import Withheld
-from benchlock.plan.lookup import find_run
+from benchlock.plan.lookup import chosen_repeat, find_run
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.plan.store import Store
 from benchlock.results.model import Results
@@ -63,18 +63,6 @@ def _run_and_rest(runs: Sequence[Entrant], reference: str) -> tuple[Entrant, str
         with suppress(BenchlockError):
             return find_run(runs, ":".join(parts[:cut])), ":".join(parts[cut:])
     return find_run(runs, parts[0]), ":".join(parts[1:])
-
-
-def chosen_repeat(entrant: Entrant, scenario_id: str, repeat: int | None) -> int:
-    """It may be left out where a scenario has only one."""
-    if scenario_id not in entrant.scenarios.position:
-        raise BenchlockError(f"the run {entrant.id} has no scenario {scenario_id!r}")
-    count = entrant.repeats[entrant.scenarios.position[scenario_id]]
-    if count > 1 if repeat is None else repeat >= count:
-        raise BenchlockError(
-            f"scenario {scenario_id} has {count} repeat(s): name one from 0 to {count - 1}"
-        )
-    return repeat or 0
 
 
 def _withheld(

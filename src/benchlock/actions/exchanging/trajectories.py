@@ -42,9 +42,10 @@ def export_atif(store: Store, reference: str | None, folder: Path) -> int:
 def _trajectories(store: Store, entrant: Entrant) -> Iterator[tuple[str, Json]]:
     if not (entrant.run and entrant.plan.has_agents):
         return
-    was_called = entrant.purpose not in (Purpose.BASELINE, Purpose.IMPORT)
-    prompter = Prompter(entrant.plan, entrant.model, entrant.condition) if was_called else None
-    model = entrant.plan.request.models[entrant.model].name if was_called else entrant.model
+    prompter, model = None, entrant.model
+    if entrant.was_prompted:
+        prompter = Prompter(entrant.plan, entrant.model, entrant.condition)
+        model = entrant.plan.request.models[entrant.model].name
     agent = {"name": "benchlock", "version": version("benchlock"), "model_name": model}
     if notes := entrant.run.notes if entrant.purpose is Purpose.IMPORT else None:
         agent |= {"name": notes["agent"], "version": notes["agent_version"]}

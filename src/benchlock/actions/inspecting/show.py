@@ -9,9 +9,9 @@ from benchlock.errors import BenchlockError
 from benchlock.formats.sections import Row, Section, named
 from benchlock.formats.trial import parting, whole_trial
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.lookup import find_run
+from benchlock.plan.lookup import find_run, runs_named
 from benchlock.plan.roster import Entrant
-from benchlock.plan.runs import PLANNED, Purpose
+from benchlock.plan.runs import PLANNED
 from benchlock.plan.store import Store
 from benchlock.results.outcomes import Outcomes, read_outcomes
 from benchlock.results.trials import Trial, read_trials
@@ -28,11 +28,7 @@ class Inspector:
         self._outcomes = {run.entrant.id: run for run in read_outcomes(roster)}
         self._runs = [each for each in roster.entrants if each.run and not each.is_baseline]
         if reference is not None:
-            self._runs = [
-                each
-                for each in self._runs
-                if reference in (each.model, f"{each.model}/{each.condition}")
-            ] or [find_run(roster.entrants, reference)]
+            self._runs = runs_named(self._runs, reference) or [find_run(roster.entrants, reference)]
         if not self._runs:
             raise BenchlockError(f"{store.experiment} has no run yet: `benchlock run` makes one")
 
@@ -123,7 +119,7 @@ def _telling(trials: Sequence[Trial], other: Trial | None) -> Trial:
 
 def _asked(entrant: Entrant, scenario_id: str) -> tuple[str | None, str]:
     [scenario] = entrant.scenarios.pick([scenario_id])
-    if entrant.purpose in (Purpose.BASELINE, Purpose.IMPORT):
+    if not entrant.was_prompted:
         return scenario.system, scenario.prompt
     prompter = Prompter(entrant.plan, entrant.model, entrant.condition)
     return prompter.system(scenario), scenario.prompt
