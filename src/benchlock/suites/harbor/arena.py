@@ -21,8 +21,9 @@ from benchlock.sandbox.images import DEFAULT_IMAGE
 from benchlock.suites.harbor.bench import TRIAL_FOLDERS, Bench
 from benchlock.suites.harbor.environments import environment_for, python_folders
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
-from benchlock.suites.harbor.support import filled, host_variables, refusal
+from benchlock.suites.harbor.refusals import refusal
 from benchlock.suites.harbor.task import DOCKERFILE, Task
+from benchlock.suites.harbor.variables import filled, host_variables
 from benchlock.wording import listed
 
 BUBBLEWRAP = "bubblewrap"

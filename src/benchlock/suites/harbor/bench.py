@@ -12,8 +12,8 @@ from benchlock.sandbox import CommandResult, Sandbox, SandboxError, WreckedSandb
 from benchlock.sandbox.process import decode
 from benchlock.suites.harbor.changes import describe_changes
 from benchlock.suites.harbor.rewards import read_rewards
-from benchlock.suites.harbor.support import filled
 from benchlock.suites.harbor.task import Task
+from benchlock.suites.harbor.variables import filled
 
 TOO_SMALL, TOO_EAGER = "too-small", "too-eager"
 TRIAL_FOLDERS = ("/logs/agent", "/logs/artifacts", "/logs/verifier", "/solution", "/tests")

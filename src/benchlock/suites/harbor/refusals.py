@@ -1,14 +1,11 @@
-"""What a task may ask for and not get, and the host variables that it gets only on request."""
+"""What a task may ask for and not get."""
 
-import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 
-from benchlock.errors import BenchlockError
 from benchlock.suites.harbor.task import DOCKERFILE, VERIFIER, Task
 
 _COMPOSE = {f"environment/docker-compose.{ending}" for ending in ("yaml", "yml")}
-_HOST_VARIABLE = re.compile(r"\$\{(?P<name>[^}:]+)(?::-(?P<default>.*))?\}")
 
 
 def refusal(task: Task) -> str | None:
@@ -48,24 +45,3 @@ def _unsupported(task: Task) -> Iterator[str]:
 def _names_of_image_user(task: Task) -> list[str]:
     dockerfile = task.text(DOCKERFILE) if DOCKERFILE in task.files else ""
     return re.findall(r"(?im)^\s*USER\s+([^\s:]+)", dockerfile)[-1:] or ["root", "0"]
-
-
-def host_variables(table: Mapping[str, str]) -> set[str]:
-    return {match["name"] for value in table.values() if (match := _HOST_VARIABLE.fullmatch(value))}
-
-
-def filled(task: Task, table: Mapping[str, str], allowed: Collection[str]) -> dict[str, str]:
-    """An `env` table, with `${NAME}` taken from the host only where the user has allowed it."""
-
-    def fill(value: str) -> str:
-        if not (match := _HOST_VARIABLE.fullmatch(value)):
-            return value
-        name, default = match["name"], match["default"]
-        if name in allowed and name in os.environ:
-            return os.environ[name]
-        if default is not None:
-            return default
-        remedy = "set it" if name in allowed else "to allow that, add it to sandbox.pass_env"
-        raise BenchlockError(f"{task.id} asks for the host variable {name}: {remedy}")
-
-    return {name: fill(value) for name, value in table.items()}
