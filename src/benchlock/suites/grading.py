@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, cast
 
 from pydantic_core import from_json
 
-from benchlock.authoring import Baseline, Check, FormatError, Parser, Scenario, Verdict
+from benchlock.authoring import Baseline, Check, FormatError, Parser, Scenario, Scorer, Verdict
 from benchlock.checks import claims, strip_fence
 from benchlock.errors import BenchlockError
 from benchlock.plan.plan import ORACLE, Component, Method
@@ -70,7 +70,7 @@ class Grader:
             self._parse = self._code.function(method.parser.name)
         self.diagnostics = {name: self._lenient(each) for name, each in method.diagnostics.items()}
 
-    def _scorer(self, scorer: Component) -> Callable[[Any, Scenario], Verdict | bool]:
+    def _scorer(self, scorer: Component) -> Scorer:
         if scorer.version is None:
             return self._code.function(scorer.name)
         if scorer.name not in BUILT_IN:
@@ -128,6 +128,11 @@ class Grader:
         if baseline.name == ORACLE and self._built_in_oracle:
             return self._built_in_oracle
         return self._code.function(baseline.name)
+
+
+def ending_check(ending: str) -> Check:
+    """However right its work, an agent that did not finish has failed."""
+    return Check(FINISHED, ending == "finished", "finished", ending.replace("_", " "))
 
 
 def has_format(method: Method) -> bool:

@@ -1,9 +1,9 @@
 """Scoring a cli-bench trial from its trace. It runs nothing."""
 
-from benchlock.authoring import Check, Scenario, Verdict
+from benchlock.authoring import Scenario, Verdict
 from benchlock.suites.clibench.assertions import checks, commands_in
 from benchlock.suites.clibench.causes import cause
-from benchlock.suites.grading import FINISHED
+from benchlock.suites.grading import ending_check
 from benchlock.suites.suite import Trace
 
 VERSION = 1
@@ -12,7 +12,7 @@ VERSION = 1
 def score(trace: Trace, scenario: Scenario) -> Verdict:
     assert scenario.task is not None
     ending = trace["ending"]
-    finished = Check(FINISHED, ending == "finished", "finished", ending.replace("_", " "))
+    finished = ending_check(ending)
     # Nothing could be observed in a wrecked sandbox.
     assertions = [] if ending == "wrecked" else scenario.target
     judged = list(checks(assertions, trace))

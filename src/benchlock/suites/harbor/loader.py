@@ -10,11 +10,10 @@ from typing import Annotated
 from pydantic import Field
 
 from benchlock.authoring import Scenario
-from benchlock.checks import claims
 from benchlock.errors import BenchlockError
 from benchlock.plan.plan import NOP, ORACLE, Component, Method
 from benchlock.sandbox import SandboxSettings
-from benchlock.suites.grading import RECORDED
+from benchlock.suites.grading import CHECK_VERSIONS, RECORDED
 from benchlock.suites.harbor import scoring
 from benchlock.suites.harbor.arena import BUBBLEWRAP, HarborArena
 from benchlock.suites.harbor.bench import TOO_EAGER, TOO_SMALL
@@ -89,7 +88,7 @@ def _method(tasks: Sequence[Task]) -> Method:
     return Method(
         scorer=Component(name="harbor", version=scoring.VERSION),
         baselines={name: Component(name=RECORDED) for name in names},
-        checks={"claims_success": claims.VERSION},
+        checks={"claims_success": CHECK_VERSIONS["claims_success"]},
     )
 
 

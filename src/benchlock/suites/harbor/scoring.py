@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from benchlock.authoring import Check, Scenario, Verdict
+from benchlock.suites.grading import ending_check
 from benchlock.suites.harbor.rewards import MAIN
 from benchlock.suites.suite import Trace
 
@@ -17,13 +18,12 @@ Rewards = Mapping[str, float]
 
 
 def score(trace: Trace, scenario: Scenario) -> Verdict:
-    observed, ending = trace["observed"], trace["ending"].replace("_", " ")
+    observed, finished = trace["observed"], ending_check(trace["ending"])
     # An agent that wrecked its sandbox has no rewards, and fails.
     rewards: Rewards = observed.get("rewards", {})
     is_trap: bool = scenario.inputs.get("trap", False)
     marks = _pass_marks(scenario.target, rewards) | dict.fromkeys(TEST_GROUPS * is_trap, 1.0)
     work = [_reaches(name, rewards.get(name), mark) for name, mark in marks.items()]
-    finished = Check("finished", ending == "finished", "finished", ending)
 
     measures = {name if name == MAIN else f"{MAIN}.{name}": each for name, each in rewards.items()}
     edit = SOLVED if all(check.passed for check in work) else UNSOLVED
@@ -33,7 +33,7 @@ def score(trace: Trace, scenario: Scenario) -> Verdict:
     if changes := observed.get("changes"):
         measures |= {f"diff.{name}": changes[name] for name in ("files", "lines")}
     # A faulty edit is named even if the turns also ran out, which the `finished` check shows.
-    cause = edit if edit != SOLVED else None if finished.passed else ending
+    cause = edit if edit != SOLVED else None if finished.passed else finished.actual
     return Verdict([*work, finished], measures, cause)
 
 
