@@ -1,6 +1,6 @@
 """What a suite's own code gives and gets."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,8 +50,6 @@ class FormatError(ValueError):
     """Raised by a parser when a reply breaks the format. That is the model's failure."""
 
 
-Generator = Callable[..., Iterable[Scenario]]
-"""Takes the suite's `options` as keyword arguments."""
 Parser = Callable[[str], Any]
 """Turns a reply's text into an answer, which is any JSON value."""
 Scorer = Callable[[Any, Scenario], Verdict | bool]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from benchlock.pipeline.job import Job
 
 
-class Ruling(StrEnum):
+class Deserved(StrEnum):
     PASS = "pass"
     FAIL = "fail"
 
@@ -84,7 +84,7 @@ def pin(
     scenario: Annotated[str, Argument(help="A scenario's id.")],
     overrides: Overrides = None,
     *,
-    verdict: Annotated[Ruling, Option(case_sensitive=False, help="What the answer deserves.")],
+    verdict: Annotated[Deserved, Option(case_sensitive=False, help="What the answer deserves.")],
     repeat: Annotated[int | None, Option(min=0, help="Which repeat, from 0.")] = None,
     why: Annotated[str | None, Option("--note", metavar="TEXT", help="Kept with the pin.")] = None,
 ) -> None:
@@ -93,7 +93,7 @@ def pin(
     from benchlock.tables.files import shown
 
     job = _experiment(overrides, needs_file=False)
-    path = pin(job, run, scenario, repeat, verdict is Ruling.PASS, why and _storable(why))
+    path = pin(job, run, scenario, repeat, verdict is Deserved.PASS, why and _storable(why))
     print(printable(f"Pinned in {shown(path)}. `benchlock check` now needs it to {verdict}."))
 
 

@@ -53,7 +53,8 @@ def make_current(project: Project, experiment: str) -> None:
     write_file(project.params, OmegaConf.to_yaml(composed))
     # `dvc exp run` never reads params.yaml: it starts from this default.
     root = project.conf / "config.yaml"
-    write_file(root, re.sub(r"(- experiment: )\S+", rf"\g<1>{_as_yaml(experiment)}", read_text(root)))
+    default = rf"\g<1>{_as_yaml(experiment)}"
+    write_file(root, re.sub(r"(- experiment: )\S+", default, read_text(root)))
 
 
 def _as_yaml(name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchlock.formats.numbers import cost, fraction, interval, mean, p_value, percent, points
+from benchlock.plan.runs import NO_CONDITION
 from benchlock.results.model import (
     ERROR,
     SCORED,
@@ -76,7 +77,7 @@ def _standing(run: RunResult) -> Row:
     amended = " (amended)" if run.findings and run.findings.earlier else ""
     return {
         "Model": f"{run.model} (baseline)" if run.baseline else run.model,
-        "Condition": None if run.condition == "default" else run.condition,
+        "Condition": None if run.condition == NO_CONDITION else run.condition,
         "Why": ": ".join(filter(None, [run.why_unplanned, run.reason])),
         "Score": percent(run.score) + amended if scored else run.status.capitalize(),
         "95% interval": (run.no_interval or interval(run.low, run.high)) if scored else None,

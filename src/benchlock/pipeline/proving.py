@@ -1,4 +1,4 @@
-"""Testing a benchmark before any model: its oracle must pass, and known wrong answers must fail."""
+"""Testing a benchmark before any model: its oracle must pass, and its pairs must be minimal."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from benchlock.tables.scenarios import Scenarios
 
 
 def prove(plan: Plan, scenarios: Scenarios) -> None:
-    """Refuse a suite of questions whose oracle fails. An agents' oracle runs in the call stage."""
+    """Refuse a suite of questions whose oracle fails. An agent suite's runs in the call stage."""
     grader = Grader(plan.scoring.method)
     if oracle := grader.baselines().get(ORACLE):
         refuse(list(oracle_faults(grader, oracle, scenarios)))
@@ -49,18 +49,18 @@ def pair_faults(scenarios: Scenarios) -> Iterator[str]:
     for name, members in pairs.items():
         if len(members) != 2:
             yield f"minimal pair {name} has {len(members)} scenario(s), not 2"
-        elif len(differing := differing_inputs(members[0].inputs, members[1].inputs)) != 1:
+        elif len(differing := _differing_inputs(members[0].inputs, members[1].inputs)) != 1:
             yield f"minimal pair {name} must differ in one input, not in {differing or 'none'}"
 
 
-def differing_inputs(
+def _differing_inputs(
     one: Mapping[str, object], other: Mapping[str, object], prefix: str = ""
 ) -> list[str]:
     differing = []
     for name in sorted({*one, *other}):
         left, right = one.get(name), other.get(name)
         if isinstance(left, dict) and isinstance(right, dict):
-            differing += differing_inputs(left, right, f"{prefix}{name}.")
+            differing += _differing_inputs(left, right, f"{prefix}{name}.")
         elif canonical_json(left) != canonical_json(right):
             differing.append(prefix + name)
     return differing

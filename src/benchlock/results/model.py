@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import PlainSerializer
 
 from benchlock.plan.plan import Kind, Predecessor
+from benchlock.plan.runs import NO_CONDITION
 from benchlock.tables.documents import Document, Typed
 
 METHOD = 1
@@ -155,7 +156,7 @@ class RunResult(Typed):
 
     @property
     def label(self) -> str:
-        return self.model if self.condition == "default" else f"{self.model} ({self.condition})"
+        return self.model if self.condition == NO_CONDITION else f"{self.model} ({self.condition})"
 
 
 class AmendmentSummary(Typed):

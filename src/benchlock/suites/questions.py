@@ -42,14 +42,14 @@ def load(request: SuiteRequest) -> Suite:
         scenarios=collected,
         method=method,
         folder=folder,
-        files=suite_files(folder),
+        files=_suite_files(folder),
         answer_schema=definition.answer_schema or definition.scorer.get("schema"),
         has_dev_cases=(definition.dev_cases or definition.dev_options) is not None,
         wrong_answers=wrong_answers,
     )
 
 
-def suite_files(folder: Path) -> list[Path]:
+def _suite_files(folder: Path) -> list[Path]:
     """Every file under a folder but the hidden ones and Python's caches."""
     found = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return [

@@ -33,7 +33,7 @@ from benchlock.wording import listed
 def verify(project: Project, experiment: str) -> list[str]:
     """Every fault that is found. Nothing is written, and nothing is restored."""
     store = Store(project, experiment)
-    return hash_faults(store) or [*number_faults(store), *_drift_faults(store)]
+    return hash_faults(store) or [*_number_faults(store), *_drift_faults(store)]
 
 
 def verify_bundle(bundle: Path, rebuild: bool) -> tuple[str, list[str]]:
@@ -59,7 +59,7 @@ def _bundle_faults(bundle: Path, folder: Path, rebuild: bool) -> list[str]:
         return ["the bundle does not hold the plan that its manifest names"]
     if Results.read(store.folder / RESULTS_FILE).record != Recorded.of(store).hash:
         return [f"{RESULTS_FILE} was made from other runs than the bundle holds"]
-    return list(number_faults(store)) if rebuild else []
+    return list(_number_faults(store)) if rebuild else []
 
 
 def hash_faults(store: Store) -> list[str]:
@@ -100,7 +100,7 @@ def _require_published(store: Store) -> None:
         raise DamagedError(f"the published run {min(gone)} is missing: restore it from git")
 
 
-def number_faults(store: Store) -> Iterator[str]:
+def _number_faults(store: Store) -> Iterator[str]:
     with TemporaryDirectory() as scratch:
         roster = Roster(Store(replace(store.project, root=Path(scratch)), store.experiment))
         parse(roster)
