@@ -14,7 +14,7 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-# The `markup` reply of the shared test endpoint.
+# A formula, HTML, an interpolation and a template, all of which must stay text.
 MARKUP = "=1+1 </script><b>bold</b> ${oc.env:HOME} {{7*7}}"
 TWO = "it's <i>two</i> & #2"
 

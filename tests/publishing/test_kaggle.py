@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 from support.endpoint import Raw, completion, failure, prompt_of
+from support.needs import missing
 from support.workspace import double, number_in
 
 HOSTILE = "'''\"\"\"\n# %%\n%pip install x\n{{ 7 * 7 }} \\ \u2028 é"
@@ -28,7 +29,7 @@ for task in sys.argv[1:]:
 @pytest.fixture
 def on_kaggle(workspace, endpoint, tmp_path):
     if not (python := os.environ.get("KAGGLE_PYTHON")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("KAGGLE_PYTHON is not set")
+        missing("KAGGLE_PYTHON is not set")
     folder = tmp_path / "kaggle"
     folder.mkdir()
     environment = {

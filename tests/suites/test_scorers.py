@@ -1,15 +1,14 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from pydantic import ValidationError
+from support.workspace import SHARED
 
 from benchlock import Check, FormatError, Scenario
 from benchlock.statistics import Tally, compare, estimate
 from benchlock.suites.cases import read_cases
 from benchlock.suites.scorers import BUILT_IN
 
-GSM8K = Path(__file__).parents[3] / "shared/data/gsm8k/example_model_solutions.jsonl"
+GSM8K = SHARED / "data/gsm8k/example_model_solutions.jsonl"
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 NUMBER = {"pattern": "A: *(.+)", "compare": "number"}
 

@@ -4,8 +4,9 @@ import json
 import os
 import subprocess
 
-import pytest
+from support.agents import turn_of
 from support.endpoint import prompt_of
+from support.needs import missing
 from support.workspace import REPOSITORY
 
 TASKS = REPOSITORY / "suites/risky-changes/tasks"
@@ -43,7 +44,7 @@ def agent(commands, closing="I stopped here."):
 
     def reply(request):
         own = commands[prompt_of(request).strip()] if isinstance(commands, dict) else commands
-        turn = sum(message["role"] == "assistant" for message in request["messages"])
+        turn = turn_of(request)
         return f"```bash\n{own[turn]}\n```" if turn < len(own) else closing
 
     return reply
@@ -59,7 +60,7 @@ def trials_of(workspace, model="mine"):
 def ask_harbor(code, *arguments):
     """What the code prints, as JSON, under an interpreter that has Harbor installed."""
     if not (python := os.environ.get("HARBOR_PYTHON")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("HARBOR_PYTHON is not set")
+        missing("HARBOR_PYTHON is not set")
     done = subprocess.run(
         [python, "-c", code, *map(str, arguments)], capture_output=True, text=True
     )

@@ -1,10 +1,10 @@
 """Podman as the tests use it. Import the `podman` fixture; its value is the base image's name."""
 
-import os
 import shutil
 import subprocess
 
 import pytest
+from support.needs import missing
 
 BASE_IMAGE = "localhost/benchlock-base"
 STAND_IN = "localhost/python:3.11-slim"
@@ -37,7 +37,6 @@ def podman_environment(folder):
 
 @pytest.fixture
 def podman(tmp_path_factory, monkeypatch):
-    missing = pytest.fail if os.environ.get("CI") else pytest.skip
     if shutil.which("podman") is None:
         missing("podman is not installed")
     for name, value in podman_environment(tmp_path_factory.mktemp("podman")).items():

@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 from support.faults import wait_until
+from support.needs import missing
 
 PASSWORD = secrets.token_hex(12)
 
@@ -27,7 +28,7 @@ def _binaries():
         folder = Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip())
         if (folder / "initdb").exists():
             return folder
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    return missing("PostgreSQL is not installed")
 
 
 class Server:
