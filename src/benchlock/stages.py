@@ -1,13 +1,21 @@
-"""The six stages as DVC runs them, each from files to files. A project's stages/ calls these."""
+"""The six stages as DVC runs them, each from files to files. A project's stages/ calls these.
+
+Each stage is a process of its own, so it imports only its own work.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable
 from functools import wraps
+from typing import TYPE_CHECKING
 
 from benchlock.pipeline.console import note, plain_errors
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.ledgers import catch_up, reconciled
-from benchlock.plan.roster import RECORDED_FILE, Recorded, Roster
+from benchlock.pipeline.tuning import tune_process
+
+if TYPE_CHECKING:
+    from benchlock.pipeline.job import Job
+    from benchlock.plan.roster import Roster
 
 __all__ = ["call", "freeze", "generate", "parse", "report", "score"]
 
@@ -19,6 +27,9 @@ _PARENT = os.getppid()
 def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
     @wraps(work)
     def stage() -> None:
+        tune_process()
+        from benchlock.pipeline.job import Job
+
         with plain_errors():
             work(Job.from_params())
 
@@ -28,6 +39,7 @@ def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
 @_stage
 def generate(job: Job) -> None:
     from benchlock.pipeline.generate import generate
+    from benchlock.pipeline.ledgers import catch_up
 
     if job.config != job.written and not _may_spend():
         note(
@@ -53,7 +65,9 @@ def call(job: Job) -> None:
     from benchlock.pipeline.call import call, require_recorded
     from benchlock.pipeline.freeze import refuse_drift
     from benchlock.pipeline.generate import Generated
+    from benchlock.pipeline.ledgers import catch_up, reconciled
     from benchlock.pipeline.selection import Selection
+    from benchlock.plan.roster import RECORDED_FILE, Recorded
 
     store = job.store
     generated = Generated.read(store.derived / _GENERATED)
@@ -97,4 +111,6 @@ def _may_spend() -> bool:
 
 
 def _roster(job: Job) -> Roster:
+    from benchlock.plan.roster import RECORDED_FILE, Recorded, Roster
+
     return Roster(job.store, Recorded.read(job.store.derived / RECORDED_FILE))
