@@ -77,3 +77,17 @@ def test_cases_never_pass_through_hydra_or_a_second_template(workspace, endpoint
     assert {each["scenario_id"]: each["text"] for each in trials} == {
         f"00{number}": text for number, text in enumerate(texts)
     }
+
+
+def test_a_model_listed_beside_a_baseline_can_be_overridden(workspace, endpoint):
+    workspace.doubling()
+    workspace.model("other")
+    workspace.run("run", "models=[other,oracle]", "models.other.name=better", "--yes")
+    assert {row["model"] for row in workspace.sql("FROM calls")} == {"other"}
+    assert all('"better"' in row["request"] for row in workspace.sql("FROM calls"))
+
+
+def test_the_path_of_a_suite_may_be_typed_in_a_subfolder(workspace, monkeypatch):
+    workspace.doubling()
+    monkeypatch.setattr(workspace, "root", workspace.root / "conf/models")
+    assert "Double 1" in workspace.run("run", "suite=../../suites/sums", "--dry-run").out

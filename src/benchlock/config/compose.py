@@ -36,6 +36,12 @@ def experiments(project: Project) -> list[str]:
     return sorted(path.stem for path in project.conf.glob("experiment/*.yaml"))
 
 
+def conf_folder(project: Project) -> Path:
+    """A suite that is named by its path needs no project."""
+    has_own = (project.conf / "config.yaml").exists() and experiments(project)
+    return project.conf if has_own else BUNDLED / "conf"
+
+
 def load(project: Project, experiment: str | None, overrides: Sequence[str] = ()) -> Config:
     """With no experiment, the overrides alone describe one."""
     return _checked(project, experiment, _compose(project, experiment, overrides), overrides)
@@ -72,9 +78,7 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
         raise BenchlockError(
             f"conf/experiment/{experiment}.yaml: its first line must be `# @package _global_`"
         )
-    # A suite that is named by its path needs no project.
-    has_own = (project.conf / "config.yaml").exists() and experiments(project)
-    folder = project.conf if has_own else BUNDLED / "conf"
+    folder = conf_folder(project)
     choice = "~experiment" if experiment is None else f"experiment='{experiment}'"
     try:
         with initialize_config_dir(str(folder), version_base=None):
@@ -101,7 +105,9 @@ def _forgiving(override: str) -> str:
     """The schema refuses unknown keys, so Hydra's `+` for a new key need not be typed."""
     key, equals, _ = override.partition("=")
     if not equals and not key.startswith("~"):
-        raise BenchlockError(f"{override!r} is neither a file nor an override such as repeats=3")
+        raise BenchlockError(
+            f"{override!r} is neither a file nor an override such as experiment=NAME or repeats=3"
+        )
     return override if key in _GROUPS or not NAME.match(key) else f"++{override}"
 
 

@@ -14,6 +14,7 @@ from benchlock.errors import BenchlockError
 from benchlock.plan.plan import NOP, ORACLE
 from benchlock.plan.store import Store
 from benchlock.project import BUNDLED, Project
+from benchlock.suites import loading
 from benchlock.tables.documents import read_yaml, validated
 
 
@@ -37,23 +38,19 @@ class Job:
         """From Hydra overrides, among which may be the path of a suite."""
         project = project or Project.find()
         paths = [each for each in arguments if "=" not in each and Path(each).exists()]
-        overrides = [each for each in arguments if each not in paths[:1]]
+        overrides = [_from_here(project, each) for each in arguments if each not in paths[:1]]
+        overrides, models = _chosen_models(project, overrides)
         if paths:
             path = Path(paths[0]).resolve()
             base = [f"name='{_draft_name(path)}'", f"suite='{_quoted(path)}'"]
             config = compose.load(project, None, [*base, *overrides])
-            return cls(project, config, config, draft=True, bare=True)
+            return cls(project, config, config, draft=True, bare=True, models=models)
         chosen = [each.partition("=")[2] for each in overrides if each.startswith("experiment=")]
         name = chosen[-1] if chosen else compose.current_experiment(project)
         overrides = [each for each in overrides if not each.startswith("experiment=")]
         written = compose.load(project, name)
-        # Baselines have no file for Hydra to find, so a list that names one selects instead.
-        lists = [each for each in overrides if each.startswith("models=")]
-        names = re.findall(r"[^\s\[\],'\"]+", lists[-1].partition("=")[2]) if lists else []
-        by_name = any(not (project.conf / "models" / f"{each}.yaml").exists() for each in names)
-        overrides = [each for each in overrides if not (by_name and each in lists)]
         config = compose.load(project, name, overrides) if overrides else written
-        return cls(project, written, config, models=names if by_name else None)
+        return cls(project, written, config, models=models)
 
     @classmethod
     def from_params(cls) -> Self:
@@ -98,6 +95,27 @@ def model_named(project: Project, name: str) -> ModelConfig:
             "price": entry.get("price") if entry.get("name") == name else None,
         }
     return validated(ModelConfig, entry, f"conf/models/{stem}.yaml: {stem}")
+
+
+def _chosen_models(project: Project, overrides: list[str]) -> tuple[list[str], list[str] | None]:
+    """Baselines have no file for Hydra to find, so a list that names one also selects by name."""
+    lists = [each for each in overrides if each.startswith("models=")]
+    names = re.findall(r"[^\s\[\],'\"]+", lists[-1].partition("=")[2]) if lists else []
+    folder = compose.conf_folder(project) / "models"
+    filed = [name for name in names if (folder / f"{name}.yaml").exists()]
+    if filed == names:
+        return overrides, None
+    others = [each for each in overrides if each not in lists]
+    return ([f"models={filed}", *others] if filed else others), names
+
+
+def _from_here(project: Project, override: str) -> str:
+    """A suite's path is read from the project's root, but may be typed in any of its folders."""
+    key, _, path = override.partition("=")
+    if key != "suite" or loading.find(project, path) or not Path(path).exists():
+        return override
+    from_root = os.path.relpath(path, project.root)
+    return f"suite='{_quoted(Path(from_root))}'"
 
 
 def _draft_name(path: Path) -> str:

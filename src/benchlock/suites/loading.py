@@ -10,11 +10,14 @@ from benchlock.tables.files import shown
 SUITE_FILE = "suite.yaml"
 
 
+def find(project: Project, suite: str) -> Path | None:
+    places = (project.root / "suites" / suite, project.root / suite, BUNDLED / "suites" / suite)
+    return next((place for place in places if place.exists()), None)
+
+
 def locate(project: Project, suite: str) -> Path:
     """A suite's suite.yaml, its cli-bench file or its folder of Harbor tasks."""
-    places = (project.root / "suites" / suite, project.root / suite, BUNDLED / "suites" / suite)
-    path = next((place for place in places if place.exists()), None)
-    if path is None:
+    if (path := find(project, suite)) is None:
         known = {path.name for root in (project.root, BUNDLED) for path in root.glob("suites/*/")}
         raise BenchlockError(f"suite: there is no {suite}; there are: {', '.join(sorted(known))}")
     inside = (path / name for name in (SUITE_FILE, "cli-bench.yaml", "cli-bench.yml"))
