@@ -168,3 +168,20 @@ def test_a_run_shows_an_agent_nothing_of_the_host(bench, workspace, request, mon
     assert [done["exit_code"] for done in trace["turns"][0]["commands"]] == [0, 1, 1, 1, 1, 1]
     assert trace["observed"]["files"] == {"link": None}
     assert not outside.exists()
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_baselines_run_with_no_allowance_and_no_question(bench, workspace, endpoint, bare):
+    workspace.experiment("memo", FILE)
+    assert "Go ahead" not in workspace.run("run", *[FILE] * bare, "models=[nop]").err
+    assert workspace.sql("SELECT status FROM leaderboard WHERE model = 'nop'") == [
+        {"status": "scored"}
+    ]
+    assert endpoint.calls == 0
+
+
+def test_the_grant_that_a_bare_file_is_told_to_make_works(bench, workspace):
+    refusal = workspace.run("run", FILE, "--models", "mine", status=2).err
+    command = refusal.partition("`benchlock grant ")[2].partition(" N`")[0]
+    workspace.run("grant", *command.split(), 2)
+    workspace.run("run", FILE, "--models", "mine")

@@ -1,6 +1,7 @@
 """Stage 3: call models for what the record lacks. No other stage spends, or opens a sandbox."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
@@ -15,6 +16,7 @@ from benchlock.pipeline.halting import Halt, halting
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.progress import Meter, showing
 from benchlock.pipeline.selection import Progress, Selection, Target
+from benchlock.plan.runs import Purpose
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.executors import Executor, ThreadExecutor, in_threads
@@ -36,7 +38,10 @@ def call(
     work = {
         target: left for target in selection.targets if (left := selection.progress(target)).todo
     }
-    if not work and not missing_baselines(selection):
+    if not work:
+        if missing_baselines(selection):  # They are code, and need no allowance.
+            job.store.add_plan(selected.plan, selected.scenarios)
+            _prepared_arena(selection, selected.loaded(job), archive, {})
         return selection
     suite = selected.loaded(job)
     endpoints = endpoints_of(job, suite, {target.model for target in work})
@@ -44,7 +49,7 @@ def call(
         Prompter(selection.plan, target.model, target.condition)  # refuses what cannot be sent
     with allowance_for(archive.ledger, selection, work, endpoints, consent) as allowance:
         if allowance is None:
-            require_recorded(selection, "no allowance is granted")
+            require_recorded(selection, "no allowance is granted", was_asked=consent is not None)
             return selection
         with closing(_executor(job, archive, allowance)) as executor:
             for endpoint in endpoints.values():
@@ -56,16 +61,28 @@ def call(
     return selection
 
 
-def require_recorded(selection: Selection, why: str) -> None:
+def require_recorded(selection: Selection, why: str, was_asked: bool = False) -> None:
     """Where it may not call, the stage uses the record, if that has something of each run."""
     if empty := [target for target in selection.targets if not selection.run_of(target)]:
-        experiment = f"experiment={selection.plan.experiment}"
-        models = ",".join(dict.fromkeys(target.model for target in empty))
         raise BenchlockError(
             f"nothing is recorded for {', '.join(target.label for target in empty)}, and {why}. "
-            f"Type `benchlock run {experiment} --models {models} --yes`, or set a cap with "
-            f"`benchlock grant {experiment} --calls N` and use `benchlock run` or `dvc exp run`"
+            + _remedy(selection.job, empty, was_asked)
         )
+
+
+def _remedy(job: Job, empty: Sequence[Target], was_asked: bool) -> str:
+    """A command that left out the user's flags or overrides would spend the planned run."""
+    subject = shlex.quote(job.config.suite) if job.bare else f"experiment={job.config.name}"
+    grant = f"set a cap with `benchlock grant {subject} --calls N`"
+    if was_asked:
+        return f"Add --yes to this `benchlock run`, or {grant}"
+    models = ",".join(dict.fromkeys(target.model for target in empty))
+    overridden = any(target.purpose is Purpose.OVERRIDE for target in empty)
+    return (
+        f"Type `benchlock run {subject} --models {models} --yes`"
+        f"{' with the same overrides' * overridden}, or {grant} "
+        "and use `benchlock run` or `dvc exp run`"
+    )
 
 
 def endpoints_of(job: Job, suite: Suite, names: set[str]) -> dict[str, Endpoint]:
@@ -129,9 +146,8 @@ class _Session:
                 if target.model == name and paces[name].is_open():
                     self._run(target, endpoints[name], paces[name], meters[target], secrets)
 
-        if work:
-            with showing(list(meters.values())):
-                in_threads([partial(run_model, name) for name in endpoints])
+        with showing(list(meters.values())):
+            in_threads([partial(run_model, name) for name in endpoints])
         for name, pace in paces.items():
             if pace.stop_reason:
                 note(f"{name} stopped: {self._explained(pace.stop_reason)}")
