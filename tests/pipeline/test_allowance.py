@@ -93,3 +93,19 @@ def test_a_key_reaches_no_file_or_message_even_if_echoed(workspace, endpoint, mo
     assert KEY not in printed + json.dumps(workspace.sql("FROM calls"))
     files = (path for path in workspace.root.rglob("*") if path.is_file())
     assert not [path for path in files if KEY.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("unplanned", ["--draft", "repeats=2"])
+def test_a_declined_unplanned_run_is_not_told_to_spend_the_planned_one(workspace, unplanned):
+    workspace.doubling()
+    refusal = workspace.run("run", unplanned, status=2).err
+    assert "Add --yes to this" in refusal
+    assert "benchlock run experiment=" not in refusal
+
+
+def test_a_grant_says_when_it_lifts_the_other_cap(workspace):
+    workspace.doubling()
+    assert not workspace.run("grant", "--usd", 1).err
+    assert "cap on dollars is lifted" in workspace.run("grant", "--calls", 9).err
+    assert not workspace.run("grant", "--calls", 10).err
+    assert "cap on calls is lifted" in workspace.run("grant", "--usd", 1).err

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from benchlock.ledger.ledger import Allowance
 from benchlock.pipeline.budget import require_prices
+from benchlock.pipeline.console import note
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import reconciled
 from benchlock.runner.endpoint import Endpoint
@@ -21,5 +22,10 @@ def grant(job: Job, calls: int | None, usd: float | None) -> Allowance | None:
     with reconciled(job.store, config.execution.ledger) as archive:
         if (calls, usd) != (None, None):
             nanos = None if usd is None else int(Decimal(str(usd)) * NANOS_PER_USD)
+            before = archive.ledger.allowance(config.name)
             archive.ledger.grant(config.name, calls, nanos)
+            if before and calls is None and before.max_calls is not None:
+                note("warning: the cap on calls is lifted; to keep one, give --calls too")
+            if before and nanos is None and before.max_nanos is not None:
+                note("warning: the cap on dollars is lifted; to keep one, give --usd too")
         return archive.ledger.allowance(config.name)
