@@ -151,3 +151,14 @@ def test_raw_files_are_only_ever_added(workspace, endpoint):
     workspace.run("run")
     assert len(before) == 2
     assert {path: path.read_bytes() for path in before} == before
+
+
+@pytest.mark.parametrize(
+    ("override", "reason"),
+    [("repeats=2", "repeats changed from 1 to 2"), ("suite=retry-budget", "other scenarios")],
+)
+def test_the_report_says_what_an_override_changed(workspace, endpoint, override, reason):
+    workspace.doubling()
+    endpoint.script = lambda request: "2"
+    workspace.run("run", override, "--yes")
+    assert workspace.standing(kind="unplanned")["reason"] == reason

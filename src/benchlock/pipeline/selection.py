@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 from benchlock.authoring import Scenario
 from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.job import Job
+from benchlock.plan.drift import drift
 from benchlock.plan.history import History
 from benchlock.plan.runs import Purpose, Run, new_batch
 from benchlock.tables.parquet import rows_of
 from benchlock.tables.records import ANSWERED, LOST
+from benchlock.wording import listed
 
 # Each command with one of these starts new runs. The others are found again and continued.
 _FRESH = (Purpose.AGAIN, Purpose.DRAFT, Purpose.DEV)
@@ -109,11 +111,22 @@ class Selection:
             purpose=target.purpose,
             plan=self.plan.hash,
             batch=self.batch,
-            reason=self.job.again,
+            reason=self._reason(target),
             before_freeze=target.purpose is not Purpose.PLANNED and not self._store.is_bound(),
             subset=bool(self.job.only),
             notes=notes,
         )
+
+    def _reason(self, target: Target) -> str | None:
+        """An override says what it changed, or a report could not tell one from another."""
+        head = self._history.head
+        if target.purpose is not Purpose.OVERRIDE or head is None:
+            return self.job.again
+        if head.request.scenarios != self.plan.request.scenarios:
+            return "other scenarios"
+        found = drift(head, self._store.scenarios(head), self.plan, self.scenarios)
+        changes = [*found.models.get(target.model, ()), *found.sent, *found.scoring]
+        return listed(changes, 2, "; ") or None
 
     def trials(self, progress: Progress) -> Iterator[tuple[Scenario, int]]:
         scenarios = self.scenarios.pick(scenario_id for scenario_id, _ in progress.todo)
