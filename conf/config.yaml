@@ -13,7 +13,7 @@ generation:
   max_tokens: 512
   temperature: null  # null leaves a setting out, as some APIs reject this one
 execution:
-  concurrency: 8
+  concurrency: null  # null takes the suite's own, or 8
   max_attempts: 4
   timeout_s: 120
   backoff_s: 1

@@ -29,7 +29,8 @@ def _url(*schemes: str) -> AfterValidator:
     def check(value: str) -> str:
         parts = urlsplit(value)
         if parts.scheme not in schemes:
-            raise ValueError(f"give a URL that starts with {schemes[0]}://")
+            starts = " or ".join(f"{scheme}://" for scheme in schemes)
+            raise ValueError(f"give a URL that starts with {starts}")
         if parts.password or {"password", "key", "api_key"} & set(parse_qs(parts.query)):
             raise ValueError("a secret belongs in the environment, never in a URL")
         return value
@@ -96,7 +97,7 @@ class ConditionConfig(Typed):
 
 
 class Execution(Typed):
-    concurrency: Annotated[Count, Field(le=1024)] = 8
+    concurrency: Annotated[Count, Field(le=1024)] | None = None
     max_attempts: Count = 4
     timeout_s: Annotated[float, Field(gt=0)] = 120
     backoff_s: Annotated[float, Field(ge=0)] = 1

@@ -60,7 +60,7 @@ def _failures(found: Findings) -> Row:
 
 
 def _tallied(counts: Mapping[str, int]) -> str:
-    return listed([f"{name} {count}" for name, count in counts.items()], 6)
+    return listed([f"{name} ({count})" for name, count in counts.items()], 6)
 
 
 def _reliability(found: Findings) -> Row:

@@ -24,6 +24,7 @@ from benchlock.runner.pacing import Pace
 from benchlock.runner.prompting import Prompter
 from benchlock.runner.trials import Assignment, redactor
 from benchlock.suites.suite import Arena, Suite
+from benchlock.wording import listed
 
 
 def call(
@@ -43,6 +44,11 @@ def call(
             job.store.add_plan(selected.plan, selected.scenarios)
             _prepared_arena(selection, selected.loaded(job), archive, {})
         return selection
+    if early := [target.label for target in work if selection.precedes_planned_run(target)]:
+        note(
+            f"warning: the planned run of {listed(early)} has not begun, and a repeat never "
+            "becomes one; leave out --again to make it"
+        )
     suite = selected.loaded(job)
     endpoints = endpoints_of(job, suite, {target.model for target in work})
     for target in work:
@@ -88,7 +94,7 @@ def _remedy(job: Job, empty: Sequence[Target], was_asked: bool) -> str:
 def endpoints_of(job: Job, suite: Suite, names: set[str]) -> dict[str, Endpoint]:
     models = job.selected_models(suite.models, list(suite.method.baselines))
     execution = job.config.execution
-    if suite.concurrency and execution.concurrency == type(execution)().concurrency:
+    if suite.concurrency and execution.concurrency is None:
         execution = execution.model_copy(update={"concurrency": suite.concurrency})
     return {name: Endpoint.of(name, models[name], execution) for name in sorted(names)}
 

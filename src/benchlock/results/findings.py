@@ -31,6 +31,9 @@ from benchlock.suites.grading import FINISHED, FORMAT, has_format
 from benchlock.tables.derived import DIAGNOSTIC, EARLIER, MEASURE
 from benchlock.tables.parquet import rows_of
 
+# The agent suites' measures that are counts, even in a run where none is more than 1.
+_COUNTS = ("turns", "commands", "diff.files", "diff.lines")
+
 
 def findings(roster: Roster, run: Outcomes) -> Findings:
     method, answered = run.entrant.judge.scoring.method, int(run.judged.sum())
@@ -58,8 +61,7 @@ def _readings(run: Outcomes, kind: str) -> dict[str, pa.Table]:
 
 def _mean(name: str, rows: pa.Table) -> Mean:
     values = rows["value"].to_numpy()
-    # A diff's size is a count, even in a run where it is never more than 1.
-    is_flag = not name.startswith("diff.") and bool(np.isin(values, (0, 1)).all())
+    is_flag = name not in _COUNTS and bool(np.isin(values, (0, 1)).all())
     return Mean(mean=values.mean(), total=values.sum(), trials=len(values), is_flag=is_flag)
 
 

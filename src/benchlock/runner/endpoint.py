@@ -12,6 +12,7 @@ from benchlock.providers.connection import Connection, proxy_base_url
 from benchlock.providers.prices import Rates, listed_rates, stated_rates
 from benchlock.tables.records import NANOS_PER_USD
 
+_USUAL_CONCURRENCY = 8
 # No token is shorter than a byte, but servers add a chat template and a preamble for tools.
 _TEMPLATE_TOKENS = 64
 _PREAMBLE_TOKENS = 1024
@@ -36,7 +37,7 @@ class Endpoint:
 
     @property
     def concurrency(self) -> int:
-        return self.config.concurrency or self.execution.concurrency
+        return self.config.concurrency or self.execution.concurrency or _USUAL_CONCURRENCY
 
     @property
     def requests_per_minute(self) -> float | None:
