@@ -162,3 +162,10 @@ def test_the_report_says_what_an_override_changed(workspace, endpoint, override,
     endpoint.script = lambda request: "2"
     workspace.run("run", override, "--yes")
     assert workspace.standing(kind="unplanned")["reason"] == reason
+
+
+def test_a_repeat_before_the_planned_run_is_warned_of(workspace):
+    workspace.doubling()
+    assert "has not begun" in workspace.run("run", "--again", "early", "--yes").err
+    workspace.run("run", "--yes")
+    assert "has not begun" not in workspace.run("run", "--again", "late", "--yes").err

@@ -65,6 +65,14 @@ class Selection:
         planned = self._history.plans_cell(self.plan, model, condition)
         return Purpose.PLANNED if planned else Purpose.OVERRIDE
 
+    def precedes_planned_run(self, target: Target) -> bool:
+        """Whether it is a repeat of a planned run that has yet to begin."""
+        return (
+            target.purpose is Purpose.AGAIN
+            and self._history.plans_cell(self.plan, target.model, target.condition)
+            and not self.matching(Target(target.model, target.condition, Purpose.PLANNED))
+        )
+
     def slot(self, target: Target) -> str:
         """Equal for any two processes that would do the same work."""
         return f"{target.purpose}/{target.label}/{self.plan.setup(target.model, target.condition)}"
