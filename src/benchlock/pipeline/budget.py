@@ -11,6 +11,7 @@ from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.prompting import Prompter
 from benchlock.tables.records import NANOS_PER_USD, new_id
+from benchlock.wording import counted
 
 # What a model writes is sent back to it as text, at up to about this many bytes a token.
 _BYTES_PER_TOKEN = 6
@@ -30,8 +31,8 @@ class WorstCase:
         return WorstCase(self.trials + other.trials, self.calls + other.calls, nanos, attempts)
 
     def __str__(self) -> str:
-        calls = f"{'up to ' if self.calls > self.trials else ''}{self.calls:,} calls"
-        retried = f"{self.calls * self.attempts:,} calls"
+        calls = f"{'up to ' if self.calls > self.trials else ''}{counted(self.calls, 'call')}"
+        retried = counted(self.calls * self.attempts, "call")
         if self.nanos is None:
             return f"{calls} at an unknown price ({retried} if every attempt fails)"
         worst = f"{calls}, at most {dollars(self.nanos)}"

@@ -14,6 +14,7 @@ from benchlock.pipeline.budget import dollars
 from benchlock.pipeline.console import note
 from benchlock.runner.trials import Outcome
 from benchlock.tables.records import ANSWERED, LOST
+from benchlock.wording import counted
 
 _LOG_EVERY_S = 15
 
@@ -39,7 +40,7 @@ class Meter:
         spend = dollars(counts["nanos"]) if self._priced or counts["nanos"] else "cost unknown"
         return (
             f"{self._label}: {counts[ANSWERED]:,}/{self._trials:,} answered, "
-            f"{counts[LOST]:,} lost, {counts['calls']:,} calls, {spend}"
+            f"{counts[LOST]:,} lost, {counted(counts['calls'], 'call')}, {spend}"
         )
 
 
