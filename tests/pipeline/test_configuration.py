@@ -91,3 +91,25 @@ def test_the_path_of_a_suite_may_be_typed_in_a_subfolder(workspace, monkeypatch)
     workspace.doubling()
     monkeypatch.setattr(workspace, "root", workspace.root / "conf/models")
     assert "Double 1" in workspace.run("run", "suite=../../suites/sums", "--dry-run").out
+
+
+def test_an_override_of_a_misspelt_model_is_not_blamed_on_the_file(workspace):
+    workspace.doubling()
+    refusal = workspace.run("run", "models.mien.concurrency=1", status=2).err
+    assert "no model mien is selected; there are: mine" in refusal
+
+
+def test_an_override_that_a_models_own_setting_beats_is_warned_of(workspace):
+    workspace.model("mine", generation={"temperature": None})
+    workspace.doubling(generation={"temperature": 0})
+    assert not workspace.run("run", "--dry-run").err
+    warning = workspace.run("run", "--dry-run", "generation.temperature=0.7").err
+    assert "models.mine.generation.temperature" in warning
+
+
+def test_a_scorer_that_takes_the_scenario_for_the_target_is_told_what_it_gets(workspace):
+    workspace.doubling()
+    workspace.write("suites/sums/scorer.py", "def score(text, target):\n return text == target\n")
+    workspace.edit("suites/sums/suite.yaml", "exact", "scorer.py:score")
+    fault = "(answer, scenario), returned False, where scenario.target is ['2']"
+    assert fault in workspace.run("check", status=1).out

@@ -19,6 +19,7 @@ from benchlock.tables.documents import Key, read_text, read_yaml, validated, yam
 from benchlock.tables.files import shown, write_file
 
 _GROUPS = ("experiment", "models")
+_IDENTITY = {"provider", "name"}
 _GLOBAL = re.compile(r"^\s*#\s*@package[\s:]+_global_", re.MULTILINE)
 
 
@@ -127,7 +128,21 @@ def _checked(
         raise BenchlockError(f"{source(('name',))}: name: it must be {experiment}, like the file")
     if any(override.startswith("models=") for override in overrides) and experiment:
         composed = _whole_models(composed, load(project, experiment))
+    _require_selected(composed.get("models"), overrides)
     return validated(Config, composed, source)
+
+
+def _require_selected(models: Any, overrides: Sequence[str]) -> None:
+    """Hydra would make a new model of a misspelt name, and the file would be blamed for it."""
+    entries = models.items() if isinstance(models, dict) else ()
+    known = {name: bool(isinstance(keys, dict) and _IDENTITY & set(keys)) for name, keys in entries}
+    for target in (override.lstrip("+").partition("=")[0] for override in overrides):
+        if target.startswith("models.") and known.get(name := target.split(".")[1]) is False:
+            selected = ", ".join(each for each in known if known[each]) or "none"
+            raise BenchlockError(
+                f"the override of {target}: no model {name} is selected; there are: {selected}. "
+                f"To bring one in, add 'models=[{name}]'"
+            )
 
 
 def _source(project: Project, experiment: str | None, overrides: Sequence[str], key: Key) -> str:

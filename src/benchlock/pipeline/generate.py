@@ -61,6 +61,7 @@ def generate(job: Job) -> Generated:
     models = job.selected_models(suite.models, list(suite.method.baselines))
     if job.bare and job.models is None and not models:
         raise BenchlockError("the suite lists no `providers`: name a model with --models")
+    _warn_of_idle_overrides(job, models)
     scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
     selected = Proposal(_plan(job, job.config, suite, scenarios, models), scenarios, suite)
     if job.is_draft:
@@ -73,6 +74,18 @@ def generate(job: Job) -> Generated:
     models = written.models or {name: model_named(job.project, name) for name in suite.models}
     plan = _plan(job, written, suite, suite.scenarios, models)
     return Generated(Proposal(plan, suite.scenarios, suite), selected)
+
+
+def _warn_of_idle_overrides(job: Job, models: Mapping[str, ModelConfig]) -> None:
+    """A model's own setting wins, so such a run would be paid for and send nothing new."""
+    before, after = job.written.generation.written(), job.config.generation.written()
+    changed = {key for key in after if after[key] != before.get(key)}
+    for name, model in models.items():
+        for key in sorted(changed & set(model.generation.written())):
+            note(
+                f"warning: {name} sets its own {key}, so the override does not reach it; "
+                f"use models.{name}.generation.{key}"
+            )
 
 
 def load_suite(job: Job, config: Config) -> Suite:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from benchlock.authoring import Baseline, Scenario, Verdict
 from benchlock.errors import BenchlockError
 from benchlock.plan.plan import ORACLE, Plan
-from benchlock.suites.grading import Grader, SuiteFaultError
+from benchlock.suites.grading import WRONG, Grader, SuiteFaultError
 from benchlock.tables.hashing import canonical_json
 from benchlock.tables.scenarios import Scenarios
 
@@ -31,7 +31,12 @@ def oracle_faults(grader: Grader, oracle: Baseline, scenarios: Scenarios) -> Ite
         except SuiteFaultError as fault:
             yield f"on the oracle's answer to {scenario.id}, {fault}"
         else:
-            if not verdict.passed:
+            if WRONG in verdict.checks:
+                yield (
+                    f"the oracle fails {scenario.id}: the scorer, called with (answer, scenario), "
+                    f"returned False, where scenario.target is {scenario.target!r:.100}"
+                )
+            elif not verdict.passed:
                 yield f"the oracle fails {scenario.id}: {first_failure(verdict)}"
 
 

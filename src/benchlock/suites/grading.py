@@ -29,6 +29,7 @@ CHECK_VERSIONS = {
 
 FORMAT, FINISHED = "format", "finished"
 TEMPLATE, RECORDED = "template", "recorded"
+RIGHT, WRONG = Check("correct", True), Check("correct", False)
 
 # However right its text, a reply that ended so is the model's failure.
 UNFINISHED: Mapping[str | None, str] = {
@@ -165,7 +166,7 @@ def _from_json(answer: str) -> Any:
 
 def _verdict(result: object) -> Verdict:
     if isinstance(result, bool):
-        return Verdict([Check("correct", result)])
+        return Verdict([RIGHT if result else WRONG])
     if not isinstance(result, Verdict) or not result.checks:
         raise TypeError("it must return a bool, or a Verdict with at least one Check")
     if not all(math.isfinite(value) for value in result.measures.values()):
