@@ -217,3 +217,11 @@ def test_extraction_refuses_escapes_links_and_bombs(reader, tmp_path):
         archive.filelist *= 100
     assert "more than its own size" in reader.run("verify", path, status=1).out
     assert not outside.exists()
+
+
+def test_a_run_that_was_published_with_no_score_says_why_it_does_not_resume(workspace):
+    workspace.doubling()
+    workspace.run("grant", "--calls", 2)
+    assert "closed" not in workspace.run("run", status=3).err
+    workspace.run("publish")
+    assert "is published, and so closed" in workspace.run("run", status=3).err

@@ -2,6 +2,7 @@
 
 from benchlock.pipeline.budget import Consent
 from benchlock.pipeline.call import call
+from benchlock.pipeline.console import note
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
@@ -19,4 +20,7 @@ def run(job: Job, consent: Consent) -> tuple[Results, list[str]]:
     runs = {target.label: selection.run_of(target) for target in selection.targets}
     results = rebuild(job.store)
     scored = {each.run_id for each in results.runs if each.status == SCORED}
+    closed = job.store.published() - scored
+    for label in (label for label, found in runs.items() if found and found.id in closed):
+        note(f"{label} is published, and so closed: --again REASON makes a new, unplanned run.")
     return results, [label for label, found in runs.items() if not (found and found.id in scored)]
