@@ -7,7 +7,7 @@ generation:
   max_tokens: 128
   temperature: 0
 execution:
-  concurrency: 8
+  concurrency: null
   max_attempts: 4
   timeout_s: 900
   backoff_s: 1
@@ -41,7 +41,7 @@ models:
     name: SmolLM2-360M-Instruct
     base_url: http://127.0.0.1:8360/v1
     tools: text
-    concurrency: 1
+    concurrency: 4
     price:
       input: 0
       output: 0
@@ -55,7 +55,7 @@ models:
     name: SmolLM2-1.7B-Instruct
     base_url: http://127.0.0.1:8170/v1
     tools: text
-    concurrency: 1
+    concurrency: 8
     price:
       input: 0
       output: 0
