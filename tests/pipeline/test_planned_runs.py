@@ -169,3 +169,16 @@ def test_a_repeat_before_the_planned_run_is_warned_of(workspace):
     assert "has not begun" in workspace.run("run", "--again", "early", "--yes").err
     workspace.run("run", "--yes")
     assert "has not begun" not in workspace.run("run", "--again", "late", "--yes").err
+
+
+def test_a_baseline_that_is_asked_for_on_other_scenarios_is_run_on_them(workspace, endpoint):
+    workspace.doubling()
+    query = "SELECT kind, passed FROM leaderboard WHERE model = 'oracle' ORDER BY ALL"
+    workspace.run("run", "--draft", "models=[oracle]")
+    assert workspace.sql(query) == [{"kind": "unplanned", "passed": 5}]
+    for _ in range(2):
+        workspace.run("run", "suite=retry-budget", "models=[oracle]")
+    rows = [tuple(row.values()) for row in workspace.sql(query)]
+    assert rows == [("planned", 5), ("unplanned", 5), ("unplanned", 24)]
+    workspace.run("verify")
+    assert endpoint.calls == 0

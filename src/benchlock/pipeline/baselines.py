@@ -1,5 +1,6 @@
-"""An agent suite's baselines. They are recorded runs, so rebuilding a result needs no sandbox."""
+"""Baselines that are recorded runs. An agent suite's are, so that rebuilding needs no sandbox."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from benchlock.runner.agent import Redact
 from benchlock.runner.trials import baseline_record
 from benchlock.suites.grading import Grader, Parsed
 from benchlock.suites.suite import Arena
-from benchlock.tables.records import Record
+from benchlock.tables.records import Record, closing_record
 from benchlock.tables.scenarios import Scenarios
 
 Played = Mapping[str, Sequence[Record]]
@@ -36,6 +37,25 @@ def record_baselines(selection: Selection, archive: Archive, arena: Arena, redac
             refuse(list(baseline_faults(plan, selection.scenarios, played)))
         for target in missing:
             archive.add(selection.new_run(target, {"sandbox": arena.engine}), played[target.model])
+
+
+def record_named_baselines(selection: Selection, archive: Archive) -> None:
+    """A report works out the plan's own. On other questions, only a run can show a baseline."""
+    plan, store = selection.plan, archive.store
+    named = [name for name in selection.job.models or () if name in plan.scoring.method.baselines]
+    if not named or plan.has_agents or store.history().version_of(plan) is not None:
+        return
+    store.add_plan(plan, selection.scenarios)
+    replies = Grader(plan.scoring.method).baselines()
+    with archive.holding("baselines"):
+        for name in named:
+            if not selection.matching(target := Target(name, NO_CONDITION, Purpose.BASELINE)):
+                records = [_answer(each, replies[name](each)) for each in selection.scenarios]
+                archive.add(selection.new_run(target, {}), records)
+
+
+def _answer(scenario: Scenario, text: str) -> Record:
+    return closing_record(scenario.id, 0, evidence=json.dumps({"output": text}).encode())
 
 
 def missing_baselines(selection: Selection) -> list[Target]:

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from benchlock.errors import BenchlockError
 from benchlock.ledger.archive import Archive
-from benchlock.pipeline.baselines import missing_baselines, record_baselines
+from benchlock.pipeline.baselines import missing_baselines, record_baselines, record_named_baselines
 from benchlock.pipeline.budget import Consent, allowance_for, describe
 from benchlock.pipeline.console import note
 from benchlock.pipeline.generate import Proposal
@@ -36,6 +36,7 @@ def call(
 ) -> Selection:
     """With no allowance granted, `consent` is asked. Without that either, nothing is called."""
     selection = Selection(job, selected)
+    record_named_baselines(selection, archive)
     work = {
         target: left for target in selection.targets if (left := selection.progress(target)).todo
     }

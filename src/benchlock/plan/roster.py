@@ -143,7 +143,9 @@ class Roster:
     def _is_in_plan(self, run: Run, plan: Plan) -> bool:
         head = self.history.head
         if run.purpose is Purpose.BASELINE and head and self.history.version_of(plan) is not None:
-            return plan.setup(run.model, run.condition) == head.setup(run.model, run.condition)
+            # The planned baselines of questions are code, and never a recorded run.
+            cell = run.model, run.condition
+            return plan.has_agents and plan.setup(*cell) == head.setup(*cell)
         return run.purpose is Purpose.PLANNED and self.history.plans_cell(
             plan, run.model, run.condition
         )
@@ -152,7 +154,8 @@ class Roster:
         frozen = self.history.head is not None
         begun = {(each.model, each.condition) for each in self.entrants if each.kind == PLANNED}
         waiting = [cell for cell in plan.cells if frozen and cell not in begun]
-        code = [] if plan.has_agents else sorted(plan.scoring.method.baselines)
+        recorded = {run.model for run in self.runs if not frozen and run.plan == plan.hash}
+        code = [] if plan.has_agents else sorted(plan.scoring.method.baselines.keys() - recorded)
         cells = [(*cell, Purpose.PLANNED) for cell in waiting]
         cells += [(name, NO_CONDITION, Purpose.BASELINE) for name in code]
         return [
