@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -16,6 +16,7 @@ from benchlock.pipeline.halting import Halt, halting
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.progress import Meter, showing
 from benchlock.pipeline.selection import Progress, Selection, Target
+from benchlock.pipeline.tuning import on_one_core
 from benchlock.plan.runs import Purpose
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.endpoint import Endpoint
@@ -58,7 +59,9 @@ def call(
         if allowance is None:
             require_recorded(selection, "no allowance is granted", was_asked=consent is not None)
             return selection
-        with closing(_executor(job, archive, allowance)) as executor:
+        # Agents' commands would inherit the one core.
+        placement = nullcontext() if suite.arena else on_one_core()
+        with placement, closing(_executor(job, archive, allowance)) as executor:
             for endpoint in endpoints.values():
                 executor.preflight(endpoint)
             job.store.add_plan(selected.plan, selected.scenarios)

@@ -9,7 +9,7 @@ from benchlock.plan.runs import NO_CONDITION
 from benchlock.tables.documents import Document, Typed
 
 METHOD = 1
-"""Raised whenever the same verdicts would give other numbers."""
+"""Raised whenever the same verdicts would give another results.json or report.md."""
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
 

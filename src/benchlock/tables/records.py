@@ -83,7 +83,8 @@ RECORDS = TableFormat(
 
 
 def new_id() -> str:
-    return secrets.token_hex(8)
+    """In order of time, so that the ledger's index grows at its end."""
+    return f"{now_us():x}{secrets.token_hex(4)}"
 
 
 def now_us() -> int:
