@@ -42,6 +42,7 @@ def measure(command, folder):
 
 @contextmanager
 def serving(script, latency_ms=0):
+    """`script` prints its URL. It may ignore --lifetime, as it is killed at the end."""
     command = [sys.executable, script, "--latency-ms", str(latency_ms), "--lifetime", "7200"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

@@ -113,7 +113,7 @@ def test_a_rejected_setting_never_strands_a_plan(workspace, endpoint, remedy):
             return failure(400, "unsupported_value", "temperature is not supported")
         return double(request)
 
-    workspace.doubling(models=["mine", "picky"])
+    workspace.doubling(models=["mine", "picky"], generation={"temperature": 0})
     endpoint.script = script
     workspace.run("run", "--yes", status=3)
     if remedy == "change":
