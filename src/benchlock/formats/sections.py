@@ -174,8 +174,8 @@ def gap_cells(gap: Gap) -> Row:
     return {
         "Difference": points(gap.difference),
         "95% interval": gap.reason or f"{points(gap.low)} to {points(gap.high)}",
-        "Won": str(gap.wins),
-        "Lost": str(gap.losses),
+        "Better on": str(gap.wins),
+        "Worse on": str(gap.losses),
         "Of": str(gap.scenarios),
         "p": p_value(gap.p),
     }

@@ -17,7 +17,7 @@ function trialFigures(trial) {
     ["Turns", turns],
     ["Tokens", tokensOf(trial)],
     ["Calls", calls || null],
-    ["Latency", latency === null ? null : `${number(latency)} ms`],
+    ["Latency", latency === null ? null : `${(latency / 1000).toFixed(2)} s`],
   ]);
 }
 
