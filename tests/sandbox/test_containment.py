@@ -119,7 +119,8 @@ print $started;
 
 
 @pytest.mark.needs("perl")
-def test_memory_disk_and_processes_are_bounded(sandbox):
+def test_memory_disk_and_processes_are_bounded(sandbox, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with sandbox(memory_mb=64, disk_mb=2, max_processes=32) as box:
         hog = box.run("""perl -e '$n = shift; $text = "x" x $n; print "held"' 300000000""")
         assert hog.exit_code != 0
@@ -128,6 +129,7 @@ def test_memory_disk_and_processes_are_bounded(sandbox):
         assert int(size.stdout) == 2 << 20
         assert 20 < int(box.run(f"perl -e '{BURST}'").stdout) < 32
         assert box.exists("big")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_children_live_until_stopped_or_closed(sandbox, sleeper):

@@ -3,6 +3,7 @@
 import csv
 import io
 import subprocess
+import tempfile
 import uuid
 from contextlib import ExitStack, suppress
 from typing import IO
@@ -29,7 +30,11 @@ class Container(Sandbox):
     def start(self, cleanup: ExitStack) -> None:
         image = self._layout.image or self._settings.image or DEFAULT_IMAGE
         run = [self._engine, "run", *self._options(), "--", image, "-c", KEEPER_SCRIPT]
-        self._keeper = Keeper(run)
+        # When memory runs out, Podman leaves a file named `oom` in the folder it was started from.
+        self._scratch = cleanup.enter_context(
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        )
+        self._keeper = Keeper(run, cwd=self._scratch)
         cleanup.callback(self._close)
         self._keeper.await_start(f"{image} in {self._engine}", START_TIMEOUT_S)
         # As root, because the image's own user may not be allowed to.
@@ -78,6 +83,7 @@ class Container(Sandbox):
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            cwd=self._scratch,
             start_new_session=True,
         )
 

@@ -31,6 +31,7 @@ class Keeper:
         argv: Sequence[str],
         env: dict[str, str] | None = None,
         pass_fds: Sequence[int] = (),
+        cwd: str | None = None,
     ) -> None:
         # A socket, because a pipe could be reopened through /proc and held open.
         self._line, theirs = socket.socketpair()
@@ -43,6 +44,7 @@ class Keeper:
                 stderr=self._errors,
                 env=env,
                 pass_fds=pass_fds,
+                cwd=cwd,
                 start_new_session=True,
             )
 
