@@ -1,7 +1,9 @@
 """The pipeline under real DVC, in an environment that is not activated."""
 
 import json
+import os
 import shutil
+import sysconfig
 import threading
 
 import pytest
@@ -70,7 +72,9 @@ def test_throwaway_copies_share_the_ledger_and_lose_no_reply(project, endpoint):
     project.run("grant", "--calls", 8)
     project.shell("dvc", "exp", "run", "--temp")
     project.shell("dvc", "exp", "run", "--queue", "-S", "models=[other]")
-    project.shell("dvc", "exp", "run", "--run-all")
+    # DVC looks its own queue worker up on PATH, and waits for ever if it finds none.
+    activated = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    project.shell("dvc", "exp", "run", "--run-all", env={"PATH": activated})
     assert endpoint.calls == 8
     counts = project.sql(
         "SELECT model, kind, count(*) AS calls FROM calls GROUP BY ALL ORDER BY model"
