@@ -9,13 +9,14 @@ from benchlock.config.schema import ConditionConfig, Config, ModelConfig
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.console import note
 from benchlock.pipeline.job import Job, model_named
-from benchlock.plan.plan import Condition, Plan, PlannedModel, Requests, Scoring
+from benchlock.plan.plan import REQUEST_PARTS, Condition, Plan, PlannedModel, Requests, Scoring
 from benchlock.plan.runs import NO_CONDITION
 from benchlock.suites import loading
 from benchlock.suites.suite import Suite, SuiteRequest
 from benchlock.tables.documents import read_text
 from benchlock.tables.files import write_file
 from benchlock.tables.scenarios import Scenarios
+from benchlock.versions import DECODING, NEWEST, SHELL_LOOP, Versions, require_known
 
 # These change what an agent can do. The engine and this machine's mounts do not.
 _FROZEN_SANDBOX_KEYS = {"network", "image", "pass_env", "command_timeout_s", "max_output_bytes"}
@@ -55,40 +56,59 @@ class Generated:
 
 
 def generate(job: Job) -> Generated:
-    suite = load_suite(job, job.config)
-    for warning in suite.warnings:
+    """With the versions that the plan froze, unless the files are about to replace that plan."""
+    versions, head = versions_for(job), job.store.history().head
+    generated = _generate(job, versions)
+    is_replaced = head and not job.store.is_bound() and head.hash != generated.written.plan.hash
+    if is_replaced and versions != NEWEST:
+        generated = _generate(job, NEWEST)
+    for warning in generated.selected.loaded(job).warnings:
         note(f"warning: {warning}")
+    _warn_of_idle_overrides(job, generated.selected.plan.request.models)
+    return generated
+
+
+def versions_for(job: Job) -> Versions:
+    if (head := job.store.history().head) is None:
+        return NEWEST
+    require_known(head.versions)
+    return {**NEWEST, **(head.request_versions if job.upgrade else head.versions)}
+
+
+def _generate(job: Job, versions: Versions) -> Generated:
+    suite = load_suite(job, job.config, versions)
     models = job.selected_models(suite.models, list(suite.method.baselines))
     if job.bare and job.models is None and not models:
         raise BenchlockError("the suite lists no `providers`: name a model with --models")
-    _warn_of_idle_overrides(job, models)
     scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
-    selected = Proposal(_plan(job, job.config, suite, scenarios, models), scenarios, suite)
+    selected = Proposal(
+        _plan(job, job.config, suite, scenarios, models, versions), scenarios, suite
+    )
     if job.is_draft:
         return Generated(selected, selected)
     written = job.written
     # An agent's task holds the help text of each condition.
     read_by_suite = ("suite", "options", *(["conditions"] if suite.arena else []))
     if any(getattr(written, key) != getattr(job.config, key) for key in read_by_suite):
-        suite = load_suite(job, written)
+        suite = load_suite(job, written, versions)
     models = written.models or {name: model_named(job.project, name) for name in suite.models}
-    plan = _plan(job, written, suite, suite.scenarios, models)
+    plan = _plan(job, written, suite, suite.scenarios, models, versions)
     return Generated(Proposal(plan, suite.scenarios, suite), selected)
 
 
-def _warn_of_idle_overrides(job: Job, models: Mapping[str, ModelConfig]) -> None:
+def _warn_of_idle_overrides(job: Job, models: Mapping[str, PlannedModel]) -> None:
     """A model's own setting wins, so such a run would be paid for and send nothing new."""
     before, after = job.written.generation.written(), job.config.generation.written()
     changed = {key for key in after if after[key] != before.get(key)}
     for name, model in models.items():
-        for key in sorted(changed & set(model.generation.written())):
+        for key in sorted(changed & set(model.generation)):
             note(
                 f"warning: {name} sets its own {key}, so the override does not reach it; "
                 f"use models.{name}.generation.{key}"
             )
 
 
-def load_suite(job: Job, config: Config) -> Suite:
+def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Suite:
     try:
         path = loading.locate(job.project, config.suite)
     except BenchlockError as error:
@@ -107,12 +127,18 @@ def load_suite(job: Job, config: Config) -> Suite:
         hidden=(job.project.root, job.project.home, folder),
         conditions=list(_conditions(job, config, folder).values()),
         tool=head.request.tool if head else None,
+        versions=versions or versions_for(job),
     )
     return loading.load(request)
 
 
 def _plan(
-    job: Job, config: Config, suite: Suite, scenarios: Scenarios, models: Mapping[str, ModelConfig]
+    job: Job,
+    config: Config,
+    suite: Suite,
+    scenarios: Scenarios,
+    models: Mapping[str, ModelConfig],
+    versions: Versions,
 ) -> Plan:
     conditions = _conditions(job, config, suite.folder) or dict(suite.conditions)
     constrained = [name for name, condition in conditions.items() if condition.constrained]
@@ -123,6 +149,7 @@ def _plan(
     if taken := sorted(set(models) & set(suite.method.baselines)):
         raise BenchlockError(f"models.{taken[0]}: a baseline has that name")
     sandbox = config.sandbox.model_dump(include=_FROZEN_SANDBOX_KEYS, exclude_defaults=True)
+    parts = [part for part in REQUEST_PARTS if suite.arena or part != SHELL_LOOP]
     request = Requests(
         scenarios=scenarios.sent_hash,
         repeats=config.repeats or suite.repeats,
@@ -133,8 +160,14 @@ def _plan(
         max_turns=config.max_turns if suite.arena else None,
         tool=suite.tool,
         sandbox=sandbox if suite.arena else {},
+        versions={part: versions[part] for part in parts if versions[part] > 1},
     )
-    scoring = Scoring(labels=scenarios.labels_hash, max_lost=config.max_lost, method=suite.method)
+    scoring = Scoring(
+        labels=scenarios.labels_hash,
+        max_lost=config.max_lost,
+        method=suite.method,
+        decoding=versions[DECODING],
+    )
     return Plan(
         experiment=config.name,
         kind=suite.kind,

@@ -32,6 +32,8 @@ class Job:
     only: Sequence[str] = ()
     models: Sequence[str] | None = None
     again: str | None = None
+    upgrade: bool = False
+    """Score with the newest built-ins, whichever the plan froze."""
 
     @classmethod
     def from_arguments(cls, arguments: Sequence[str], project: Project | None = None) -> Self:

@@ -53,7 +53,8 @@ def _settings(plan: Plan) -> dict[str, Any]:
 
 
 def _judging(plan: Plan) -> dict[str, Any]:
-    return {"max_lost": plan.scoring.max_lost, **plan.scoring.method.model_dump(mode="json")}
+    scoring = plan.scoring.model_dump(mode="json", exclude={"labels"})
+    return {**scoring.pop("method"), **scoring}
 
 
 def _changed_ids(old: Scenarios, new: Scenarios) -> Iterator[str]:

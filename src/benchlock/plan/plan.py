@@ -4,9 +4,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from benchlock.tables.documents import Document, Typed
+from benchlock.tables.documents import Document, Typed, unchanged
 from benchlock.tables.hashing import digest
 from benchlock.tables.scenarios import Scenarios, scenarios_name
+from benchlock.versions import DECODING, ENCODING, SHELL_LOOP, TEMPLATES
 
 Kind = Literal["questions", "cli-bench", "harbor"]
 ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
@@ -14,6 +15,8 @@ HelpMode = Literal["injected", "discoverable", "none"]
 
 ORACLE = "oracle"
 NOP = "nop"
+
+REQUEST_PARTS = (ENCODING, SHELL_LOOP, TEMPLATES)
 
 _HASHES = ("request_hash", "scoring_hash", "hash")
 
@@ -48,6 +51,8 @@ class Requests(Typed):
     """The version and help text of the program that agents are tested on."""
     sandbox: dict[str, Any] = {}
     """The sandbox settings that change what an agent can do."""
+    versions: dict[str, int] = {}
+    """Of the built-in parts that make the requests. Those at version 1 are left out."""
 
 
 class Component(Typed):
@@ -79,6 +84,10 @@ class Method(Typed):
     """The behaviour version of each of `benchlock.checks` that the scoring uses."""
     source: dict[str, str] = {}
 
+    @property
+    def components(self) -> list[Component]:
+        return [self.scorer, *self.diagnostics.values()]
+
 
 class Scoring(Typed):
     """How replies are judged."""
@@ -86,6 +95,7 @@ class Scoring(Typed):
     labels: str
     max_lost: int | str
     method: Method
+    decoding: int = 1
 
     def loss_limit(self, trials: int) -> int:
         if isinstance(self.max_lost, int):
@@ -99,6 +109,9 @@ class Predecessor(Typed):
 
 
 class Plan(Document):
+    FORMAT = 2
+    READERS = {1: unchanged}
+
     experiment: str
     kind: Kind
     request: Requests
@@ -116,6 +129,21 @@ class Plan(Document):
     @cached_property
     def hash(self) -> str:
         return digest(self.content())
+
+    @property
+    def oldest_format(self) -> int:
+        return 2 if self.request.versions or self.scoring.decoding > 1 else 1
+
+    @property
+    def request_versions(self) -> dict[str, int]:
+        return dict.fromkeys(REQUEST_PARTS, 1) | self.request.versions
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """Of every built-in part that the plan froze."""
+        method = self.scoring.method
+        built_in = {each.name: each.version for each in method.components if each.version}
+        return self.request_versions | {DECODING: self.scoring.decoding} | method.checks | built_in
 
     @property
     def scenarios_name(self) -> str:

@@ -10,6 +10,7 @@ from benchlock.authoring import Scenario
 from benchlock.plan.plan import Condition, Kind, Method
 from benchlock.sandbox import CommandResult, SandboxSettings
 from benchlock.tables.scenarios import Scenarios
+from benchlock.versions import NEWEST, Versions
 
 REDACTED = "[redacted]"
 # Shorter values, such as "1", would blot out ordinary output.
@@ -68,6 +69,8 @@ class SuiteRequest:
     """The experiment's own, if it has any."""
     tool: Mapping[str, Any] | None = None
     """What a bound plan knows of the tool under test. Given that, loading runs nothing."""
+    versions: Versions = field(default_factory=lambda: NEWEST)
+    """Of every built-in part: the newest, but for those that the experiment's plan froze."""
 
 
 @dataclass(frozen=True, kw_only=True)

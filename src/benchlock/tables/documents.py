@@ -2,7 +2,8 @@
 
 import difflib
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -11,6 +12,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from benchlock.errors import BenchlockError, DamagedError
 from benchlock.tables.files import shown, write_file
+
+Json = dict[str, Any]
+
+_CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
 
 
 class Typed(BaseModel):
@@ -26,12 +31,20 @@ class Document(Typed):
     """A stored JSON file. It carries the version of its format."""
 
     FORMAT: ClassVar[int] = 1
+    """The newest, which this class describes."""
+    READERS: ClassVar[Mapping[int, Callable[[Json], Json]]] = {}
+    """For each older format, what turns it into the next. `unchanged` if that only adds keys."""
+
+    @property
+    def oldest_format(self) -> int:
+        """The one that it is written in, so that a file never changes with the release."""
+        return self.FORMAT
 
     def stored(self) -> dict[str, Any]:
         return self.content()
 
     def text(self) -> str:
-        body = {"format": self.FORMAT, **self.stored()}
+        body = {"format": self.oldest_format, **self.stored()}
         return json.dumps(body, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
     def write(self, path: Path) -> None:
@@ -44,8 +57,13 @@ class Document(Typed):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            body = dict(json.loads(path.read_bytes()))
-            require_format(path, body.pop("format", None), cls.FORMAT)
+            content = path.read_bytes()
+            if _CONFLICT.search(content):
+                raise DamagedError(f"{shown(path)} holds a merge conflict: keep one side of it")
+            body = dict(json.loads(content))
+            found = require_format(path, body.pop("format", None), cls.FORMAT)
+            for older in range(found, cls.FORMAT):
+                body = cls.READERS[older](body)
             return cls.from_stored(body)
         except FileNotFoundError:
             raise DamagedError(f"{shown(path)} is missing") from None
@@ -55,13 +73,18 @@ class Document(Typed):
             raise DamagedError(f"{shown(path)} was altered: {error}") from None
 
 
-def require_format(path: Path, found: object, readable: int) -> None:
-    if isinstance(found, int) and found > readable:
-        raise BenchlockError(
-            f"{shown(path)} has format {found}, newer than {readable}: upgrade Benchlock"
-        )
-    if found != readable:
+def unchanged(body: Json) -> Json:
+    return body
+
+
+def require_format(path: Path, found: object, newest: int) -> int:
+    if type(found) is not int or found < 1:
         raise DamagedError(f"{shown(path)} was altered: its format version is {found!r}")
+    if found > newest:
+        raise BenchlockError(
+            f"{shown(path)} has format {found}, newer than {newest}: upgrade Benchlock"
+        )
+    return found
 
 
 Model = TypeVar("Model", bound=BaseModel)

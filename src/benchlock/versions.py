@@ -1,0 +1,79 @@
+"""The versions of the built-in parts that decide a request or a verdict.
+
+A plan freezes the version of each part that it uses, and keeps it for good. So a part never
+changes: a new version is written beside the old one, and its number is raised here.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from benchlock.errors import BenchlockError
+
+Versions = Mapping[str, int]
+Part = TypeVar("Part")
+
+TEMPLATES = "templates"
+"""How a suite's files and a condition's text become prompts, filters included."""
+SHELL_LOOP = "shell_loop"
+"""What the shell loop tells a model, and how it finds a command in the reply."""
+ENCODING = "encoding"
+"""How a conversation and its settings become a request's body."""
+DECODING = "decoding"
+"""How the answer, and the way it ended, are read out of a raw reply."""
+
+NEWEST: Versions = {
+    TEMPLATES: 1,
+    SHELL_LOOP: 1,
+    ENCODING: 1,
+    DECODING: 1,
+    # Scorers
+    "cli-bench": 1,
+    "contains": 1,
+    "exact": 1,
+    "harbor": 1,
+    "json": 1,
+    "multiple_choice": 1,
+    "regex": 1,
+    # `benchlock.checks`. The scorer `last_number` shares the version of its check.
+    "claims_success": 1,
+    "last_number": 1,
+    "same_json": 1,
+    "strict_json": 1,
+    "strip_fence": 1,
+}
+
+_in_force: ContextVar[Versions] = ContextVar("versions", default=NEWEST)
+
+
+def pick(name: str, version: int, parts: Mapping[int, Part]) -> Part:
+    """One version of a part, out of all that this release has."""
+    if version not in parts:
+        raise too_new(name, version)
+    return parts[version]
+
+
+def require_known(versions: Versions) -> None:
+    for name, version in versions.items():
+        if not 1 <= version <= NEWEST.get(name, 0):
+            raise too_new(name, version)
+
+
+def too_new(name: str, version: int) -> BenchlockError:
+    return BenchlockError(f"the plan needs version {version} of {name}: upgrade Benchlock")
+
+
+@contextmanager
+def using(versions: Versions) -> Iterator[None]:
+    """Give a suite's code these versions of `benchlock.checks`, which it imports by plain name."""
+    token = _in_force.set(versions)
+    try:
+        yield
+    finally:
+        _in_force.reset(token)
+
+
+def in_force(name: str) -> int:
+    """Outside any plan it is the newest. A plan that names no version of a part has the first."""
+    return _in_force.get().get(name, 1)
