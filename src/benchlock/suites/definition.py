@@ -1,11 +1,14 @@
 """The keys of suite.yaml. docs/authoring.md explains them."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from benchlock.plan.plan import Contrast
-from benchlock.tables.documents import Typed
+from benchlock.tables.documents import Typed, read_yaml, validated
+from benchlock.tables.files import shown
+from benchlock.versions import TEMPLATES, pick
 
 
 class Target(Typed):
@@ -89,3 +92,8 @@ class Definition(Typed):
                 f"{min(unused)}: it has no use with `{'generator' if self.generator else 'cases'}`"
             )
         return self
+
+
+def read_definition(path: Path, version: int = 1) -> Definition:
+    read = pick(TEMPLATES, version, {1: read_yaml})
+    return validated(Definition, read(path), shown(path))

@@ -12,10 +12,10 @@ from benchlock.suites.templates import compile_prompt, names_in, refuse_single_b
 
 
 def scenarios_from_cases(
-    path: Path, definition: Definition, where: str, baseline_columns: set[str]
+    path: Path, definition: Definition, where: str, baseline_columns: set[str], version: int = 1
 ) -> Iterator[Scenario]:
-    prompt = compile_prompt(definition.prompt or "", f"{where}: prompt")
-    system = compile_prompt(definition.system or "", f"{where}: system")
+    prompt = compile_prompt(definition.prompt or "", f"{where}: prompt", version)
+    system = compile_prompt(definition.system or "", f"{where}: system", version)
     refuse_single_braces(definition.prompt or "", f"{where}: prompt")
     # Only columns that are used are kept, so that a column of notes can change freely.
     inputs = names_in(definition.prompt or "") | names_in(definition.system or "")

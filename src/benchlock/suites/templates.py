@@ -8,6 +8,7 @@ from jinja2 import Environment, StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from benchlock.errors import BenchlockError
+from benchlock.versions import TEMPLATES, pick
 
 _JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, keep_trailing_newline=True)
 # `lipsum` is random, and a column named like any of these would be shadowed when absent.
@@ -29,15 +30,19 @@ _PROMPTS = _JINJA.overlay(finalize=_shown)
 Render = Callable[[Mapping[str, Any]], str]
 
 
-def compile_template(text: str, where: str, jinja: Environment = _JINJA) -> Render:
+def compile_template(text: str, where: str, version: int = 1) -> Render:
+    return _compile(text, where, pick(TEMPLATES, version, {1: _JINJA}))
+
+
+def _compile(text: str, where: str, jinja: Environment) -> Render:
     try:
         return jinja.from_string(text).render
     except TemplateSyntaxError as error:
         raise BenchlockError(f"{where}: line {error.lineno}: {error.message}") from None
 
 
-def compile_prompt(text: str, where: str) -> Render:
-    return compile_template(text, where, _PROMPTS)
+def compile_prompt(text: str, where: str, version: int = 1) -> Render:
+    return _compile(text, where, pick(TEMPLATES, version, {1: _PROMPTS}))
 
 
 def refuse_single_braces(text: str, where: str) -> None:
