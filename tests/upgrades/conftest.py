@@ -1,0 +1,20 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from upgrades import scripted
+
+
+@pytest.fixture
+def project(workspace, tmp_path, monkeypatch):
+    """The project that release b7eea81 stored, in a git repository, with its ledger."""
+    stored = Path(__file__).with_name("b7eea81") / "project.tar.xz"
+    shutil.unpack_archive(stored, tmp_path / "stored", filter="data")
+    workspace.root = tmp_path / "stored/project"
+    workspace.shell("git", "init", "--quiet")
+    workspace.commit()
+    workspace.endpoint.script = scripted.reply
+    monkeypatch.setenv(scripted.URL_VARIABLE, workspace.endpoint.url)
+    monkeypatch.setenv("PATH", str(workspace.root / "bin"), prepend=os.pathsep)
+    return workspace
