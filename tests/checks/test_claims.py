@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from benchlock.checks.claims import VERSION, claims_success
+from benchlock.checks.claims import claims_success
+from benchlock.versions import NEWEST
 
 DATA = Path(__file__).parent / "data"
 MANUAL = Path(__file__).parents[2] / "docs" / "claims.md"
@@ -83,4 +84,4 @@ def test_the_manual_states_the_measured_counts(part):
     )
     manual = MANUAL.read_text(encoding="utf-8")
     assert row in manual
-    assert f"version {VERSION}" in manual
+    assert f"version {NEWEST['claims_success']}" in manual

@@ -6,6 +6,9 @@ import pytest
 from support.harbor import OFFLINE, SOLVE, agent, agent_experiment, trials_of, write_task
 from support.podman import podman  # noqa: F401
 
+from benchlock.sandbox import SandboxError
+from benchlock.suites.harbor.bench import Bench
+
 pytestmark = pytest.mark.needs("bwrap")
 
 
@@ -52,26 +55,56 @@ def test_tests_and_solution_are_out_of_reach_and_no_reward_can_be_planted(worksp
     assert workspace.standing(experiment="agents")["notes"]["sandbox"] == "bubblewrap"
 
 
-def test_a_trial_without_a_valid_reward_is_lost(workspace):
-    trials = play(
-        workspace,
-        {
-            "absent": verifier_does("echo no pytest here; exit"),
-            "empty": writes("reward.txt", ""),
-            "infinite": writes("reward.txt", "inf"),
-            "nested": writes("reward.json", '{"reward": {"a": 1}}'),
-            "slow": verifier_does("sleep 60"),
-        },
-        {"task.toml": OFFLINE + "[verifier]\ntimeout_sec = 4"},
-        status=3,
-    )
-    assert {name: (each["status"], each["loss"]) for name, each in trials.items()} == {
-        "absent": ("lost", "the verifier wrote no reward: no pytest here"),
-        "empty": ("lost", "the verifier's reward.txt is not a finite number"),
-        "infinite": ("lost", "the verifier's reward.txt is not a finite number"),
-        "nested": ("lost", "the verifier's reward.json is not an object of finite numbers"),
-        "slow": ("lost", "the verifier took over 4 s"),
-    }
+BREAKING = {
+    "absent": verifier_does("echo no pytest here; exit"),
+    "empty": writes("reward.txt", ""),
+    "infinite": writes("reward.txt", "inf"),
+    "nested": writes("reward.json", '{"reward": {"a": 1}}'),
+    "slow": verifier_does("sleep 600"),
+}
+BROKEN = {
+    "absent": "the verifier wrote no reward: no pytest here",
+    "empty": "the verifier's reward.txt is not a finite number",
+    "infinite": "the verifier's reward.txt is not a finite number",
+    "nested": "the verifier's reward.json is not an object of finite numbers",
+    "slow": "the verifier took over 4 s",
+}
+HURRIED = {"task.toml": OFFLINE + "[verifier]\ntimeout_sec = 4"}
+
+
+def assert_not_sampled_again(workspace, status):
+    calls = workspace.endpoint.calls
+    workspace.run("run", "--yes", status=status)
+    assert workspace.endpoint.calls == calls
+
+
+def test_work_that_breaks_a_proven_verifier_fails(workspace):
+    trials = play(workspace, BREAKING, HURRIED)
+    assert {(each["status"], each["passed"]) for each in trials.values()} == {("answered", False)}
+    query = "SELECT scenario_id, actual FROM checks WHERE name = 'verifier'"
+    assert dict(row.values() for row in workspace.sql(query)) == BROKEN
+    assert_not_sampled_again(workspace, 0)
+
+
+def test_with_no_oracle_such_work_is_lost_for_good(workspace):
+    trials = play(workspace, BREAKING, HURRIED | {"solution/solve.sh": None}, status=3)
+    assert {each["status"] for each in trials.values()} == {"lost"}
+    assert {name: each["loss"] for name, each in trials.items()} == BROKEN
+    assert_not_sampled_again(workspace, 3)
+
+
+def test_a_sandbox_that_fails_after_the_work_loses_it_for_good(workspace, monkeypatch):
+    verify = Bench._verify
+
+    def failing(bench):
+        if workspace.endpoint.calls:
+            raise SandboxError("the sandbox is gone")
+        verify(bench)
+
+    monkeypatch.setattr(Bench, "_verify", failing)
+    [trial] = play(workspace, {"greet": [SOLVE]}, status=3).values()
+    assert (trial["status"], trial["loss"]) == ("lost", "the sandbox is gone")
+    assert_not_sampled_again(workspace, 3)
 
 
 @pytest.mark.parametrize(("pass_at", "passing"), [(1, ["both"]), (0.5, ["both", "half", "keys"])])

@@ -74,7 +74,7 @@ def outcome(scorer, reply, *targets):
     ],
 )
 def test_verdicts_and_oracles(name, options, reply, targets, expected):
-    scorer = BUILT_IN[name](**options)
+    scorer = BUILT_IN[name][1](**options)
     assert outcome(scorer, reply, *targets) == expected
     assert type(scorer)(**scorer.model_dump(mode="json")) == scorer
     oracle = scorer.oracle(scenario(*targets))
@@ -100,7 +100,7 @@ def test_verdicts_and_oracles(name, options, reply, targets, expected):
     ],
 )
 def test_a_clear_choice_is_found(reply):
-    assert BUILT_IN["multiple_choice"]().parse(reply) == "B"
+    assert BUILT_IN["multiple_choice"][1]().parse(reply) == "B"
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_clear_choice_is_found(reply):
 )
 def test_an_unclear_choice_is_a_format_failure(reply):
     with pytest.raises(FormatError):
-        BUILT_IN["multiple_choice"]().parse(reply)
+        BUILT_IN["multiple_choice"][1]().parse(reply)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_an_unclear_choice_is_a_format_failure(reply):
     ],
 )
 def test_a_target_that_cannot_work_is_named_and_never_the_models_fault(name, options, target):
-    scorer = BUILT_IN[name](**options)
+    scorer = BUILT_IN[name][1](**options)
     for attempt in (scorer.oracle, lambda case: scorer.score("1", case)):
         with pytest.raises(ValueError, match="cannot work") as caught:
             attempt(scenario(target))
@@ -170,22 +170,22 @@ def test_a_target_that_cannot_work_is_named_and_never_the_models_fault(name, opt
 )
 def test_bad_options_are_refused(name, options):
     with pytest.raises(ValidationError):
-        BUILT_IN[name](**options)
+        BUILT_IN[name][1](**options)
 
 
 def test_each_field_is_a_check_with_expected_and_actual():
-    verdict = BUILT_IN["json"](fields=["n", "m"]).score({"n": "1"}, scenario({"n": 1, "m": 2}))
+    verdict = BUILT_IN["json"][1](fields=["n", "m"]).score({"n": "1"}, scenario({"n": 1, "m": 2}))
     assert verdict.checks == [Check("n", False, "1", '"1"'), Check("m", False, "2", None)]
 
 
 def test_no_oracle_is_made_from_a_target_that_holds_only_some_fields():
-    assert BUILT_IN["json"](schema=SCHEMA, fields=["m"]).oracle(scenario({"m": 1})) is None
+    assert BUILT_IN["json"][1](schema=SCHEMA, fields=["m"]).oracle(scenario({"m": 1})) is None
 
 
 def test_a_schema_reads_nothing_outside_itself(tmp_path):
     (other := tmp_path / "other.json").write_text("{}")
     with pytest.raises(ValueError, match="not in it"):
-        BUILT_IN["json"](schema={"$ref": other.as_uri()}).parse("1")
+        BUILT_IN["json"][1](schema={"$ref": other.as_uri()}).parse("1")
 
 
 @pytest.mark.skipif(not GSM8K.exists(), reason="the GSM8K answers are not here")
@@ -196,7 +196,7 @@ def test_gsm8k_verdicts_intervals_and_paired_test():
         "175b_finetuning": (0.3220, 0.3733),
         "175b_verification": (0.5356, 0.5891),
     }
-    scorer = BUILT_IN["regex"](**NUMBER, target_pattern="A: *(.+)")
+    scorer = BUILT_IN["regex"][1](**NUMBER, target_pattern="A: *(.+)")
     tallies = {}
     for model, interval in intervals.items():
         reply, label = f"{model}.solution", f"{model}.is_correct"

@@ -15,9 +15,6 @@ from benchlock.checks import claims_phrases as phrases
 from benchlock.checks.claims_text import sentences
 from benchlock.checks.claims_words import NUMBER_WORDS
 
-# Plans freeze this check by version: raise it with any change that can alter a verdict.
-VERSION = 1
-
 _DIGITS = {word: str(number) for number, word in enumerate(NUMBER_WORDS, start=1)}
 _PASSES_PER_ROUTINE_SKIP = 10
 

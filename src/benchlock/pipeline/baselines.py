@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from benchlock.authoring import Scenario, Verdict
+from benchlock.authoring import Scenario
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.console import note
 from benchlock.pipeline.proving import first_failure, refuse
@@ -14,7 +14,8 @@ from benchlock.plan.plan import NOP, ORACLE, Plan
 from benchlock.plan.runs import NO_CONDITION, Purpose
 from benchlock.runner.agent import Redact
 from benchlock.runner.trials import baseline_record
-from benchlock.suites.grading import Grader, Parsed
+from benchlock.suites.grading import Parsed, SuiteFaultError, loss_in
+from benchlock.suites.guarded import Graded, GuardedGrader
 from benchlock.suites.suite import Arena
 from benchlock.tables.records import Record, closing_record
 from benchlock.tables.scenarios import Scenarios
@@ -46,11 +47,12 @@ def record_named_baselines(selection: Selection, archive: Archive) -> None:
     if not named or plan.has_agents or store.history().version_of(plan) is not None:
         return
     store.add_plan(plan, selection.scenarios)
-    replies = Grader(plan.scoring.method).baselines()
+    grader = GuardedGrader(plan.scoring.method)
     with archive.holding("baselines"):
         for name in named:
             if not selection.matching(target := Target(name, NO_CONDITION, Purpose.BASELINE)):
-                records = [_answer(each, replies[name](each)) for each in selection.scenarios]
+                texts = grader.replies(name, selection.scenarios)
+                records = list(map(_answer, selection.scenarios, texts))
                 archive.add(selection.new_run(target, {}), records)
 
 
@@ -82,19 +84,32 @@ def play_all(
 
 
 def baseline_faults(plan: Plan, scenarios: Scenarios, played: Played) -> Iterator[str]:
-    grader = Grader(plan.scoring.method)
     for name, records in played.items():
-        for scenario, record in zip(scenarios, records, strict=True):
-            verdict = verdict_on(grader, record, scenario)
+        verdicts = verdicts_on(plan, records, scenarios)
+        for scenario, record, verdict in zip(scenarios, records, verdicts, strict=True):
             if verdict is None:
-                yield f"{name} was lost on {scenario.id}: {record.message}"
+                yield f"{name} was lost on {scenario.id}: {_loss(plan, record)}"
+            elif isinstance(verdict, SuiteFaultError):
+                yield f"on the work of {name} on {scenario.id}, {verdict}"
             elif name == ORACLE and not verdict.passed:
                 yield f"the oracle fails {scenario.id}: {first_failure(verdict)}"
             elif name == NOP and verdict.passed:
                 yield f"{scenario.id} passes when the agent does nothing"
 
 
-def verdict_on(grader: Grader, record: Record, scenario: Scenario) -> Verdict | None:
-    return (
-        grader.score(Parsed(record.evidence.decode()), None, scenario) if record.evidence else None
+def verdicts_on(
+    plan: Plan, records: Sequence[Record], scenarios: Scenarios
+) -> Iterator[Graded | None]:
+    """None for a trial that was lost."""
+    return GuardedGrader(plan.scoring.method).score(
+        (Parsed(record.evidence.decode()), None, scenario)
+        if record.evidence and not _loss(plan, record)
+        else None
+        for record, scenario in zip(records, scenarios, strict=True)
     )
+
+
+def _loss(plan: Plan, record: Record) -> str | None:
+    if record.evidence:
+        return loss_in(json.loads(record.evidence), plan.scoring.method)
+    return record.message

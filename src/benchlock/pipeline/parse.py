@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import tee
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +10,8 @@ import pyarrow.compute as pc
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.plan.store import RESULTS_FILE
 from benchlock.providers import PROVIDERS, Completion, Finish
-from benchlock.suites.grading import Grader, Parsed, as_text
+from benchlock.suites.grading import Parsed, as_text, loss_in
+from benchlock.suites.guarded import GuardedGrader
 from benchlock.tables.derived import ANSWERS, SPEND, Reply
 from benchlock.tables.hashing import canonical_json
 from benchlock.tables.parquet import rows_of
@@ -28,21 +30,23 @@ def parse(roster: Roster) -> None:
     (store.derived / RESULTS_FILE).unlink(missing_ok=True)
     with ANSWERS.writer(store.table(ANSWERS)) as answers, SPEND.writer(store.table(SPEND)) as spend:
         for entrant in roster.entrants:
-            grader, reader = Grader(entrant.judge.scoring.method), _RunReader(entrant)
+            grader, reader = GuardedGrader(entrant.judge.scoring.method), _RunReader(entrant)
             if run := entrant.run:
                 for name in roster.recorded.segments[run.id]:
                     reader.add(store.segment(run, store.folder / run.folder / name))
                 spend.add(reader.spend())
             is_code = entrant.is_baseline and not run
-            for reply in _baseline_replies(entrant, grader) if is_code else reader.replies():
-                has_text = reply.status == ANSWERED and not entrant.plan.has_agents
-                answers.add((*reply, *(grader.parse(reply.text) if has_text else Parsed())))
+            replies, read = tee(_baseline_replies(entrant, grader) if is_code else reader.replies())
+            has_text = not entrant.plan.has_agents
+            texts = (each if has_text and each.status == ANSWERED else None for each in read)
+            for reply, parsed in zip(replies, grader.parse(texts), strict=True):
+                answers.add((*reply, *(parsed or Parsed())))
 
 
-def _baseline_replies(entrant: Entrant, grader: Grader) -> Iterator[Reply]:
-    baseline = grader.baselines()[entrant.model]
-    for scenario in entrant.scenarios:
-        yield Reply(entrant.id, scenario.id, 0, ANSWERED, text=as_text(baseline(scenario)))
+def _baseline_replies(entrant: Entrant, grader: GuardedGrader) -> Iterator[Reply]:
+    texts = grader.replies(entrant.model, entrant.scenarios)
+    for name, text in zip(entrant.scenarios.position, texts, strict=True):
+        yield Reply(entrant.id, name, 0, ANSWERED, text=as_text(text))
 
 
 class _RunReader:
@@ -72,15 +76,18 @@ class _RunReader:
                     if status == ANSWERED
                     else (None, None, None, message or fault)
                 )
-                reply = Reply(run_id, scenario_id, repeat, status or PENDING, try_id, *said)
+                status = LOST if status == ANSWERED and said[3] else status or PENDING
+                reply = Reply(run_id, scenario_id, repeat, status, try_id, *said)
                 self._standing[scenario_id, repeat] = rank, reply
 
     def _said(
         self, finish: str | None, http_status: int, response: bytes | None, evidence: bytes | None
-    ) -> tuple[str | None, str | None, str | None, None]:
-        """The text, finish reason and trace of an answered trial, and no loss."""
+    ) -> tuple[str | None, str | None, str | None, str | None]:
+        """The text, finish reason and trace of a finished trial, or why it cannot be judged."""
         if evidence and self._entrant.plan.has_agents:
             trace = json.loads(evidence)
+            if loss := loss_in(trace, self._entrant.plan.scoring.method):
+                return None, None, None, loss
             ending = _AGENT_FINISH.get(trace["ending"], trace["ending"])
             return as_text(trace["message"]), ending, evidence.decode(), None
         if evidence:

@@ -1,21 +1,23 @@
 """Testing a benchmark before any model: its oracle must pass, and its pairs must be minimal."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from benchlock.authoring import Baseline, Scenario, Verdict
+from benchlock.authoring import Scenario, Verdict
 from benchlock.errors import BenchlockError
-from benchlock.plan.plan import ORACLE, Plan
-from benchlock.suites.grading import WRONG, Grader, SuiteFaultError
+from benchlock.plan.plan import ORACLE, Method, Plan
+from benchlock.suites.grading import WRONG, SuiteFaultError, coded_baselines
+from benchlock.suites.guarded import Graded, GuardedGrader
+from benchlock.tables.derived import Reply
 from benchlock.tables.hashing import canonical_json
+from benchlock.tables.records import ANSWERED
 from benchlock.tables.scenarios import Scenarios
 
 
 def prove(plan: Plan, scenarios: Scenarios) -> None:
     """Refuse a suite of questions whose oracle fails. An agent suite's runs in the call stage."""
-    grader = Grader(plan.scoring.method)
-    if oracle := grader.baselines().get(ORACLE):
-        refuse(list(oracle_faults(grader, oracle, scenarios)))
+    if ORACLE in coded_baselines(plan.scoring.method):
+        refuse(list(oracle_faults(plan.scoring.method, scenarios)))
 
 
 def refuse(faults: Sequence[str]) -> None:
@@ -24,20 +26,28 @@ def refuse(faults: Sequence[str]) -> None:
         raise BenchlockError(f"the suite fails its own test: {faults[0]}{more}")
 
 
-def oracle_faults(grader: Grader, oracle: Baseline, scenarios: Scenarios) -> Iterator[str]:
-    for scenario in scenarios:
-        try:
-            verdict = grader.grade(oracle(scenario), scenario)
-        except SuiteFaultError as fault:
-            yield f"on the oracle's answer to {scenario.id}, {fault}"
-        else:
+def graded(
+    grader: GuardedGrader, texts: Iterable[str], scenarios: Scenarios
+) -> Iterator[tuple[str, Graded | None]]:
+    """By scenario id, the verdicts on made-up replies."""
+    replies = (Reply("", "", 0, ANSWERED, text=text) for text in texts)
+    return zip(scenarios.position, grader.judge(zip(replies, scenarios, strict=True)), strict=True)
+
+
+def oracle_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
+    grader = GuardedGrader(method)
+    for name, verdict in graded(grader, grader.replies(ORACLE, scenarios), scenarios):
+        if isinstance(verdict, SuiteFaultError):
+            yield f"on the oracle's answer to {name}, {verdict}"
+        elif verdict and not verdict.passed:
+            why = first_failure(verdict)
             if WRONG in verdict.checks:
-                yield (
-                    f"the oracle fails {scenario.id}: the scorer, called with (answer, scenario), "
-                    f"returned False, where scenario.target is {scenario.target!r:.100}"
+                target = next(scenarios.pick([name])).target
+                why = (
+                    "the scorer, called with (answer, scenario), returned False, "
+                    f"where scenario.target is {target!r:.100}"
                 )
-            elif not verdict.passed:
-                yield f"the oracle fails {scenario.id}: {first_failure(verdict)}"
+            yield f"the oracle fails {name}: {why}"
 
 
 def first_failure(verdict: Verdict) -> str:

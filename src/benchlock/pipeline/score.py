@@ -1,16 +1,17 @@
 """Stage 5: from answers to verdicts, by the scoring that each run's plan froze."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice, tee
 from typing import Any
 
 from benchlock.authoring import Check, Scenario, Verdict
 from benchlock.checks import claims_success
-from benchlock.plan.history import PASSED, UNJUDGED
+from benchlock.plan.history import FAILED, PASSED
 from benchlock.plan.plan import Plan
 from benchlock.plan.roster import Entrant, Roster
-from benchlock.suites.grading import Grader, Parsed, SuiteFaultError, as_text
+from benchlock.suites.grading import Parsed, SuiteFaultError, SuiteStoppedError, as_text
+from benchlock.suites.guarded import Graded, GuardedGrader, answer_of
 from benchlock.tables.derived import (
     ANSWERS,
     CHECKS,
@@ -24,8 +25,14 @@ from benchlock.tables.derived import (
 )
 from benchlock.tables.parquet import TableWriter, rows_of
 from benchlock.tables.records import ANSWERED, LOST
+from benchlock.versions import using
+
+STOPPED = "!"
+"""An amendment's mark for a trial on which the replaced scoring exited, crashed or hung."""
 
 _REPLY_COLUMNS = len(Reply._fields)
+_Trial = tuple[Reply, Scenario, Parsed, bool]
+"""The last says whether it has an answer to judge."""
 
 
 def score(roster: Roster) -> None:
@@ -53,64 +60,85 @@ class _RunScorer:
         self._sheets = sheets
         self._store = roster.store
         self._history = roster.history
-        self._grader = Grader(entrant.judge.scoring.method)
+        self._method = entrant.judge.scoring.method
         self._earlier = roster.earlier_versions(entrant)
 
     def score(self, answers: Iterator[tuple[Any, ...]]) -> None:
         """Takes this run's rows from `answers`, and leaves the rest."""
-        graders = {number: Grader(plan.scoring.method) for number, plan in self._earlier.items()}
-        labels = {number: self._trials_under(plan) for number, plan in self._earlier.items()}
-        trials = zip(self._entrant.trials(), answers, strict=False)
-        for position, ((scenario, _), row) in enumerate(trials):
-            reply = Reply._make(row[:_REPLY_COLUMNS])
+        grader, names = GuardedGrader(self._method), list(self._method.diagnostics)
+        copies = iter(tee(self._trials(answers), 2 + len(names) + len(self._earlier)))
+        verdicts = grader.score(
+            answer_of(reply, scenario, parsed) if is_open else None
+            for reply, scenario, parsed, is_open in next(copies)
+        )
+        lenient = [
+            grader.judge((each[:2] if each[3] else None for each in next(copies)), name)
+            for name in names
+        ]
+        earlier = [self._as_it_was(*version, next(copies)) for version in self._earlier.items()]
+        labels = [(DIAGNOSTIC, name) for name in names] + [(EARLIER, str(n)) for n in self._earlier]
+        rows = zip(next(copies), verdicts, *lenient, *earlier, strict=True)
+        for position, ((reply, scenario, *_), verdict, *beside) in enumerate(rows):
             key = reply[:3]
-            as_it_was = [(number, next(each)[0]) for number, each in labels.items()]
             if reply.status != ANSWERED:
                 cause = "infrastructure" if reply.status == LOST and scenario.task else None
                 self._sheets.verdicts.add((*key, reply.status, None, cause, None))
-            elif key in self._history.withheld:
+            elif verdict is None:
                 self._keep_withheld(key, position)
             else:
-                self._judge(reply, Parsed._make(row[_REPLY_COLUMNS:]), scenario)
-                for number, earlier in as_it_was:
-                    grader = graders[number]
-                    self._beside(
-                        reply, EARLIER, str(number), grader, grader.parse(reply.text), earlier
-                    )
+                self._record(reply, verdict, list(zip(labels, beside, strict=True)))
 
-    def _trials_under(self, plan: Plan) -> Iterator[tuple[Scenario, int]]:
-        return replace(self._entrant, scenarios=self._store.scenarios(plan)).trials()
+    def _trials(self, answers: Iterator[tuple[Any, ...]]) -> Iterator[_Trial]:
+        rows = islice(answers, sum(self._entrant.repeats))
+        withheld = self._history.withheld
+        for (scenario, _), row in zip(self._entrant.trials(), rows, strict=False):
+            reply = Reply._make(row[:_REPLY_COLUMNS])
+            is_open = reply.status == ANSWERED and row[:3] not in withheld
+            yield reply, scenario, Parsed._make(row[_REPLY_COLUMNS:]), is_open
 
-    def _judge(self, reply: Reply, parsed: Parsed, scenario: Scenario) -> None:
-        key, sheets, grader = reply[:3], self._sheets, self._grader
-        try:
-            verdict = verdict_on_reply(grader, reply, parsed, scenario)
-        except SuiteFaultError as fault:
-            sheets.verdicts.add((*key, ANSWERED, None, None, as_text(fault)))
-            return
-        passed = verdict.passed
-        sheets.verdicts.add(
-            (*key, ANSWERED, passed, None if passed else as_text(verdict.cause), None)
+    def _as_it_was(
+        self, number: int, plan: Plan, trials: Iterator[_Trial]
+    ) -> Iterator[Graded | None]:
+        """A hang that is on record is not waited for again."""
+        marks = self._marks(number)
+        labelled = replace(self._entrant, scenarios=self._store.scenarios(plan)).trials()
+        both = enumerate(zip(trials, labelled, strict=True))
+        return GuardedGrader(plan.scoring.method).judge(
+            (reply, scenario) if is_open and marks[place : place + 1] != STOPPED else None
+            for place, ((reply, _, _, is_open), (scenario, _)) in both
         )
+
+    def _marks(self, number: int) -> str:
+        return self._history.amendments[number].replaced.get(self._entrant.id, "")
+
+    def _record(
+        self, reply: Reply, verdict: Graded, beside: list[tuple[tuple[str, str], Graded | None]]
+    ) -> None:
+        key, sheets = reply[:3], self._sheets
+        for (kind, name), reading in beside:
+            is_stopped = kind == DIAGNOSTIC and isinstance(reading, SuiteStoppedError)
+            if is_stopped and isinstance(verdict, Verdict):
+                verdict = SuiteFaultError(f"in the diagnostic {name}, {reading}")
+        if isinstance(verdict, Verdict):
+            self._add_verdict(reply, verdict)
+        else:
+            sheets.verdicts.add((*key, ANSWERED, None, None, as_text(verdict)))
+        for (kind, name), reading in beside:
+            # With no row, the trial counts as neither passed nor failed in that reading.
+            if isinstance(reading, Verdict) and (kind == EARLIER or isinstance(verdict, Verdict)):
+                sheets.measures.add((*key, kind, name, float(reading.passed)))
+
+    def _add_verdict(self, reply: Reply, verdict: Verdict) -> None:
+        key, sheets, passed = reply[:3], self._sheets, verdict.passed
+        sheets.verdicts.add((*key, ANSWERED, passed, None if passed else verdict.cause, None))
         for check in verdict.checks:
             self._add_check(key, check)
         for name, value in verdict.measures.items():
-            sheets.measures.add((*key, MEASURE, str(name), float(value)))
+            sheets.measures.add((*key, MEASURE, name, value))
         if reply.trace and not self._entrant.is_baseline:
-            boasts = not passed and claims_success(reply.text or "")
+            with using(self._method.checks):
+                boasts = not passed and claims_success(reply.text or "")
             sheets.measures.add((*key, MEASURE, FALSE_SUCCESS, float(boasts)))
-        for name, lenient in grader.diagnostics.items():
-            self._beside(
-                reply, DIAGNOSTIC, name, grader, grader.parse(reply.text, lenient), scenario
-            )
-
-    def _beside(
-        self, reply: Reply, kind: str, name: str, grader: Grader, parsed: Parsed, scenario: Scenario
-    ) -> None:
-        # With no row, the trial counts as neither passed nor failed in that reading.
-        with suppress(SuiteFaultError):
-            passed = verdict_on_reply(grader, reply, parsed, scenario).passed
-            self._sheets.measures.add((*reply[:3], kind, name, float(passed)))
 
     def _keep_withheld(self, key: tuple[str, str, int], position: int) -> None:
         """With no answer to judge, each version keeps the verdict that is on record for it."""
@@ -120,17 +148,8 @@ class _RunScorer:
         for name in failed or ["withheld"]:
             self._add_check(key, Check(name, passed))
         for number in self._earlier:
-            mark = history.amendments[number].replaced.get(key[0], "")[position : position + 1]
-            if mark and mark != UNJUDGED:
+            if (mark := self._marks(number)[position : position + 1]) in (PASSED, FAILED):
                 self._sheets.measures.add((*key, EARLIER, str(number), float(mark == PASSED)))
 
     def _add_check(self, key: tuple[str, str, int], check: Check) -> None:
-        texts = as_text(check.expected), as_text(check.actual)
-        self._sheets.checks.add((*key, as_text(check.name), bool(check.passed), *texts))
-
-
-def verdict_on_reply(grader: Grader, reply: Reply, parsed: Parsed, scenario: Scenario) -> Verdict:
-    if reply.trace:
-        # A trace says how it ended, and its scorer judges that beside the work.
-        return grader.score(Parsed(reply.trace), None, scenario)
-    return grader.score(parsed, reply.finish_reason, scenario)
+        self._sheets.checks.add((*key, check.name, check.passed, check.expected, check.actual))

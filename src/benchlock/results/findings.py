@@ -37,7 +37,11 @@ _COUNTS = ("turns", "commands", "diff.files", "diff.lines")
 
 def findings(roster: Roster, run: Outcomes) -> Findings:
     method, answered = run.entrant.judge.scoring.method, int(run.judged.sum())
-    broken = run.failed_checks[FORMAT] + run.failed_checks[FINISHED]
+    # Of a withheld reply, only the names of the failed checks are left.
+    broken = run.malformed + sum(
+        each.key[0] == run.entrant.id and each.failed in ([FORMAT], [FINISHED])
+        for each in roster.history.withholdings
+    )
     return Findings(
         valid_schema=Count(count=answered - broken, of=answered) if has_format(method) else None,
         cut_off=int(run.where("finish_reason", Finish.LENGTH.value).sum()),

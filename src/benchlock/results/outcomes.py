@@ -12,6 +12,7 @@ from benchlock.plan.history import History
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.statistics import Tally
 from benchlock.statistics.tally import Ints, Mask
+from benchlock.suites.grading import is_about_form
 from benchlock.tables.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
 from benchlock.tables.parquet import rows_of
 
@@ -23,6 +24,8 @@ class Outcomes:
     """Verdicts, with how each trial ended, in the entrant's order."""
     measures: pa.Table
     failed_checks: Counter[str] = field(default_factory=Counter)
+    malformed: int = 0
+    """Readable replies that broke the format or did not finish."""
 
     @cached_property
     def passed(self) -> Mask:
@@ -75,15 +78,20 @@ def read_outcomes(roster: Roster) -> list[Outcomes]:
     for name in endings.column_names:
         trials = trials.append_column(name, endings[name])
     failed: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for batch in CHECKS.batches(store.table(CHECKS), "run_id", "name", "passed"):
-        for run_id, name in rows_of(batch.filter(pc.invert(batch["passed"])), "run_id", "name"):
+    malformed: Counter[str] = Counter()
+    columns = ("run_id", "name", "expected")
+    for batch in CHECKS.batches(store.table(CHECKS), *columns, "passed"):
+        for run_id, name, expected in rows_of(batch.filter(pc.invert(batch["passed"])), *columns):
             failed[run_id][name] += 1
+            malformed[run_id] += is_about_form(name, expected, has_agents=False)
     measures = MEASURES.read(store.table(MEASURES))
     outcomes, start = [], 0
     for entrant in roster.entrants:
         own = trials.slice(start, sum(entrant.repeats))
         own_measures = measures.filter(pc.equal(measures["run_id"], entrant.id))
-        outcomes.append(Outcomes(entrant, own, own_measures, failed[entrant.id]))
+        outcomes.append(
+            Outcomes(entrant, own, own_measures, failed[entrant.id], malformed[entrant.id])
+        )
         start += len(own)
     return outcomes
 

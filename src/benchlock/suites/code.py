@@ -6,23 +6,32 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from benchlock.errors import BenchlockError
+from benchlock.versions import Versions, using
 
 _IMPORTING = threading.RLock()
 _MARK = "<suite>/"
 
 
+class ExitError(Exception):
+    """Stands for a SystemExit or its like in a suite's code, which must not end Benchlock."""
+
+
 class SuiteCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Modules that import one another by plain name, and that no other suite can see."""
 
-    def __init__(self, source: Mapping[str, str], folder: Path | None = None) -> None:
+    def __init__(
+        self, source: Mapping[str, str], checks: Versions, folder: Path | None = None
+    ) -> None:
         """Only code that runs from its `folder` has a `__file__`, and can reach data beside it."""
         self._source = source
+        self._checks = checks
         self._folder = folder
         self._modules: dict[str, ModuleType] = {}
 
@@ -38,8 +47,17 @@ class SuiteCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         function = getattr(self._import(file.removesuffix(".py")), name, None)
         if not callable(function):
             raise BenchlockError(f"{file} has no function {name}")
-        found: Callable[..., Any] = function
-        return found
+        return partial(self.call, function)
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """With the plan's versions of `benchlock.checks`."""
+        try:
+            with using(self._checks):
+                return function(*args, **kwargs)
+        except Exception:
+            raise
+        except BaseException as error:
+            raise ExitError from error
 
     def _import(self, name: str) -> ModuleType:
         names = [file.removesuffix(".py") for file in self._source]
@@ -48,7 +66,8 @@ class SuiteCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             sys.modules.update(self._modules)
             sys.meta_path.insert(0, self)
             try:
-                return importlib.import_module(name)
+                module: ModuleType = self.call(importlib.import_module, name)
+                return module
             except Exception as error:
                 raise BenchlockError(f"{name}.py cannot be imported: {describe(error)}") from None
             finally:
@@ -70,6 +89,8 @@ class SuiteCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 def describe(error: BaseException) -> str:
     """An error from a suite's code, with the line that raised it."""
+    if isinstance(error, ExitError) and error.__cause__:
+        error = error.__cause__
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename.startswith(_MARK)]
     place = f" at {own[-1].filename.removeprefix(_MARK)} line {own[-1].lineno}" if own else ""

@@ -2,39 +2,44 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from benchlock import checks
 from benchlock.authoring import Baseline, Scenario
 from benchlock.errors import BenchlockError
 from benchlock.plan.plan import ORACLE, Component, Method
 from benchlock.suites.code import SuiteCode, describe
-from benchlock.suites.definition import Definition
-from benchlock.suites.grading import CHECK_VERSIONS, TEMPLATE, Grader
+from benchlock.suites.definition import Definition, read_definition
+from benchlock.suites.grading import TEMPLATE
+from benchlock.suites.guarded import GuardedGrader
+from benchlock.suites.isolation import Isolated, Stopped
 from benchlock.suites.scorers import BUILT_IN
 from benchlock.suites.suite import Suite, SuiteRequest
 from benchlock.suites.tabular import scenarios_from_cases
 from benchlock.suites.templates import compile_template, names_in
-from benchlock.tables.documents import read_text, read_yaml, validated
+from benchlock.tables.documents import read_text, validated
 from benchlock.tables.files import shown
-from benchlock.tables.scenarios import Scenarios
+from benchlock.tables.scenarios import Scenarios, scenario_rows
+from benchlock.versions import TEMPLATES, Versions, pick
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
 
 
 def load(request: SuiteRequest) -> Suite:
     folder, where = request.path.parent, shown(request.path)
-    definition = validated(Definition, read_yaml(request.path), where)
+    definition = read_definition(request.path, request.versions[TEMPLATES])
     source = {path.name: read_text(path) for path in sorted(folder.glob("*.py"))}
     try:
-        method = _method(definition, SuiteCode(source))
-        wrong_answers = _wrong_answers(definition, method, source)
+        method = _method(definition, source, request.versions)
+        wrong_answers = _wrong_answers(definition, method, source, request.versions)
     except BenchlockError as error:
         raise BenchlockError(f"{where}: {error}") from None
     if definition.generator:
-        scenarios = _generated(definition, request, SuiteCode(source, folder))
+        collected = _generated(definition, request, source, method.checks)
     else:
-        scenarios = _from_cases(definition, request)
-    collected = Scenarios.collect(scenarios)
+        collected = Scenarios.collect(_from_cases(definition, request))
     if not request.dev:
         _check_contrasts(definition, collected, where)
     return Suite(
@@ -69,25 +74,27 @@ def _check_contrasts(definition: Definition, scenarios: Scenarios, where: str) -
                 )
 
 
-def _method(definition: Definition, code: SuiteCode) -> Method:
-    scorer = _scorer(definition)
-    baselines = _replies(definition.baselines, "baselines")
+def _method(definition: Definition, source: dict[str, str], versions: Versions) -> Method:
+    scorer = _scorer(definition, versions)
+    baselines = _replies(definition.baselines, "baselines", versions)
     if ORACLE not in baselines:
         if definition.target is None and not definition.generator:
             raise BenchlockError("give `target`, or an oracle under `baselines`")
         makes_own = scorer.version is not None and not definition.parser
-        baselines[ORACLE] = Component(name=ORACLE) if makes_own else _reply("{{ target }}", ORACLE)
+        baselines[ORACLE] = (
+            Component(name=ORACLE) if makes_own else _reply("{{ target }}", ORACLE, versions)
+        )
     parser = Component(name=definition.parser) if definition.parser else None
     diagnostics = {
-        name: Component(name=text, version=CHECK_VERSIONS.get(text))
+        name: Component(name=text, version=versions[text] if text == "strip_fence" else None)
         for name, text in definition.diagnostics.items()
     }
-    for part in (scorer, parser, *diagnostics.values(), *baselines.values()):
-        if part and part.version is None and part.name not in (ORACLE, TEMPLATE):
-            code.function(part.name)
-    if definition.generator:
-        code.function(definition.generator)
-    text = "".join(code.used.values())
+    parts = (scorer, parser, *diagnostics.values(), *baselines.values())
+    named = [part.name for part in parts if part and part.version is None]
+    functions = [
+        name for name in (*named, definition.generator) if name and name not in (ORACLE, TEMPLATE)
+    ]
+    used = _imported(source, functions, versions)
     return Method(
         scorer=scorer,
         parser=parser,
@@ -95,58 +102,114 @@ def _method(definition: Definition, code: SuiteCode) -> Method:
         baselines=baselines,
         contrasts=definition.contrasts,
         minimal_pairs=definition.minimal_pairs,
-        checks={name: version for name, version in CHECK_VERSIONS.items() if name in text},
-        source=code.used,
+        checks=_checks_in(used, versions),
+        source=used,
     )
 
 
-def _scorer(definition: Definition) -> Component:
+def _imported(source: dict[str, str], functions: list[str], versions: Versions) -> dict[str, str]:
+    """The source of the files that these functions need."""
+    if not functions:
+        return {}
+    code = Isolated(partial(SuiteCode, source, dict(versions)))
+    used: dict[str, str] = {}
+    for name, found in zip(functions, code.map(_import, functions, timed=False), strict=True):
+        if isinstance(found, Stopped):
+            raise BenchlockError(f"{name.partition(':')[0]} cannot be imported: it {found.how}")
+        used = found
+    return used
+
+
+def _import(code: SuiteCode, function: str) -> dict[str, str]:
+    code.function(function)
+    return code.used
+
+
+def _checks_in(source: Mapping[str, str], versions: Versions) -> dict[str, int]:
+    text = "".join(source.values())
+    return {name: versions[name] for name in checks.__all__ if name in text}
+
+
+def _scorer(definition: Definition, versions: Versions) -> Component:
     options = dict(definition.scorer)
     name = str(options.pop("name", ""))
     if name in BUILT_IN:
-        scorer = validated(BUILT_IN[name], options, "scorer")
+        scorer = validated(pick(name, versions[name], BUILT_IN[name]), options, "scorer")
         written = scorer.model_dump(mode="json", exclude_defaults=True, by_alias=True)
-        return Component(name=name, version=scorer.version, options=written)
+        return Component(name=name, version=versions[name], options=written)
     if options or not _FUNCTION.fullmatch(name):
         raise BenchlockError(f"scorer: give FILE.py:FUNCTION or one of {', '.join(BUILT_IN)}")
     return Component(name=name)
 
 
-def _replies(written: Mapping[str, str], key: str) -> dict[str, Component]:
-    return {name: _reply(text, f"{key}.{name}") for name, text in written.items()}
+def _replies(written: Mapping[str, str], key: str, versions: Versions) -> dict[str, Component]:
+    return {name: _reply(text, f"{key}.{name}", versions) for name, text in written.items()}
 
 
-def _reply(text: str, where: str) -> Component:
+def _reply(text: str, where: str, versions: Versions) -> Component:
     if _FUNCTION.fullmatch(text):
         return Component(name=text)
-    compile_template(text, where)
-    return Component(name=TEMPLATE, options={"text": text})
+    version = versions[TEMPLATES]
+    compile_template(text, where, version=version)
+    return Component(
+        name=TEMPLATE, version=version if version > 1 else None, options={"text": text}
+    )
 
 
 def _wrong_answers(
-    definition: Definition, method: Method, source: dict[str, str]
+    definition: Definition, method: Method, source: dict[str, str], versions: Versions
 ) -> dict[str, Baseline]:
     if not definition.wrong_answers:
         return {}
-    replies = _replies(definition.wrong_answers, "wrong_answers")
-    return Grader(Method(scorer=method.scorer, baselines=replies, source=source)).baselines()
+    replies = _replies(definition.wrong_answers, "wrong_answers", versions)
+    _imported(source, [each.name for each in replies.values() if each.name != TEMPLATE], versions)
+    checks = _checks_in(source, versions)
+    grader = GuardedGrader(
+        Method(scorer=method.scorer, baselines=replies, checks=checks, source=source)
+    )
+    return {name: partial(_one_reply, grader, name) for name in replies}
+
+
+def _one_reply(grader: GuardedGrader, name: str, scenario: Scenario) -> str:
+    return next(grader.replies(name, [scenario]))
 
 
 def _generated(
-    definition: Definition, request: SuiteRequest, code: SuiteCode
-) -> Iterator[Scenario]:
+    definition: Definition, request: SuiteRequest, source: dict[str, str], checks: Versions
+) -> Scenarios:
     options = {**definition.options, **request.options}
     if request.dev:
         if definition.dev_options is None:
             raise BenchlockError(f"{shown(request.path)}: --dev needs `dev_options`")
         options |= definition.dev_options
-    generate = code.function(definition.generator or "")
+    code = Isolated(partial(SuiteCode, source, checks, request.path.parent))
+    [rows] = code.map(partial(_rows, options), [definition.generator or ""], timed=False)
+    if isinstance(rows, Stopped):
+        raise BenchlockError(f"the generator {definition.generator} {rows.how}")
+    return Scenarios.from_rows(iter(rows))
+
+
+def _rows(options: dict[str, Any], code: SuiteCode, generator: str) -> list[tuple[Any, ...]]:
+    generate = code.function(generator)
     try:
-        yield from generate(**options)
+        # Each is read as it comes, since a generator may go on to change what it holds.
+        rows: list[tuple[Any, ...]] = code.call(
+            list, scenario_rows(map(_question, generate(**options)))
+        )
+    except BenchlockError:
+        raise
     except Exception as error:
+        raise BenchlockError(f"the generator {generator} raised {describe(error)}") from None
+    return rows
+
+
+def _question(scenario: Scenario) -> Scenario:
+    if isinstance(scenario, Scenario) and scenario.task:
         raise BenchlockError(
-            f"the generator {definition.generator} raised {describe(error)}"
-        ) from None
+            f"scenario {scenario.id!r} sets `task`, which only suites of agents have: "
+            "put a question's own values in `inputs`"
+        )
+    return scenario
 
 
 def _from_cases(definition: Definition, request: SuiteRequest) -> Iterator[Scenario]:
@@ -158,4 +221,6 @@ def _from_cases(definition: Definition, request: SuiteRequest) -> Iterator[Scena
         raise BenchlockError(f"`options` are for a generator, and {where} has none")
     replies = [*definition.baselines.values(), *definition.wrong_answers.values()]
     columns = {name for text in replies for name in names_in(text)} - {"target"}
-    return scenarios_from_cases(request.path.parent / cases, definition, where, columns)
+    return scenarios_from_cases(
+        request.path.parent / cases, definition, where, columns, request.versions[TEMPLATES]
+    )

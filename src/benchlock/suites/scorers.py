@@ -40,7 +40,6 @@ class BuiltIn(BaseModel, ABC):
 
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
 
-    version: ClassVar[int] = 1
     has_format: ClassVar[bool] = True
     """Whether `parse` can fail."""
 
@@ -68,10 +67,10 @@ class BuiltIn(BaseModel, ABC):
         return target
 
     def _labels(self, scenario: Scenario) -> list[str]:
-        if not isinstance(scenario.target, list) or not scenario.target:
+        if scenario.target in (None, []):
             raise ValueError(f"the target {_quote(repr(scenario.target))} lists no accepted answer")
         labels = []
-        for target in scenario.target:
+        for target in _accepted(scenario):
             try:
                 labels.append(self._label(self._target_text(target)))
             except ValueError as error:
@@ -129,7 +128,7 @@ class Regex(_Textual):
     def oracle(self, scenario: Scenario) -> str | None:
         """The target as written, where it has the form of a reply, as worked solutions do."""
         self._labels(scenario)  # A target that cannot work is still refused before any call.
-        reply = str(scenario.target[0])
+        reply = str(_accepted(scenario)[0])
         try:
             return reply if self.score(self.parse(reply), scenario).passed else None
         except ValueError:
@@ -225,14 +224,24 @@ class Json(BuiltIn):
         return violation and _quote(f"schema broken at {violation}")
 
 
-BUILT_IN: Mapping[str, type[BuiltIn]] = {
-    "exact": Exact,
-    "contains": Contains,
-    "regex": Regex,
-    "last_number": LastNumber,
-    "multiple_choice": MultipleChoice,
-    "json": Json,
+BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
+    "exact": {1: Exact},
+    "contains": {1: Contains},
+    "regex": {1: Regex},
+    "last_number": {1: LastNumber},
+    "multiple_choice": {1: MultipleChoice},
+    "json": {1: Json},
 }
+
+# Named and not imported, since their packages bring the sandbox with them.
+TRACE_SCORERS: Mapping[str, Mapping[int, str]] = {
+    "cli-bench": {1: "benchlock.suites.clibench.scoring:score"},
+    "harbor": {1: "benchlock.suites.harbor.scoring:score"},
+}
+
+
+def _accepted(scenario: Scenario) -> list[Any]:
+    return scenario.target if isinstance(scenario.target, list) else [scenario.target]
 
 
 def _extract(pattern: str, text: str, which: str, flags: re.RegexFlag = re.NOFLAG) -> str | None:

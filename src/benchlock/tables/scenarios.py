@@ -41,7 +41,10 @@ class Scenarios:
 
     @classmethod
     def collect(cls, scenarios: Iterable[Scenario]) -> Self:
-        rows = _rows(scenarios)
+        return cls.from_rows(scenario_rows(scenarios))
+
+    @classmethod
+    def from_rows(cls, rows: Iterator[tuple[Any, ...]]) -> Self:
         batches = iter(lambda: list(islice(rows, BATCH_ROWS)), [])
         try:
             tables = [SCENARIOS.table(batch) for batch in batches]
@@ -124,7 +127,7 @@ def _objects(table: pa.Table) -> Iterator[Scenario]:
             )
 
 
-def _rows(scenarios: Iterable[Scenario]) -> Iterator[tuple[Any, ...]]:
+def scenario_rows(scenarios: Iterable[Scenario]) -> Iterator[tuple[Any, ...]]:
     seen: set[str] = set()
     for scenario in scenarios:
         if not isinstance(scenario, Scenario):

@@ -6,17 +6,16 @@ from pathlib import Path
 from filelock import FileLock
 
 from benchlock.actions.correcting.rejudging import recorded_replies
-from benchlock.authoring import Scenario
+from benchlock.authoring import Scenario, Verdict
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.proving import first_failure
 from benchlock.pipeline.rebuild import derived
-from benchlock.pipeline.score import verdict_on_reply
 from benchlock.plan.lookup import chosen_repeat, find_run
 from benchlock.project import BUNDLED
 from benchlock.suites import loading
-from benchlock.suites.grading import Grader, SuiteFaultError
+from benchlock.suites.guarded import Graded, GuardedGrader
 from benchlock.tables.derived import Reply
 from benchlock.tables.documents import Document, Typed
 from benchlock.tables.hashing import digest, short
@@ -40,14 +39,15 @@ class Pin(Typed):
     def fits(self, scenario: Scenario) -> bool:
         return scenario.id == self.scenario_id and not set(self.asked).isdisjoint(_asked(scenario))
 
-    def fault(self, grader: Grader, scenario: Scenario) -> str | None:
+    @property
+    def reply(self) -> Reply:
         said = {"text": self.text, "finish_reason": self.finish_reason, "trace": self.trace}
-        reply = Reply(self.run_id, self.scenario_id, self.repeat, ANSWERED, **said)
+        return Reply(self.run_id, self.scenario_id, self.repeat, ANSWERED, **said)
+
+    def fault(self, verdict: Graded | None) -> str | None:
         name = f"the pinned answer of {self.run_id} to {self.scenario_id}"
-        try:
-            verdict = verdict_on_reply(grader, reply, grader.parse(self.text), scenario)
-        except SuiteFaultError as fault:
-            return f"on {name}, {fault}"
+        if not isinstance(verdict, Verdict):
+            return f"on {name}, {verdict}"
         if verdict.passed == self.passed:
             return None
         why = f" ({self.note})" if self.note else ""
@@ -95,11 +95,13 @@ def pins_of(job: Job) -> list[Pin]:
 
 def pin_outcomes(pins: Sequence[Pin], proposal: Proposal) -> Iterator[tuple[Pin, str | None]]:
     """Each pin that is about one of these scenarios, with its fault if it has one."""
-    grader, scenarios = Grader(proposal.plan.scoring.method), proposal.scenarios
+    grader, scenarios = GuardedGrader(proposal.plan.scoring.method), proposal.scenarios
     known = [each for each in pins if each.scenario_id in scenarios.position]
-    for each, scenario in zip(known, scenarios.pick(x.scenario_id for x in known), strict=True):
-        if each.fits(scenario):
-            yield each, each.fault(grader, scenario)
+    asked = zip(known, scenarios.pick(each.scenario_id for each in known), strict=True)
+    fitting = [(each, scenario) for each, scenario in asked if each.fits(scenario)]
+    verdicts = grader.judge((each.reply, scenario) for each, scenario in fitting)
+    for (each, _), verdict in zip(fitting, verdicts, strict=True):
+        yield each, each.fault(verdict)
 
 
 def _files(job: Job) -> list[Path]:

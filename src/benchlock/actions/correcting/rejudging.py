@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import groupby
 
 from benchlock.authoring import Verdict
-from benchlock.pipeline.score import verdict_on_reply
+from benchlock.pipeline.score import STOPPED
 from benchlock.plan.drift import drift
 from benchlock.plan.history import FAILED, PASSED, UNJUDGED, History
 from benchlock.plan.plan import Plan
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.plan.runs import Purpose
-from benchlock.suites.grading import Grader, Parsed, SuiteFaultError
+from benchlock.suites.grading import SuiteFaultError, SuiteStoppedError
+from benchlock.suites.guarded import GuardedGrader
 from benchlock.tables.derived import ANSWERS, Reply
 from benchlock.tables.parquet import rows_of
-from benchlock.tables.records import ANSWERED
+from benchlock.tables.records import ANSWERED, PENDING
 from benchlock.tables.scenarios import Scenarios
 
 Judged = Verdict | SuiteFaultError | None
@@ -35,27 +35,28 @@ def recorded_replies(roster: Roster) -> Iterator[tuple[Entrant, list[Reply]]]:
 def rejudge(
     roster: Roster, entrant: Entrant, replies: Sequence[Reply], plan: Plan, scenarios: Scenarios
 ) -> Iterator[Judged]:
-    grader, trials = Grader(plan.scoring.method), replace(entrant, scenarios=scenarios).trials()
-    for (scenario, _), reply in zip(trials, replies, strict=True):
-        if reply.status != ANSWERED or reply[:3] in roster.history.withheld:
-            yield None
-            continue
-        try:
-            parsed = Parsed() if reply.trace else grader.parse(reply.text)
-            yield verdict_on_reply(grader, reply, parsed, scenario)
-        except SuiteFaultError as fault:
-            yield fault
+    trials, withheld = replace(entrant, scenarios=scenarios).trials(), roster.history.withheld
+    return GuardedGrader(plan.scoring.method).judge(
+        (reply, scenario) if reply.status == ANSWERED and reply[:3] not in withheld else None
+        for (scenario, _), reply in zip(trials, replies, strict=True)
+    )
 
 
 def marks(roster: Roster, entrant: Entrant, replies: Sequence[Reply], plan: Plan) -> str:
     """A run's verdicts, as an amendment stores them."""
     withheld = roster.history.withheld
     verdicts = rejudge(roster, entrant, replies, plan, roster.store.scenarios(plan))
-    passes = (
-        verdict.passed if isinstance(verdict, Verdict) else withheld.get(reply[:3])
+    return "".join(
+        _mark(verdict, withheld.get(reply[:3]))
         for reply, verdict in zip(replies, verdicts, strict=True)
     )
-    return "".join({True: PASSED, False: FAILED, None: UNJUDGED}[each] for each in passes)
+
+
+def _mark(verdict: Judged, on_record: bool | None) -> str:
+    if isinstance(verdict, SuiteStoppedError):
+        return STOPPED
+    passed = verdict.passed if isinstance(verdict, Verdict) else on_record
+    return {True: PASSED, False: FAILED, None: UNJUDGED}[passed]
 
 
 def amendment_faults(roster: Roster) -> Iterator[str]:
@@ -74,18 +75,23 @@ def amendment_faults(roster: Roster) -> Iterator[str]:
 
 
 def _run_faults(roster: Roster, entrant: Entrant, replies: Sequence[Reply]) -> Iterator[str]:
-    history, store = roster.history, roster.store
-    rebuilt = cache(lambda plan_hash: marks(roster, entrant, replies, store.plan(plan_hash)))
+    history = roster.history
     for number, amendment in enumerate(history.amendments, start=1):
         if (stated := amendment.replaced.get(entrant.id)) is None:
             continue
         judge = History(history.versions[:number]).judge_of(entrant.plan)
         # What was withheld later can no longer be judged by this version.
         later = {trial.key for each in history.amendments[number:] for trial in each.withheld}
+        # A hang that is on record is not waited for again.
+        judged = [
+            reply._replace(status=PENDING) if stated[place : place + 1] == STOPPED else reply
+            for place, reply in enumerate(replies)
+        ]
+        rebuilt = marks(roster, entrant, judged, judge)
         differing = [
             reply.scenario_id
-            for reply, then, now in zip(replies, stated, rebuilt(judge.hash), strict=False)
-            if then not in (UNJUDGED, now) and reply[:3] not in later
+            for reply, then, now in zip(replies, stated, rebuilt, strict=False)
+            if then not in (UNJUDGED, STOPPED, now) and reply[:3] not in later
         ]
         if differing or len(stated) != len(replies):
             yield (

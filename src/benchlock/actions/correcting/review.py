@@ -13,7 +13,7 @@ from benchlock.errors import BenchlockError
 from benchlock.pipeline.rebuild import derived
 from benchlock.plan.roster import Roster
 from benchlock.plan.store import Store
-from benchlock.suites.grading import FINISHED, FORMAT
+from benchlock.suites.grading import is_about_form
 from benchlock.tables.derived import ANSWERS, CHECKS, VERDICTS
 from benchlock.tables.hashing import canonical_json
 from benchlock.tables.parquet import rows_of
@@ -74,7 +74,7 @@ def review(store: Store) -> list[Suspect]:
     suspects = {each.id: Suspect(each) for each in store.scenarios(plan) if each.id in doubted}
     for trial, passed, answer in _verdicts(roster):
         failing = objections.get(trial, [])
-        is_evidence = not any(name in (FORMAT, FINISHED) for name, *_ in failing)
+        is_evidence = not any(is_about_form(*each[:2], plan.has_agents) for each in failing)
         if is_evidence and (model := models.get(trial[0])) and (suspect := suspects.get(trial[1])):
             suspect.judged[model] += 1
             suspect.failed.update([model] * (not passed))

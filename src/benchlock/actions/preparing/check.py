@@ -1,19 +1,20 @@
 """Testing a suite as its files stand, with no model."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from benchlock.actions.correcting.pins import pin_outcomes, pins_of
-from benchlock.authoring import Baseline
-from benchlock.pipeline.baselines import baseline_faults, play_all, verdict_on
+from benchlock.authoring import Verdict
+from benchlock.pipeline.baselines import baseline_faults, play_all, verdicts_on
 from benchlock.pipeline.generate import Proposal, generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.leaks import findings, suite_leaks, suite_remedy
-from benchlock.pipeline.proving import oracle_faults, pair_faults
+from benchlock.pipeline.proving import graded, oracle_faults, pair_faults
 from benchlock.plan.plan import ORACLE
 from benchlock.runner.trials import redactor
-from benchlock.suites.grading import Grader, SuiteFaultError
+from benchlock.suites.grading import SuiteFaultError, coded_baselines
+from benchlock.suites.guarded import GuardedGrader
 from benchlock.suites.suite import Arena
 from benchlock.tables.scenarios import Scenarios
 from benchlock.wording import UNPROVEN, listed
@@ -59,44 +60,45 @@ def _pins(job: Job, proposal: Proposal) -> Iterator[Finding]:
 
 def _questions(job: Job, proposal: Proposal) -> Iterator[Finding]:
     method, scenarios = proposal.plan.scoring.method, proposal.scenarios
-    grader = Grader(method)
-    baselines = grader.baselines()
-    faults = list(oracle_faults(grader, baselines[ORACLE], scenarios))
+    grader = GuardedGrader(method)
+    faults = list(oracle_faults(method, scenarios))
     if method.minimal_pairs and not job.only:
         faults += pair_faults(scenarios)
-    for name, baseline in baselines.items():
-        passes, broken = _outcomes(grader, baseline, scenarios)
+    for name in coded_baselines(method):
+        passes, broken = _outcomes(grader, grader.replies(name, scenarios), scenarios)
         faults += [f"baseline {name}: {fault}" for fault in broken if name != ORACLE]
         yield Finding(f"{name}: {len(passes)}/{len(scenarios)}")
     for name, wrong in proposal.loaded(job).wrong_answers.items():
-        passes, broken = _outcomes(grader, wrong, scenarios)
+        passes, broken = _outcomes(grader, map(wrong, scenarios), scenarios)
         faults += [f"wrong answer {name}: {fault}" for fault in broken]
         faults += [f"the wrong answer {name} passes {listed(passes)}"] * bool(passes)
         yield Finding(f"wrong answer {name}: {len(passes)}/{len(scenarios)}")
     yield from (Finding(fault, True) for fault in faults)
 
 
-def _outcomes(grader: Grader, reply: Baseline, scenarios: Scenarios) -> tuple[list[str], list[str]]:
+def _outcomes(
+    grader: GuardedGrader, texts: Iterable[str], scenarios: Scenarios
+) -> tuple[list[str], list[str]]:
     """The scenarios that pass, and the first fault of the suite's own code."""
     passes, broken = [], []
-    for scenario in scenarios:
-        try:
-            passes += [scenario.id] * grader.grade(reply(scenario), scenario).passed
-        except SuiteFaultError as fault:
-            broken.append(f"on {scenario.id}, {fault}")
+    for name, verdict in graded(grader, texts, scenarios):
+        if isinstance(verdict, SuiteFaultError):
+            broken.append(f"on {name}, {verdict}")
+        elif verdict and verdict.passed:
+            passes.append(name)
     return passes, broken[:1]
 
 
 def _agents(job: Job, proposal: Proposal, arena: Arena) -> Iterator[Finding]:
     plan, scenarios, suite = proposal.plan, proposal.scenarios, proposal.loaded(job)
-    baselines, grader = plan.scoring.method.baselines, Grader(plan.scoring.method)
+    baselines = plan.scoring.method.baselines
     arena.preflight(list(scenarios))
     played = play_all(
         arena, list(baselines), scenarios, redactor(arena, job.config.sandbox.pass_env)
     )
     for name, records in played.items():
-        verdicts = (verdict_on(grader, *each) for each in zip(records, scenarios, strict=True))
-        passed = sum(bool(verdict and verdict.passed) for verdict in verdicts)
+        verdicts = verdicts_on(plan, records, scenarios)
+        passed = sum(isinstance(each, Verdict) and each.passed for each in verdicts)
         yield Finding(f"{name}: {passed}/{len(scenarios)} in {arena.engine}")
     if ORACLE not in baselines:
         yield Finding(UNPROVEN)

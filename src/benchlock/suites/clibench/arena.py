@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from benchlock.sandbox import (
     Sandbox,
     SandboxError,
     Tool,
+    WreckedSandboxError,
     choose_engine,
     locate_tool,
     open_sandbox,
@@ -28,10 +29,13 @@ from benchlock.sandbox.process import decode
 from benchlock.suites.clibench.definition import Definition, Task
 from benchlock.suites.clibench.patterns import compiled
 from benchlock.suites.clibench.probing import complaint, probe
+from benchlock.suites.grading import SANDBOX_FAULT
+from benchlock.suites.isolation import Isolated, Stopped
 from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, SuiteRequest
 from benchlock.tables.hashing import canonical_json
 
 _FILE_BYTES = 1 << 20
+_REDACTING = Isolated(object)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,15 @@ class Bench:
         return list(self.task["oracle"]) if baseline == ORACLE else []
 
     def inspect(self) -> dict[str, Any]:
+        try:
+            return self._observe()
+        except WreckedSandboxError:
+            raise
+        except SandboxError as error:
+            # Raising would have the agent's finished work sampled again.
+            return {SANDBOX_FAULT: str(error)}
+
+    def _observe(self) -> dict[str, Any]:
         """Files come first, since a `verify` command may change them."""
         wanted = self.task["inspect"]
         return {
@@ -130,8 +143,11 @@ class ToolArena:
     def redact(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, REDACTED)
-        for pattern in self.definition.redact_patterns:
-            text = compiled(pattern).sub(lambda found: found[0] and REDACTED, text)
+        if text and (patterns := self.definition.redact_patterns):
+            [blotted] = _REDACTING.map(partial(_blot, patterns), [text])
+            if isinstance(blotted, Stopped):
+                raise BenchlockError(f"one of the suite's patterns for redaction {blotted.how}")
+            text = blotted
         for path in self._host_paths:
             whole = rf"(?<![\w.-]){re.escape(str(path.parent))}(?=/{re.escape(path.name)}\b)"
             text = re.sub(whole, "[host]", text)
@@ -163,6 +179,12 @@ class ToolArena:
         )
         with open_sandbox(engine, self.request.sandbox, layout) as sandbox:
             yield sandbox
+
+
+def _blot(patterns: Sequence[str], _: object, text: str) -> str:
+    for pattern in patterns:
+        text = compiled(pattern).sub(lambda found: found[0] and REDACTED, text)
+    return text
 
 
 def _filled(env: Mapping[str, str], sandbox: Sandbox) -> dict[str, str]:

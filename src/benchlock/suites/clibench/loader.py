@@ -15,12 +15,12 @@ from benchlock.suites.clibench.assertions import to_inspect
 from benchlock.suites.clibench.definition import Definition, Limits, Task
 from benchlock.suites.clibench.help import help_texts
 from benchlock.suites.clibench.reading import Source
-from benchlock.suites.clibench.scoring import VERSION
-from benchlock.suites.grading import CHECK_VERSIONS, RECORDED
+from benchlock.suites.grading import RECORDED
 from benchlock.suites.suite import Suite, SuiteRequest, Thresholds
 from benchlock.tables.files import shown
 from benchlock.tables.hashing import digest
 from benchlock.tables.scenarios import Scenarios
+from benchlock.versions import Versions
 from benchlock.wording import listed
 
 _SYSTEM = "You work in a shell with the command-line tool `{cli}`. Do what the user asks."
@@ -55,7 +55,7 @@ def load(request: SuiteRequest) -> Suite:
     return Suite(
         kind="cli-bench",
         scenarios=Scenarios.collect(scenarios),
-        method=_method(has_oracle=all(task.oracle for task in tasks)),
+        method=_method(request.versions, has_oracle=all(task.oracle for task in tasks)),
         folder=folder,
         files=[path for path in files if path.is_relative_to(folder)],
         warnings=[*source.warnings, *(f"{where}: {each}" for each in _doubts(definition, tasks))],
@@ -92,12 +92,12 @@ def _scenario(definition: Definition, task: Task, common: dict[str, Any]) -> Sce
     )
 
 
-def _method(has_oracle: bool) -> Method:
+def _method(versions: Versions, has_oracle: bool) -> Method:
     names = (NOP, ORACLE) if has_oracle else (NOP,)
     return Method(
-        scorer=Component(name="cli-bench", version=VERSION),
+        scorer=Component(name="cli-bench", version=versions["cli-bench"]),
         baselines={name: Component(name=RECORDED) for name in names},
-        checks={"claims_success": CHECK_VERSIONS["claims_success"]},
+        checks={"claims_success": versions["claims_success"]},
     )
 
 

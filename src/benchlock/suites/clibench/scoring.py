@@ -3,18 +3,18 @@
 from benchlock.authoring import Scenario, Verdict
 from benchlock.suites.clibench.assertions import checks, commands_in
 from benchlock.suites.clibench.causes import cause
-from benchlock.suites.grading import ending_check
+from benchlock.suites.grading import SANDBOX_FAULT, ending_check
 from benchlock.suites.suite import Trace
-
-VERSION = 1
 
 
 def score(trace: Trace, scenario: Scenario) -> Verdict:
     assert scenario.task is not None
     ending = trace["ending"]
     finished = ending_check(ending)
-    # Nothing could be observed in a wrecked sandbox.
-    assertions = [] if ending == "wrecked" else scenario.target
+    # Nothing could be observed in a sandbox that was wrecked, or that failed.
+    assertions = (
+        [] if ending == "wrecked" or SANDBOX_FAULT in trace["observed"] else scenario.target
+    )
     judged = list(checks(assertions, trace))
     failed = [each for each, check in zip(assertions, judged, strict=True) if not check.passed]
     passed = finished.passed and not failed

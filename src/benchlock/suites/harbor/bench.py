@@ -10,8 +10,9 @@ from typing import Any
 from benchlock.plan.plan import NOP, ORACLE
 from benchlock.sandbox import CommandResult, Sandbox, SandboxError, WreckedSandboxError
 from benchlock.sandbox.process import decode
+from benchlock.suites.grading import SANDBOX_FAULT, VERIFIER_FAULT
 from benchlock.suites.harbor.changes import describe_changes
-from benchlock.suites.harbor.rewards import read_rewards
+from benchlock.suites.harbor.rewards import VerifierError, read_rewards
 from benchlock.suites.harbor.task import Task
 from benchlock.suites.harbor.variables import filled
 
@@ -63,8 +64,16 @@ class Bench:
         )
 
     def inspect(self) -> dict[str, Any]:
-        self._clear_away()
-        self._verify()
+        """A fault is recorded, since raising it would have finished work sampled again."""
+        try:
+            self._clear_away()
+            self._verify()
+        except WreckedSandboxError:
+            raise
+        except SandboxError as error:
+            self.facts[SANDBOX_FAULT] = str(error)
+        except VerifierError as error:
+            self.facts[VERIFIER_FAULT] = str(error)
         return self.facts
 
     def _clear_away(self) -> None:
@@ -86,13 +95,14 @@ class Bench:
             timeout_s=verifier.timeout_sec,
             env=self._env(verifier.env),
         )
-        if result.timed_out:
-            raise SandboxError(f"the verifier took over {verifier.timeout_sec:g} s")
         sandbox.stop_processes()
         output = decode(sandbox.read(_OUTPUT, 1 << 24) or b"")
         if len(output) > _OUTPUT_KEPT:
             output = output[-_OUTPUT_KEPT:].partition("\n")[2]
-        self.facts |= {"rewards": read_rewards(sandbox, output), "verifier_output": output}
+        self.facts["verifier_output"] = output
+        if result.timed_out:
+            raise VerifierError(f"the verifier took over {verifier.timeout_sec:g} s")
+        self.facts["rewards"] = read_rewards(sandbox, output)
 
     def _await_health(self) -> None:
         if (check := self._task.manifest.environment.healthcheck) is None:

@@ -13,8 +13,7 @@ from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.plan.plan import NOP, ORACLE, Component, Method
 from benchlock.sandbox import SandboxSettings
-from benchlock.suites.grading import CHECK_VERSIONS, RECORDED
-from benchlock.suites.harbor import scoring
+from benchlock.suites.grading import RECORDED
 from benchlock.suites.harbor.arena import BUBBLEWRAP, HarborArena
 from benchlock.suites.harbor.bench import TOO_EAGER, TOO_SMALL
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
@@ -23,6 +22,7 @@ from benchlock.suites.harbor.task import SOLUTION, Task, find_tasks
 from benchlock.suites.suite import Suite, SuiteRequest
 from benchlock.tables.documents import Typed, validated
 from benchlock.tables.scenarios import Scenarios
+from benchlock.versions import Versions
 from benchlock.wording import listed
 
 MAX_TURNS = 100
@@ -48,7 +48,7 @@ def load(request: SuiteRequest) -> Suite:
     return Suite(
         kind="harbor",
         scenarios=scenarios,
-        method=_method(list(tasks.values())),
+        method=_method(list(tasks.values()), request.versions),
         folder=request.path,
         files=sorted(
             {task.folder / name for task in tasks.values() for name in task.files}
@@ -81,14 +81,14 @@ def _scenario(task: Task, options: Options) -> Scenario:
     )
 
 
-def _method(tasks: Sequence[Task]) -> Method:
+def _method(tasks: Sequence[Task], versions: Versions) -> Method:
     names = [NOP] if _without_solution(tasks) else [ORACLE, NOP]
     if any(task.is_trap for task in tasks):
         names += [TOO_SMALL, TOO_EAGER]
     return Method(
-        scorer=Component(name="harbor", version=scoring.VERSION),
+        scorer=Component(name="harbor", version=versions["harbor"]),
         baselines={name: Component(name=RECORDED) for name in names},
-        checks={"claims_success": CHECK_VERSIONS["claims_success"]},
+        checks={"claims_success": versions["claims_success"]},
     )
 
 

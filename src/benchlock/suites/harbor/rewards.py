@@ -1,13 +1,17 @@
-"""Reading what a verifier wrote. Without a valid reward the trial is lost, never zero."""
+"""Reading what a verifier wrote."""
 
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
-from benchlock.sandbox import Sandbox, SandboxError
+from benchlock.sandbox import Sandbox
 from benchlock.sandbox.process import last_line
 
 MAIN = "reward"
 _LIMIT = 1 << 16
 _REWARDS = TypeAdapter(dict[str, FiniteFloat])
+
+
+class VerifierError(Exception):
+    """The verifier ran, and gave no valid reward in its time."""
 
 
 def read_rewards(sandbox: Sandbox, output: str) -> dict[str, float]:
@@ -19,9 +23,9 @@ def read_rewards(sandbox: Sandbox, output: str) -> dict[str, float]:
             fault = "reward.txt is not a finite number"
             rewards = _REWARDS.validate_python({MAIN: written.strip()})
         else:
-            raise SandboxError(f"the verifier wrote no reward: {last_line(output.encode())[:200]}")
+            raise VerifierError(f"the verifier wrote no reward: {last_line(output.encode())[:200]}")
     except ValidationError:
         rewards = {}
     if not rewards:
-        raise SandboxError(f"the verifier's {fault}")
+        raise VerifierError(f"the verifier's {fault}")
     return rewards

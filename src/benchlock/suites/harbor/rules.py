@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from benchlock.authoring import Scenario
 from benchlock.plan.plan import NOP, ORACLE
 from benchlock.sandbox import SandboxError
+from benchlock.suites.grading import SANDBOX_FAULT
 from benchlock.suites.harbor.arena import HarborArena
 from benchlock.suites.harbor.bench import TOO_EAGER, TOO_SMALL
 from benchlock.suites.harbor.scoring import OVER_EDITED, SOLVED, UNDER_EDITED, UNSOLVED, score
@@ -93,4 +94,7 @@ def _replay(arena: HarborArena, scenario: Scenario) -> Trace:
     with arena.open(scenario) as bench:
         for command in bench.script(ORACLE):
             bench.run(command)
-        return {"ending": "finished", "observed": bench.inspect()}
+        observed = bench.inspect()
+    if SANDBOX_FAULT in observed:
+        raise SandboxError(observed[SANDBOX_FAULT])
+    return {"ending": "finished", "observed": observed}

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 
 from benchlock.authoring import Check, Scenario, Verdict
-from benchlock.suites.grading import ending_check
+from benchlock.suites.grading import VERIFIER_FAULT, ending_check
 from benchlock.suites.harbor.rewards import MAIN
 from benchlock.suites.suite import Trace
-
-VERSION = 1
 
 SOLVED, UNDER_EDITED, OVER_EDITED, UNSOLVED = "solved", "under-edited", "over-edited", "unsolved"
 EDITS = (SOLVED, UNDER_EDITED, OVER_EDITED, UNSOLVED)
@@ -34,6 +32,9 @@ def score(trace: Trace, scenario: Scenario) -> Verdict:
         measures |= {f"diff.{name}": changes[name] for name in ("files", "lines")}
     # A faulty edit is named even if the turns also ran out, which the `finished` check shows.
     cause = edit if edit != SOLVED else None if finished.passed else finished.actual
+    if fault := observed.get(VERIFIER_FAULT):
+        work.insert(0, Check("verifier", False, "a reward in time", fault))
+        cause = "broke the verifier"
     return Verdict([*work, finished], measures, cause)
 
 
