@@ -22,17 +22,20 @@ ENCODING = "encoding"
 """How a conversation and its settings become a request's body."""
 DECODING = "decoding"
 """How the answer, and the way it ended, are read out of a raw reply."""
+VERDICTS = "verdicts"
+"""How the result of a suite's own scorer is read. Version 1 passes any truthy `Check`."""
 
 NEWEST: Versions = {
     TEMPLATES: 1,
     SHELL_LOOP: 1,
     ENCODING: 1,
     DECODING: 1,
+    VERDICTS: 2,
     # Scorers
     "cli-bench": 1,
     "contains": 1,
     "exact": 1,
-    "harbor": 1,
+    "harbor": 2,
     "json": 1,
     "multiple_choice": 1,
     "regex": 1,

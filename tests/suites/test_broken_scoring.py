@@ -10,10 +10,11 @@ from support.workspace import double, number_in
 
 from benchlock import Check, Scenario, Verdict
 from benchlock.plan.plan import Component, Method
-from benchlock.suites.grading import Parsed, SuiteStoppedError, _verdict
+from benchlock.suites.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError
 from benchlock.suites.guarded import GuardedGrader
 from benchlock.suites.isolation import LIMIT_VARIABLE
 from benchlock.tables.derived import Reply
+from benchlock.versions import VERDICTS
 
 CATASTROPHIC, BAIT = r"^((?:\w+ ?)+)$", "a" * 40 + "!"
 CODE = """
@@ -66,6 +67,9 @@ def test_it_is_the_suites_error_and_amend_repairs_it(workspace, line, keys):
     assert workspace.standing()["status"] == "error"
     assert ENDINGS[line] in workspace.standing()["cause"]
     assert workspace.run("gate", "--threshold", "1%", status=None).status != 0
+    for command in ("verify", "publish"):
+        done = workspace.run(command, status=None)
+        print("SEEN", command, done.status, done.text[-500:])
 
     workspace.write("suites/sums/code.py", CODE.format(line="pass"))
     workspace.run("amend", "--reason", "The scorer must return")
@@ -129,6 +133,7 @@ def generated(workspace, code, **keys):
 )
 def test_a_broken_generator_is_refused_before_any_call(workspace, code, message):
     generated(workspace, code)
+    assert message in workspace.run("check", status=2).err
     assert message in workspace.run("run", "--yes", status=2).err
     assert workspace.endpoint.calls == 0
 
@@ -159,19 +164,28 @@ def test_what_a_scorer_prints_stays_out_of_the_results(workspace):
     assert "noise" in done.err
 
 
+def verdict_of(result, version=2):
+    source = {"code.py": "def score(answer, scenario): return scenario.target"}
+    method = Method(
+        scorer=Component(name="code.py:score"), source=source, checks={VERDICTS: version}
+    )
+    return Grader(method).grade("", Scenario(id="a", prompt="?", target=result))
+
+
 @pytest.mark.parametrize("passed", [0.05, 2, float("nan"), "no", [False], len])
 def test_a_check_is_not_passed_by_whatever_is_truthy(passed):
-    with pytest.raises(TypeError, match="'f1' must be given True or False"):
-        _verdict(Verdict([Check("f1", passed)]))
+    with pytest.raises(SuiteFaultError, match="'f1' must be given True or False"):
+        verdict_of(Verdict([Check("f1", passed)]))
+    assert verdict_of(Verdict([Check("f1", passed)]), version=1).passed
 
 
 @pytest.mark.parametrize("passed", [np.True_, np.False_, 0, 1, 1.0, None, "", re.match("a", "a")])
 def test_values_with_a_plain_meaning_keep_it(passed):
-    assert _verdict(Verdict([Check("f1", passed)])).checks[0].passed is bool(passed)
+    assert verdict_of(Verdict([Check("f1", passed)])).checks[0].passed is bool(passed)
 
 
 def test_a_scorer_may_return_a_numpy_bool():
-    assert [_verdict(each).passed for each in (np.True_, np.False_)] == [True, False]
+    assert [verdict_of(each).passed for each in (np.True_, np.False_)] == [True, False]
 
 
 def test_fields_named_like_benchlocks_own_checks_are_the_suites(workspace):

@@ -2,12 +2,19 @@
 
 import json
 import pkgutil
+from dataclasses import replace
 
+import pytest
+from support.harbor import agent, agent_experiment, write_task
 from support.workspace import double
 
 from benchlock import checks, versions
+from benchlock.actions.correcting.rejudging import recorded_replies, rejudge
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.plan.roster import Roster
 from benchlock.suites.scorers import BUILT_IN, TRACE_SCORERS, Exact
-from benchlock.versions import NEWEST
+from benchlock.versions import NEWEST, VERDICTS
 
 CODE = """
 from benchlock import Scenario
@@ -74,3 +81,53 @@ def test_a_suites_code_gets_the_checks_of_its_plan(workspace, monkeypatch):
     assert scores_before_and_after(workspace, upgrade) == [0, 1]
     plan = json.loads((workspace.root / "data/later/plan.json").read_text())
     assert plan["scoring"]["method"]["checks"] == {"strip_fence": NEWEST["strip_fence"]}
+
+
+F1 = """
+from benchlock import Check, Verdict
+
+def score(answer, scenario):
+    return Verdict([Check("f1", 1.0 if answer == scenario.target[0] else 0.05)])
+"""
+
+
+def test_a_truthy_check_passes_only_in_a_plan_that_froze_it(workspace, monkeypatch):
+    workspace.doubling(2)
+    suite = {"cases": "cases.csv", "prompt": "Double {{ number }}", "target": "answer"}
+    workspace.write("suites/sums/suite.yaml", suite | {"scorer": "f1.py:score"})
+    workspace.write("suites/sums/f1.py", F1)
+    workspace.endpoint.script = lambda request: "wrong"
+    with monkeypatch.context() as earlier:
+        earlier.setitem(NEWEST, VERDICTS, 1)
+        earlier.setenv("EARLIER", "1")  # So that no later run reuses this one's child process.
+        workspace.run("run", "--yes")
+    workspace.run("run")
+    workspace.run("verify")
+    assert workspace.standing()["score"] == 1
+
+    workspace.experiment("later", "sums")
+    workspace.run("run", "--yes", status=3)
+    assert "must be given True or False" in workspace.standing(experiment="later")["cause"]
+
+
+@pytest.mark.needs("bwrap")
+def test_an_upgrade_rescores_recorded_work_with_the_newest_scorer(workspace, monkeypatch):
+    write_task(workspace, "greet", {"instruction.md": "greet"})
+    agent_experiment(workspace)
+    workspace.endpoint.script = agent({"greet": ["echo exit > before.sh"]})
+    with monkeypatch.context() as earlier:
+        earlier.setitem(NEWEST, "harbor", 1)
+        workspace.run("run", "--yes")
+
+    monkeypatch.chdir(workspace.root)
+    job = Job.from_arguments([])
+    roster = Roster(job.store)
+    [(run, replies)] = [each for each in recorded_replies(roster) if not each[0].is_baseline]
+    causes = {}
+    for upgrade in (False, True):
+        proposal = generate(replace(job, upgrade=upgrade)).written
+        [verdict] = rejudge(roster, run, replies, proposal.plan, proposal.scenarios)
+        causes[proposal.plan.versions["harbor"]] = verdict.cause
+        assert (proposal.plan.hash == run.plan.hash) is not upgrade
+        assert proposal.plan.request_hash == run.plan.request_hash
+    assert causes == {1: "unsolved", 2: "broke the verifier"}

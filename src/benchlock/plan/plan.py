@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from benchlock.tables.documents import Document, Typed, unchanged
 from benchlock.tables.hashing import digest
 from benchlock.tables.scenarios import Scenarios, scenarios_name
-from benchlock.versions import DECODING, ENCODING, SHELL_LOOP, TEMPLATES
+from benchlock.versions import DECODING, ENCODING, SHELL_LOOP, TEMPLATES, VERDICTS
 
 Kind = Literal["questions", "cli-bench", "harbor"]
 ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
@@ -81,7 +81,7 @@ class Method(Typed):
     contrasts: dict[str, Contrast] = {}
     minimal_pairs: bool = False
     checks: dict[str, int] = {}
-    """The behaviour version of each of `benchlock.checks` that the scoring uses."""
+    """The version of each built-in that the suite's own code uses, such as `benchlock.checks`."""
     source: dict[str, str] = {}
 
     @property
@@ -143,7 +143,8 @@ class Plan(Document):
         """Of every built-in part that the plan froze."""
         method = self.scoring.method
         built_in = {each.name: each.version for each in method.components if each.version}
-        return self.request_versions | {DECODING: self.scoring.decoding} | method.checks | built_in
+        own = ({} if method.scorer.version else {VERDICTS: 1}) | method.checks
+        return self.request_versions | {DECODING: self.scoring.decoding} | own | built_in
 
     @property
     def scenarios_name(self) -> str:

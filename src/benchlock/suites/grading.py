@@ -19,7 +19,7 @@ from benchlock.suites.scorers import BUILT_IN, TRACE_SCORERS
 from benchlock.suites.templates import compile_template
 from benchlock.tables.documents import validated
 from benchlock.tables.hashing import canonical_json
-from benchlock.versions import pick, require_known, using
+from benchlock.versions import VERDICTS, pick, require_known, using
 
 FORMAT, FINISHED = "format", "finished"
 TEMPLATE, RECORDED = "template", "recorded"
@@ -65,6 +65,7 @@ class Grader:
         require_known(method.checks)
         self._code = SuiteCode(method.source, method.checks)
         self._method = method
+        self._passes = pick(VERDICTS, method.checks.get(VERDICTS, 1), _PASSES)
         self._parse: Parser = str
         self._built_in_oracle: Callable[[Scenario], str | None] | None = None
         self._baselines: dict[str, Baseline] = {}
@@ -120,7 +121,7 @@ class Grader:
             check = Check(FORMAT, False, _IN_FORMAT, parsed.format_error)
             return Verdict([check], cause="broken format")
         try:
-            return _verdict(self._score(_from_json(parsed.answer), scenario))
+            return _verdict(self._score(_from_json(parsed.answer), scenario), self._passes)
         except Exception as error:
             fault = SuiteStoppedError if isinstance(error, ExitError) else SuiteFaultError
             raise fault(f"the scorer raised {describe(error)}") from None
@@ -202,13 +203,13 @@ def _from_json(answer: str) -> Any:
         return json.loads(answer)
 
 
-def _verdict(result: Any) -> Verdict:
+def _verdict(result: Any, passes: Callable[[Check], bool]) -> Verdict:
     """Made of plain values only, whatever the scorer put in it."""
     if not isinstance(result, Verdict):
         # NumPy's bool is known by its dtype, since an exported task may have no NumPy.
         if isinstance(result, bool) or (getattr(result, "dtype", "") == "bool" and not result.ndim):
             return _PASSED if result else _FAILED
-    elif checks := [_plain(check) for check in result.checks]:
+    elif checks := [_plain(check, passes) for check in result.checks]:
         if not all(math.isfinite(value) for value in result.measures.values()):
             raise ValueError("a measure must be a finite number; leave out an unknown one")
         measures = {str(name): float(value) for name, value in result.measures.items()}
@@ -216,9 +217,14 @@ def _verdict(result: Any) -> Verdict:
     raise TypeError("it must return a bool, or a Verdict with at least one Check")
 
 
-def _plain(check: Check) -> Check:
+def _plain(check: Check, passes: Callable[[Check], bool]) -> Check:
     if not isinstance(check, Check) or check.name is None:
         raise TypeError(f"a Verdict holds Checks with names, not {check!r:.60}")
+    name = as_text(check.name) or ""
+    return Check(name, passes(check), as_text(check.expected), as_text(check.actual))
+
+
+def _plainly_passes(check: Check) -> bool:
     passed: object = check.passed
     # Python takes 0.05, "no" and [False] for true.
     if passed and passed != 1 and not isinstance(passed, re.Match):
@@ -226,8 +232,13 @@ def _plain(check: Check) -> Check:
             f"the check {check.name!r} must be given True or False, not {passed!r:.60}; "
             "compare a number with a threshold, and report it under `measures`"
         )
-    name = as_text(check.name) or ""
-    return Check(name, bool(passed), as_text(check.expected), as_text(check.actual))
+    return bool(passed)
+
+
+_PASSES: Mapping[int, Callable[[Check], bool]] = {
+    1: lambda check: bool(check.passed),
+    2: _plainly_passes,
+}
 
 
 def _guarded(name: str, baseline: Callable[[Scenario], str | None]) -> Baseline:

@@ -22,7 +22,7 @@ from benchlock.suites.templates import compile_template, names_in
 from benchlock.tables.documents import read_text, validated
 from benchlock.tables.files import shown
 from benchlock.tables.scenarios import Scenarios, scenario_rows
-from benchlock.versions import TEMPLATES, Versions, pick
+from benchlock.versions import TEMPLATES, VERDICTS, Versions, pick
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
 
@@ -95,6 +95,9 @@ def _method(definition: Definition, source: dict[str, str], versions: Versions) 
         name for name in (*named, definition.generator) if name and name not in (ORACLE, TEMPLATE)
     ]
     used = _imported(source, functions, versions)
+    frozen = _checks_in(used, versions)
+    if scorer.version is None and versions[VERDICTS] > 1:
+        frozen[VERDICTS] = versions[VERDICTS]
     return Method(
         scorer=scorer,
         parser=parser,
@@ -102,7 +105,7 @@ def _method(definition: Definition, source: dict[str, str], versions: Versions) 
         baselines=baselines,
         contrasts=definition.contrasts,
         minimal_pairs=definition.minimal_pairs,
-        checks=_checks_in(used, versions),
+        checks=frozen,
         source=used,
     )
 

@@ -236,7 +236,10 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
 # Named and not imported, since their packages bring the sandbox with them.
 TRACE_SCORERS: Mapping[str, Mapping[int, str]] = {
     "cli-bench": {1: "benchlock.suites.clibench.scoring:score"},
-    "harbor": {1: "benchlock.suites.harbor.scoring:score"},
+    "harbor": {
+        1: "benchlock.suites.harbor.scoring:score",
+        2: "benchlock.suites.harbor.scoring:score_with_verifier",
+    },
 }
 
 

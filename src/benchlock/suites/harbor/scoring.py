@@ -32,10 +32,16 @@ def score(trace: Trace, scenario: Scenario) -> Verdict:
         measures |= {f"diff.{name}": changes[name] for name in ("files", "lines")}
     # A faulty edit is named even if the turns also ran out, which the `finished` check shows.
     cause = edit if edit != SOLVED else None if finished.passed else finished.actual
-    if fault := observed.get(VERIFIER_FAULT):
-        work.insert(0, Check("verifier", False, "a reward in time", fault))
-        cause = "broke the verifier"
     return Verdict([*work, finished], measures, cause)
+
+
+def score_with_verifier(trace: Trace, scenario: Scenario) -> Verdict:
+    """Version 2 tells work that broke the verifier from work that is merely `unsolved`."""
+    verdict = score(trace, scenario)
+    if not (fault := trace["observed"].get(VERIFIER_FAULT)):
+        return verdict
+    broken = Check("verifier", False, "a reward in time", fault)
+    return Verdict([broken, *verdict.checks], verdict.measures, "broke the verifier")
 
 
 def _pass_marks(target: float | Rewards, rewards: Rewards) -> dict[str, float]:
