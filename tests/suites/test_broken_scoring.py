@@ -67,9 +67,9 @@ def test_it_is_the_suites_error_and_amend_repairs_it(workspace, line, keys):
     assert workspace.standing()["status"] == "error"
     assert ENDINGS[line] in workspace.standing()["cause"]
     assert workspace.run("gate", "--threshold", "1%", status=None).status != 0
-    for command in ("verify", "publish"):
-        done = workspace.run(command, status=None)
-        print("SEEN", command, done.status, done.text[-500:])
+    assert ENDINGS[line] in workspace.run("verify", status=1).out
+    assert ENDINGS[line] in workspace.run("publish", status=2).err
+    assert not list(workspace.root.glob("bundles/*.zip"))
 
     workspace.write("suites/sums/code.py", CODE.format(line="pass"))
     workspace.run("amend", "--reason", "The scorer must return")

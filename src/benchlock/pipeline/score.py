@@ -10,7 +10,13 @@ from benchlock.checks import claims_success
 from benchlock.plan.history import FAILED, PASSED
 from benchlock.plan.plan import Plan
 from benchlock.plan.roster import Entrant, Roster
-from benchlock.suites.grading import Parsed, SuiteFaultError, SuiteStoppedError, as_text
+from benchlock.suites.grading import (
+    NEVER_RETURNED,
+    Parsed,
+    SuiteFaultError,
+    SuiteStoppedError,
+    as_text,
+)
 from benchlock.suites.guarded import Graded, GuardedGrader, answer_of
 from benchlock.tables.derived import (
     ANSWERS,
@@ -45,6 +51,22 @@ def score(roster: Roster) -> None:
     ):
         for entrant in roster.entrants:
             _RunScorer(roster, entrant, _Sheets(verdicts, checks, measures)).score(answers)
+
+
+def stoppages(roster: Roster) -> Iterator[str]:
+    """Once scored: the runs that have no score until an amendment stops an exit or a hang."""
+    head = roster.history.head
+    amendable = {each.id for each in roster.entrants if head and each.judge.hash == head.hash}
+    columns = ("run_id", "scenario_id", "scorer_fault")
+    for batch in VERDICTS.batches(roster.store.table(VERDICTS), *columns):
+        faults = batch.filter(batch["scorer_fault"].is_valid())
+        for run_id, scenario_id, fault in rows_of(faults, *columns):
+            if run_id in amendable and NEVER_RETURNED in fault:
+                amendable.remove(run_id)
+                yield (
+                    f"the suite's error left {run_id} with no score: on {scenario_id}, {fault}. "
+                    "Correct the scoring, then run `benchlock amend --reason TEXT`"
+                )
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ TEMPLATE, RECORDED = "template", "recorded"
 RIGHT, WRONG = Check("correct", True), Check("correct", False)
 _PASSED, _FAILED = Verdict([RIGHT]), Verdict([WRONG])
 _COMPLETE, _IN_FORMAT = "a complete answer", "a reply in the suite's format"
-_PARSER_STOPPED = "the parser never returned: it "
+NEVER_RETURNED = "never returned: it"
+_PARSER_STOPPED = f"the parser {NEVER_RETURNED} "
 
 # Keys of what a trace has `observed`, where the agent's work could not be inspected.
 SANDBOX_FAULT, VERIFIER_FAULT = "sandbox_fault", "verifier_fault"
@@ -56,6 +57,10 @@ class SuiteFaultError(Exception):
 
 class SuiteStoppedError(SuiteFaultError):
     """It exited, crashed or hung."""
+
+    @classmethod
+    def of_scorer(cls, how: str) -> Self:
+        return cls(f"the scorer {NEVER_RETURNED} {how}")
 
 
 class Grader:
@@ -122,9 +127,10 @@ class Grader:
             return Verdict([check], cause="broken format")
         try:
             return _verdict(self._score(_from_json(parsed.answer), scenario), self._passes)
+        except ExitError as error:
+            raise SuiteStoppedError.of_scorer(f"raised {describe(error)}") from None
         except Exception as error:
-            fault = SuiteStoppedError if isinstance(error, ExitError) else SuiteFaultError
-            raise fault(f"the scorer raised {describe(error)}") from None
+            raise SuiteFaultError(f"the scorer raised {describe(error)}") from None
 
     def grade(self, text: str | None, scenario: Scenario) -> Verdict:
         return self.score(self.parse(text), None, scenario)

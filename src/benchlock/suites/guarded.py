@@ -38,7 +38,7 @@ class GuardedGrader:
 
     def score(self, answers: Iterable[Answer | None]) -> Iterator[Graded | None]:
         for each in self._map(_score, answers):
-            yield SuiteStoppedError(f"the scorer {each.how}") if isinstance(each, Stopped) else each
+            yield SuiteStoppedError.of_scorer(each.how) if isinstance(each, Stopped) else each
 
     def judge(
         self, trials: Iterable[tuple[Reply, Scenario] | None], diagnostic: str | None = None

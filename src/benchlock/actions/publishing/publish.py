@@ -18,6 +18,7 @@ from benchlock.pipeline.job import Job
 from benchlock.pipeline.leaks import BUNDLES, findings, refuse_findings, source_files
 from benchlock.pipeline.ledgers import reconciled
 from benchlock.pipeline.rebuild import rebuild
+from benchlock.pipeline.score import stoppages
 from benchlock.plan.roster import Roster
 from benchlock.plan.runs import Publication
 from benchlock.plan.store import PLAN_FILE, Store
@@ -84,6 +85,8 @@ def _gather_record(store: Store, folder: Path) -> tuple[Roster, Results]:
     if runs := sorted(run.id for run in copy.runs()):
         Publication(bundle=_ITSELF, runs=runs).write(copy.folder / f"published/{_ITSELF}.json")
     results, roster = rebuild(copy), Roster(copy)
+    if stoppage := next(stoppages(roster), None):
+        raise BenchlockError(f"nothing was published: {stoppage}")
     (copy.derived / SITE_FOLDER).rename(folder / SITE_FOLDER)
     shutil.rmtree(copy.derived)
     return roster, results

@@ -18,7 +18,7 @@ from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import require_whole
 from benchlock.pipeline.parse import parse
-from benchlock.pipeline.score import score
+from benchlock.pipeline.score import score, stoppages
 from benchlock.plan.roster import Recorded, Roster
 from benchlock.plan.store import PLAN_FILE, REPORT_FILE, RESULTS_FILE, Store
 from benchlock.project import Project
@@ -106,6 +106,7 @@ def _number_faults(store: Store) -> Iterator[str]:
         parse(roster)
         score(roster)
         results = summarize(roster)
+        yield from stoppages(roster)
         yield from amendment_faults(roster)
     if not roster.runs and not (store.folder / RESULTS_FILE).exists():
         return  # A plan that is pushed before its first call claims nothing yet.
