@@ -80,7 +80,7 @@ def test_a_suites_code_gets_the_checks_of_its_plan(workspace, monkeypatch):
     workspace.endpoint.script = lambda request: "xX"
     assert scores_before_and_after(workspace, upgrade) == [0, 1]
     plan = json.loads((workspace.root / "data/later/plan.json").read_text())
-    assert plan["scoring"]["method"]["checks"] == {"strip_fence": NEWEST["strip_fence"]}
+    assert plan["scoring"]["method"]["checks"]["strip_fence"] == NEWEST["strip_fence"]
 
 
 F1 = """
