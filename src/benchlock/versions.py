@@ -26,7 +26,7 @@ VERDICTS = "verdicts"
 """How the result of a suite's own scorer is read. Version 1 passes any truthy `Check`."""
 
 NEWEST: Versions = {
-    TEMPLATES: 1,
+    TEMPLATES: 2,
     SHELL_LOOP: 1,
     ENCODING: 1,
     DECODING: 1,

@@ -2,6 +2,12 @@
 
 import pytest
 
+from benchlock.errors import BenchlockError
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.providers import urls
+from benchlock.versions import NEWEST, TEMPLATES
+
 EXPERIMENT, MODEL = "conf/experiment/sums.yaml", "conf/models/mine.yaml"
 
 
@@ -19,6 +25,13 @@ EXPERIMENT, MODEL = "conf/experiment/sums.yaml", "conf/models/mine.yaml"
         (EXPERIMENT, "suite: sums\n", "", "suite"),
         (EXPERIMENT, "suite: sums", "suite: absent", "suite"),
         (EXPERIMENT, "# @package _global_\n", "", "@package _global_"),
+        (EXPERIMENT, "repeats: 1", "repeats: 100000000", "100,000,000 repeats of 5 scenarios"),
+        (EXPERIMENT, "repeats: 1", "models: [mine]", "- override /models: [mine]"),
+        (EXPERIMENT, "repeats: 1", "generation: {seed: 010}", "010 as a number in base 8"),
+        (EXPERIMENT, "repeats: 1", 'conditions: {a: {system: "\\boxed{}"}}', r"write \\boxed"),
+        (EXPERIMENT, "repeats: 1", "conditions: {a: {system: 'Print ${name}'}}", r"\${name}"),
+        (EXPERIMENT, "repeats: 1", "conditions: {a: {system: 'Print ${HOME}'}}", r"write \${"),
+        (MODEL, "name: mine\n", "name: mine\n  extra_body: {a: [No]}\n", "YAML reads No as"),
         (MODEL, "provider: openai", "provider: acme", "provider"),
         (MODEL, "name: mine\n", "name: mine\n  api_key: hunter2\n", "api_key"),
         (MODEL, "name: mine\n", "name: mine\n  api_key_env: sk-hunter2\n", "api_key_env"),
@@ -113,3 +126,80 @@ def test_a_scorer_that_takes_the_scenario_for_the_target_is_told_what_it_gets(wo
     workspace.edit("suites/sums/suite.yaml", "exact", "scorer.py:score")
     fault = "(answer, scenario), returned False, where scenario.target is ['2']"
     assert fault in workspace.run("check", status=1).out
+
+
+@pytest.mark.parametrize(
+    ("address", "named"),
+    [
+        ("base_url:", "base_url: it is blank"),
+        ("base_url_env:", "base_url_env: it is blank"),
+        ("base_url: ''", "base_url: give a URL"),
+        ("base_url: http://127.0.0.1:/v1", "base_url: the address has an empty port"),
+        ("base_url: http://127.0.0.1:$PORT/v1", "a port that is not valid"),
+        ("base_url: http://:8080/v1", "base_url: the address has no host"),
+    ],
+)
+def test_an_address_with_a_part_missing_is_refused(workspace, endpoint, address, named):
+    workspace.doubling()
+    workspace.edit(MODEL, f"base_url: {endpoint.url}", address)
+    [line] = workspace.run("run", "--dry-run", status=2).text.splitlines()
+    assert MODEL in line and named in line
+
+
+def test_a_blank_address_is_traced_to_an_override_or_to_params(workspace, endpoint, monkeypatch):
+    workspace.doubling()
+    refusal = workspace.run("run", "--dry-run", "models.mine.base_url=null", status=2).err
+    assert "the override of models.mine.base_url" in refusal
+
+    workspace.edit("params.yaml", endpoint.url, "")
+    monkeypatch.chdir(workspace.root)
+    with pytest.raises(BenchlockError, match=r"params\.yaml: models\.mine\.base_url: it is blank"):
+        generate(Job.from_params())
+
+
+def test_a_variable_may_replace_the_address(workspace, endpoint, monkeypatch):
+    workspace.model("mine", base_url=None, base_url_env="SERVER")
+    workspace.doubling()
+    monkeypatch.setenv("SERVER", endpoint.url)
+    workspace.run("run", "--yes")
+    assert endpoint.calls == 5
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:/v1", "http:///v1"])
+def test_no_url_is_made_from_an_address_with_a_part_missing(address):
+    with pytest.raises(BenchlockError, match="base_url_env"):
+        urls.endpoint(address, "messages")
+
+
+@pytest.mark.parametrize("text", ["Print ${name}", "Print ${a:-b c} and ${"])
+def test_an_escaped_interpolation_is_sent_and_others_still_work(
+    workspace, endpoint, monkeypatch, text
+):
+    conditions = {"a": {"system": text.replace("$", "\\$")}}
+    workspace.doubling(conditions=conditions, max_lost="${repeats}", repeats=1)
+    assert "warning" not in workspace.run("run", "--yes").err
+    assert endpoint.requests[0]["messages"][0]["content"] == text
+
+    monkeypatch.chdir(workspace.root)
+    plan = generate(Job.from_params()).selected.plan
+    assert (plan.request.conditions["a"].system, plan.scoring.max_lost) == (text, 1)
+
+
+def test_a_file_that_an_experiment_builds_on_is_checked(workspace):
+    workspace.doubling()
+    base = "# @package _global_\nconditions:\n  a:\n    system: End with #### and a number\n"
+    workspace.write("conf/experiment/base.yaml", base)
+    workspace.edit(EXPERIMENT, "defaults:\n", "defaults:\n- base\n")
+    assert "base.yaml line 4" in workspace.run("run", "--dry-run", status=2).err
+
+
+def test_a_plan_bound_under_version_1_is_warned_and_does_not_drift(
+    workspace, endpoint, monkeypatch
+):
+    workspace.doubling(conditions={"a": {"system": "Print ${name}"}})
+    with monkeypatch.context() as earlier:
+        earlier.setitem(NEWEST, TEMPLATES, 1)
+        assert "conditions.a.system: Hydra replaces" in workspace.run("run", "--yes").err
+    workspace.run("run")
+    assert {each["messages"][0]["content"] for each in endpoint.requests} == {"Print sums"}
+    assert endpoint.calls == 5

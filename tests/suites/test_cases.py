@@ -1,7 +1,9 @@
+import gzip
 import json
 from datetime import date, datetime
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -54,6 +56,9 @@ SAVED_AS = {
     "empty last column": ("csv", CLEAN.replace("answer", "answer,").replace("NA", "NA,")),
     "lines": ("jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, CASES))),
     "array": ("json", json.dumps(CASES, indent=2)),
+    "compressed lines": ("jsonl.gz", gzip.compress("\n".join(map(json.dumps, CASES)).encode())),
+    "compressed tabs": ("TSV.GZ", gzip.compress(separated_by("\t").encode())),
+    "pandas' index": ("csv", pd.DataFrame(CASES).to_csv()),
     "parquet": ("parquet", pa.Table.from_pylist(CASES)),
 }
 
@@ -115,7 +120,23 @@ def test_a_long_cell_within_the_limit_is_read(read):
     assert read("csv", f"{HEADER}{'x' * 2**21},1")[0].values["question"] == "x" * 2**21
 
 
+def test_a_column_that_is_not_used_may_hold_what_json_cannot(read):
+    nan = float("nan")
+    case = {"question": 'Is "NaN" NaN?', "meta": {"answer": "b", "score": nan}, "score": -nan}
+    table = pa.Table.from_pylist([case | {"image": b"\xff", "price": Decimal("1.10")}])
+    for saved in (("jsonl", json.dumps(case)), ("parquet", table)):
+        [row] = values(read(*saved, required=["question", "meta.answer"]))
+        assert (row["question"], row["meta.answer"]) == (case["question"], "b")
+
+
+def asking(question):
+    return pa.table({"question": [question], "answer": [1]})
+
+
 REFUSED = [
+    ("jsonl.gz", GOOD, "not a whole gzip file"),
+    ("jsonl.gz", gzip.compress(GOOD.encode())[:-9], "not a whole gzip file"),
+    ("parquet.gz", "", "unpack it"),
     ("csv", "", "has no rows"),
     ("csv", HEADER, "has no rows"),
     ("csv", HEADER + "a,b\nc\n", "line 3: the header has 2 cells and this row has 1"),
@@ -124,7 +145,7 @@ REFUSED = [
     ("csv", HEADER + 'a,"b\nc,"d"\n', "line 2: a quote is left open"),
     ("csv", "question,answer,Answer\na,b,c\n", "line 1: the column 'Answer' appears twice"),
     ("csv", "Title\nquestion;reply\na;b\n", "line 2: no column 'answer' among 'question', 'reply'"),
-    ("csv", ",question,answer\n0,a,b\n", "line 2: column 1 has a value and no name"),
+    ("csv", ",question,answer\nx,a,b\n", "line 2: column 1 has a value and no name"),
     ("csv", f"a,b\n{HEADER}c,d\n", "line 1: a full row stands above the header on line 2"),
     ("csv", f"{HEADER}a,b\n{HEADER}", "line 3: the header appears again"),
     ("csv", f"{HEADER}a,b\né,c\n".encode("cp1252"), "line 3: the text is not UTF-8"),
@@ -136,7 +157,7 @@ REFUSED = [
     ("jsonl", GOOD + '\n{"question": ', "line 2: not JSON"),
     ("jsonl", '{"a": {"b": 1, "b": 2}}', "line 1: duplicate JSON key 'b'"),
     ("jsonl", '{"a": 1, "A": 2}', "line 1: the column 'A' appears twice"),
-    ("jsonl", '{"a": NaN}', "line 1: NaN is not JSON"),
+    ("jsonl", '{"question": NaN, "answer": 1}', "line 1: NaN is not JSON"),
     ("jsonl", "[1]", "line 1: not a JSON object"),
     ("jsonl", '{"a":' * 65 + "1" + "}" * 65, "line 1: JSON nested deeper than 64"),
     ("jsonl", f'{{"a": "{HUGE}"}}', "line 1: the case is larger than 8 MiB"),
@@ -149,10 +170,10 @@ REFUSED = [
     ("json", "[" * 10**5, "deeper than 64"),
     ("parquet", CLEAN, "unreadable parquet"),
     ("parquet", pa.table([[1], [2]], names=["a", "a"]), "the column 'a' appears twice"),
-    ("parquet", pa.table({"a": [float("nan")]}), "row 1: NaN is not JSON"),
-    ("parquet", pa.table({"a": [b"x"]}), "row 1: JSON has no type for the bytes"),
-    ("parquet", pa.table({"a": [Decimal("1.10")]}), "row 1: JSON has no type for the Decimal"),
-    ("parquet", pa.table({"a": [HUGE]}), "row 1: the case is larger than 8 MiB"),
+    ("parquet", asking(float("nan")), "row 1: NaN is not JSON"),
+    ("parquet", asking(b"x"), "row 1: JSON has no type for the bytes"),
+    ("parquet", asking(Decimal("1.10")), "row 1: JSON has no type for the Decimal"),
+    ("parquet", asking(HUGE), "row 1: the case is larger than 8 MiB"),
     ("xlsx", "", "unknown format"),
 ]
 

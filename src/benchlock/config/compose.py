@@ -1,7 +1,7 @@
 """From conf/ and overrides to a checked Config, with each fault traced to its file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,14 +9,16 @@ from typing import Any
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import GrammarParseError, InterpolationKeyError, OmegaConfBaseException
 
 from benchlock.config.schema import NAME, Config
 from benchlock.errors import BenchlockError
 from benchlock.project import BUNDLED, Project
 from benchlock.tables.documents import Key, read_text, read_yaml, validated, yaml_fault
 from benchlock.tables.files import shown, write_file
+from benchlock.tables.misreadings import warn
+from benchlock.tables.yaml_traps import INTERPOLATION, check_yaml, entries, replaced_by_hydra
 
 _GROUPS = ("experiment", "models")
 _IDENTITY = {"provider", "name"}
@@ -45,11 +47,36 @@ def conf_folder(project: Project) -> Path:
 
 def load(project: Project, experiment: str | None, overrides: Sequence[str] = ()) -> Config:
     """With no experiment, the overrides alone describe one."""
-    return _checked(project, experiment, _compose(project, experiment, overrides), overrides)
+    config = _checked(project, experiment, _compose(project, experiment, overrides), overrides)
+    for target, _, text in (override.lstrip("+").partition("=") for override in overrides):
+        if target.startswith("conditions") and (found := INTERPOLATION.search(text)):
+            warn(f"the override of {target}: {replaced_by_hydra(found[1])}")
+    return config
+
+
+def check_files(project: Project, experiment: str, models: Iterable[str], version: int) -> None:
+    """Apart from `load`, since the plan's version of `templates` decides what is refused."""
+    named = [project.conf / "config.yaml", project.experiment_file(experiment)]
+    named += [project.conf / f"models/{name}.yaml" for name in models]
+    files = [file for file in named if file.is_file()]
+    for file in files:  # It grows, by the files that each one builds on.
+        check_yaml(file, version, hydra=True)
+        files += [base for base in _bases(project, file) if base not in files]
+
+
+def _bases(project: Project, file: Path) -> Iterator[Path]:
+    for keys, node, _ in entries(file):
+        if keys == ("defaults",) and isinstance(node.value, str):
+            name = node.value.partition("@")[0].removesuffix(".yaml")
+            base = (project.conf if name.startswith("/") else file.parent) / f"./{name}.yaml"
+            if base.is_file():
+                yield base.resolve()
 
 
 def load_params(project: Project, written: Config) -> Config:
     """The configuration that DVC's stages run under."""
+    # It is written from files that were checked, so what looks misread in it may be meant.
+    check_yaml(project.params, version=1)
     return validated(Config, _whole_models(read_yaml(project.params), written), "params.yaml")
 
 
@@ -57,7 +84,7 @@ def make_current(project: Project, experiment: str) -> None:
     composed = _compose(project, experiment, ())
     _checked(project, experiment, composed, ())
     # Written as DVC writes it, so that a plain `dvc exp run` changes nothing.
-    write_file(project.params, OmegaConf.to_yaml(composed))
+    write_file(project.params, OmegaConf.to_yaml(composed, resolve=True))
     # `dvc exp run` never reads params.yaml: it starts from this default.
     root = project.conf / "config.yaml"
     default = rf"\g<1>{_as_yaml(experiment)}"
@@ -69,7 +96,7 @@ def _as_yaml(name: str) -> str:
     return name if yaml.safe_load(name) == name else f"'{name}'"
 
 
-def _compose(project: Project, experiment: str | None, overrides: Sequence[str]) -> Any:
+def _compose(project: Project, experiment: str | None, overrides: Sequence[str]) -> DictConfig:
     if experiment is not None and experiment not in experiments(project):
         known = ", ".join(experiments(project)) or "none"
         raise BenchlockError(
@@ -79,6 +106,8 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
         raise BenchlockError(
             f"conf/experiment/{experiment}.yaml: its first line must be `# @package _global_`"
         )
+    if experiment:
+        _refuse_list_of_models(project.experiment_file(experiment))
     folder = conf_folder(project)
     choice = "~experiment" if experiment is None else f"experiment='{experiment}'"
     try:
@@ -86,11 +115,13 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
             composed = compose("config", [choice, *map(_forgiving, overrides)])
         for key in _keys_from_environment(OmegaConf.to_container(composed)):
             raise BenchlockError(
-                f"{_source(project, experiment, overrides, key)}: {'.'.join(map(str, key))}: "
+                f"{source_of(project, experiment, overrides, key)}: {'.'.join(map(str, key))}: "
                 "oc.env would copy the variable into params.yaml; "
                 "give its name in api_key_env or base_url_env"
             )
-        return OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+        # Resolved once here, so that a fault in an interpolation is traced like any other.
+        OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+        return composed
     except MissingConfigException as error:
         raise BenchlockError(f"conf/{error.missing_cfg_file}.yaml does not exist") from None
     except yaml.MarkedYAMLError as error:
@@ -99,7 +130,19 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
         fault = " ".join(str(error).split("\n")[:2]).partition(" See https:")[0]
         where = f"conf/experiment/{experiment}.yaml" + (" or an override" if overrides else "")
+        if isinstance(error, InterpolationKeyError | GrammarParseError):
+            fault += "; to send ${ as it stands, write \\${ between single quotes"
         raise BenchlockError(f"{where}: {' '.join(fault.split())}") from None
+
+
+def _refuse_list_of_models(file: Path) -> None:
+    for keys, node, _ in entries(file):
+        if keys == ("models",) and node.value and isinstance(node, yaml.SequenceNode):
+            names = ", ".join(item.value for item in node.value if isinstance(item.value, str))
+            raise BenchlockError(
+                f"{shown(file)} line {node.start_mark.line + 1}: models are chosen under "
+                f"`defaults:`, with the line `- override /models: [{names or 'NAME'}]`"
+            )
 
 
 def _forgiving(override: str) -> str:
@@ -121,9 +164,10 @@ def _keys_from_environment(value: Any, key: Key = ()) -> Iterator[Key]:
 
 
 def _checked(
-    project: Project, experiment: str | None, composed: Any, overrides: Sequence[str]
+    project: Project, experiment: str | None, tree: DictConfig, overrides: Sequence[str]
 ) -> Config:
-    source = partial(_source, project, experiment, overrides)
+    composed: Any = OmegaConf.to_container(tree, resolve=True)
+    source = partial(source_of, project, experiment, overrides)
     if experiment is not None and composed.get("name") != experiment:
         raise BenchlockError(f"{source(('name',))}: name: it must be {experiment}, like the file")
     if any(override.startswith("models=") for override in overrides) and experiment:
@@ -134,8 +178,8 @@ def _checked(
 
 def _require_selected(models: Any, overrides: Sequence[str]) -> None:
     """Hydra would make a new model of a misspelt name, and the file would be blamed for it."""
-    entries = models.items() if isinstance(models, dict) else ()
-    known = {name: bool(isinstance(keys, dict) and _IDENTITY & set(keys)) for name, keys in entries}
+    given = models.items() if isinstance(models, dict) else ()
+    known = {name: bool(isinstance(keys, dict) and _IDENTITY & set(keys)) for name, keys in given}
     for target in (override.lstrip("+").partition("=")[0] for override in overrides):
         if target.startswith("models.") and known.get(name := target.split(".")[1]) is False:
             selected = ", ".join(each for each in known if known[each]) or "none"
@@ -145,7 +189,7 @@ def _require_selected(models: Any, overrides: Sequence[str]) -> None:
             )
 
 
-def _source(project: Project, experiment: str | None, overrides: Sequence[str], key: Key) -> str:
+def source_of(project: Project, experiment: str | None, overrides: Sequence[str], key: Key) -> str:
     """The override or the file that set a key."""
     dotted = ".".join(map(str, key))
     for override in overrides:
@@ -153,6 +197,9 @@ def _source(project: Project, experiment: str | None, overrides: Sequence[str], 
         if target != "models" and f"{dotted}.".startswith(f"{target}."):
             return f"the override of {target}"
     if key[:1] == ("models",) and len(key) > 1:
+        own = entries(project.experiment_file(experiment)) if experiment else ()
+        if len(key) > 2 and any(entry.keys == key for entry in own):
+            return f"conf/experiment/{experiment}.yaml"
         files = sorted(project.conf.glob("models/*.yaml"), key=lambda path: path.stem != key[1])
         if holder := next((path for path in files if f"{key[1]}:" in read_text(path)), None):
             return shown(holder)

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from benchlock.plan.plan import HelpMode, Predecessor, ProviderName
+from benchlock.providers import urls
 from benchlock.sandbox import SandboxSettings
 from benchlock.tables.documents import Typed
 
@@ -86,6 +87,17 @@ class ModelConfig(Typed):
     concurrency: Count | None = None
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None
     notes: dict[str, str | int | float] = {}
+
+    def address_fault(self) -> tuple[str, str] | None:
+        """The key, and what is wrong with it, if prompts would go where nobody meant them to."""
+        if self.base_url_env:
+            return None
+        if self.base_url:
+            fault = urls.address_fault(self.base_url)
+            return ("base_url", fault) if fault else None
+        blank = self.model_fields_set & {"base_url", "base_url_env"}
+        fault = "it is blank, so prompts would go to the vendor's address; fill it in, or remove it"
+        return (min(blank), fault) if blank else None
 
 
 class ConditionConfig(Typed):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from benchlock.config import compose
 from benchlock.config.schema import ConditionConfig, Config, ModelConfig
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.console import note
@@ -15,11 +16,14 @@ from benchlock.suites import loading
 from benchlock.suites.suite import Suite, SuiteRequest
 from benchlock.tables.documents import read_text
 from benchlock.tables.files import write_file
+from benchlock.tables.misreadings import misread
 from benchlock.tables.scenarios import Scenarios
-from benchlock.versions import DECODING, NEWEST, SHELL_LOOP, Versions, require_known
+from benchlock.versions import DECODING, NEWEST, SHELL_LOOP, TEMPLATES, Versions, require_known
+from benchlock.wording import counted
 
 # These change what an agent can do. The engine and this machine's mounts do not.
 _FROZEN_SANDBOX_KEYS = {"network", "image", "pass_env", "command_timeout_s", "max_output_bytes"}
+_MOST_TRIALS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ def _generate(job: Job, versions: Versions) -> Generated:
     models = job.selected_models(suite.models, list(suite.method.baselines))
     if job.bare and job.models is None and not models:
         raise BenchlockError("the suite lists no `providers`: name a model with --models")
+    _check_configuration(job, models, versions[TEMPLATES])
     scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
     selected = Proposal(
         _plan(job, job.config, suite, scenarios, models, versions), scenarios, suite
@@ -94,6 +99,27 @@ def _generate(job: Job, versions: Versions) -> Generated:
     models = written.models or {name: model_named(job.project, name) for name in suite.models}
     plan = _plan(job, written, suite, suite.scenarios, models, versions)
     return Generated(Proposal(plan, suite.scenarios, suite), selected)
+
+
+def _check_configuration(job: Job, models: Mapping[str, ModelConfig], version: int) -> None:
+    compose.check_files(job.project, job.written.name, [*job.written.models, *models], version)
+    for name, model in models.items():
+        if fault := model.address_fault():
+            key, cause = fault
+            misread(f"{job.source_of('models', name, key)}: {cause}", version)
+
+
+def _repeats(job: Job, config: Config, suite: Suite, scenarios: Scenarios) -> int:
+    repeats = config.repeats or suite.repeats
+    if repeats > 1 and repeats * len(scenarios) > _MOST_TRIALS:
+        head = job.store.history().head
+        if not (head and head.request.repeats == repeats and job.store.is_bound()):
+            where = job.source_of("repeats") if config.repeats else f"{config.suite}: repeat"
+            raise BenchlockError(
+                f"{where}: {repeats:,} repeats of {counted(len(scenarios), 'scenario')} are more "
+                f"than the {_MOST_TRIALS:,} trials that a run can hold; lower it"
+            )
+    return repeats
 
 
 def _warn_of_idle_overrides(job: Job, models: Mapping[str, PlannedModel]) -> None:
@@ -152,7 +178,7 @@ def _plan(
     parts = [part for part in REQUEST_PARTS if suite.arena or part != SHELL_LOOP]
     request = Requests(
         scenarios=scenarios.sent_hash,
-        repeats=config.repeats or suite.repeats,
+        repeats=_repeats(job, config, suite, scenarios),
         generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
         models={name: _planned(model) for name, model in sorted(models.items())},
         conditions=conditions or {NO_CONDITION: Condition()},

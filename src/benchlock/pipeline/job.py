@@ -34,6 +34,8 @@ class Job:
     again: str | None = None
     upgrade: bool = False
     """Score with the newest built-ins, whichever the plan froze."""
+    overrides: Sequence[str] | None = ()
+    """None inside a DVC stage, where params.yaml holds their result."""
 
     @classmethod
     def from_arguments(cls, arguments: Sequence[str], project: Project | None = None) -> Self:
@@ -46,20 +48,22 @@ class Job:
             path = Path(paths[0]).resolve()
             base = [f"name='{_draft_name(path)}'", f"suite='{_quoted(path)}'"]
             config = compose.load(project, None, [*base, *overrides])
-            return cls(project, config, config, draft=True, bare=True, models=models)
+            return cls(
+                project, config, config, draft=True, bare=True, models=models, overrides=overrides
+            )
         chosen = [each.partition("=")[2] for each in overrides if each.startswith("experiment=")]
         name = chosen[-1] if chosen else compose.current_experiment(project)
         overrides = [each for each in overrides if not each.startswith("experiment=")]
         written = compose.load(project, name)
         config = compose.load(project, name, overrides) if overrides else written
-        return cls(project, written, config, models=models)
+        return cls(project, written, config, models=models, overrides=overrides)
 
     @classmethod
     def from_params(cls) -> Self:
         """Inside a DVC stage, which may run in a throwaway copy of the project."""
         project = Project(Path.cwd(), Path(os.environ.get("DVC_ROOT", Path.cwd())))
         written = compose.load(project, compose.current_experiment(project))
-        return cls(project, written, compose.load_params(project, written))
+        return cls(project, written, compose.load_params(project, written), overrides=None)
 
     @cached_property
     def store(self) -> Store:
@@ -68,6 +72,14 @@ class Job:
     @property
     def is_draft(self) -> bool:
         return self.draft or self.dev
+
+    def source_of(self, *key: str) -> str:
+        """The file or the override that set a key, and the key."""
+        experiment = None if self.bare else self.written.name
+        source = "params.yaml"
+        if self.overrides is not None:
+            source = compose.source_of(self.project, experiment, self.overrides, key)
+        return f"{source}: {'.'.join(key)}"
 
     def selected_models(
         self, suggested: Sequence[str], baselines: Sequence[str]

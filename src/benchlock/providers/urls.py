@@ -3,11 +3,29 @@
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from benchlock.errors import BenchlockError
+
 
 def endpoint(base_url: str, path: str) -> str:
     """The path under a base URL. A query, such as Azure's `api-version`, stays at the end."""
+    if fault := address_fault(base_url):
+        raise BenchlockError(f"`base_url`, or the variable in `base_url_env`: {fault}")
     base, mark, query = base_url.partition("?")
     return f"{base.rstrip('/')}/{path}{mark}{query}"
+
+
+def address_fault(url: str) -> str | None:
+    """What an unset shell variable leaves behind. The address is not quoted: it may be secret."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        return "the address has a host or a port that is not valid"
+    if parts.scheme in ("http", "https") and not parts.hostname:
+        return "the address has no host"
+    if parts.netloc.endswith(":") or port == 0:
+        return "the address has an empty port; give the number, or remove the colon"
+    return None
 
 
 def is_loopback(url: str) -> bool:

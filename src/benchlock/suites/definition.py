@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from benchlock.plan.plan import Contrast
 from benchlock.tables.documents import Typed, read_yaml, validated
 from benchlock.tables.files import shown
-from benchlock.versions import TEMPLATES, pick
+from benchlock.tables.yaml_traps import check_yaml
 
 
 class Target(Typed):
@@ -95,5 +95,5 @@ class Definition(Typed):
 
 
 def read_definition(path: Path, version: int = 1) -> Definition:
-    read = pick(TEMPLATES, version, {1: read_yaml})
-    return validated(Definition, read(path), shown(path))
+    check_yaml(path, version)
+    return validated(Definition, read_yaml(path), shown(path))

@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -109,6 +110,8 @@ def _first_fault(error: ValidationError) -> tuple[Key, str]:
     plain = {"extra_forbidden": "unknown key", "missing": "this key is required"}
     # The value is never quoted, as it may be a secret that was pasted in by mistake.
     message = plain.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    if fault["type"] == "string_type" and isinstance(fault["input"], int | float | date):
+        message += "; put it in quotes"
     key = ".".join(str(part) for part in fault["loc"])
     return fault["loc"], f"{key}: {message}" if key else message
 
@@ -128,9 +131,13 @@ def read_yaml(path: Path) -> Any:
         return yaml.safe_load(read_text(path))
     except yaml.YAMLError as error:
         raise BenchlockError(f"{shown(path)}: {yaml_fault(error)}") from None
+    except ValueError as error:
+        raise BenchlockError(f"{shown(path)}: a date is impossible ({error}); quote it") from None
 
 
 def yaml_fault(error: yaml.YAMLError) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"line {error.problem_mark.line + 1} is not valid YAML: {error.problem}"
+        is_escape = "escape" in (error.problem or "") or "hexadecimal" in (error.problem or "")
+        advice = "; text with backslashes needs single quotes" * is_escape
+        return f"line {error.problem_mark.line + 1} is not valid YAML: {error.problem}{advice}"
     return "it is not valid YAML"

@@ -42,7 +42,8 @@ class OwnSuite:
 
     @property
     def name(self) -> str:
-        name = re.sub(r"[^a-z0-9]+", "-", self.cases.stem.lower()).strip("-") or "cases"
+        stem = Path(self.cases.name.lower().removesuffix(".gz")).stem
+        name = re.sub(r"[^a-z0-9]+", "-", stem).strip("-") or "cases"
         # YAML would read a name such as 2025 or `no` as something other than text.
         return name if name[0].isalpha() and yaml.safe_load(name) == name else f"cases-{name}"
 
@@ -115,6 +116,9 @@ def _adjust_model(project: Project, model: OwnModel) -> bool:
         raise BenchlockError(
             f"--model: give one of {', '.join(files)}; the model's own name goes in --model-name"
         )
+    for flag, value in (("--model-name", model.name), ("--base-url", model.base_url)):
+        if value is not None and not value.strip():
+            raise BenchlockError(f"{flag} is blank: fill it in, or leave the option out")
     given = {"name": model.name, "base_url": model.base_url}
     if not (changes := {key: value for key, value in given.items() if value}):
         return False

@@ -7,9 +7,9 @@ from benchlock.errors import BenchlockError
 from benchlock.suites.cases.delimited import read_delimited
 from benchlock.suites.cases.json_files import read_json, read_json_lines
 from benchlock.suites.cases.parquet import read_parquet
-from benchlock.suites.cases.rows import Columns, Row
+from benchlock.suites.cases.rows import Columns, Row, fold, format_of
 
-__all__ = ["Row", "read_cases", "with_ids"]
+__all__ = ["Row", "fold", "read_cases", "with_ids"]
 
 _READERS = {
     ".csv": read_delimited,
@@ -25,11 +25,16 @@ def read_cases(path: Path, required: Collection[str], optional: Collection[str] 
     """Every case in the file, in order.
 
     Columns named in `required` or `optional` come back spelled that way, and the others in lower
-    case. A name may be a dotted path into nested objects.
+    case. A name may be a dotted path into nested objects. Only the named columns are sure to
+    have their values.
     """
-    reader = _READERS.get(path.suffix.lower())
+    reader = _READERS.get(format_of(path))
     if reader is None:
         raise BenchlockError(f"{path.name}: unknown format; save it as {', '.join(_READERS)}")
+    if reader is read_parquet and path.suffix.lower() == ".gz":
+        raise BenchlockError(
+            f"{path.name}: unpack it, or name it .parquet if it is parquet already"
+        )
     try:
         rows = list(reader(path, Columns(required, optional)))
     except OSError as error:

@@ -16,6 +16,7 @@ from benchlock.suites.cases.rows import (
     Columns,
     Row,
     check_size,
+    format_of,
     read_text,
 )
 
@@ -34,7 +35,7 @@ class _Header(NamedTuple):
 def read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CASE_BYTES))
     name, text = path.name, read_text(path)
-    delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    delimiters = "\t,;|" if format_of(path) == ".tsv" else ",;\t|"
     if hint := _EXCEL_HINT.match(text):
         delimiters, text = hint[1], text[hint.end() :]
     source = io.StringIO(text)
@@ -120,7 +121,9 @@ def _check_shape(cells: list[str], named: dict[int, str], delimiter: str, place:
             f"column, and quote any cell that holds {delimiter!r} or a line break"
         )
     for position, cell in enumerate(cells):
-        if position not in named and cell.strip():
+        # pandas and R write row numbers first, under no name.
+        is_index = position == 0 and cell.strip().isdecimal()
+        if position not in named and cell.strip() and not is_index:
             raise BenchlockError(
                 f"{place}: column {position + 1} has a value and no name; name it or remove it"
             )

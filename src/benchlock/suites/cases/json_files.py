@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchlock.authoring import FormatError
 from benchlock.checks.json_answers import MAX_NESTING, strict_json
@@ -13,6 +14,7 @@ from benchlock.suites.cases.rows import Columns, Row, check_size, read_text
 _OPENING = re.compile(r"\s*\[\s*")
 _COMMA = re.compile(r"\s*,\s*")
 _CLOSING = re.compile(r"\s*\]\s*\Z")
+_STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|(?<![\w.-])(?:NaN|-?Infinity)(?![\w.])')
 # Only finds where a case ends. Its integers stay text, since `int` refuses very long ones.
 _SCANNER = json.JSONDecoder(parse_int=str)
 
@@ -54,16 +56,26 @@ def read_json(path: Path, columns: Columns) -> Iterator[Row]:
 
 
 def parse_case(text: str, columns: Columns, place: str) -> Row:
+    # Python writes NaN for a missing number. It matters only in a column that is used.
+    has_nan = "NaN" in text or "Infinity" in text
+    finite = _STRING_OR_NAN.sub(lambda found: found[1] or "0", text) if has_nan else text
+    record = parse_json(finite, place)
+    if not isinstance(record, dict):
+        raise BenchlockError(f'{place}: not a JSON object; write each case as {{"column": value}}')
+    if finite != text:
+        used = columns.used(columns.row(json.loads(text), place))
+        parse_json(json.dumps(used, ensure_ascii=False), place)
+    return columns.row(record, place)
+
+
+def parse_json(text: str, place: str) -> Any:
     check_size(text, place)
     try:
-        record = strict_json(text)
+        return strict_json(text)
     except FormatError as error:
         if isinstance(error.__cause__, json.JSONDecodeError):
             raise _syntax_error(place, error.__cause__) from None
         raise BenchlockError(f"{place}: {error}; correct this case") from None
-    if not isinstance(record, dict):
-        raise BenchlockError(f'{place}: not a JSON object; write each case as {{"column": value}}')
-    return columns.row(record, place)
 
 
 def _syntax_error(place: str, error: json.JSONDecodeError) -> BenchlockError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchlock.errors import BenchlockError
-from benchlock.suites.cases.json_files import parse_case
+from benchlock.suites.cases.json_files import parse_json
 from benchlock.suites.cases.rows import MAX_CASE_BYTES, Columns, Row
 
 if TYPE_CHECKING:
@@ -25,30 +25,34 @@ def read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
     try:
         with path.open("rb") as source:
             file = pq.ParquetFile(source)
+            titles = file.schema_arrow.names
             # Doubled names must be caught here: a row's dictionary would keep only one.
-            columns.layout(enumerate(file.schema_arrow.names), name)
-            for batch in file.iter_batches(_BATCH_ROWS):
-                yield from _rows(batch, columns, name, done)
+            columns.layout(enumerate(titles), name)
+            # The other columns are never read, so they may hold anything, such as images.
+            used = list(filter(columns.reaches, titles)) or titles[:1]
+            for batch in file.iter_batches(_BATCH_ROWS, columns=used):
+                yield from _rows(batch, titles, columns, name, done)
                 done += len(batch)
     except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
         cause = str(error).partition("\n")[0]
         raise BenchlockError(f"{name}: unreadable parquet ({cause}); export it again") from None
 
 
-def _rows(batch: "pa.RecordBatch", columns: Columns, name: str, done: int) -> Iterator[Row]:
+def _rows(
+    batch: "pa.RecordBatch", titles: list[str], columns: Columns, name: str, done: int
+) -> Iterator[Row]:
     surely_fit = batch.nbytes <= MAX_CASE_BYTES and all(
         str(field.type).startswith(_JSON_SCALARS) for field in batch.schema
     )
     for number, record in enumerate(batch.to_pylist(maps_as_pydicts="strict"), start=done + 1):
-        place = f"{name} row {number}"
-        if surely_fit:
-            yield columns.row(record, place)
-            continue
-        try:
-            text = _ENCODER.encode(record)
-        except TypeError as error:
-            raise BenchlockError(f"{place}: {error}; store that column as text") from None
-        yield parse_case(text, columns, place)
+        row = columns.row(dict.fromkeys(titles) | record, f"{name} row {number}")
+        if not surely_fit:
+            try:
+                text = _ENCODER.encode(columns.used(row))
+            except TypeError as error:
+                raise BenchlockError(f"{row.place}: {error}; store that column as text") from None
+            row.values.update(parse_json(text, row.place))
+        yield row
 
 
 def _iso_text(value: Any) -> str:

@@ -1,5 +1,7 @@
 """What the readers of all formats share: rows, column names and limits."""
 
+import gzip
+import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,23 +34,30 @@ class Columns:
 
     def fit(self, header: Iterable[str]) -> tuple[int, int]:
         """How much a row looks like the header: the required and the wanted names that it has."""
-        present = set(map(_fold, header))
+        present = set(map(fold, header))
         return (
-            sum(_fold(name) in present for name in self._required),
-            sum(_fold(name) in present for name in self._wanted),
+            sum(fold(name) in present for name in self._required),
+            sum(fold(name) in present for name in self._wanted),
         )
+
+    def reaches(self, title: str) -> bool:
+        """Whether the suite uses a file's column, or something nested in it."""
+        return any(fold(title) in (fold(name), fold(name.split(".")[0])) for name in self._wanted)
+
+    def used(self, row: Row) -> dict[str, Any]:
+        return {name: row.values[name] for name in self._wanted if name in row.values}
 
     def layout(self, header: Iterable[tuple[int, str]], place: str) -> Layout:
         layout: Layout = []
         seen: set[str] = set()
         for position, title in header:
-            if (folded := _fold(title)) in seen:
+            if (folded := fold(title)) in seen:
                 raise BenchlockError(
                     f"{place}: the column {title.strip()!r} appears twice, letter case and spacing "
                     "aside; rename or remove one"
                 )
             seen.add(folded)
-            spellings = [name for name in self._wanted if _fold(name) == folded]
+            spellings = [name for name in self._wanted if fold(name) == folded]
             layout += [(name, position) for name in spellings or [title.strip().lower()]]
         return layout
 
@@ -74,10 +83,19 @@ class Columns:
         return Row(place, values)
 
 
+def format_of(path: Path) -> str:
+    """The suffix that names the format, such as .csv for cases.csv.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_text(path: Path) -> str:
     """The file's text, with every kind of line end as a line feed."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            return file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise BenchlockError(f"{path.name}: not a whole gzip file; compress it again") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BenchlockError(
@@ -91,7 +109,7 @@ def check_size(case: str, place: str) -> None:
         raise BenchlockError(f"{place}: {TOO_LARGE}")
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     # A template cannot spell "Question text", and reaches it as question_text.
     return "_".join(name.replace("-", " ").casefold().split())
 
@@ -100,7 +118,7 @@ def _follow(value: Any, path: Sequence[str]) -> Any:
     for step in path:
         if not isinstance(value, dict):
             return _ABSENT
-        keys = [step] if step in value else [key for key in value if _fold(key) == _fold(step)]
+        keys = [step] if step in value else [key for key in value if fold(key) == fold(step)]
         if len(keys) != 1:
             return _ABSENT
         value = value[keys[0]]

@@ -12,6 +12,7 @@ from benchlock.errors import BenchlockError
 from benchlock.suites.clibench.definition import Definition, Limits, Task
 from benchlock.tables.documents import Model, read_text, validated, yaml_fault
 from benchlock.tables.files import shown
+from benchlock.tables.yaml_traps import check_yaml
 
 _INCLUDE = "file://"
 
@@ -35,7 +36,8 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
 class Source:
     """A suite as its files have it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, version: int = 1) -> None:
+        self._version = version
         self.files: list[Path] = []
         self.warnings: list[str] = []
         written, where = self._read(path), shown(path)
@@ -51,9 +53,11 @@ class Source:
             raise BenchlockError(f"{shown(path)} is included twice, or includes itself")
         self.files.append(path)
         try:
-            return yaml.load(read_text(path), _TextLoader)
+            written = yaml.load(read_text(path), _TextLoader)
         except yaml.YAMLError as error:
             raise BenchlockError(f"{shown(path)}: {yaml_fault(error)}") from None
+        check_yaml(path, self._version, typed=False)
+        return written
 
     def _tasks(self, entries: Any, file: Path) -> Iterator[Task]:
         if not isinstance(entries, list):
