@@ -59,6 +59,7 @@ SAVED_AS = {
     "compressed lines": ("jsonl.gz", gzip.compress("\n".join(map(json.dumps, CASES)).encode())),
     "compressed tabs": ("TSV.GZ", gzip.compress(separated_by("\t").encode())),
     "pandas' index": ("csv", pd.DataFrame(CASES).to_csv()),
+    "pandas' index of text": ("tsv", pd.DataFrame(CASES).rename("row {}".format).to_csv(sep="\t")),
     "parquet": ("parquet", pa.Table.from_pylist(CASES)),
 }
 
@@ -107,7 +108,7 @@ def test_json_types_are_kept(read):
         ("json", f"[{text}]"),
         ("parquet", pa.Table.from_pylist([case])),
     ):
-        assert repr(values(read(*saved))) == repr([case])
+        assert repr(values(read(*saved, optional=["x", "y", "z"]))) == repr([case])
 
 
 def test_parquet_dates_become_iso_text(read):
@@ -145,7 +146,7 @@ REFUSED = [
     ("csv", HEADER + 'a,"b\nc,"d"\n', "line 2: a quote is left open"),
     ("csv", "question,answer,Answer\na,b,c\n", "line 1: the column 'Answer' appears twice"),
     ("csv", "Title\nquestion;reply\na;b\n", "line 2: no column 'answer' among 'question', 'reply'"),
-    ("csv", ",question,answer\nx,a,b\n", "line 2: column 1 has a value and no name"),
+    ("csv", "question,,answer\na,x,b\n", "line 2: column 2 has a value and no name"),
     ("csv", f"a,b\n{HEADER}c,d\n", "line 1: a full row stands above the header on line 2"),
     ("csv", f"{HEADER}a,b\n{HEADER}", "line 3: the header appears again"),
     ("csv", f"{HEADER}a,b\né,c\n".encode("cp1252"), "line 3: the text is not UTF-8"),

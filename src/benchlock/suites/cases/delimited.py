@@ -120,10 +120,10 @@ def _check_shape(cells: list[str], named: dict[int, str], delimiter: str, place:
             f"{place}: the header has {width} cells and this row has {len(cells)}; fill every "
             f"column, and quote any cell that holds {delimiter!r} or a line break"
         )
-    for position, cell in enumerate(cells):
-        # pandas and R write row numbers first, under no name.
-        is_index = position == 0 and cell.strip().isdecimal()
-        if position not in named and cell.strip() and not is_index:
+    # pandas and R write a table's index first, under no name.
+    first = min(named, default=0)
+    for position, cell in enumerate(cells[first:], start=first):
+        if position not in named and cell.strip():
             raise BenchlockError(
                 f"{place}: column {position + 1} has a value and no name; name it or remove it"
             )

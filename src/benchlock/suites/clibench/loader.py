@@ -20,7 +20,7 @@ from benchlock.suites.suite import Suite, SuiteRequest, Thresholds
 from benchlock.tables.files import shown
 from benchlock.tables.hashing import digest
 from benchlock.tables.scenarios import Scenarios
-from benchlock.versions import Versions
+from benchlock.versions import TEMPLATES, Versions
 from benchlock.wording import listed
 
 _SYSTEM = "You work in a shell with the command-line tool `{cli}`. Do what the user asks."
@@ -30,7 +30,7 @@ def load(request: SuiteRequest) -> Suite:
     folder, where = request.path.parent, shown(request.path)
     if request.options:
         raise BenchlockError(f"`options` are for a generator, and {where} has none")
-    source = Source(request.path)
+    source = Source(request.path, request.versions[TEMPLATES])
     definition, tasks = source.definition, source.tasks
     scaffold = folder / definition.scaffold if definition.scaffold else None
     if scaffold and not scaffold.is_dir():
