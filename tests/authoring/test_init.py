@@ -1,3 +1,4 @@
+import gzip
 import os
 import subprocess
 import sysconfig
@@ -38,6 +39,7 @@ def test_the_example_is_committed_and_runs_with_its_baselines(desk):
     assert demo.shell("git", "status", "--porcelain").out == ""
     assert "suites/capitals/cases.csv" in demo.shell("git", "show", "--name-only").out
     assert (demo.root / "dvc.yaml").read_bytes() == (REPOSITORY / "dvc.yaml").read_bytes()
+    assert demo.shell("git", "check-attr", "merge", "dvc.lock").out.endswith("merge: unset\n")
     demo.run("check")
     demo.run("run")
     passed = {run["model"]: run["passed"] for run in demo.results("capitals")["planned"]}
@@ -53,6 +55,16 @@ def test_a_csv_becomes_a_scored_run_with_no_file_edited(desk):
 
     assert demo.standing("llamacpp", experiment="my-quiz")["score"] == 0.5
     assert [request["model"] for request in desk.endpoint.requests] == ["scripted"] * 2
+
+
+def test_compressed_cases_name_their_suite(desk):
+    (desk.root / "quiz.jsonl.gz").write_bytes(
+        gzip.compress(b'{"country": "Peru", "capital": "Lima"}')
+    )
+    desk.run("init", "demo", "--cases", "quiz.jsonl.gz", *OWN[2:])
+    demo = inside(desk, "demo")
+    demo.run("run")
+    assert demo.standing("oracle", experiment="quiz")["passed"] == 1
 
 
 def test_three_files_are_a_whole_benchmark(desk, monkeypatch):

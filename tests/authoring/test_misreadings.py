@@ -21,6 +21,7 @@ CASE = {
     "flag": True,
     "blank": "",
     "listed": '["a", "b"]',
+    "record": '{"a": 1}',
     "n": "2",
     "hard": "False",
 }
@@ -63,6 +64,13 @@ MISREAD = [
     ("prompt: '{{ messages }}'", str(CASE["messages"]), "jsonl line 1: |messages is a list"),
     ("prompt: '{{ messages | join }}'", str(CASE["messages"][0]), "a value is a dict"),
     ("prompt: '{{ q ~ choices }}'", f"Why?{CASE['choices']}", "choices is a list"),
+    ("prompt: A {{ '%s' % choices }}", f"A {CASE['choices']}", "choices is a list"),
+    ("prompt: A {{ '{}'.format(meta) }}", f"A {CASE['meta']}", "meta is a dict"),
+    ("prompt: A {{ '%s' | format(meta) }}", f"A {CASE['meta']}", "meta is a dict"),
+    ("prompt: A {{ record | tojson }}", r'A "{\"a\": 1}"', "record is text that spells an object"),
+    ("prompt: A {{ q | int }}", "A 0", "q is not a number"),
+    ("prompt: A {{ 'of ' + blank }}?", "A of ?", "blank is empty"),
+    ("prompt: Of {{ blank.strip() }}?", "Of ?", "blank is empty"),
     ("prompt: '{{ meta }}'", str(CASE["meta"]), "meta is a dict"),
     ("prompt: '{{ flag }}'", "True", "flag is a bool"),
     ("prompt: '{{ meta.gone | trim }}'", "None", "meta.gone is null"),
@@ -104,6 +112,12 @@ def test_it_is_refused_but_an_older_plan_sends_it_with_one_warning(
         ("prompt: A {{ messages | join(attribute='role') }} {{ q[0] }}", "A user W"),
         ("prompt: A {{ q | list | join('/') }} {{ n | int * 3 }}", "A W/h/y/? 6"),
         ("prompt: A {% for c in 'AB' %}{{ c }}{{ loop.index }}{% endfor %}{{ q }}", "A A1B2Why?"),
+        ("prompt: A{% if meta.hint | trim %}B{% endif %}{{ blank | trim or '-' }}", "A-"),
+        (
+            "prompt: A {% for c in choices %}{{ n }}{{ ',' if not loop.last }}{% endfor %}",
+            "A 2,2,2",
+        ),
+        ("prompt: A {{ '%s-%s' % (q, n) }} {{ q | int(7) }}{# a note#}", "A Why?-2 7"),
         ("prompt: A {% filter upper %}{{ q }}{% endfilter %}", "A WHY?"),
     ],
 )
@@ -121,6 +135,11 @@ def test_tojson_sends_text_and_keys_as_they_are_written(prompts, capsys):
     assert "cases.jsonl line 1: in this plan, tojson" in capsys.readouterr().err
 
 
+def test_a_field_that_is_absent_is_named(prompts):
+    with pytest.raises(BenchlockError, match="has no attribute 'absent'"):
+        prompts("prompt: A {{ meta.absent }}", 2)
+
+
 def test_fromjson_reads_a_list_in_a_cell(prompts):
     assert prompts("prompt: A {{ listed | fromjson | join('/') }}", 2) == "A a/b"
 
@@ -129,6 +148,7 @@ def test_fromjson_reads_a_list_in_a_cell(prompts):
     ("keys", "warning"),
     [
         (r"prompt: '{{ q }}\nAnswer:'", "sent as a backslash and an n"),
+        ("prompt: A {{ q }} ${#list} and {#x#}", "is a comment up to the next #}"),
         ("prompt: Give {{ q }} the # of legs", "line 2: prompt: YAML drops '# of legs'"),
         ("prompt: A {{ q }}\nschema: {const: NO}", "YAML reads NO as true or false"),
     ],

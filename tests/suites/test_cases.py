@@ -1,9 +1,10 @@
+import csv
 import gzip
+import io
 import json
 from datetime import date, datetime
 from decimal import Decimal
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -23,6 +24,14 @@ HUGE = "é" * (4 * 2**20 + 1)
 
 def separated_by(delimiter):
     return CLEAN.replace(",", delimiter).replace(f'""{delimiter}', '"",')
+
+
+def indexed(delimiter, labels):
+    """As pandas writes a table, with its index first under no name."""
+    text = io.StringIO()
+    rows = ([label, *case.values()] for label, case in zip(labels, CASES, strict=False))
+    csv.writer(text, delimiter=delimiter).writerows([["", *CASES[0]], *rows])
+    return text.getvalue()
 
 
 @pytest.fixture
@@ -58,8 +67,8 @@ SAVED_AS = {
     "array": ("json", json.dumps(CASES, indent=2)),
     "compressed lines": ("jsonl.gz", gzip.compress("\n".join(map(json.dumps, CASES)).encode())),
     "compressed tabs": ("TSV.GZ", gzip.compress(separated_by("\t").encode())),
-    "pandas' index": ("csv", pd.DataFrame(CASES).to_csv()),
-    "pandas' index of text": ("tsv", pd.DataFrame(CASES).rename("row {}".format).to_csv(sep="\t")),
+    "pandas' index": ("csv", indexed(",", [0, 1, 2])),
+    "pandas' index of text": ("tsv", indexed("\t", "abc")),
     "parquet": ("parquet", pa.Table.from_pylist(CASES)),
 }
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined, TemplateSyntaxError, meta
+from jinja2 import Environment, StrictUndefined, TemplateSyntaxError, Undefined, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from benchlock.errors import BenchlockError
@@ -51,7 +51,8 @@ def _shown(value: Any) -> Any:
     """Jinja would send a model Python's own spelling of these."""
     if value is None:
         raise ValueError("a value is null; fill it in, or write {{ column or '' }}")
-    if callable(value):
+    # What is undefined is callable too, and Jinja has its own way with it.
+    if callable(value) and not isinstance(value, Undefined):
         raise ValueError("a name is also a method's; write column['items'], not column.items")
     return value
 
@@ -82,6 +83,11 @@ def check_plain_text(text: str, where: str, is_column: Callable[[str], bool], ve
     """Look for what was meant to be replaced, in the parts that are sent as they stand."""
     is_raw = False
     for _, kind, part in _JINJA[1].lex(text):
+        if kind == "comment" and part[:1].strip():
+            warn(
+                f"{where}: {{#{part[:20]}… is a comment up to the next #}}, and is not sent; "
+                "if it is text, keep it between {% raw %} and {% endraw %}"
+            )
         if kind != "data" or is_raw:
             is_raw = kind == "raw_begin"
             continue
