@@ -10,6 +10,7 @@ from benchlock.suites.clibench.reading import Source
 from benchlock.suites.definition import read_definition
 from benchlock.suites.tabular import scenarios_from_cases
 from benchlock.tables.yaml_traps import check_yaml
+from benchlock.versions import NEWEST, TEMPLATES
 
 CASE = {
     "q": "Why?",
@@ -196,3 +197,22 @@ def test_the_bundled_cases_give_the_same_prompts_under_both_versions():
         for version in (1, 2)
     )
     assert first == second and len(first) == 24
+
+
+def test_a_plan_keeps_the_tojson_that_it_froze_and_a_fork_takes_the_newest(
+    workspace, endpoint, monkeypatch
+):
+    workspace.doubling()
+    endpoint.script = lambda request: "2"
+    workspace.write("suites/sums/cases.csv", "number,answer\né,2\n")
+    workspace.edit("suites/sums/suite.yaml", "{{ number }}", "{{ number | tojson }}")
+    with monkeypatch.context() as earlier:
+        earlier.setitem(NEWEST, TEMPLATES, 1)
+        workspace.run("run", "--yes")
+
+    assert "in this plan, tojson" in workspace.run("run").err
+    workspace.run("verify")
+    workspace.run("fork", "next")
+    workspace.run("run", "experiment=next", "--yes")
+    sent = [request["messages"][-1]["content"] for request in endpoint.requests]
+    assert sent == [r'Double "\u00e9"', 'Double "é"']
