@@ -83,5 +83,5 @@ def test_an_unplanned_run_cannot_be_moved_into_the_plan(recorded):
 
 
 def test_a_newer_format_asks_for_an_upgrade(recorded):
-    recorded.edit("data/sums/plan.json", '"format": 1', '"format": 2')
+    recorded.edit("data/sums/plan.json", '"format": ', '"format": 100')
     assert "upgrade Benchlock" in recorded.run("run", status=2).err
