@@ -66,7 +66,7 @@ def call(job: Job) -> None:
     from benchlock.pipeline.freeze import refuse_drift
     from benchlock.pipeline.generate import Generated
     from benchlock.pipeline.ledgers import catch_up, reconciled
-    from benchlock.pipeline.selection import Selection
+    from benchlock.pipeline.selection import Selection, claim
     from benchlock.plan.roster import RECORDED_FILE, Recorded
 
     store = job.store
@@ -76,6 +76,7 @@ def call(job: Job) -> None:
         with reconciled(store, job.config.execution.ledger) as archive:
             if archive.is_bound():  # A shared ledger may know a plan that `freeze` did not.
                 refuse_drift(store, generated.written)
+            claim(job, selected, archive)
             call(job, selected, archive, consent=None, parent=_PARENT)
     else:
         catch_up(store)

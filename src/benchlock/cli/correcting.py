@@ -1,5 +1,6 @@
 """Commands that find and correct a benchmark's own mistakes. None of them calls a model."""
 
+from dataclasses import replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +31,12 @@ def amend(
             help="Instead, remove a leaked trial's bodies, and keep its hashes and verdict.",
         ),
     ] = None,
+    merge: Annotated[
+        bool, Option("--merge", help="Join amendments that were made in two clones or branches.")
+    ] = False,
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Move to the newest versions of the built-in scoring.")
+    ] = False,
 ) -> None:
     """Record a change to the labels, the scoring or the models of a plan that binds."""
     from benchlock.actions.correcting import amend as amending
@@ -38,7 +45,9 @@ def amend(
 
     if not (reason := _storable(reason).strip()):
         raise BenchlockError("--reason cannot be empty: the report will show it")
-    job = _experiment(overrides)
+    if withhold and (merge or upgrade):
+        raise BenchlockError("--withhold changes no scoring: give --merge or --upgrade apart")
+    job = replace(_experiment(overrides), upgrade=upgrade, merge=merge)
     if not withhold:
         print_results(amending.amend(job, reason))
         return

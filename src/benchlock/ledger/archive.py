@@ -11,6 +11,7 @@ from pathlib import Path
 from benchlock.errors import BenchlockError
 from benchlock.ledger.database import DamagedLedgerError, Execute
 from benchlock.ledger.ledger import Entry, Ledger
+from benchlock.ledger.restoring import Restorer
 from benchlock.ledger.scrubbing import purge, scrub
 from benchlock.ledger.sealing import add_files, files_of, seal
 from benchlock.plan.plan import Plan
@@ -18,18 +19,28 @@ from benchlock.plan.runs import PLANNED, Purpose, Run
 from benchlock.plan.store import PLAN_FILE, Store, restoring_order
 from benchlock.tables.files import shown, write_file
 from benchlock.tables.records import Record
+from benchlock.wording import listed
 
-_LATE = ("runs/", "published/")
 _POLL_S = 0.1
 
 
+class OtherPlanError(BenchlockError):
+    """The ledger is bound to one plan of an experiment, and the checkout holds another."""
+
+
 class Archive:
-    def __init__(self, ledger: Ledger, store: Store) -> None:
+    def __init__(self, ledger: Ledger, store: Store, say: Callable[[str], None]) -> None:
+        """`say` tells the user what was restored."""
         self.ledger = ledger
         self.store = store
+        self._say = say
         self._experiment = store.experiment
+        self._restorer = Restorer(store, self._content)
         self._syncing = threading.Lock()
+        self._claimed: set[str] = set()
         self._opened: dict[str, Run] = {}
+        self._added: list[Run] = []
+        self._restored: list[str] = []
         self._scrubbed: list[Path] = []
 
     def reconcile(self) -> None:
@@ -42,6 +53,16 @@ class Archive:
                     self.ledger.database.unlock(slot)
         self._sync()
 
+    def claim(self, slots: Iterable[str]) -> None:
+        """Bring in these runs even from other branches, so that they are not bought again."""
+        self._claimed.update(slots)
+        self._sync()
+
+    def is_ahead(self) -> bool:
+        """Whether the ledger has replies that data/ should have and lacks. It changes nothing."""
+        missing = self._names() - {*self.store.permanent_files(), PLAN_FILE}
+        return self.is_busy() or any(self._restorer.runs(missing, ()))
+
     @contextmanager
     def holding(self, name: str, wait: Callable[[], bool] = lambda: True) -> Iterator[bool]:
         """Work alone on whatever `name` stands for. Gives False if `wait` says to give up."""
@@ -52,7 +73,7 @@ class Archive:
         try:
             # The workers of a holder that died may still be finishing their trials.
             is_sealed = _until(partial(self._seal, slot), wait)
-            self._sync()
+            self.claim([name])
             try:
                 yield is_sealed
             finally:
@@ -88,18 +109,21 @@ class Archive:
     def add(self, run: Run, records: Sequence[Record]) -> None:
         """Keep a whole run that made no call."""
         files = list(files_of(run, records))
+        self._added.append(run)
         self.ledger.database.transact(partial(add_files, self._experiment, files))
         self._sync()
 
     def is_bound(self) -> bool:
-        """Also true while another process makes the first planned call."""
-        in_ledger = self._content(PLAN_FILE) is not None
-        if in_ledger:
-            self._sync()  # Another clone may have bound it only just now.
-        return in_ledger or self.store.is_bound()
+        """Also true while another process, clone or branch has made the first planned call."""
+        if (bound := self._bound_plan()) is None:
+            return self.store.is_bound()
+        self._sync()
+        with self._restoring():
+            self._restore_plan(bound)
+        return True
 
     def is_busy(self) -> bool:
-        """Once reconciled: whether a live process holds replies that are not in data/ yet."""
+        """Whether a process, which is live if this was reconciled, holds unsealed replies."""
         return bool(self._open_runs())
 
     def _slot(self, name: str) -> str:
@@ -146,48 +170,95 @@ class Archive:
         rows = self.ledger.query(statement, self._experiment, name)
         return bytes(rows[0][0]) if rows else None
 
-    def _sync(self) -> None:
+    def _names(self) -> set[str]:
+        rows = self.ledger.query("SELECT name FROM files WHERE experiment = ?", self._experiment)
+        return {name for (name,) in rows}
+
+    def _bound_plan(self) -> Plan | None:
+        return self._restorer.read(Plan, PLAN_FILE) if self._content(PLAN_FILE) else None
+
+    @contextmanager
+    def _restoring(self) -> Iterator[None]:
         with self._syncing:
+            try:
+                yield
+            finally:
+                self._tell(self._restored)
+                self._restored.clear()
+
+    def _sync(self) -> None:
+        with self._restoring():
             on_disk = self.store.permanent_files()
             # After the disk, since another process of this checkout writes to the ledger first.
-            rows = self.ledger.query(
-                "SELECT name FROM files WHERE experiment = ?", self._experiment
-            )
-            in_ledger = {name for (name,) in rows}
-            new = [name for name in on_disk if name not in in_ledger]
-            bound = self._content(PLAN_FILE) if PLAN_FILE in in_ledger else None
-            if bound and any(name.startswith(f"runs/{PLANNED}/") for name in new):
-                self._require_same_plan(bound)
-            missing = sorted(in_ledger - {*on_disk, PLAN_FILE}, key=restoring_order)
-            # Amendments travel first, so that no segment does with a body that one withholds.
-            self._restore([name for name in missing if not name.startswith(_LATE)])
-            if bound:
+            in_ledger = self._names()
+            if bound := self._bound_plan():
+                self._require_same_plan(bound, in_ledger)
+            if missing := in_ledger - {*on_disk, PLAN_FILE}:
+                self._restore_lost(missing, bound)
+            elif bound:
                 self._restore_plan(bound)
             self._scrub()
-            self._restore([name for name in missing if name.startswith(_LATE)])
-            for name in new:
-                self.store.check(name)
-                self._keep(name, self.store.path_of(name).read_bytes())
+            for name in on_disk:
+                if name not in in_ledger:
+                    self.store.check(name)
+                    self._keep(name, self.store.path_of(name).read_bytes())
             # A plan that binds is permanent too. Until then it is only on disk, and may change.
             if not bound and self.store.is_bound():
                 self._keep(PLAN_FILE, Plan.read(self.store.folder / PLAN_FILE).text().encode())
 
-    def _require_same_plan(self, bound: bytes) -> None:
+    def _require_same_plan(self, bound: Plan, in_ledger: set[str]) -> None:
+        """A plan that does not bind yet gives way, unless that would undo a branch's own."""
         path = self.store.folder / PLAN_FILE
-        if path.exists() and Plan.read(path).hash != json.loads(bound)["hash"]:
-            raise BenchlockError(
-                f"{shown(path)} binds, and the ledger is bound to another plan of "
-                f"{self._experiment}: rename one of the experiments, or use another ledger"
+        if not path.exists() or Plan.read(path).hash == bound.hash:
+            return
+        planned = {name for name in in_ledger if name.startswith(f"runs/{PLANNED}/")}
+        if self.store.is_bound() or planned & self._restorer.elsewhere:
+            raise OtherPlanError(
+                f"the ledger is bound to another plan of {self._experiment} than {shown(path)}, "
+                "from another branch or clone. One name has one plan: merge that branch, or give "
+                "this experiment another name"
             )
 
-    def _restore_plan(self, bound: bytes) -> None:
-        path = self.store.folder / PLAN_FILE
-        if not path.exists() or Plan.read(path).hash != json.loads(bound)["hash"]:
-            write_file(path, bound)
+    def _restore_lost(self, missing: set[str], bound: Plan | None) -> None:
+        restorer = self._restorer
+        # Amendments travel first, so that no segment does with a body that one withholds.
+        self._restore(restorer.amendments(missing))
+        predates_plan = PLAN_FILE in restorer.elsewhere and not self.store.is_bound()
+        if bound and not predates_plan:
+            self._restore_plan(bound)
+        self._scrub()
+        self._restore(restorer.runs(missing - {*self._restored}, self._claimed))
+        self._restore(restorer.publications(missing - {*self._restored}))
 
-    def _restore(self, names: Sequence[str]) -> None:
-        for name in names:
+    def _restore_plan(self, bound: Plan) -> None:
+        path = self.store.folder / PLAN_FILE
+        if not path.exists() or Plan.read(path).hash != bound.hash:
+            self._restore(self._restorer.plan_files(bound.hash))
+            bound.write(path)
+            self._restored.append(PLAN_FILE)
+
+    def _restore(self, names: Iterable[str]) -> None:
+        absent = [name for name in set(names) if not self.store.path_of(name).exists()]
+        for name in sorted(absent, key=restoring_order):
             write_file(self.store.path_of(name), self._content(name) or b"")
+            self._restored.append(name)
+
+    def _tell(self, restored: Sequence[str]) -> None:
+        own = tuple(run.folder for run in (*self._opened.values(), *self._added))
+        places = {
+            "/".join(name.split("/")[:3])
+            for name in restored
+            if not name.startswith((*own, "plans/", "scenarios/"))
+        }
+        if places:
+            again = (
+                " A plan that binds is permanent. To start again, make a successor with "
+                "`benchlock fork NAME`."
+            )
+            self._say(
+                f"Restored to {shown(self.store.folder)} from the ledger, which keeps all that "
+                f"was paid for: {listed(sorted(places), 3)}.{again * (PLAN_FILE in places)}"
+            )
 
     def _scrub(self) -> None:
         if (amendments := sorted(self.store.folder.glob("amendments/*.json"))) != self._scrubbed:

@@ -49,10 +49,10 @@ class DiskFullError(LedgerError):
 class DamagedLedgerError(LedgerError):
     """What only the ledger held cannot be read from it again."""
 
-    def __init__(self, cause: object) -> None:
+    def __init__(self, cause: object, folder: str = "the ledger's folder") -> None:
         super().__init__(
             f"the ledger is damaged ({cause}). The runs under data/ are safe: "
-            "move the folder .benchlock aside, grant an allowance anew, and run again"
+            f"move {folder} aside, grant an allowance anew, and run again"
         )
 
 

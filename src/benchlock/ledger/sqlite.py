@@ -17,7 +17,7 @@ from benchlock.ledger.database import (
     LedgerError,
     Result,
 )
-from benchlock.tables.files import shown, write_file
+from benchlock.tables.files import keep_out_of_git, shown
 from benchlock.tables.hashing import digest, short
 
 _BALLAST_BYTES = 4 * 2**20
@@ -31,8 +31,7 @@ class SqliteDatabase:
         self._turn = threading.Lock()
         self._locks: dict[str, BaseFileLock] = {}
         (path.parent / "locks").mkdir(parents=True, exist_ok=True)
-        if not (ignoring := path.with_name(".gitignore")).exists():
-            write_file(ignoring, "*\n")
+        keep_out_of_git(path.parent)
         # SQLite does not wait its turn when several processes switch on WAL together.
         with FileLock(path.parent / "locks" / "opening"):
             try:
@@ -68,7 +67,7 @@ class SqliteDatabase:
                 f"the disk is full or failing ({error}): free space, then run again"
             )
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return DamagedLedgerError(f"{shown(self._path)}: {error}")
+            return DamagedLedgerError(error, f"the folder {shown(self._path.parent)}")
         return LedgerError(f"the ledger {shown(self._path)} cannot be used: {error}")
 
     def fault(self) -> str | None:

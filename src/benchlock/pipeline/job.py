@@ -36,6 +36,8 @@ class Job:
     """Score with the newest built-ins, whichever the plan froze."""
     overrides: Sequence[str] | None = ()
     """None inside a DVC stage, where params.yaml holds their result."""
+    merge: bool = False
+    """Join amendments that were made side by side, in two clones or branches."""
 
     @classmethod
     def from_arguments(cls, arguments: Sequence[str], project: Project | None = None) -> Self:
@@ -67,7 +69,7 @@ class Job:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.project, self.config.name)
+        return Store(self.project, self.config.name, self.merge)
 
     @property
     def is_draft(self) -> bool:

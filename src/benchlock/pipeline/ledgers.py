@@ -1,12 +1,12 @@
 """Opening the ledger that a job should use, in step with the experiment's files."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 
-from benchlock.errors import DamagedError
-from benchlock.ledger.archive import Archive
+from benchlock.errors import BenchlockError, DamagedError
+from benchlock.ledger.archive import Archive, OtherPlanError
 from benchlock.ledger.ledger import Ledger
+from benchlock.ledger.location import local_ledger, prepare_local_ledger
 from benchlock.pipeline.console import note
 from benchlock.plan.store import RESULTS_FILE, Store
 from benchlock.project import Project
@@ -14,29 +14,39 @@ from benchlock.results.model import Results
 from benchlock.tables.files import shown, sweep
 
 
-def local_ledger(project: Project) -> Path:
-    return project.state / "ledger.sqlite"
+def open_ledger(project: Project, shared: str | None) -> Ledger:
+    """For work that writes. `shared` is the experiment's `execution.ledger`."""
+    return Ledger(shared or prepare_local_ledger(project, note))
 
 
 @contextmanager
 def reconciled(store: Store, shared: str | None = None) -> Iterator[Archive]:
-    """For work that adds to the record. `shared` is the experiment's `execution.ledger`."""
-    path = local_ledger(store.project)
-    if not shared and not path.exists() and (path.parent / "locks").exists():
-        note("The ledger was deleted, and its allowances with it. The runs under data/ are safe.")
+    """For work that adds to the record."""
     sweep(store.folder)
-    with Ledger(shared or path) as ledger:
-        archive = Archive(ledger, store)
+    with open_ledger(store.project, shared) as ledger:
+        archive = Archive(ledger, store, note)
         archive.reconcile()
         require_whole(store)
         yield archive
 
 
 def catch_up(store: Store) -> None:
-    """For work that only reads: it creates no ledger, and opens no connection."""
+    """For work that rebuilds: it restores what was lost, but creates no ledger and calls none."""
     if local_ledger(store.project).exists():
-        with reconciled(store):
+        with suppress(OtherPlanError), reconciled(store):
             return
+    require_whole(store)
+
+
+def look_at(store: Store) -> None:
+    """For work that only reads: it restores nothing, and says if there is something to restore."""
+    if (path := local_ledger(store.project)).exists():
+        with suppress(BenchlockError, OSError), Ledger(path) as ledger:
+            if Archive(ledger, store, note).is_ahead():
+                note(
+                    f"The ledger holds replies that {shown(store.folder)} lacks. Unless a run is "
+                    "under way, `benchlock run` or `dvc repro` restores them."
+                )
     require_whole(store)
 
 

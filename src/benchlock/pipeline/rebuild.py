@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock
 
 from benchlock.errors import DamagedError
-from benchlock.pipeline.ledgers import catch_up
+from benchlock.pipeline.ledgers import look_at
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.report import report
 from benchlock.pipeline.score import score
@@ -15,6 +15,10 @@ from benchlock.plan.store import RESULTS_FILE, Store
 from benchlock.results.model import METHOD, Results
 from benchlock.results.summary import summarize
 from benchlock.tables.derived import FILES
+from benchlock.tables.files import keep_out_of_git, write_file
+from benchlock.tables.hashing import digest
+
+_STAMP = ".stamp"
 
 
 def rebuild(store: Store) -> Results:
@@ -23,29 +27,39 @@ def rebuild(store: Store) -> Results:
         roster = Roster(store)
         parse(roster)
         score(roster)
-        return report(roster)
+        results = report(roster)
+        write_file(store.derived / _STAMP, _stamp(store))
+        return results
 
 
 def derived(store: Store) -> tuple[Roster, Results]:
     """For commands that only read: brings derived/ up to date, and writes nothing else."""
-    catch_up(store)
+    look_at(store)
     with deriving(store):
         roster = Roster(store)
-        with suppress(DamagedError):
+        with suppress(DamagedError, FileNotFoundError):
             results = Results.read(store.derived / RESULTS_FILE)
-            is_current = (results.record, results.method) == (roster.recorded.hash, METHOD)
-            if is_current and all(store.table(table).exists() for table in FILES):
+            is_untouched = (store.derived / _STAMP).read_text() == _stamp(store)
+            if is_untouched and results.record == roster.recorded.hash:
                 return roster, results
         parse(roster)
         score(roster)
         results = summarize(roster)
         results.write(store.derived / RESULTS_FILE)
+        write_file(store.derived / _STAMP, _stamp(store))
         return roster, results
+
+
+def _stamp(store: Store) -> str:
+    """Changes if any raw or derived file is edited or copied in, at no cost of reading them."""
+    paths = [*map(store.path_of, store.permanent_files()), *map(store.table, FILES)]
+    found = [path.stat() for path in (*paths, store.derived / RESULTS_FILE)]
+    return digest([METHOD, *((each.st_ino, each.st_size, each.st_ctime_ns) for each in found)])
 
 
 @contextmanager
 def deriving(store: Store) -> Iterator[None]:
     """The derived tables must come from one moment, so one process writes them at a time."""
-    store.derived.mkdir(parents=True, exist_ok=True)
+    keep_out_of_git(store.derived)
     with FileLock(store.derived / ".deriving"):
         yield

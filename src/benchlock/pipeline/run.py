@@ -8,6 +8,7 @@ from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import reconciled
 from benchlock.pipeline.rebuild import rebuild
+from benchlock.pipeline.selection import claim
 from benchlock.results.model import SCORED, Results
 
 
@@ -16,6 +17,7 @@ def run(job: Job, consent: Consent) -> tuple[Results, list[str]]:
     with reconciled(job.store, job.config.execution.ledger) as archive:
         generated = generate(job)
         freeze(job, generated, archive.is_bound())
+        claim(job, generated.selected, archive)
         selection = call(job, generated.selected, archive, consent)
     runs = {target.label: selection.run_of(target) for target in selection.targets}
     results = rebuild(job.store)

@@ -8,11 +8,13 @@ from typing import Any
 import pyarrow.compute as pc
 
 from benchlock.authoring import Scenario
+from benchlock.ledger.archive import Archive
 from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.job import Job
 from benchlock.plan.drift import drift
 from benchlock.plan.history import History
-from benchlock.plan.runs import Purpose, Run, new_batch
+from benchlock.plan.precedence import prevailing
+from benchlock.plan.runs import Purpose, Run, new_batch, slot
 from benchlock.tables.parquet import rows_of
 from benchlock.tables.records import ANSWERED, LOST
 from benchlock.wording import listed
@@ -74,8 +76,7 @@ class Selection:
         )
 
     def slot(self, target: Target) -> str:
-        """Equal for any two processes that would do the same work."""
-        return f"{target.purpose}/{target.label}/{self.plan.setup(target.model, target.condition)}"
+        return slot(target.purpose, target.model, target.condition, self.plan)
 
     def matching(self, target: Target) -> list[Run]:
         """Runs that were sent the same and are scored alike, oldest first."""
@@ -142,9 +143,13 @@ class Selection:
 
     def _find(self, target: Target, batch: str) -> Run | None:
         runs = self.matching(target)
-        return next(
-            (run for run in runs if target.purpose not in _FRESH or run.batch == batch), None
-        )
+        if target.purpose in _FRESH:
+            return next((run for run in runs if run.batch == batch), None)
+        if len(runs) < 2:
+            return next(iter(runs), None)
+        if target.purpose is Purpose.PLANNED:
+            return prevailing(self._store, runs)[-1]
+        return max(runs, key=self._store.answers)
 
     def _progress(self, run: Run | None) -> Progress:
         if run and run.id in self._store.published():
@@ -159,3 +164,9 @@ class Selection:
         every = ((name, repeat) for name, repeats in counts for repeat in range(repeats))
         todo = [trial for trial in every if trial not in ended[ANSWERED]]
         return Progress(run, todo, len(ended[LOST] - ended[ANSWERED]))
+
+
+def claim(job: Job, selected: Proposal, archive: Archive) -> None:
+    """Bring in what other branches have paid for of this job's runs."""
+    selection = Selection(job, selected)
+    archive.claim(map(selection.slot, selection.targets))

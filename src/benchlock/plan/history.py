@@ -1,11 +1,12 @@
 """A plan's versions: the frozen one, then one for each amendment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 from benchlock.plan.plan import Plan
-from benchlock.tables.documents import Document, Typed
+from benchlock.tables.documents import Document, Typed, unchanged
 from benchlock.tables.hashing import digest
 
 PASSED, FAILED, UNJUDGED = "1", "0", "-"
@@ -30,6 +31,9 @@ class Withheld(Typed):
 
 
 class Amendment(Document):
+    FORMAT = 2
+    READERS = {1: unchanged}
+
     number: int
     previous: str
     """The hash of the amendment before, or of the frozen plan."""
@@ -40,6 +44,12 @@ class Amendment(Document):
     replaced: dict[str, str]
     """By run, a character for each trial in the plan's order: 1 passed, 0 failed, - neither."""
     withheld: list[Withheld] = []
+    merges: list[str] = []
+    """The hashes of the last amendments of other lines, which this one joins to its own."""
+
+    @property
+    def oldest_format(self) -> int:
+        return 2 if self.merges else 1
 
     @cached_property
     def hash(self) -> str:
@@ -50,10 +60,39 @@ class Amendment(Document):
         return f"amendments/{self.number:03}-{self.hash[:12]}.json"
 
 
+class Step(NamedTuple):
+    amendment: Amendment
+    before: Plan
+    after: Plan
+
+
 @dataclass(frozen=True)
 class History:
     versions: tuple[Plan, ...] = ()
     amendments: tuple[Amendment, ...] = ()
+    merged: tuple[Step, ...] = ()
+    """Amendments that were made beside these, in other clones or branches."""
+    unmerged: tuple[Step, ...] = ()
+    """The ends of those lines that no amendment has joined yet."""
+
+    @classmethod
+    def of(cls, frozen: Plan, steps: Sequence[Step]) -> Self:
+        """Where lines of amendments have parted, the longest leads, and then the earliest."""
+        by_hash = {step.amendment.hash: step for step in steps}
+        followed = {link for each, *_ in steps for link in (each.previous, *each.merges)}
+        ends = sorted(
+            (step for step in steps if step.amendment.hash not in followed),
+            key=lambda step: (-step.amendment.number, step.amendment.at),
+        )
+        line = ends[:1]
+        while line and line[0].amendment.previous in by_hash:
+            line.insert(0, by_hash[line[0].amendment.previous])
+        return cls(
+            (frozen, *(step.after for step in line)),
+            tuple(step.amendment for step in line),
+            tuple(step for step in steps if step not in line),
+            tuple(ends[1:]),
+        )
 
     @property
     def head(self) -> Plan | None:
@@ -63,19 +102,31 @@ class History:
     def last_link(self) -> str:
         return self.amendments[-1].hash if self.amendments else self.versions[0].hash
 
-    def steps(self) -> Iterator[tuple[Amendment, Plan, Plan]]:
-        """Each amendment, with the versions before and after it."""
-        return zip(self.amendments, self.versions, self.versions[1:], strict=False)
+    def steps(self) -> Iterator[Step]:
+        """Every amendment, the merged ones too."""
+        yield from map(Step, self.amendments, self.versions, self.versions[1:])
+        yield from self.merged
+
+    def before(self, amendment: Amendment) -> "History":
+        """The history as this amendment found it."""
+        steps = {step.amendment.hash: step for step in self.steps()}
+        known, links = set(), [amendment.previous, *amendment.merges]
+        while links:
+            if (link := links.pop()) in steps:
+                known.add(link)
+                links += [steps[link].amendment.previous, *steps[link].amendment.merges]
+        return History.of(self.versions[0], [steps[link] for link in steps if link in known])
 
     def version_of(self, plan: Plan) -> int | None:
-        """The first version with this plan's scenarios and scoring, if there is one."""
-        same = (
-            number
-            for number, version in enumerate(self.versions)
-            if version.scoring_hash == plan.scoring_hash
-            and version.request.scenarios == plan.request.scenarios
-        )
-        return next(same, None)
+        """The first version with this plan's scenarios and scoring, if there is one.
+
+        A merged version counts as the last one before its line parted.
+        """
+        for number, version in enumerate(self.versions):
+            if version.scores_like(plan):
+                return number
+        step = next((step for step in self.merged if step.after.scores_like(plan)), None)
+        return self.version_of(step.before) if step else None
 
     def judge_of(self, plan: Plan) -> Plan:
         """The plan whose scoring applies to a run: its own or, where that was amended, the last."""
@@ -93,7 +144,7 @@ class History:
 
     @cached_property
     def withholdings(self) -> list[Withheld]:
-        return [trial for amendment in self.amendments for trial in amendment.withheld]
+        return [trial for step in self.steps() for trial in step.amendment.withheld]
 
     @cached_property
     def withheld(self) -> dict[tuple[str, str, int], bool]:

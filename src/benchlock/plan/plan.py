@@ -160,6 +160,10 @@ class Plan(Document):
         request = self.request
         return [(model, name) for model in sorted(request.models) for name in request.conditions]
 
+    def scores_like(self, other: "Plan") -> bool:
+        same_scenarios = self.request.scenarios == other.request.scenarios
+        return same_scenarios and self.scoring_hash == other.scoring_hash
+
     def requested(self, model: str, condition: str) -> dict[str, Any]:
         """A run's settings, nulls included. A model has the last word: it knows what it rejects."""
         request = self.request

@@ -1,13 +1,15 @@
 """Who stands in a report: every recorded run, the planned ones yet to begin, and the baselines."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 from benchlock.authoring import Scenario
 from benchlock.plan.history import History
 from benchlock.plan.plan import Plan
+from benchlock.plan.precedence import prevailing
 from benchlock.plan.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
 from benchlock.plan.store import Store
 from benchlock.tables.documents import Document
@@ -15,6 +17,7 @@ from benchlock.tables.hashing import digest
 from benchlock.tables.scenarios import Scenarios
 
 RECORDED_FILE = "recorded.json"
+RIVAL = "planned in more than one clone"
 
 _WHY_UNPLANNED = {
     Purpose.PLANNED: "withdrawn or changed by an amendment",
@@ -35,16 +38,29 @@ class Recorded(Document):
     """The hash of the last amendment, or of the frozen plan."""
     segments: dict[str, list[str]]
     published: list[str]
+    late: dict[str, list[str]] = {}
+    """By run, the segments that another clone added after it was published. They stand apart."""
 
     @classmethod
     def of(cls, store: Store) -> Self:
         history = store.history()
+        segments = {
+            run.id: [path.name for path in store.segment_paths(run)] for run in store.runs()
+        }
+        published: dict[str, set[str]] = defaultdict(set)
+        for publication in store.publications():
+            for run_id in publication.runs:
+                published[run_id].update(publication.segments.get(run_id, segments.get(run_id, ())))
+        late = {
+            run_id: added
+            for run_id, names in segments.items()
+            if run_id in published and (added := sorted(set(names) - published[run_id]))
+        }
         return cls(
             link=history.last_link if history.head else None,
-            segments={
-                run.id: [path.name for path in store.segment_paths(run)] for run in store.runs()
-            },
-            published=sorted(store.published()),
+            segments=segments,
+            published=sorted(published),
+            late=late,
         )
 
     @property
@@ -65,7 +81,9 @@ class Entrant:
     scenarios: Scenarios
     run: Run | None = None
     """Absent for a baseline that is code, and for a planned run with no call yet."""
+    segments: tuple[str, ...] = ()
     why_unplanned: str | None = None
+    reason: str | None = None
 
     @property
     def kind(self) -> str:
@@ -99,7 +117,7 @@ class Roster:
         latest = store.plan(self.runs[-1].plan) if self.runs else None
         self.plan = self.history.head or latest
         """The frozen plan's last version or, with nothing frozen, the latest draft."""
-        self.entrants = self._recorded()
+        self.entrants = list(self._recorded())
         self.entrants += self._unrecorded(self.plan) if self.plan else []
 
     def earlier_versions(self, entrant: Entrant) -> dict[int, Plan]:
@@ -115,30 +133,35 @@ class Roster:
             and plan.scoring_hash != versions[number + 1].scoring_hash
         }
 
-    def _recorded(self) -> list[Entrant]:
-        entrants, taken = [], set()
+    def _recorded(self) -> Iterator[Entrant]:
+        rivals = defaultdict(list)
         for run in self.runs:
-            plan, cell = self.store.plan(run.plan), (run.model, run.condition)
-            why: str | None = _WHY_UNPLANNED[run.purpose]
-            if self._is_in_plan(run, plan):
-                # Merged clones can hold two planned runs of one model. The earlier stands.
-                why = "a second planned run" if cell in taken else None
-                taken.add(cell)
+            if self._is_in_plan(run, self.store.plan(run.plan)):
+                rivals[run.model, run.condition].append(run)
+        standing = [prevailing(self.store, each) for each in rivals.values()]
+        planned = {run.id: len(each) for each in standing for run in each}
+        for run in self.runs:
+            plan, late = self.store.plan(run.plan), self.recorded.late.get(run.id, ())
+            is_second = run in rivals[run.model, run.condition]
+            why = "a second planned run" if is_second else _WHY_UNPLANNED[run.purpose]
             judge = self.history.judge_of(plan)
-            entrants.append(
-                Entrant(
-                    id=run.id,
-                    model=run.model,
-                    condition=run.condition,
-                    purpose=run.purpose,
-                    plan=plan,
-                    judge=judge,
-                    scenarios=self.store.scenarios(judge),
-                    run=run,
-                    why_unplanned=why,
-                )
+            entrant = Entrant(
+                id=run.id,
+                model=run.model,
+                condition=run.condition,
+                purpose=run.purpose,
+                plan=plan,
+                judge=judge,
+                scenarios=self.store.scenarios(judge),
+                run=run,
+                segments=tuple(name for name in self.recorded.segments[run.id] if name not in late),
+                why_unplanned=None if run.id in planned else why,
+                reason=RIVAL if planned.get(run.id, 0) > 1 else run.reason,
             )
-        return entrants
+            yield entrant
+            if late:
+                why = "went on after it was published"
+                yield replace(entrant, id=f"{run.id}-late", segments=tuple(late), why_unplanned=why)
 
     def _is_in_plan(self, run: Run, plan: Plan) -> bool:
         head = self.history.head
@@ -146,8 +169,12 @@ class Roster:
             # The planned baselines of questions are code, and never a recorded run.
             cell = run.model, run.condition
             return plan.has_agents and plan.setup(*cell) == head.setup(*cell)
-        return run.purpose is Purpose.PLANNED and self.history.plans_cell(
-            plan, run.model, run.condition
+        if run.purpose is not Purpose.PLANNED or self.history.version_of(plan) is None:
+            return False
+        # An amendment in another clone can withdraw a model, not knowing that it was published.
+        return self.history.plans_cell(plan, run.model, run.condition) or (
+            any(run.id in (each.planned or ()) for each in self.store.publications())
+            and self.store.answers(run) > 0
         )
 
     def _unrecorded(self, plan: Plan) -> list[Entrant]:

@@ -7,11 +7,14 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from benchlock.tables.documents import Document
-from benchlock.tables.hashing import digest
+from benchlock.plan.plan import Plan
+from benchlock.tables.documents import Document, unchanged
+from benchlock.tables.hashing import digest, short
 
 PLANNED, UNPLANNED = "planned", "unplanned"
 NO_CONDITION = "default"
+# A bundle cannot hold its own digest, so this stands for it in the bundle's copy of the record.
+ITSELF = "itself"
 
 
 class Purpose(StrEnum):
@@ -62,8 +65,31 @@ class Run(Document):
 
 
 class Publication(Document):
+    FORMAT = 2
+    READERS = {1: unchanged}
+
     bundle: str
+    """The bundle's SHA-256, or ITSELF."""
     runs: list[str]
+    planned: list[str] | None = None
+    """The runs that stood as planned. Format 1 does not say."""
+    segments: dict[str, list[str]] = {}
+    """By run, the segments that its score rests on."""
+
+    @property
+    def oldest_format(self) -> int:
+        return 1 if self.planned is None else 2
+
+    @property
+    def file(self) -> str:
+        is_named_by_bundle = self.oldest_format == 1 or self.bundle == ITSELF
+        name = self.bundle if is_named_by_bundle else digest(self.content())
+        return f"published/{short(name)}.json"
+
+
+def slot(purpose: Purpose, model: str, condition: str, plan: Plan) -> str:
+    """A name that is equal for any two runs which would do the same work."""
+    return f"{purpose}/{model} ({condition})/{plan.setup(model, condition)}"
 
 
 def timestamp(moment: datetime | None = None) -> str:

@@ -6,15 +6,15 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 
 from benchlock.errors import DamagedError
-from benchlock.plan.history import Amendment, History
+from benchlock.plan.history import Amendment, History, Step
 from benchlock.plan.plan import Plan
 from benchlock.plan.runs import PLANNED, Publication, Run
 from benchlock.project import Project
 from benchlock.tables.derived import FILES
-from benchlock.tables.files import shown, write_file
+from benchlock.tables.files import shown, writable, write_file
 from benchlock.tables.hashing import short
 from benchlock.tables.parquet import TableFormat, rows_of
-from benchlock.tables.records import BODIES, RECORDS, hash_bodies, segment_name
+from benchlock.tables.records import ANSWERED, BODIES, RECORDS, hash_bodies, segment_name
 from benchlock.tables.scenarios import Scenarios, scenarios_name
 
 PLAN_FILE = "plan.json"
@@ -45,13 +45,17 @@ def restoring_order(name: str) -> int:
 
 
 class Store:
-    def __init__(self, project: Project, experiment: str) -> None:
-        """`folder` holds the record. What is rebuilt from it goes to `output`, mostly the same."""
+    def __init__(self, project: Project, experiment: str, merging: bool = False) -> None:
+        """`folder` holds the record. What is rebuilt from it goes to `output`, mostly the same.
+
+        Lines of amendments that have parted are refused, unless the caller is `merging` them.
+        """
         self.project = project
         self.experiment = experiment
         self.folder = project.home / "data" / experiment
         self.output = project.root / "data" / experiment
-        self.derived = self.output / "derived"
+        self.derived = writable(self.output / "derived")
+        self._merging = merging
         self._plans: dict[str, Plan] = {}
         self._scenarios: dict[str, Scenarios] = {}
 
@@ -95,14 +99,29 @@ class Store:
     def history(self) -> History:
         if not (self.folder / PLAN_FILE).exists():
             return History()
-        history = History((Plan.read(self.folder / PLAN_FILE),))
+        frozen = Plan.read(self.folder / PLAN_FILE)
+        # By the hash of each link: its number, and the plan that it leads to.
+        links, steps = {frozen.hash: (0, frozen)}, []
         for path in sorted(self.folder.glob("amendments/*.json")):
             amendment = Amendment.read(path)
             _require(path == self.folder / amendment.file, path, "it does not match its hash")
-            link = history.last_link, len(history.versions)
-            _require((amendment.previous, amendment.number) == link, path, "it breaks the chain")
-            versions = (*history.versions, self.plan(amendment.plan))
-            history = History(versions, (*history.amendments, amendment))
+            if not links.keys() >= {amendment.previous, *amendment.merges}:
+                raise DamagedError(
+                    f"{shown(path)} breaks the chain: it follows an amendment that is missing, "
+                    f"or another {PLAN_FILE}. Restore that from git"
+                )
+            number, before = links[amendment.previous]
+            _require(amendment.number == number + 1, path, "it breaks the chain")
+            steps.append(Step(amendment, before, self.plan(amendment.plan)))
+            links[amendment.hash] = amendment.number, steps[-1].after
+        history = History.of(frozen, steps)
+        if history.unmerged and not self._merging:
+            ends = history.amendments[-1], history.unmerged[0].amendment
+            raise DamagedError(
+                f"{self.experiment} was amended in two clones or branches at once "
+                f"({ends[0].reason!r} and {ends[1].reason!r}). Make its files say what should "
+                "stand, then keep both on record with `benchlock amend --merge --reason TEXT`"
+            )
         return history
 
     def runs(self) -> list[Run]:
@@ -117,10 +136,24 @@ class Store:
     def is_bound(self) -> bool:
         return any(self.folder.glob(f"runs/{PLANNED}/*/{RUN_FILE}"))
 
+    def publications(self) -> list[Publication]:
+        return [self._publication(path) for path in sorted(self.folder.glob("published/*.json"))]
+
+    def _publication(self, path: Path) -> Publication:
+        found = Publication.read(path)
+        _require(path == self.folder / found.file, path, "it does not match its hash")
+        # In format 1 the name covers only the digest's start. The bundle's own name has it all.
+        for bundle in self.project.home.glob(f"bundles/{self.experiment}-{path.stem}*.zip"):
+            _require(bundle.stem.endswith(found.bundle), path, "its bundle has another digest")
+        return found
+
     def published(self) -> set[str]:
         """The runs that a bundle holds. They are never continued."""
-        files = sorted(self.folder.glob("published/*.json"))
-        return {run_id for path in files for run_id in Publication.read(path).runs}
+        return {run_id for each in self.publications() for run_id in each.runs}
+
+    def answers(self, run: Run) -> int:
+        columns = (RECORDS.read(path, "status")["status"] for path in self.segment_paths(run))
+        return sum(column.to_pylist().count(ANSWERED) for column in columns)
 
     def segment_paths(self, run: Run) -> list[Path]:
         return sorted((self.folder / run.folder).glob("*.parquet"))
@@ -157,6 +190,8 @@ class Store:
             )
         elif name.startswith("amendments/"):
             self.history()
+        else:
+            self._publication(path)
 
 
 def _require(holds: bool, path: Path, fault: str) -> None:

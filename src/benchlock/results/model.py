@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import PlainSerializer
 
 from benchlock.plan.plan import Kind, Predecessor
+from benchlock.plan.roster import RIVAL
 from benchlock.plan.runs import NO_CONDITION
 from benchlock.tables.documents import Document, Typed
 
@@ -156,7 +157,8 @@ class RunResult(Typed):
 
     @property
     def label(self) -> str:
-        return self.model if self.condition == NO_CONDITION else f"{self.model} ({self.condition})"
+        label = self.model if self.condition == NO_CONDITION else f"{self.model} ({self.condition})"
+        return f"{label}, {self.run_id[-6:]}" if self.reason == RIVAL else label
 
 
 class AmendmentSummary(Typed):

@@ -20,7 +20,6 @@ def standing(roster: Roster, run: Outcomes, spent: SpendRow | None) -> RunResult
     statuses = {ANSWERED: 0, LOST: 0, PENDING: 0} | run.counts("status")
     limit = entrant.judge.scoring.loss_limit(len(run.trials))
     status, cause = _status(run, statuses, limit)
-    segments = roster.recorded.segments.get(entrant.id, [])
     return RunResult(
         run_id=entrant.id,
         model=entrant.model,
@@ -29,7 +28,7 @@ def standing(roster: Roster, run: Outcomes, spent: SpendRow | None) -> RunResult
         purpose=entrant.purpose.value,
         baseline=entrant.is_baseline,
         why_unplanned=entrant.why_unplanned,
-        reason=record.reason if record else None,
+        reason=entrant.reason,
         status=status,
         cause=cause,
         trials=len(run.trials),
@@ -44,7 +43,7 @@ def standing(roster: Roster, run: Outcomes, spent: SpendRow | None) -> RunResult
         notes=record.notes if record else {},
         plan=entrant.plan.hash,
         verdicts=digest_columns(run.trials, ("scenario_id", "repeat", "status", "passed")),
-        segments=[f"{record.folder}/{name}" for name in segments] if record else [],
+        segments=[f"{record.folder}/{name}" for name in entrant.segments] if record else [],
     )
 
 

@@ -74,7 +74,7 @@ def _plan_summary(roster: Roster, plan: Plan) -> PlanSummary:
             AmendmentSummary(
                 hash=each.hash, **each.model_dump(include={"number", "at", "reason", "changes"})
             )
-            for each in roster.history.amendments
+            for each, *_ in sorted(roster.history.steps(), key=lambda step: step.amendment.number)
         ],
     )
 

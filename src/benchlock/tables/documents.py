@@ -56,9 +56,10 @@ class Document(Typed):
         return cls.model_validate(body)
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, copy: bytes | None = None) -> Self:
+        """`copy` is the file's content, where that is kept elsewhere."""
         try:
-            content = path.read_bytes()
+            content = copy or path.read_bytes()
             if _CONFLICT.search(content):
                 raise DamagedError(f"{shown(path)} holds a merge conflict: keep one side of it")
             body = dict(json.loads(content))

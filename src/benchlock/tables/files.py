@@ -5,7 +5,9 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 
 @contextmanager
@@ -25,6 +27,23 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: bytes | str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def writable(folder: Path) -> Path:
+    """The folder or, in a read-only checkout, a stand-in that lasts as long as this process."""
+    if os.access(next(filter(Path.exists, (folder, *folder.parents))), os.W_OK):
+        return folder
+    return Path(_scratch().name, *folder.parts[1:])
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="benchlock-")
+
+
+def keep_out_of_git(folder: Path) -> None:
+    if not (folder / ".gitignore").exists():
+        write_file(folder / ".gitignore", "*\n")
 
 
 def sweep(folder: Path) -> None:

@@ -16,8 +16,8 @@ from benchlock.pipeline.parse import parse
 from benchlock.pipeline.proving import first_failure, refuse
 from benchlock.pipeline.rebuild import deriving, rebuild
 from benchlock.pipeline.selection import Selection
-from benchlock.plan.drift import Drift
-from benchlock.plan.history import UNJUDGED, Amendment, Withheld
+from benchlock.plan.drift import Drift, drift
+from benchlock.plan.history import UNJUDGED, Amendment, History, Withheld
 from benchlock.plan.plan import NOP, ORACLE, Plan
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.plan.runs import PLANNED, Purpose, timestamp
@@ -31,12 +31,12 @@ from benchlock.wording import listed
 def amend(job: Job, reason: str) -> Results:
     with amending(job, "edit its files and use `benchlock run`") as (roster, head):
         written = _as_written(job)
-        found = _amendable(job, written)
+        found = _amendable(job, written, roster.history)
         vet(written)
         refuse_suite_leaks(job, written)
         replaced = {}
         for entrant, replies in recorded_replies(roster):
-            _require_unanswered(entrant, replies, found)
+            _require_unanswered(entrant, replies, found, written.plan)
             replaced[entrant.id] = marks(roster, entrant, replies, entrant.judge)
             if found.scoring and entrant.judge is head:
                 _rehearse(roster, entrant, replies, replaced[entrant.id], written)
@@ -78,6 +78,7 @@ def append(
         changes=list(changes),
         replaced=replaced,
         withheld=list(withheld),
+        merges=[step.amendment.hash for step in roster.history.unmerged],
     )
     amendment.write(roster.store.folder / amendment.file)
 
@@ -105,12 +106,20 @@ def _as_written(job: Job) -> Proposal:
     return generated.written
 
 
-def _amendable(job: Job, written: Proposal) -> Drift:
-    found = drift_from_head(job.store, written)
-    if found is None:
+def _amendable(job: Job, written: Proposal, history: History) -> Drift:
+    store = job.store
+    found = drift_from_head(store, written)
+    if found is None and not history.unmerged:
         raise BenchlockError(
-            f"the files of {job.store.experiment} match its plan, so there is nothing to amend"
+            f"the files of {store.experiment} match its plan, so there is nothing to amend"
         )
+    found = found or Drift([], {}, [])
+    for amendment, _, theirs in history.unmerged:
+        # A model that only the other line planned may have answered too.
+        other = drift(theirs, store.scenarios(theirs), written.plan, written.scenarios).models
+        only_theirs = {name: other[name] for name in other if name in theirs.request.models}
+        merges = f"merges amendment {amendment.number} ({amendment.hash[:12]}): {amendment.reason}"
+        found = Drift(found.sent, only_theirs | found.models, [merges, *found.scoring])
     if found.sent:
         is_setting = all(line.startswith("generation.") for line in found.sent)
         raise BenchlockError(
@@ -122,10 +131,15 @@ def _amendable(job: Job, written: Proposal) -> Drift:
     return found
 
 
-def _require_unanswered(entrant: Entrant, replies: Sequence[Reply], found: Drift) -> None:
+def _require_unanswered(
+    entrant: Entrant, replies: Sequence[Reply], found: Drift, plan: Plan
+) -> None:
     changes = found.models.get(entrant.model)
     answered = sum(reply.status == ANSWERED for reply in replies)
-    if changes and answered and entrant.purpose is Purpose.PLANNED:
+    is_kept = plan.request.models.get(entrant.model) == entrant.plan.request.models.get(
+        entrant.model
+    )
+    if changes and answered and entrant.purpose is Purpose.PLANNED and not is_kept:
         raise BenchlockError(
             f"{entrant.model} has answered {answered} planned trial(s), so it cannot be changed or "
             f"withdrawn: {listed(changes, separator='; ')}. Undo that and add the variant under "

@@ -24,6 +24,7 @@ from benchlock.plan.store import Store
 from benchlock.results.outcomes import read_outcomes
 from benchlock.results.trials import read_trials
 from benchlock.suites.suite import Suite, Thresholds
+from benchlock.versions import NEWEST
 from benchlock.wording import listed
 
 Cell = tuple[str, str]
@@ -36,7 +37,9 @@ def gate(job: Job, threshold: float | None, against: Sequence[str]) -> GateRepor
     roster, results = derived(job.store)
     latest = _latest_full_runs(job, roster)
     # As a draft, or a bound plan would answer for the tool and it would never be asked.
-    suite = load_suite(replace(job, draft=True), job.config)
+    newest = [*latest.values()][-1]
+    versions = {**NEWEST, **newest.judge.versions, **newest.plan.request_versions}
+    suite = load_suite(replace(job, draft=True), job.config, versions)
     current, notes = _current(job, suite, latest)
     limits = suite.thresholds if threshold is None else Thresholds(threshold, {}, False)
     floors = {each.id: _floor(limits, each.model) for each in current}

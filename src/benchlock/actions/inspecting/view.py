@@ -1,6 +1,9 @@
 """Bringing every experiment's site up to date."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
+from tempfile import mkdtemp
 
 from benchlock.dashboard import SITE_FOLDER, write_home, write_site
 from benchlock.errors import BenchlockError
@@ -8,14 +11,20 @@ from benchlock.pipeline.rebuild import derived, deriving
 from benchlock.plan.store import RESULTS_FILE, Store
 from benchlock.project import Project
 from benchlock.results.model import Results
+from benchlock.tables.files import keep_out_of_git
 
 
 def write_dashboard(project: Project) -> Path:
     """The page to open: the list of experiments or, where there is only one, its own."""
+    if not os.access(project.root, os.W_OK):
+        project = replace(project, root=Path(mkdtemp(prefix="benchlock-")))
     sites = dict(_site(Store(project, name)) for name in project.recorded_experiments())
     if not sites:
         raise BenchlockError("nothing is recorded under data/ yet: `benchlock run` comes first")
-    return write_home(sites, project.state / "dashboard") if len(sites) > 1 else next(iter(sites))
+    if len(sites) == 1:
+        return next(iter(sites))
+    keep_out_of_git(state := project.root / project.state.name)
+    return write_home(sites, state / "dashboard")
 
 
 def _site(store: Store) -> tuple[Path, Results]:

@@ -7,7 +7,7 @@ from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
-from benchlock.pipeline.ledgers import catch_up
+from benchlock.pipeline.ledgers import look_at
 from benchlock.pipeline.selection import Selection
 from benchlock.plan.history import History
 from benchlock.runner.prompting import Prompter
@@ -16,7 +16,7 @@ from benchlock.wording import counted
 
 
 def dry_run(job: Job) -> Iterator[str]:
-    catch_up(job.store)
+    look_at(job.store)
     generated, bound = generate(job), job.store.is_bound()
     if bound and not job.is_draft:
         refuse_drift(job.store, generated.written)

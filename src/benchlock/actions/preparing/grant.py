@@ -6,7 +6,7 @@ from benchlock.ledger.ledger import Allowance
 from benchlock.pipeline.budget import require_prices
 from benchlock.pipeline.console import note
 from benchlock.pipeline.job import Job
-from benchlock.pipeline.ledgers import reconciled
+from benchlock.pipeline.ledgers import open_ledger
 from benchlock.runner.endpoint import Endpoint
 from benchlock.tables.records import NANOS_PER_USD
 
@@ -19,13 +19,13 @@ def grant(job: Job, calls: int | None, usd: float | None) -> Allowance | None:
         require_prices(
             {name: Endpoint.of(name, each, config.execution) for name, each in models.items()}
         )
-    with reconciled(job.store, config.execution.ledger) as archive:
+    with open_ledger(job.project, config.execution.ledger) as ledger:
         if (calls, usd) != (None, None):
             nanos = None if usd is None else int(Decimal(str(usd)) * NANOS_PER_USD)
-            before = archive.ledger.allowance(config.name)
-            archive.ledger.grant(config.name, calls, nanos)
+            before = ledger.allowance(config.name)
+            ledger.grant(config.name, calls, nanos)
             if before and calls is None and before.max_calls is not None:
                 note("warning: the cap on calls is lifted; to keep one, give --calls too")
             if before and nanos is None and before.max_nanos is not None:
                 note("warning: the cap on dollars is lifted; to keep one, give --usd too")
-        return archive.ledger.allowance(config.name)
+        return ledger.allowance(config.name)

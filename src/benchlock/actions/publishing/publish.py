@@ -20,18 +20,15 @@ from benchlock.pipeline.ledgers import reconciled
 from benchlock.pipeline.rebuild import rebuild
 from benchlock.pipeline.score import stoppages
 from benchlock.plan.roster import Roster
-from benchlock.plan.runs import Publication
+from benchlock.plan.runs import ITSELF, PLANNED, Publication
 from benchlock.plan.store import PLAN_FILE, Store
 from benchlock.project import Project
 from benchlock.results.model import Results
 from benchlock.scanning import HOME, HOST, scan_files
 from benchlock.suites.suite import Suite
 from benchlock.tables.documents import read_text
-from benchlock.tables.files import write_file
-from benchlock.tables.hashing import short
+from benchlock.tables.files import keep_out_of_git
 
-# A bundle cannot hold its own digest, so this stands for it in the bundle's copy of the record.
-_ITSELF = "itself"
 # In configuration, a host with no dot is a machine on someone's own network too.
 _BARE_HOST = re.compile(r"://(?:[\w.-]+@)?(?!localhost\b)[\w-]++(?![.@])")
 
@@ -52,8 +49,7 @@ def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path
         _seal(job, roster, folder, allow)
         bundle, digest = pack(folder, name, output or _ignored_folder(job.project))
     if roster.runs:
-        publication = Publication(bundle=digest, runs=roster.recorded.published)
-        publication.write(store.folder / "published" / f"{short(digest)}.json")
+        _record_publication(store, roster, digest)
         rebuild(store)
     for run in results.runs:
         if run.segments and (unanswered := run.pending + run.lost):
@@ -82,14 +78,25 @@ def _gather_record(store: Store, folder: Path) -> tuple[Roster, Results]:
     for name in (PLAN_FILE, *store.permanent_files()):
         if not name.startswith("published/"):
             _copy(store.folder / name, copy.folder / name)
-    if runs := sorted(run.id for run in copy.runs()):
-        Publication(bundle=_ITSELF, runs=runs).write(copy.folder / f"published/{_ITSELF}.json")
+    if (before := Roster(store)).runs:
+        _record_publication(copy, before, ITSELF)
     results, roster = rebuild(copy), Roster(copy)
     if stoppage := next(stoppages(roster), None):
         raise BenchlockError(f"nothing was published: {stoppage}")
     (copy.derived / SITE_FOLDER).rename(folder / SITE_FOLDER)
     shutil.rmtree(copy.derived)
     return roster, results
+
+
+def _record_publication(store: Store, roster: Roster, bundle: str) -> None:
+    runs = [each for each in roster.entrants if each.run and each.id == each.run.id]
+    publication = Publication(
+        bundle=bundle,
+        runs=sorted(each.id for each in runs),
+        planned=sorted(each.id for each in runs if each.kind == PLANNED),
+        segments={each.id: list(each.segments) for each in runs},
+    )
+    publication.write(store.folder / publication.file)
 
 
 def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path) -> None:
@@ -146,5 +153,5 @@ def _seal(job: Job, roster: Roster, folder: Path, allow: Collection[str]) -> Non
 
 
 def _ignored_folder(project: Project) -> Path:
-    write_file(project.root / BUNDLES / ".gitignore", "*\n")
+    keep_out_of_git(project.root / BUNDLES)
     return project.root / BUNDLES
