@@ -11,6 +11,7 @@ from functools import wraps
 from typing import TYPE_CHECKING
 
 from benchlock.pipeline.console import note, plain_errors
+from benchlock.pipeline.dvc_experiment import in_dvc_experiment
 from benchlock.pipeline.tuning import tune_process
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def generate(job: Job) -> None:
     from benchlock.pipeline.generate import generate
     from benchlock.pipeline.ledgers import catch_up
 
-    if job.config != job.written and not _may_spend():
+    if job.config != job.written and not in_dvc_experiment():
         note(
             f"params.yaml differs from conf/experiment/{job.written.name}.yaml, and `dvc repro` "
             f"follows params.yaml. `benchlock use {job.written.name}` resets it."
@@ -72,7 +73,7 @@ def call(job: Job) -> None:
     store = job.store
     generated = Generated.read(store.derived / _GENERATED)
     selected = generated.selected
-    if _may_spend():
+    if in_dvc_experiment():
         with reconciled(store, job.config.execution.ledger) as archive:
             if archive.is_bound():  # A shared ledger may know a plan that `freeze` did not.
                 refuse_drift(store, generated.written)
@@ -104,11 +105,6 @@ def report(job: Job) -> None:
     from benchlock.pipeline.report import report
 
     print_results(report(_roster(job)))
-
-
-def _may_spend() -> bool:
-    """`dvc exp run` sets this, and `dvc repro` does not."""
-    return bool(os.environ.get("DVC_EXP_NAME"))
 
 
 def _roster(job: Job) -> Roster:

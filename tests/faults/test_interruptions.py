@@ -1,4 +1,4 @@
-"""Ctrl-C, replies that never end, and files that a kill left half written."""
+"""Ctrl-C, a closed terminal, replies that never end, and files that a kill left half written."""
 
 import os
 import signal
@@ -6,9 +6,10 @@ import socket
 import subprocess
 import threading
 from contextlib import suppress
+from functools import partial
 
 import pytest
-from support.faults import Command, Gate, bill, peek, wait_until
+from support.faults import Command, Gate, bill, peek, take_terminal, wait_until
 
 
 def interrupted_once(workspace, endpoint, number=signal.SIGINT):
@@ -28,6 +29,28 @@ def test_the_first_signal_waits_for_the_replies_in_flight(workspace, endpoint, n
     gate.open()
     command.finish(3)
     assert endpoint.calls == workspace.standing()["answered"] == 7
+
+    workspace.run("run")
+    assert endpoint.calls == workspace.standing()["passed"] == 12
+
+
+@pytest.mark.parametrize("nohup", [False, True])
+def test_a_closed_terminal_loses_no_reply(workspace, endpoint, nohup):
+    workspace.doubling(12, execution={"concurrency": 3})
+    workspace.run("grant", "--calls", 100)
+    endpoint.script = gate = Gate(4)
+    window, terminal = os.openpty()
+    on_hangup = signal.SIG_IGN if nohup else signal.SIG_DFL
+    prepare = partial(take_terminal, os.ttyname(terminal), on_hangup)
+    command = Command(workspace, "run", prepare=prepare)
+    gate.wait_for(3)
+    os.close(terminal)
+    os.close(window)
+    command.signal(signal.SIGHUP)  # as the shell does, after the kernel's own
+    gate.open()
+    status = command.finish(None).status
+    assert endpoint.calls == workspace.standing()["answered"]
+    assert status == (0 if nohup or endpoint.calls == 12 else 3)
 
     workspace.run("run")
     assert endpoint.calls == workspace.standing()["passed"] == 12

@@ -11,11 +11,12 @@ USD_PER_CALL = 140e-6
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("cap", "fewest", "most"),
-    [(["--calls", 70], 70, 70), (["--usd", 0.01], 50, int(0.01 / USD_PER_CALL))],
+    ("cap", "at_first", "fewest", "most"),
+    # Under so few dollars, a model's first call goes alone.
+    [(["--calls", 70], 3, 70, 70), (["--usd", 0.01], 1, 50, int(0.01 / USD_PER_CALL))],
 )
 def test_eight_processes_never_pass_the_cap_or_repeat_a_trial(
-    workspace, endpoint, cap, fewest, most
+    workspace, endpoint, cap, at_first, fewest, most
 ):
     workspace.doubling(
         SIZE, models=MODELS, generation={"max_tokens": 16}, execution={"concurrency": 3}
@@ -24,7 +25,7 @@ def test_eight_processes_never_pass_the_cap_or_repeat_a_trial(
     endpoint.script = gate = Gate(0)
     # Two for each run, so that they contend both for a run and for the allowance.
     commands = [Command(workspace, "run", "--yes", "--models", name) for name in MODELS * 2]
-    gate.wait_for(3 * len(MODELS))
+    gate.wait_for(at_first * len(MODELS))
     gate.open()
     outcomes = [command.finish(None) for command in commands]
 

@@ -27,7 +27,7 @@ def test_repro_never_calls_even_with_an_allowance_and_a_lost_trial(project, endp
     shutil.rmtree(project.root / "data/sums/derived")
     project.edit("conf/experiment/sums.yaml", "concurrency: 1", "concurrency: 2")
 
-    printed = project.shell("dvc", "repro")
+    printed = project.shell("dvc", "repro", env={"DVC_EXP_NAME": "x"})
     assert endpoint.calls == 5
     assert "4/4" in printed.out
     assert "params.yaml differs from conf/experiment/sums.yaml" in printed.err

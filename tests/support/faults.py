@@ -1,5 +1,6 @@
 """What fault tests share: real processes that start at once, and an endpoint that keeps a bill."""
 
+import fcntl
 import json
 import multiprocessing
 import os
@@ -8,6 +9,7 @@ import signal
 import sqlite3
 import sys
 import tempfile
+import termios
 import threading
 import time
 from collections import Counter
@@ -88,6 +90,16 @@ def _run(program, root, arguments, output, environment, prepare):
     if prepare:
         prepare()
     resolve_name(program)(arguments)
+
+
+def take_terminal(path, on_hangup):
+    """A `prepare` that makes the command print to a terminal, and be signalled when it closes."""
+    os.setsid()
+    terminal = os.open(path, os.O_RDWR)
+    fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+    for stream in (1, 2):
+        os.dup2(terminal, stream)
+    signal.signal(signal.SIGHUP, on_hangup)
 
 
 class Gate:

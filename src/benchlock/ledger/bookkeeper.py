@@ -15,6 +15,7 @@ _RECONSIDER_S = 0.2
 class _Application:
     entry: Entry
     wanted: Callable[[], bool]
+    failed_nanos: int
     admitted: bool = False
     # A bare lock, released on the decision, is the cheapest way to wake one thread.
     undecided: threading.Lock = field(default_factory=threading.Lock)
@@ -38,9 +39,14 @@ class Bookkeeper:
         self._writer = threading.Thread(target=self._keep_books, daemon=True)
         self._writer.start()
 
-    def reserve(self, entry: Entry, wanted: Callable[[], bool] = lambda: True) -> bool:
-        """True once the reservation is durable. Only then may the call be sent."""
-        application = _Application(entry, wanted)
+    def reserve(
+        self, entry: Entry, wanted: Callable[[], bool] = lambda: True, failed_nanos: int = 0
+    ) -> bool:
+        """True once the reservation is durable. Only then may the call be sent.
+
+        For a retry, `failed_nanos` is what the attempt before it was charged.
+        """
+        application = _Application(entry, wanted, failed_nanos)
         application.undecided.acquire()
         with self._changed:
             if self._closed:
@@ -109,8 +115,11 @@ class Bookkeeper:
 
     def _commit(self, applications: list[_Application]) -> list[bool]:
         entries = [application.entry for application in applications]
+        failed = [application.failed_nanos for application in applications]
         try:
-            admitted = self._ledger.settle_and_reserve(self._allowance, self._unsaved, entries)
+            admitted = self._ledger.settle_and_reserve(
+                self._allowance, self._unsaved, entries, failed
+            )
         except Exception as error:
             first = self.fault is None
             self.fault = self.fault or (

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +18,7 @@ from benchlock.tables.records import ANSWERED, BODIES, Record, new_id
 
 # Both databases take this many rows of the journal in one statement.
 _STATEMENT_ROWS = 1_000
+_ONCE = "/once/"
 
 
 class Entry(NamedTuple):
@@ -32,11 +33,13 @@ class Allowance:
     calls: int
     nanos: int
 
-    def admits(self, calls: int, nanos: int | None) -> bool:
-        """Whether this much more fits. An unknown cost never fits under a dollar cap."""
-        return (self.max_calls is None or self.calls + calls <= self.max_calls) and (
-            self.max_nanos is None or (nanos is not None and self.nanos + nanos <= self.max_nanos)
-        )
+    def admits(self, calls: int, nanos: int | None, unknown_fits: bool = False) -> bool:
+        """Whether this much more fits. `nanos` is None for an unknown cost."""
+        if self.max_calls is not None and self.calls + calls > self.max_calls:
+            return False
+        if self.max_nanos is None:
+            return True
+        return unknown_fits if nanos is None else self.nanos + nanos <= self.max_nanos
 
 
 class Ledger:
@@ -71,6 +74,16 @@ class Ledger:
             *(name, max_calls, max_nanos),
         )
 
+    def grant_once(self, experiment: str, max_calls: int, max_nanos: int | None) -> str:
+        """The name of a new allowance for one invocation.
+
+        Its dollars are those that the user was shown: they leave out models with no price, and
+        grow by the charge for each failed attempt that is retried.
+        """
+        name = f"{experiment}{_ONCE}{new_id()}"
+        self.grant(name, max_calls, max_nanos)
+        return name
+
     def revoke(self, name: str) -> None:
         self.query("DELETE FROM allowances WHERE name = ?", name)
 
@@ -78,40 +91,51 @@ class Ledger:
         return self.database.transact(lambda run: _allowance(run, name))
 
     def settle_and_reserve(
-        self, allowance: str, settle: Sequence[Entry], reserve: Sequence[Entry]
+        self,
+        allowance: str,
+        settle: Sequence[Entry],
+        reserve: Sequence[Entry],
+        failed_nanos: Sequence[int] = (),
     ) -> list[bool]:
         """One commit for both batches. Says of each reservation whether the allowance admits it.
 
         A reservation is stored as the record of a call that never came back, charged in full.
-        Settling overwrites it, so a crash needs no repair.
+        Settling overwrites it, so a crash needs no repair. `failed_nanos` gives, for each
+        reservation, the charge for the attempt that it retries.
         """
+        once = _ONCE in allowance
 
         def work(run: Execute) -> list[bool]:
             held = _charges(run, [entry.record.record_id for entry in (*settle, *reserve)])
             # A reservation that was sealed meanwhile stays charged as it was.
             nanos = sum(
-                (record.charged_nanos or 0) - held[record.record_id]
+                (record.charged_nanos or 0) - (held[record.record_id] or 0)
                 for _, record in settle
-                if record.record_id in held
+                if record.record_id in held and not (once and held[record.record_id] is None)
             )
             # Asked in here, as a lost lock shows only on connecting again.
             balance = None if self.database.fault() else _allowance(run, allowance)
             admitted = []
             new: list[Entry] = []
-            for entry in reserve:
+            grown = 0
+            for entry, failed in zip(
+                reserve, chain(failed_nanos if once else (), repeat(0)), strict=False
+            ):
                 cost = entry.record.charged_nanos
                 if entry.record.record_id in held:  # by a commit whose answer never reached us
                     admitted.append(True)
                     continue
-                total = None if cost is None else nanos + cost
-                admitted.append(balance is not None and balance.admits(len(new) + 1, total))
+                total = None if cost is None else nanos + cost - grown - failed
+                admitted.append(balance is not None and balance.admits(len(new) + 1, total, once))
                 if admitted[-1]:
                     new.append(entry)
                     nanos += cost or 0
+                    grown += failed
             _write(run, [*settle, *new])
             run(
-                "UPDATE allowances SET calls = calls + ?, nanos = nanos + ? WHERE name = ?",
-                (len(new), nanos, allowance),
+                "UPDATE allowances SET calls = calls + ?, nanos = nanos + ?, "
+                "max_nanos = max_nanos + ? WHERE name = ?",
+                (len(new), nanos, grown, allowance),
             )
             return admitted
 
@@ -176,14 +200,12 @@ def _allowance(run: Execute, name: str) -> Allowance | None:
     return Allowance(*rows[0]) if rows else None
 
 
-def _charges(run: Execute, record_ids: Sequence[str]) -> dict[str, int]:
+def _charges(run: Execute, record_ids: Sequence[str]) -> dict[str, int | None]:
     """What each of these is charged now, if it is in the journal."""
-    charges: dict[str, int] = {}
+    charges: dict[str, int | None] = {}
     for batch in _batches(record_ids):
         among = f"record_id IN ({','.join('?' * len(batch))})"
-        charges.update(
-            run(f"SELECT record_id, coalesce(charged, 0) FROM journal WHERE {among}", batch)
-        )
+        charges.update(run(f"SELECT record_id, charged FROM journal WHERE {among}", batch))
     return charges
 
 

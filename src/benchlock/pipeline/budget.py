@@ -4,17 +4,20 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from benchlock.authoring import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.formats import numbers
 from benchlock.ledger.ledger import Allowance, Ledger
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.prompting import Prompter
-from benchlock.tables.records import NANOS_PER_USD, new_id
+from benchlock.tables.records import NANOS_PER_USD
 from benchlock.wording import counted
 
 # What a model writes is sent back to it as text, at up to about this many bytes a token.
 _BYTES_PER_TOKEN = 6
+# What the ledger's integers hold, with room to spare.
+_MOST_NANOS = 10**18
 
 
 @dataclass(frozen=True)
@@ -22,19 +25,31 @@ class WorstCase:
     trials: int = 0
     calls: int = 0
     """If every turn is used, and none is retried."""
-    nanos: int | None = 0
+    nanos: int = 0
+    """For the calls that have a price."""
     attempts: int = 1
+    unpriced_calls: int = 0
 
     def __add__(self, other: "WorstCase") -> "WorstCase":
-        nanos = None if self.nanos is None or other.nanos is None else self.nanos + other.nanos
-        attempts = max(self.attempts, other.attempts)
-        return WorstCase(self.trials + other.trials, self.calls + other.calls, nanos, attempts)
+        return WorstCase(
+            self.trials + other.trials,
+            self.calls + other.calls,
+            self.nanos + other.nanos,
+            max(self.attempts, other.attempts),
+            self.unpriced_calls + other.unpriced_calls,
+        )
+
+    @property
+    def is_unpriced(self) -> bool:
+        return 0 < self.calls == self.unpriced_calls
 
     def __str__(self) -> str:
         calls = f"{'up to ' if self.calls > self.trials else ''}{counted(self.calls, 'call')}"
         retried = counted(self.calls * self.attempts, "call")
-        if self.nanos is None:
+        if self.is_unpriced:
             return f"{calls} at an unknown price ({retried} if every attempt fails)"
+        if self.unpriced_calls:
+            calls += f": {self.unpriced_calls:,} at an unknown price and, for the rest"
         worst = f"{calls}, at most {dollars(self.nanos)}"
         return (
             f"{worst} ({retried} and {dollars(self.nanos * self.attempts)} if every attempt fails)"
@@ -49,27 +64,36 @@ def dollars(nanos: int) -> str:
     return numbers.dollars(nanos / NANOS_PER_USD)
 
 
-def worst_case(
-    selection: Selection, target: Target, progress: Progress, endpoint: Endpoint
-) -> WorstCase:
+def worst_calls(
+    selection: Selection, target: Target, endpoint: Endpoint
+) -> Callable[[Scenario], list[int]]:
+    """Gives the worst cost of each call that a trial may make, or zeros if there is no price."""
     prompter = Prompter(selection.plan, target.model, target.condition)
     output_bytes = 2 * selection.job.config.sandbox.max_output_bytes
     growth = prompter.max_tokens * _BYTES_PER_TOKEN + output_bytes
+
+    def of(scenario: Scenario) -> list[int]:
+        size = len(prompter.body(scenario))
+        return [
+            endpoint.worst_nanos(size + turn * growth, prompter.max_tokens, prompter.has_preamble)
+            or 0
+            for turn in range(prompter.max_turns(scenario))
+        ]
+
+    return of
+
+
+def worst_case(
+    selection: Selection, target: Target, progress: Progress, endpoint: Endpoint
+) -> WorstCase:
+    worst_of = worst_calls(selection, target, endpoint)
     calls = nanos = 0
     for scenario, _ in selection.trials(progress):
-        size, turns = len(prompter.body(scenario)), prompter.max_turns(scenario)
-        calls += turns
-        for turn in range(turns):
-            nanos += (
-                endpoint.worst_nanos(
-                    size + turn * growth, prompter.max_tokens, prompter.has_preamble
-                )
-                or 0
-            )
-    known = endpoint.rates is not None or not calls
-    return WorstCase(
-        len(progress.todo), calls, nanos if known else None, endpoint.execution.max_attempts
-    )
+        costs = worst_of(scenario)
+        calls += len(costs)
+        nanos += sum(costs)
+    unpriced = calls if endpoint.rates is None else 0
+    return WorstCase(len(progress.todo), calls, nanos, endpoint.execution.max_attempts, unpriced)
 
 
 def describe(allowance: Allowance) -> str:
@@ -111,8 +135,8 @@ def allowance_for(
     if consent is None or not consent(worst):
         yield None
         return
-    once = f"{experiment}/once/{new_id()}"
-    ledger.grant(once, worst.calls * worst.attempts, None)
+    nanos = None if worst.is_unpriced else min(worst.nanos, _MOST_NANOS)
+    once = ledger.grant_once(experiment, worst.calls * worst.attempts, nanos)
     try:
         yield once
     finally:

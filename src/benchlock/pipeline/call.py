@@ -1,6 +1,7 @@
 """Stage 3: call models for what the record lacks. No other stage spends, or opens a sandbox."""
 
 import shlex
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from functools import cache, partial
 from benchlock.errors import BenchlockError
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.baselines import missing_baselines, record_baselines, record_named_baselines
-from benchlock.pipeline.budget import Consent, allowance_for, describe
+from benchlock.pipeline.budget import Consent, allowance_for, describe, worst_calls
 from benchlock.pipeline.console import note
 from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.halting import Halt, halting
@@ -18,12 +19,13 @@ from benchlock.pipeline.progress import Meter, showing
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.pipeline.tuning import on_one_core
 from benchlock.plan.runs import Purpose
+from benchlock.runner.admission import NO_ROOM_FOR_TRIAL, Admission, TrialQueue
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.executors import Executor, ThreadExecutor, in_threads
 from benchlock.runner.pacing import Pace
 from benchlock.runner.prompting import Prompter
-from benchlock.runner.trials import Assignment, redactor
+from benchlock.runner.trials import Assignment, Outcome, redactor
 from benchlock.suites.suite import Arena, Suite
 from benchlock.wording import listed
 
@@ -67,7 +69,8 @@ def call(
             job.store.add_plan(selected.plan, selected.scenarios)
             arena = _prepared_arena(selection, suite, archive, endpoints)
             with halting(parent) as halt:
-                _Session(selection, archive, executor, arena, halt).run(work, endpoints)
+                admission = Admission(executor.balance)
+                _Session(selection, archive, executor, admission, arena, halt).run(work, endpoints)
     return selection
 
 
@@ -136,6 +139,7 @@ class _Session:
     selection: Selection
     archive: Archive
     executor: Executor
+    admission: Admission
     arena: Arena | None
     halt: Halt
 
@@ -181,13 +185,34 @@ class _Session:
                 return
             self.archive.open(slot, run)
             assignment = Assignment(run, selection.plan, endpoint, self.arena, secrets)
-            self.executor.execute(assignment, selection.trials(progress), pace, meter.add)
+            self.executor.execute(assignment, self._queue(target, progress, endpoint, pace, meter))
+
+    def _queue(
+        self, target: Target, progress: Progress, endpoint: Endpoint, pace: Pace, meter: Meter
+    ) -> TrialQueue:
+        unwarned = threading.Lock()
+
+        def report(outcome: Outcome) -> None:
+            meter.add(outcome)
+            if outcome.overrun and unwarned.acquire(blocking=False):
+                note(
+                    f"warning: a call to {target.model} cost more than was reserved for it: "
+                    f"{outcome.overrun.cause}. Its calls now reserve as much more, "
+                    "and fewer go at once near a dollar cap."
+                )
+
+        trials = self.selection.trials(progress)
+        worst = worst_calls(self.selection, target, endpoint)
+        priced = endpoint.rates is not None
+        return TrialQueue(self.admission, target.model, pace, trials, worst, priced, report)
 
     def _explained(self, reason: str) -> str:
-        allowance = self.archive.ledger.allowance(self.selection.plan.experiment)
-        if reason != ALLOWANCE_SPENT or allowance is None:
+        lacking = {ALLOWANCE_SPENT: "call", NO_ROOM_FOR_TRIAL: "whole trial"}.get(reason)
+        if lacking is None or (allowance := self.executor.balance()) is None:
             return reason
+        granted = self.archive.ledger.allowance(self.selection.plan.experiment)
+        remedy = "raise it" if granted else "it was for this once, so set one"
         return (
-            f"the allowance has no room for another call ({describe(allowance)}); "
-            "raise it with `benchlock grant`"
+            f"the allowance has no room for another {lacking} ({describe(allowance)}); "
+            f"{remedy} with `benchlock grant`"
         )

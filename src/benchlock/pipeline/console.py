@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from benchlock.errors import BenchlockError, IncompleteError
 from benchlock.formats.text import printable
@@ -14,7 +15,24 @@ _TYPER_INTERRUPTED = 130
 
 
 def note(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    try:
+        print(printable(message), file=sys.stderr, flush=True)
+    except OSError:  # Nobody is left to read it, which is no reason to drop the work.
+        _discard(sys.stderr)
+
+
+def leave_closed_terminal() -> None:
+    """Writing to a terminal that has closed is an error, so what would go there is dropped."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            os.write(stream.fileno(), b"")
+        except OSError as error:
+            if error.errno == errno.EIO:
+                _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -32,7 +50,7 @@ def plain_errors() -> Iterator[None]:
         sys.exit(IncompleteError.exit_status)
     except BrokenPipeError:
         # As with `| head`. Python would otherwise complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
         sys.exit(0)
     except OSError as error:
         if error.errno in _NO_ROOM:

@@ -1,4 +1,4 @@
-"""Reasons to stop spending that come from outside: Ctrl-C, a request to end, or DVC's death."""
+"""Reasons to stop spending that come from outside: a signal, a closed terminal, or DVC's death."""
 
 import os
 import signal
@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from benchlock.pipeline.console import note
+from benchlock.pipeline.console import leave_closed_terminal, note
 
 
 class Halt:
@@ -30,12 +30,17 @@ def halting(parent: int | None = None) -> Iterator[Halt]:
         halt.interrupted = True
         note("Stopping once the calls in flight are back. Press Ctrl-C again to abandon them.")
 
-    signals = (
-        (signal.SIGINT, signal.SIGTERM)
-        if threading.current_thread() is threading.main_thread()
-        else ()
-    )
-    earlier = {number: signal.signal(number, interrupt) for number in signals}
+    def hang_up(*_: object) -> None:
+        # Never a second Ctrl-C: one closing terminal can send it twice.
+        halt.interrupted = True
+        leave_closed_terminal()
+
+    handlers = {signal.SIGINT: interrupt, signal.SIGTERM: interrupt}
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as `nohup` leaves it
+        handlers[signal.SIGHUP] = hang_up
+    if threading.current_thread() is not threading.main_thread():
+        handlers = {}
+    earlier = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
         yield halt
     finally:

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from benchlock.formats.text import printable
 from benchlock.pipeline.budget import dollars
-from benchlock.pipeline.console import note
+from benchlock.pipeline.console import leave_closed_terminal, note
 from benchlock.runner.trials import Outcome
 from benchlock.tables.records import ANSWERED, LOST
 from benchlock.wording import counted
@@ -55,6 +55,7 @@ def showing(meters: Sequence[Meter]) -> Iterator[None]:
     if console.is_terminal:
         with Live(console=console, get_renderable=lambda: Text(lines()), refresh_per_second=2):
             yield
+            leave_closed_terminal()  # A job that ignores SIGHUP outlives its terminal.
         return
     done = threading.Event()
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from benchlock.authoring import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
-from benchlock.providers import Completion, Failure, Fault
+from benchlock.providers import Completion, Failure, Fault, Usage
 from benchlock.providers.connection import Connection, Exchange
 from benchlock.providers.policy import POLICY
 from benchlock.runner.endpoint import Endpoint
-from benchlock.runner.pacing import Pace
+from benchlock.runner.pacing import Overrun, Pace
 from benchlock.runner.prompting import Prompter
 from benchlock.tables.hashing import canonical_json
 from benchlock.tables.records import ANSWERED, LOST, Record, new_id, now_us
@@ -33,6 +33,8 @@ class Try:
     id: str = field(default_factory=new_id)
     calls: int = 0
     charged_nanos: int = 0
+    peak_nanos: int = 0
+    """The most of the allowance that it held at once."""
 
 
 @dataclass(frozen=True)
@@ -46,23 +48,34 @@ class Caller:
 
     def ask(self, trial: Try, body: bytes, turn: int = 1) -> Completion | Failure:
         """The model's reply, or the failure that lost the trial."""
-        attempt = 0
+        prompter = self.prompter
+        worst = self.endpoint.worst_nanos(len(body), prompter.max_tokens, prompter.has_preamble)
+        attempt = failed_nanos = 0
         while True:
             attempt += 1
-            reserved, exchange = self._send(trial, body, turn, attempt)
+            reserved, exchange = self._send(trial, body, turn, attempt, worst, failed_nanos)
             outcome = exchange.outcome
             status = self._judge(outcome, attempt)
             # A single question ends with its call, in one record. An agent's trial ends later.
             record = self._settled(reserved, exchange, None if trial.scenario.task else status)
+            charged = record.charged_nanos or 0
+            # Before settling, which lets other calls go.
+            if isinstance(outcome, Completion) and worst is not None and charged > worst:
+                self._note_overrun(outcome.usage, record.cost_nanos, worst)
             self.books.settle(Entry(self.run_id, record))
+            held = max(charged, reserved.charged_nanos or 0)
+            trial.peak_nanos = max(trial.peak_nanos, trial.charged_nanos + held)
             trial.calls += 1
-            trial.charged_nanos += record.charged_nanos or 0
+            trial.charged_nanos += charged
+            failed_nanos = min(charged, worst or 0)
             if status:
                 return outcome
             if isinstance(outcome, Failure):
                 self._back_off(outcome, attempt)
 
-    def _send(self, trial: Try, body: bytes, turn: int, attempt: int) -> tuple[Record, Exchange]:
+    def _send(
+        self, trial: Try, body: bytes, turn: int, attempt: int, worst: int | None, failed_nanos: int
+    ) -> tuple[Record, Exchange]:
         prompter = self.prompter
         if not self.pace.enter():
             raise StoppedError
@@ -76,20 +89,36 @@ class Caller:
                 turn=turn,
                 attempt=attempt,
                 fault=ABANDONED,
-                charged_nanos=self.endpoint.worst_nanos(
-                    len(body), prompter.max_tokens, prompter.has_preamble
-                ),
+                charged_nanos=None if worst is None else self.pace.raised(worst),
                 requested=prompter.requested,
                 sent=prompter.sent,
                 request=body,
             )
-            if not self.books.reserve(Entry(self.run_id, reserved), self.pace.is_open):
+            entry = Entry(self.run_id, reserved)
+            if not self.books.reserve(entry, self.pace.is_open, failed_nanos):
                 if self.pace.is_open():
                     self.pace.stop(self.books.fault or ALLOWANCE_SPENT)
                 raise StoppedError
             return reserved, self.connection.post(body)
         finally:
             self.pace.leave()
+
+    def _note_overrun(self, usage: Usage, cost: int | None, worst: int) -> None:
+        if cost is None:
+            return
+        if (usage.output_tokens or 0) > self.prompter.max_tokens:
+            cause = (
+                f"the server wrote {usage.output_tokens:,} tokens where max_tokens is "
+                f"{self.prompter.max_tokens:,}; check that it honours the model's `cap_field`"
+            )
+        elif usage.cost_usd is not None:
+            cause = "the server states a cost above the model's price; correct `price` in its file"
+        else:
+            cause = (
+                f"the server counted {usage.input_tokens:,} input tokens, more than were sent; "
+                "check what it adds to a request"
+            )
+        self.pace.overran(Overrun(cost / max(worst, 1), cause))
 
     def _judge(self, outcome: Completion | Failure, attempt: int) -> str | None:
         """The status that this attempt gives the trial. None leaves it open."""

@@ -3,21 +3,19 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from typing import Any
 
 import distributed
 
 from benchlock.errors import BenchlockError
-from benchlock.ledger.ledger import Ledger
+from benchlock.ledger.ledger import Allowance, Ledger
 from benchlock.runner import worker
+from benchlock.runner.admission import Ticket, TrialQueue
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.endpoint import Endpoint
-from benchlock.runner.executors import Trial
-from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, Outcome
 from benchlock.tables.records import PENDING
 
@@ -55,32 +53,31 @@ class DaskExecutor:
             if fault:
                 raise BenchlockError(f"on the Dask worker {address}: {fault}")
 
-    def execute(
-        self,
-        assignment: Assignment,
-        trials: Iterable[Trial],
-        pace: Pace,
-        report: Callable[[Outcome], None],
-    ) -> None:
-        remaining, limit = iter(trials), assignment.endpoint.requests_per_minute
+    def balance(self) -> Allowance | None:
+        return self._ledger.allowance(self._allowance)
+
+    def execute(self, assignment: Assignment, queue: TrialQueue) -> None:
+        pace, limit = queue.pace, assignment.endpoint.requests_per_minute
         while pace.is_open():
             shift_id = self._ledger.begin_shift(assignment.run.id)
-            dispatch = _Dispatch(self._client, self._ledger, pace, report)
+            dispatch = _Dispatch(self._client, self._ledger, queue)
             try:
                 share = limit and limit / max(1, len(self._client.nthreads()))
                 location = self._ledger.location
                 shift = worker.Shift(shift_id, assignment, location, self._allowance, share)
-                dispatch.run(shift, remaining)
+                dispatch.run(shift)
             except Exception:
                 if self._client.status == "running":
                     raise
                 pace.stop(_NO_SCHEDULER)
             finally:
                 _on_workers(self._client, worker.leave, shift_id)
+                for ticket in dispatch.out.values():  # Other models may wait for their claims.
+                    queue.done(ticket, Outcome(PENDING, 0, 0))
             if not dispatch.refused:
                 return
             # A worker can be refused while others hold reservations. Those have now settled.
-            remaining = chain(dispatch.unfinished, remaining)
+            queue.put_back(dispatch.unfinished)
             if not dispatch.ended:
                 pace.stop(ALLOWANCE_SPENT)
 
@@ -94,54 +91,58 @@ class _Dispatch:
 
     client: Any
     ledger: Ledger
-    pace: Pace
-    report: Callable[[Outcome], None]
+    queue: TrialQueue
     refused: bool = False
     ended: int = 0
-    unfinished: list[Trial] = field(default_factory=list)
+    out: dict[Any, Ticket] = field(default_factory=dict)
+    unfinished: list[Ticket] = field(default_factory=list)
     news: threading.Event = field(default_factory=threading.Event)
 
-    def run(self, shift: worker.Shift, trials: Iterator[Trial]) -> None:
+    def run(self, shift: worker.Shift) -> None:
         # As a task's result, the shift travels to each worker once, and outlives them all.
         shared = self.client.submit(lambda: shift, key=f"shift-{shift.id}")
-        out: dict[Any, Trial] = {}
+        out, pace = self.out, self.queue.pace
         staffed_at = time.monotonic()
         while True:
             if fault := self.ledger.database.fault():
-                self.pace.stop(fault)
-            if is_open := self.pace.is_open() and not self.refused:
-                for trial in islice(trials, shift.assignment.endpoint.concurrency - len(out)):
-                    future = self.client.submit(worker.run_trial, shared, *trial, pure=False)
-                    future.add_done_callback(lambda _: self.news.set())
-                    out[future] = trial
+                pace.stop(fault)
+            is_open = pace.is_open() and not self.refused
+            while is_open and len(out) < shift.assignment.endpoint.concurrency:
+                if not (ticket := self.queue.take(wait=not out)):
+                    break
+                trial = ticket.scenario, ticket.repeat
+                future = self.client.submit(worker.run_trial, shared, *trial, pure=False)
+                future.add_done_callback(lambda _: self.news.set())
+                out[future] = ticket
             if not out:
                 return None
             if not is_open:
                 _on_workers(self.client, worker.stop, shift.id)
-            if self._collect(out) or self.client.nthreads():
+            if self._collect() or self.client.nthreads():
                 staffed_at = time.monotonic()
             elif not is_open or time.monotonic() > staffed_at + PATIENCE_S:
                 self.client.cancel(list(out))
-                return self.pace.stop(_NO_WORKER)
+                return pace.stop(_NO_WORKER)
 
-    def _collect(self, out: dict[Any, Trial]) -> bool:
+    def _collect(self) -> bool:
         self.news.wait(_POLL_S)
         self.news.clear()
-        done = [future for future in out if future.done()]
+        done = [future for future in self.out if future.done()]
         for future in done:
-            self._note(out.pop(future), _outcome(future))
+            outcome = _outcome(future)
+            self._note(self.out.pop(future), outcome)
         return bool(done)
 
-    def _note(self, trial: Trial, outcome: Outcome) -> None:
-        self.report(outcome)
+    def _note(self, ticket: Ticket, outcome: Outcome) -> None:
+        self.queue.done(ticket, outcome)
         if outcome.status == PENDING:
-            self.unfinished.append(trial)
+            self.unfinished.append(ticket)
         else:
             self.ended += 1
         if outcome.stop_reason == ALLOWANCE_SPENT:
             self.refused = True
         elif outcome.stop_reason:
-            self.pace.stop(outcome.stop_reason)
+            self.queue.pace.stop(outcome.stop_reason)
 
 
 def _outcome(future: Any) -> Outcome:

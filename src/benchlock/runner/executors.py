@@ -1,63 +1,57 @@
 """Where trials run. Here it is on threads; `cluster` has the same interface for Dask."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from benchlock.authoring import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
-from benchlock.ledger.ledger import Ledger
+from benchlock.ledger.ledger import Allowance, Ledger
+from benchlock.runner.admission import TrialQueue
 from benchlock.runner.endpoint import Endpoint
-from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, Outcome, TrialRunner
-
-Trial = tuple[Scenario, int]
+from benchlock.tables.records import PENDING
 
 
 class Executor(Protocol):
     def preflight(self, endpoint: Endpoint) -> None:
         """Raise BenchlockError if the model's key or address is missing where trials would run."""
 
-    def execute(
-        self,
-        assignment: Assignment,
-        trials: Iterable[Trial],
-        pace: Pace,
-        report: Callable[[Outcome], None],
-    ) -> None:
-        """Start trials while `pace` is open, and return once they are all in the ledger."""
+    def balance(self) -> Allowance | None:
+        """The allowance, with every trial that has ended settled."""
+
+    def execute(self, assignment: Assignment, queue: TrialQueue) -> None:
+        """Run the trials that `queue` hands out, and return once they are all in the ledger."""
 
     def close(self) -> None: ...
 
 
 class ThreadExecutor:
     def __init__(self, ledger: Ledger, allowance: str) -> None:
+        self._ledger = ledger
+        self._allowance = allowance
         self._books = Bookkeeper(ledger, allowance)
 
     def preflight(self, endpoint: Endpoint) -> None:
         endpoint.connect().close()
 
-    def execute(
-        self,
-        assignment: Assignment,
-        trials: Iterable[Trial],
-        pace: Pace,
-        report: Callable[[Outcome], None],
-    ) -> None:
+    def balance(self) -> Allowance | None:
+        self._books.flush()
+        return self._ledger.allowance(self._allowance)
+
+    def execute(self, assignment: Assignment, queue: TrialQueue) -> None:
+        pace = queue.pace
         runner = TrialRunner(assignment, self._books, pace)
-        remaining, taking = iter(trials), threading.Lock()
 
         def work() -> None:
-            try:
-                while pace.is_open():
-                    with taking:
-                        trial = next(remaining, None)
-                    if trial is None:
-                        return
-                    report(runner(*trial))
-            except BaseException:
-                pace.stop("a trial failed unexpectedly")
-                raise
+            while ticket := queue.take():
+                outcome = Outcome(PENDING, 0, 0)
+                try:
+                    outcome = runner(ticket.scenario, ticket.repeat)
+                except BaseException:
+                    pace.stop("a trial failed unexpectedly")
+                    raise
+                finally:
+                    queue.done(ticket, outcome)
 
         try:
             in_threads([work] * assignment.endpoint.concurrency)

@@ -1,12 +1,23 @@
 """The pace of one model's calls: its rate limit, group slow-downs and the decision to stop."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 # So many trials lost in a row is an outage, and the rest are better left pending.
 _OUTAGE = 50
 _POLL_S = 0.1
+# Far above any call, and low enough for the ledger's integers.
+_MOST_NANOS = 10**15
+
+
+class Overrun(NamedTuple):
+    """A call cost `ratio` times its worst case."""
+
+    ratio: float
+    cause: str
 
 
 class Pace:
@@ -14,6 +25,8 @@ class Pace:
         self, concurrency: int, requests_per_minute: float | None, halted: Callable[[], bool]
     ) -> None:
         self.stop_reason: str | None = None
+        self.overrun: Overrun | None = None
+        """The largest so far."""
         self._halted = halted
         self._width = concurrency
         self._spacing_s = 60 / requests_per_minute if requests_per_minute else 0.0
@@ -54,6 +67,16 @@ class Pace:
     def narrow(self) -> None:
         with self._lock:
             self._width = max(1, self._width // 2)
+
+    def overran(self, overrun: Overrun) -> None:
+        with self._lock:
+            self.overrun = max(overrun, self.overrun or overrun)
+
+    def raised(self, worst_nanos: int) -> int:
+        """What to reserve for a call, given how far its model has passed a worst case before."""
+        if self.overrun is None:
+            return worst_nanos
+        return min(math.ceil(max(worst_nanos, 1) * self.overrun.ratio), _MOST_NANOS)
 
     def stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason

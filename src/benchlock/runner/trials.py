@@ -15,7 +15,7 @@ from benchlock.providers import Failure
 from benchlock.runner.agent import Redact, converse, play
 from benchlock.runner.calls import Caller, StoppedError, Try
 from benchlock.runner.endpoint import Endpoint
-from benchlock.runner.pacing import Pace
+from benchlock.runner.pacing import Overrun, Pace
 from benchlock.runner.prompting import Prompter
 from benchlock.sandbox import SandboxError
 from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, Arena, Trace, Workbench
@@ -41,6 +41,8 @@ class Outcome(NamedTuple):
     calls: int
     charged_nanos: int
     stop_reason: str | None = None
+    peak_nanos: int = 0
+    overrun: Overrun | None = None
 
 
 class TrialRunner:
@@ -61,7 +63,14 @@ class TrialRunner:
         else:
             status = LOST if loss else ANSWERED
             pace.note(loss)
-        return Outcome(status, trial.calls, trial.charged_nanos, pace.stop_reason)
+        return Outcome(
+            status,
+            trial.calls,
+            trial.charged_nanos,
+            pace.stop_reason,
+            trial.peak_nanos,
+            pace.overrun,
+        )
 
     def close(self) -> None:
         self._caller.connection.close()
