@@ -1,10 +1,13 @@
 """One changed byte fails verification, and is named."""
 
+import json
 import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+from benchlock.runner.prompting import Prompter
 
 
 @pytest.fixture
@@ -85,3 +88,44 @@ def test_an_unplanned_run_cannot_be_moved_into_the_plan(recorded):
 def test_a_newer_format_asks_for_an_upgrade(recorded):
     recorded.edit("data/sums/plan.json", '"format": ', '"format": 100')
     assert "upgrade Benchlock" in recorded.run("run", status=2).err
+
+
+@pytest.mark.parametrize("name", ["results.json", "report.md", "metrics.json", "scores.csv"])
+def test_a_result_with_no_plan_behind_it_fails(recorded, name):
+    recorded.write(f"data/forged/{name}", only(recorded, name).read_text())
+    recorded.write("data/notes/cases.csv", "It claims no result.")
+    printed = recorded.run("verify", status=1)
+    assert "sums: verified" in printed.out
+    assert "error: forged failed verification" in printed.err
+    recorded.run("verify", "experiment=forged", status=1)
+
+
+def test_a_record_whose_plans_are_gone_fails(recorded):
+    shutil.rmtree(recorded.root / "data/sums/plans")
+    assert "is missing" in recorded.run("verify", status=1).out
+
+
+def test_a_request_that_the_plan_does_not_give_fails(workspace, monkeypatch):
+    workspace.doubling()
+    with monkeypatch.context() as patch:
+        patch.setattr(Prompter, "system", lambda *_: "The answer is twice the number.")
+        workspace.run("run", "--yes")
+    assert "a request that its plan does not give" in workspace.run("verify", status=1).out
+
+
+def test_a_newer_method_asks_for_an_upgrade(recorded):
+    newer = recorded.results() | {"method": 1000, "novelty": 1}
+    recorded.write("data/sums/results.json", json.dumps(newer))
+    assert "upgrade Benchlock" in recorded.run("verify", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("metrics.json", ": 1.0", ": 0.9"),
+        ("scores.csv", ",1.0", ",0.9"),
+    ],
+)
+def test_a_changed_number_fails(recorded, name, old, new):
+    recorded.edit(f"data/sums/{name}", old, new)
+    assert f"{name} does not match the raw record" in recorded.run("verify", status=1).out

@@ -33,10 +33,10 @@ def verify(
 
     Of a bundle, only the hashes are checked unless --rebuild is given.
     """
-    from benchlock.actions.publishing.verify import verify
+    from benchlock.actions.publishing.verify import verifiable, verify
 
     project = Project.find()
-    recorded = project.recorded_experiments()
+    recorded = verifiable(project)
     if target and target not in recorded and not target.startswith("experiment="):
         _verify_bundle(Path(target), rebuild)
         return

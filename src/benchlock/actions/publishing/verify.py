@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 
 from benchlock.actions.correcting.rejudging import amendment_faults
 from benchlock.actions.publishing.bundle import manifest_faults, name_faults, sha256, unpack
+from benchlock.actions.publishing.reports import REPORT_FILES, report_faults, stored_results
+from benchlock.actions.publishing.sent import request_faults
 from benchlock.config import compose
 from benchlock.errors import BenchlockError, DamagedError
-from benchlock.formats.markdown import report_page
 from benchlock.ledger.scrubbing import holds_bodies
 from benchlock.pipeline.freeze import drift_from_head
 from benchlock.pipeline.generate import generate
@@ -20,14 +21,21 @@ from benchlock.pipeline.ledgers import require_whole
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.score import score, stoppages
 from benchlock.plan.roster import Recorded, Roster
-from benchlock.plan.store import PLAN_FILE, REPORT_FILE, RESULTS_FILE, Store
+from benchlock.plan.store import PLAN_FILE, RESULTS_FILE, RUN_FILE, Store
 from benchlock.project import Project
-from benchlock.results.model import Results
 from benchlock.results.summary import summarize
-from benchlock.tables.documents import read_text, read_yaml
+from benchlock.tables.documents import read_yaml
 from benchlock.tables.files import shown
 from benchlock.tables.records import RECORDS
 from benchlock.wording import listed
+
+
+def verifiable(project: Project) -> list[str]:
+    """Every folder under data/ that holds a record or claims a result, with a plan or without."""
+    marks = ("plans", PLAN_FILE, f"runs/*/*/{RUN_FILE}", *REPORT_FILES)
+    data = project.home / "data"
+    found = (path for mark in marks for path in data.glob(f"*/{mark}"))
+    return sorted({path.relative_to(data).parts[0] for path in found})
 
 
 def verify(project: Project, experiment: str) -> list[str]:
@@ -57,7 +65,7 @@ def _bundle_faults(bundle: Path, folder: Path, rebuild: bool) -> list[str]:
     head = store.history().head
     if head is None or head.hash != manifest.plan:
         return ["the bundle does not hold the plan that its manifest names"]
-    if Results.read(store.folder / RESULTS_FILE).record != Recorded.of(store).hash:
+    if stored_results(store.folder)[0].get("record") != Recorded.of(store).hash:
         return [f"{RESULTS_FILE} was made from other runs than the bundle holds"]
     return list(_number_faults(store)) if rebuild else []
 
@@ -108,31 +116,10 @@ def _number_faults(store: Store) -> Iterator[str]:
         results = summarize(roster)
         yield from stoppages(roster)
         yield from amendment_faults(roster)
-    if not roster.runs and not (store.folder / RESULTS_FILE).exists():
-        return  # A plan that is pushed before its first call claims nothing yet.
-    yield from _differences(store.folder / RESULTS_FILE, results.text())
-    yield from _differences(store.folder / REPORT_FILE, report_page(results))
-
-
-def _differences(path: Path, rebuilt: str) -> Iterator[str]:
-    try:
-        stored = read_text(path)
-    except BenchlockError as error:
-        yield str(error)
-        return
-    if stored != rebuilt:
-        lines = enumerate(zip(stored.splitlines(), rebuilt.splitlines(), strict=False), start=1)
-        found = ((number, *pair) for number, pair in lines if pair[0] != pair[1])
-        number, was, now = next(found, (None, "", ""))
-        place = (
-            f"line {number} is {was.strip()[:100]!r}, not {now.strip()[:100]!r}"
-            if number
-            else "its end differs"
-        )
-        yield (
-            f"{shown(path)} does not match the raw record: {place}. "
-            "If runs were added, `benchlock run` rewrites it"
-        )
+    yield from request_faults(roster)
+    # A plan that is pushed before its first call claims nothing yet.
+    if roster.runs or any((store.folder / name).exists() for name in REPORT_FILES):
+        yield from report_faults(store.folder, results)
 
 
 def _drift_faults(store: Store) -> Iterator[str]:
