@@ -58,28 +58,28 @@ def test_no_number_can_be_changed(project, faults_with, experiment):
             assert name in faults_with(path, forged), forged[max(place - 80, 0) : place + 20]
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new"),
-    [
-        ("report.md", "| 46.2% (amended)", "| 100.0% (amended)"),
-        ("report.md", "| 46.2% (amended)", "| 70.9% (amended)"),
-        ("report.md", "| Score | 95% interval |", "| 95% interval | Score |"),
-        ("report.md", "| chat-script | draft | 100.0% | only one cluster | 1/1 |\n", ""),
-        ("report.md", "## Unplanned runs", "## Planned runs"),
-        ("report.md", "# cities\n", "# cities\n\nIt scores 100.0%.\n"),
-        ("report.md", "oracle (baseline)", "chat-script"),
-        ("metrics.json", "0.461538", "1.0"),
-        ("metrics.json", '"calls"', '"best": 1.0, "calls"'),
-        ("scores.csv", "0.461538", "0.5"),
-        ("scores.csv", "oracle", "chat-script"),
-        ("results.json", '"kind": "unplanned"', '"kind": "planned"'),
-        ("results.json", '"caveats"', '"best": 1.0, "caveats"'),
-    ],
-)
-def test_a_true_number_cannot_stand_in_another_place(project, faults_with, name, old, new):
-    path = project.root / "data/cities" / name
-    assert old in path.read_text()
-    assert name in faults_with(path, path.read_text().replace(old, new))
+MISPLACED = [
+    ("report.md", "| 46.2% (amended)", "| 100.0% (amended)"),
+    ("report.md", "| 46.2% (amended)", "| 70.9% (amended)"),
+    ("report.md", "| Score | 95% interval |", "| 95% interval | Score |"),
+    ("report.md", "| chat-script | draft | 100.0% | only one cluster | 1/1 |\n", ""),
+    ("report.md", "## Unplanned runs", "## Planned runs"),
+    ("report.md", "# cities\n", "# cities\n\nIt scores 100.0%.\n"),
+    ("report.md", "oracle (baseline)", "chat-script"),
+    ("metrics.json", "0.461538", "1.0"),
+    ("metrics.json", '"calls"', '"best": 1.0, "calls"'),
+    ("scores.csv", "0.461538", "0.5"),
+    ("scores.csv", "oracle", "chat-script"),
+    ("results.json", '"kind": "unplanned"', '"kind": "planned"'),
+    ("results.json", '"caveats"', '"best": 1.0, "caveats"'),
+]
+
+
+def test_a_true_number_cannot_stand_in_another_place(project, faults_with):
+    for name, old, new in MISPLACED:
+        path = project.root / "data/cities" / name
+        assert old in path.read_text()
+        assert name in faults_with(path, path.read_text().replace(old, new)), new
 
 
 def test_keys_may_be_fewer_and_runs_may_not(project, faults_with):

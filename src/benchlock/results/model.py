@@ -10,7 +10,7 @@ from benchlock.plan.runs import NO_CONDITION
 from benchlock.tables.documents import Document, Typed
 
 METHOD = 1
-"""Raised whenever the same verdicts would give another results.json or report.md."""
+"""Raised whenever the same verdicts would give another report, in any of its four files."""
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
 
