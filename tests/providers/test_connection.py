@@ -96,7 +96,11 @@ def test_a_call_keeps_the_exact_body_and_its_socket(serve, connect):
     connection = connect(f"{server.url}/v1", key=f" {KEY}\n")
     for _ in range(3):
         exchange = connection.post(b"{}")
-        assert (exchange.status, exchange.body, exchange.outcome.text) == (200, b" " + GOOD, "42")
+        assert (exchange.status, exchange.body, exchange.outcome.message.text) == (
+            200,
+            b" " + GOOD,
+            "42",
+        )
     (client,) = {(address, path, h["Authorization"]) for address, path, h in server.seen}
     assert client[1:] == ("/v1/chat/completions", f"Bearer {KEY}")
 
@@ -105,7 +109,9 @@ def test_threads_get_their_own_replies(serve, connect):
     server = serve(lambda body: http(as_bytes(chat(body.decode()))))
     connection = connect(server.url)
     with ThreadPoolExecutor(16) as pool:
-        texts = list(pool.map(lambda n: connection.post(b"%d" % n).outcome.text, range(200)))
+        texts = list(
+            pool.map(lambda n: connection.post(b"%d" % n).outcome.message.text, range(200))
+        )
     assert texts == [str(n) for n in range(200)]
     assert len({address for address, _, _ in server.seen}) <= 16
 
@@ -200,7 +206,7 @@ def test_an_echoed_key_is_redacted(serve, connect, echo):
 @pytest.mark.parametrize(("key", "text"), [(KEY, "[redacted]"), ("none", "none")])
 def test_an_answer_loses_a_real_key_but_not_a_placeholder(serve, connect, key, text):
     server = serve(http(as_bytes(chat(key))))
-    assert connect(server.url, key).post(b"{}").outcome.text == text
+    assert connect(server.url, key).post(b"{}").outcome.message.text == text
 
 
 @pytest.mark.parametrize("key", ["hidden\r\nX-Evil: 1", "hidden\u2019", "hidden\0"])

@@ -73,7 +73,11 @@ def test_the_error_table(status, reply, fault):
 )
 def test_a_policy_block_is_the_models_refusal(status, reply):
     outcome = decode(status, reply)
-    assert (outcome.finish, outcome.text, outcome.refusal) == (Finish.REFUSAL, None, "Blocked")
+    assert (outcome.message.finish, outcome.message.text, outcome.refusal) == (
+        Finish.REFUSAL,
+        None,
+        "Blocked",
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@ import pickle
 import genai_prices
 import pytest
 
+from benchlock.core.message import Usage
 from benchlock.errors import BenchlockError
-from benchlock.providers import PROVIDERS, Usage
+from benchlock.providers import PROVIDERS
 from benchlock.providers.prices import listed_rates, stated_rates
 
 

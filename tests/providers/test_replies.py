@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 from support.vendor_replies import ARGUMENTS, REPLIES, as_bytes, chat
 
-from benchlock.providers import PROVIDERS, Completion, Failure, Fault, Finish, ToolCall, Usage
+from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
+from benchlock.providers import PROVIDERS, Failure, Fault
 from benchlock.providers.decoding import MAX_NESTING
 
 every_provider = pytest.mark.parametrize("name", PROVIDERS)
@@ -35,14 +36,13 @@ def candidate(reason):
 @every_provider
 def test_every_spelling_gives_the_same_completion(name):
     outcome = decode(name, REPLIES[name])
-    assert replace(outcome, native=None, reported={}) == Completion(
-        text="42",
-        finish=Finish.TOOL_CALLS,
-        reasoning="hmm",
-        tool_calls=(ToolCall("call_1", "shell", json.dumps(ARGUMENTS)),),
-        usage=Usage(100, 30, 60, None if name == "gemini" else 10, 20),
-        served_model="scripted-1",
+    assert replace(outcome.message, native=None) == Message(
+        "assistant",
+        (Reasoning("hmm"), Text("42"), ToolCall("call_1", "shell", json.dumps(ARGUMENTS))),
+        Finish.TOOL_CALLS,
+        Usage(100, 30, 60, None if name == "gemini" else 10, 20),
     )
+    assert (outcome.served_model, outcome.refusal) == ("scripted-1", None)
     assert list(outcome.reported.values()) in (["default"], ["standard"])
 
 
@@ -74,7 +74,11 @@ def test_every_spelling_gives_the_same_completion(name):
 )
 def test_the_models_own_failures_are_completions_with_no_text(name, reply, finish):
     outcome = decode(name, reply)
-    assert (outcome.finish, outcome.text, outcome.tool_calls) == (finish, None, ())
+    assert (outcome.message.finish, outcome.message.text, outcome.message.tool_calls) == (
+        finish,
+        None,
+        (),
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,22 +120,22 @@ def test_a_failure_inside_200_is_never_an_answer(name, reply, fault):
 )
 def test_reasoning_stays_out_of_the_text(content, text, reasoning):
     outcome = decode("openai", chat(content))
-    assert (outcome.text, outcome.reasoning) == (text, reasoning)
+    assert (outcome.message.text, outcome.message.reasoning) == (text, reasoning)
 
 
 def test_commentary_is_no_part_of_the_answer_that_follows_it():
     aside = said("Let me see.", phase="commentary")
     outcome = decode("openai-responses", response(aside, said("42", phase="final_answer")))
-    assert (outcome.text, outcome.reasoning) == ("42", "Let me see.")
-    assert decode("openai-responses", response(aside)).text == "Let me see."
+    assert (outcome.message.text, outcome.message.reasoning) == ("42", "Let me see.")
+    assert decode("openai-responses", response(aside)).message.text == "Let me see."
 
 
 @pytest.mark.parametrize("arguments", ['{}""', "", "[1]", "null", '{"a":1'])
 def test_broken_tool_arguments_are_kept_raw(arguments):
     call = {"id": "c", "function": {"name": "shell", "arguments": arguments}}
     outcome = decode("openai", chat(None, tool_calls=[call]))
-    assert outcome.tool_calls == (ToolCall("c", "shell", arguments),)
-    assert outcome.finish is Finish.TOOL_CALLS
+    assert outcome.message.tool_calls == (ToolCall("c", "shell", arguments),)
+    assert outcome.message.finish is Finish.TOOL_CALLS
 
 
 @pytest.mark.parametrize(
@@ -151,27 +155,27 @@ def test_broken_tool_arguments_are_kept_raw(arguments):
     ],
 )
 def test_usage_is_what_the_reply_states_and_otherwise_unknown(usage, expected):
-    assert decode("openai", chat("42", usage=usage)).usage == expected
+    assert decode("openai", chat("42", usage=usage)).message.usage == expected
 
 
 def test_gemini_leaves_out_a_count_of_zero():
     usage = {"promptTokenCount": 5, "thoughtsTokenCount": 9, "totalTokenCount": 14}
     outcome = decode("gemini", candidate("MAX_TOKENS") | {"usageMetadata": usage})
-    assert outcome.usage == Usage(5, 9, reasoning_tokens=9)
+    assert outcome.message.usage == Usage(5, 9, reasoning_tokens=9)
 
 
 def test_text_is_cleaned_and_the_native_turn_is_not():
     outcome = decode("openai", chat("a\ud83d\0\U0001f600"))
-    assert outcome.text == "a\ufffd\ufffd\U0001f600"
-    assert outcome.native["content"] == "a\ud83d\0\U0001f600"
-    assert decode("openai", as_bytes(chat("a?")).replace(b"?", b"\xe2")).text == "a\ufffd"
+    assert outcome.message.text == "a\ufffd\ufffd\U0001f600"
+    assert outcome.message.native["content"] == "a\ud83d\0\U0001f600"
+    assert decode("openai", as_bytes(chat("a?")).replace(b"?", b"\xe2")).message.text == "a\ufffd"
 
 
 def test_nesting_has_a_stated_limit():
     def nested(depth):
         return as_bytes(chat("42"))[:-1] + b', "x": ' + b"[" * depth + b"]" * depth + b"}"
 
-    assert decode("openai", nested(MAX_NESTING - 1)).text == "42"
+    assert decode("openai", nested(MAX_NESTING - 1)).message.text == "42"
     assert decode("openai", nested(MAX_NESTING)).fault is Fault.BAD_REPLY
 
 
@@ -218,8 +222,13 @@ def test_no_value_of_the_wrong_type_raises_or_gets_through(name, status):
         if isinstance(outcome, Failure):
             assert outcome.message.isprintable()
             continue
-        texts = [outcome.text, outcome.reasoning, outcome.served_model, *outcome.reported.values()]
-        texts += [part for c in outcome.tool_calls for part in (c.id, c.name, c.arguments)]
+        texts = [
+            outcome.message.text,
+            outcome.message.reasoning,
+            outcome.served_model,
+            *outcome.reported.values(),
+        ]
+        texts += [part for c in outcome.message.tool_calls for part in (c.id, c.name, c.arguments)]
         assert all(text is None or b"\0" not in text.encode() for text in texts)
 
 

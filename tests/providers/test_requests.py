@@ -16,8 +16,9 @@ from openai.types.responses import Response, response_create_params
 from pydantic import TypeAdapter
 from support.vendor_replies import REPLIES, as_bytes
 
+from benchlock.core.message import Message, Tool, ToolResult
 from benchlock.errors import BenchlockError
-from benchlock.providers import PROVIDERS, Completion, Finish, Request, Tool, ToolResult
+from benchlock.providers import PROVIDERS, Request
 
 SCHEMA = {
     "type": "object",
@@ -50,7 +51,7 @@ REPLY_TYPES = {
     "anthropic": anthropic.types.Message,
     "gemini": genai.GenerateContentResponse,
 }
-PLAIN = Request(model="scripted-1", system=None, turns=["Why?"], generation={"max_tokens": 77})
+PLAIN = Request(model="scripted-1", messages=[Message.user("Why?")], generation={"max_tokens": 77})
 VENDOR_FILES = [
     "openai",
     "openai-responses",
@@ -90,11 +91,19 @@ def assert_sdk_accepts(name, body):
 
 def full_request(name, reply):
     completion = PROVIDERS[name].decode(200, as_bytes(reply))
-    results = [ToolResult(call, "no such folder", is_error=True) for call in completion.tool_calls]
+    results = [
+        ToolResult(call, "no such folder", is_error=True) for call in completion.message.tool_calls
+    ]
     return Request(
         model="scripted-1",
-        system="Be brief.",
-        turns=["Why?", completion, results, Completion(text="So.", finish=Finish.STOP), "And?"],
+        messages=[
+            Message.system("Be brief."),
+            Message.user("Why?"),
+            completion.message,
+            Message.tool(*results),
+            Message.assistant("So."),
+            Message.user("And?"),
+        ],
         generation={key: value for key, value in SETTINGS.items() if key not in LACKS[name]},
         schema=SCHEMA,
         tools=[Tool("shell", "Run a command.", SCHEMA)],

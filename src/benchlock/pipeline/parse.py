@@ -32,7 +32,7 @@ def parse(roster: Roster) -> None:
         for entrant in roster.entrants:
             grader, reader = GuardedGrader(entrant.judge.scoring.method), _RunReader(entrant)
             if run := entrant.run:
-                for name in roster.recorded.segments[run.id]:
+                for name in entrant.segments:
                     reader.add(store.segment(run, store.folder / run.folder / name))
                 spend.add(reader.spend())
             is_code = entrant.is_baseline and not run
@@ -95,7 +95,7 @@ class _RunReader:
         reply = (
             self._provider.decode(http_status, response) if self._provider and response else None
         )
-        return reply.text if isinstance(reply, Completion) else None, finish, None, None
+        return reply.message.text if isinstance(reply, Completion) else None, finish, None, None
 
     def replies(self) -> Iterator[Reply]:
         entrant = self._entrant

@@ -6,23 +6,12 @@ imported only by those who use them.
 
 from collections.abc import Mapping
 
+from benchlock.core.message import Finish
 from benchlock.providers.anthropic import Anthropic
 from benchlock.providers.chat import ChatCompletions
 from benchlock.providers.gemini import Gemini
 from benchlock.providers.responses import Responses
-from benchlock.providers.wire import (
-    Completion,
-    Failure,
-    Fault,
-    Finish,
-    Provider,
-    Request,
-    Tool,
-    ToolCall,
-    ToolResult,
-    Turn,
-    Usage,
-)
+from benchlock.providers.wire import Completion, Failure, Fault, Provider, Request
 
 PROVIDERS: Mapping[str, Provider] = {
     "openai": ChatCompletions(),
@@ -31,17 +20,4 @@ PROVIDERS: Mapping[str, Provider] = {
     "gemini": Gemini(),
 }
 
-__all__ = [
-    "PROVIDERS",
-    "Completion",
-    "Failure",
-    "Fault",
-    "Finish",
-    "Provider",
-    "Request",
-    "Tool",
-    "ToolCall",
-    "ToolResult",
-    "Turn",
-    "Usage",
-]
+__all__ = ["PROVIDERS", "Completion", "Failure", "Fault", "Finish", "Provider", "Request"]

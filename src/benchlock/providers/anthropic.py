@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from benchlock.core.message import Finish, Message, ToolResult, Usage
 from benchlock.providers import decoding as read
-from benchlock.providers.encoding import Json, put, spell, with_extras, without
+from benchlock.providers.encoding import Json, put, spell, system_text, with_extras, without
 from benchlock.providers.failures import decode_with
 from benchlock.providers.urls import endpoint
-from benchlock.providers.wire import Completion, Failure, Fault, Finish, Request, Turn, Usage
+from benchlock.providers.wire import Completion, Failure, Fault, Request
 
 API_VERSION = "2026-10-21"
 
@@ -40,11 +41,11 @@ class Anthropic:
     def encode(self, request: Request) -> Json:
         body = {
             "model": request.model,
-            "messages": [_message(turn) for turn in request.turns],
+            "messages": [_message(turn) for turn in request.messages if turn.role != "system"],
             **spell(request.generation, _FIELDS, "Anthropic's API"),
         }
-        if request.system is not None:
-            body["system"] = request.system
+        if system := system_text(request.messages):
+            body["system"] = system
         if request.schema is not None:
             put(body, "output_config.format", {"type": "json_schema", "schema": request.schema})
         if request.tools:
@@ -61,11 +62,9 @@ class Anthropic:
         return decode_with(_completion, status, body)
 
 
-def _message(turn: Turn) -> Json:
-    if isinstance(turn, str):
-        return {"role": "user", "content": turn}
-    if isinstance(turn, Completion):
-        return {"role": "assistant", "content": turn.native or turn.text or ""}
+def _message(turn: Message) -> Json:
+    if turn.role != "tool":
+        return {"role": turn.role, "content": turn.native or turn.text or ""}
     results = [
         {
             "type": "tool_result",
@@ -73,7 +72,7 @@ def _message(turn: Turn) -> Json:
             "content": result.content,
             "is_error": result.is_error,
         }
-        for result in turn
+        for result in turn.parts_of(ToolResult)
     ]
     return {"role": "user", "content": results}
 
@@ -87,10 +86,8 @@ def _completion(reply: Json) -> Completion | Failure:
     stated = _FINISHES.get(reason, Finish.OTHER)
     # Output that failed schema enforcement is to be discarded, and its tools never run.
     usable = [] if stated is Finish.BAD_OUTPUT else blocks
-    text, reasoning = read.split_reasoning(
-        read.joined(block.get("text") for block in usable if block.get("type") == "text"),
-        read.joined((block.get("thinking") for block in blocks), "\n\n"),
-    )
+    text = read.joined(block.get("text") for block in usable if block.get("type") == "text")
+    reasoning = read.joined((block.get("thinking") for block in blocks), "\n\n")
     calls = tuple(
         read.tool_call(block.get("id"), block.get("name"), block.get("input"))
         for block in usable
@@ -99,15 +96,10 @@ def _completion(reply: Json) -> Completion | Failure:
     details = read.mapping(reply.get("stop_details")) if stated is Finish.REFUSAL else {}
     usage = read.mapping(reply.get("usage"))
     return Completion(
-        text=text,
-        finish=read.finish_given(stated, calls),
-        reasoning=reasoning,
+        read.turn(text, reasoning, calls, stated, _usage(usage), blocks),
         refusal=read.joined((details.get("category"), details.get("explanation")), ": "),
-        tool_calls=calls,
-        usage=_usage(usage),
         served_model=read.string(reply.get("model")),
         reported=read.strings(usage, "service_tier", "speed"),
-        native=blocks,
     )
 
 

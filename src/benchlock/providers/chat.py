@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from benchlock.core.message import Finish, ToolCall, ToolResult, Usage
 from benchlock.errors import BenchlockError
 from benchlock.providers import decoding as read
 from benchlock.providers.encoding import Json, bearer, spell, with_extras, without
 from benchlock.providers.failures import decode_with, explain
 from benchlock.providers.urls import endpoint
-from benchlock.providers.wire import Completion, Failure, Fault, Finish, Request, ToolCall, Usage
+from benchlock.providers.wire import Completion, Failure, Fault, Request
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 
@@ -61,17 +62,11 @@ class ChatCompletions:
 
 
 def _messages(request: Request) -> Iterator[Json]:
-    if request.system is not None:
-        yield {"role": "system", "content": request.system}
-    for turn in request.turns:
-        if isinstance(turn, str):
-            yield {"role": "user", "content": turn}
-        elif isinstance(turn, Completion):
-            yield {"role": "assistant", **(turn.native or {"content": turn.text or ""})}
-        else:
-            for result in turn:
-                call_id = result.call.id or ""
-                yield {"role": "tool", "tool_call_id": call_id, "content": result.content}
+    for turn in request.messages:
+        if turn.role != "tool":
+            yield {"role": turn.role, **(turn.native or {"content": turn.text or ""})}
+        for result in turn.parts_of(ToolResult):
+            yield {"role": "tool", "tool_call_id": result.call.id or "", "content": result.content}
 
 
 def _completion(reply: Json) -> Completion | Failure:
@@ -92,21 +87,14 @@ def _completion(reply: Json) -> Completion | Failure:
         content = read.joined(p.get("text") for p in parts if p.get("type", "text") == "text")
     elif content is not None and type(content) is not str:
         return Failure(Fault.BAD_REPLY, "the message's content is not text")
-    text, reasoning = read.split_reasoning(
-        read.string(content),
-        read.string(message.get("reasoning_content") or message.get("reasoning")),
-    )
+    reasoning = read.string(message.get("reasoning_content") or message.get("reasoning"))
+    stated = Finish.REFUSAL if refusal else stated
     calls = tuple(map(_tool_call, read.mappings(message.get("tool_calls"))))
     return Completion(
-        text=text,
-        finish=Finish.REFUSAL if refusal else read.finish_given(stated, calls),
-        reasoning=reasoning,
+        read.turn(read.string(content), reasoning, calls, stated, usage, message or None),
         refusal=refusal,
-        tool_calls=calls,
-        usage=usage,
         served_model=read.string(reply.get("model")),
         reported=read.strings(reply, "system_fingerprint", "service_tier", "provider"),
-        native=message or None,
     )
 
 
@@ -115,7 +103,7 @@ def _interrupted(choice: Json, usage: Usage) -> Completion | Failure:
     outcome = explain(200, {"error": choice.get("error") or "generation was broken off"})
     if isinstance(outcome, Failure):
         return replace(outcome, fault=Fault.SERVER)
-    return replace(outcome, usage=usage)
+    return replace(outcome, message=replace(outcome.message, usage=usage))
 
 
 def _tool_call(call: Json) -> ToolCall:

@@ -1,25 +1,23 @@
 """One model's HTTP endpoint: bytes out, and an account of what came back."""
 
+import math
 import re
 import ssl
+import threading
 import time
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-import requests
 import urllib3
-from requests.adapters import HTTPAdapter
 
 from benchlock.errors import BenchlockError
-from benchlock.providers.deadline import attempt, enforce_on
 from benchlock.providers.policy import retry_after_s
-from benchlock.providers.urls import is_loopback
+from benchlock.providers.transport import Line, route
 from benchlock.providers.wire import Completion, Failure, Fault, Provider
 
 MAX_REPLY_BYTES = 16 * 2**20
 _CHUNK_BYTES = 2**16
-# Sockets open only as calls need them, so this need only exceed any real concurrency.
-_POOL_SIZE = 1024
+_WATCH_S = 0.1
 # A shorter key is a placeholder such as "none", which a model may well write in an answer.
 _MIN_SECRET_CHARS = 8
 _HEADERS = {
@@ -52,45 +50,50 @@ class Connection:
     ) -> None:
         self._provider = provider
         self._timeout_s = timeout_s
-        # Connecting and the TLS handshake each get this long, which keeps both in the deadline.
-        self._timeout = urllib3.Timeout(connect=timeout_s / 2, read=timeout_s)
         key = _checked_key(key)
         self._echo = _echo_pattern(key) if key else None
         self._key_is_secret = len(key) >= _MIN_SECRET_CHARS
         self._headers = _HEADERS | provider.headers(key or None)
-        self._pool, self._target = _open_pool(provider.url(base_url, model))
+        self._route = route(provider.url(base_url, model))
+        self._lines = [Line(*self._route)]
+        self._idle, self._closed = self._lines.copy(), threading.Event()
         self._host = re.compile(rf"(?<![\w.-]){re.escape(urlsplit(base_url).hostname or '')}\b")
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def post(self, body: bytes) -> Exchange:
         """Network trouble comes back as a Failure, never as an exception."""
-        started = time.monotonic()
-        attempt.begin(self._timeout_s)
+        started, line = time.monotonic(), self._free_line()
         status = reply = None
         try:
-            response = self._pool.urlopen(
-                "POST",
-                self._target,
-                body,
-                self._headers,
-                retries=False,
-                redirect=False,
-                assert_same_host=False,
-                timeout=self._timeout,
-                preload_content=False,
-            )
-            status = response.status
-            reply = _read(response)
+            response = line.send(body, self._headers, self._timeout_s).raw
+            status, reply = response.status, _read(response, line)
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
-            outcome: Completion | Failure = self._network_failure(error)
+            outcome: Completion | Failure = self._network_failure(error, line)
         else:
             if reply is None:
                 outcome = Failure(Fault.TOO_LARGE, f"the reply is over {MAX_REPLY_BYTES >> 20} MiB")
             else:
                 reply, outcome = self._decode(response, reply)
+        line.deadline = math.inf
+        self._idle.append(line)
         return Exchange(status, reply, outcome, round((time.monotonic() - started) * 1000))
 
     def close(self) -> None:
-        self._pool.close()
+        self._closed.set()
+        for line in self._lines:
+            line.adapter.close()
+
+    def _free_line(self) -> Line:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            self._lines.append(line := Line(*self._route))
+            return line
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_WATCH_S):
+            for line in self._lines:
+                line.cut_if_late()
 
     def _decode(
         self, response: urllib3.BaseHTTPResponse, reply: bytes
@@ -108,11 +111,11 @@ class Connection:
                 outcome = Failure(fault, outcome.message, wait)
         return reply, outcome
 
-    def _network_failure(self, error: Exception) -> Failure:
+    def _network_failure(self, error: Exception, line: Line) -> Failure:
         """In our own words, since the libraries' messages hold hosts and headers."""
-        if not attempt.connected:
+        if not line.socket:
             return Failure(Fault.UNREACHABLE, _why_unreachable(error))
-        if time.monotonic() >= attempt.deadline:
+        if time.monotonic() >= line.deadline:
             return Failure(Fault.TIMEOUT, f"no complete reply within {self._timeout_s:g} s")
         if isinstance(error, urllib3.exceptions.DecodeError):
             return Failure(Fault.BAD_REPLY, "the reply could not be decompressed")
@@ -140,42 +143,7 @@ def _echo_pattern(key: str) -> re.Pattern[bytes]:
     return re.compile(pattern.encode())
 
 
-def _open_pool(url: str) -> tuple[urllib3.HTTPConnectionPool, str]:
-    """A pool and a request target, with the proxy and the CAs that requests would choose.
-
-    requests works all this out anew for every call, which costs more than the call itself.
-    """
-    request = _prepared(url)
-    with requests.Session() as session:
-        found = session.merge_environment_settings(request.url, {}, None, None, None)
-    # A proxy's loopback is not this machine's.
-    proxies = {} if is_loopback(url) else found["proxies"]
-    adapter = HTTPAdapter(pool_maxsize=_POOL_SIZE)
-    try:
-        pool = adapter.get_connection_with_tls_context(request, found["verify"], proxies)
-        adapter.cert_verify(pool, url, found["verify"], None)  # type: ignore[no-untyped-call]
-    except ValueError:
-        raise BenchlockError("the proxy is unusable: check HTTPS_PROXY and HTTP_PROXY") from None
-    except OSError:
-        raise BenchlockError("the CA bundle is missing: check REQUESTS_CA_BUNDLE") from None
-    assert isinstance(pool, urllib3.HTTPConnectionPool)
-    enforce_on(pool)
-    return pool, adapter.request_url(request, proxies)
-
-
-def _prepared(url: str) -> requests.PreparedRequest:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and "@" not in parts.netloc:
-            return requests.Request("POST", url).prepare()
-    except ValueError:
-        pass
-    raise BenchlockError(
-        "`base_url` must be an http:// or https:// address with no user name or password in it"
-    )
-
-
-def _read(response: urllib3.BaseHTTPResponse) -> bytes | None:
+def _read(response: urllib3.BaseHTTPResponse, line: Line) -> bytes | None:
     """The decompressed body, or None as soon as it is too large."""
     body = bytearray()
     try:
@@ -183,6 +151,9 @@ def _read(response: urllib3.BaseHTTPResponse) -> bytes | None:
             body += chunk
             if len(body) > MAX_REPLY_BYTES:
                 return None
+        # A line that was cut looks like a server that hung up at the end of its reply.
+        if time.monotonic() >= line.deadline:
+            raise TimeoutError
         return bytes(body)
     finally:
         # A reply read to its end has given its socket back already; any other's is dropped.
@@ -190,7 +161,8 @@ def _read(response: urllib3.BaseHTTPResponse) -> bytes | None:
         response.release_conn()
 
 
-def _why_unreachable(error: Exception) -> str:
+def _why_unreachable(wrapped: Exception) -> str:
+    error = getattr(wrapped.__context__, "reason", None)
     if isinstance(error, urllib3.exceptions.ProxyError):
         return "could not connect through the proxy"
     if isinstance(error, urllib3.exceptions.NameResolutionError):

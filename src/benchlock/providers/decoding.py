@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
 from benchlock.providers.encoding import Json
-from benchlock.providers.wire import Finish, ToolCall
 
 MAX_NESTING = 100
 # Far above any real count or cost, and low enough for sums to fit a table's integers.
@@ -82,11 +82,22 @@ def tool_call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
     return ToolCall(string(call_id), string(name) or "", string(written) or "")
 
 
-def finish_given(stated: Finish, calls: Sequence[ToolCall]) -> Finish:
-    """Servers disagree on how a turn with tool calls ends, so the calls themselves decide."""
+def turn(
+    text: str | None,
+    thought: str | None,
+    calls: Sequence[ToolCall],
+    stated: Finish,
+    usage: Usage,
+    native: Any,
+) -> Message:
+    text, thought = split_reasoning(text, thought)
+    parts = (*([Reasoning(thought)] if thought else ()), *([Text(text)] if text else ()), *calls)
+    # Servers disagree on how a turn with tool calls ends, so the calls themselves decide.
     if calls and stated in (Finish.STOP, Finish.OTHER):
-        return Finish.TOOL_CALLS
-    return Finish.BAD_OUTPUT if stated is Finish.TOOL_CALLS and not calls else stated
+        stated = Finish.TOOL_CALLS
+    elif stated is Finish.TOOL_CALLS and not calls:
+        stated = Finish.BAD_OUTPUT
+    return Message("assistant", parts, stated, usage, native)
 
 
 def split_reasoning(text: str | None, reasoning: str | None) -> tuple[str | None, str | None]:

@@ -1,8 +1,9 @@
-"""The part of a request that all providers build alike: its settings."""
+"""The part of a request that all providers build alike: its settings and system text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from benchlock.core.message import Message
 from benchlock.errors import BenchlockError
 
 Json = dict[str, Any]
@@ -17,6 +18,10 @@ _RESERVED = {
     "stream",
     "background",
 }
+
+
+def system_text(messages: Sequence[Message]) -> str:
+    return "\n\n".join(message.text or "" for message in messages if message.role == "system")
 
 
 def spell(generation: Mapping[str, Any], fields: Mapping[str, str], api: str) -> Json:

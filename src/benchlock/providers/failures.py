@@ -6,10 +6,11 @@ Gateways pass on the errors of the vendors behind them, so all providers share o
 import re
 from collections.abc import Callable
 
+from benchlock.core.message import Finish, Message
 from benchlock.providers.decoding import count, first, joined, mapping, mappings, parse, string
 from benchlock.providers.encoding import Json
 from benchlock.providers.policy import retry_info_s
-from benchlock.providers.wire import Completion, Failure, Fault, Finish
+from benchlock.providers.wire import Completion, Failure, Fault
 
 MAX_QUOTE_CHARS = 300
 _MAX_READ_CHARS = 4000
@@ -116,7 +117,7 @@ def explain(status: int, reply: Json) -> Completion | Failure:
     meant = status if status >= 300 else count(error.get("code")) or 500
 
     if _is_block(meant, error, labels, wording):
-        return Completion(text=None, finish=Finish.REFUSAL, refusal=quote(said) or None)
+        return Completion(Message("assistant", (), Finish.REFUSAL), refusal=quote(said) or None)
     fault = _fault(meant, error, labels, wording)
     message = f"HTTP {status}" if status >= 300 else f"an error inside HTTP {status}"
     if detail := quote(said or ", ".join(labels)):

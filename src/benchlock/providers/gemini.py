@@ -4,20 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+from benchlock.core.message import Finish, Message, ToolResult, Usage
 from benchlock.providers import decoding as read
-from benchlock.providers.encoding import Json, put, spell, with_extras, without
+from benchlock.providers.encoding import Json, put, spell, system_text, with_extras, without
 from benchlock.providers.failures import decode_with
 from benchlock.providers.urls import endpoint
-from benchlock.providers.wire import (
-    Completion,
-    Failure,
-    Fault,
-    Finish,
-    Request,
-    ToolResult,
-    Turn,
-    Usage,
-)
+from benchlock.providers.wire import Completion, Failure, Fault, Request
 
 _FIELDS = {
     "max_tokens": "generationConfig.maxOutputTokens",
@@ -74,11 +66,11 @@ class Gemini:
         if "reasoning_effort" in generation:
             generation["reasoning_effort"] = str(generation["reasoning_effort"]).upper()
         body = {
-            "contents": [_content(turn) for turn in request.turns],
+            "contents": [_content(turn) for turn in request.messages if turn.role != "system"],
             **spell(generation, _FIELDS, "Gemini's API"),
         }
-        if request.system is not None:
-            body["systemInstruction"] = {"parts": [{"text": request.system}]}
+        if system := system_text(request.messages):
+            body["systemInstruction"] = {"parts": [{"text": system}]}
         if request.schema is not None:
             put(body, "generationConfig.responseMimeType", "application/json")
             put(body, "generationConfig.responseJsonSchema", request.schema)
@@ -97,12 +89,10 @@ class Gemini:
         return decode_with(_completion, status, body)
 
 
-def _content(turn: Turn) -> Json:
-    if isinstance(turn, str):
-        return {"role": "user", "parts": [{"text": turn}]}
-    if isinstance(turn, Completion):
-        return {"role": "model", "parts": turn.native or [{"text": turn.text or ""}]}
-    return {"role": "user", "parts": [{"functionResponse": _response(result)} for result in turn]}
+def _content(turn: Message) -> Json:
+    results = [{"functionResponse": _response(result)} for result in turn.parts_of(ToolResult)]
+    parts = turn.native or results or [{"text": turn.text or ""}]
+    return {"role": "model" if turn.role == "assistant" else "user", "parts": parts}
 
 
 def _response(result: ToolResult) -> Json:
@@ -122,25 +112,18 @@ def _completion(reply: Json) -> Completion | Failure:
         return Failure(Fault.BAD_REPLY, "the reply holds no candidate")
 
     stated = Finish.REFUSAL if block else _FINISHES.get(reason, Finish.OTHER)
-    text, reasoning = read.split_reasoning(
-        read.joined(part.get("text") for part in parts if not part.get("thought")),
-        read.joined((part.get("text") for part in parts if part.get("thought")), "\n\n"),
-    )
+    text = read.joined(part.get("text") for part in parts if not part.get("thought"))
+    reasoning = read.joined((part.get("text") for part in parts if part.get("thought")), "\n\n")
     calls = tuple(
         read.tool_call(call.get("id"), call.get("name"), call.get("args", {}))
         for call in read.mappings([part.get("functionCall") for part in parts])
     )
     usage = read.mapping(reply.get("usageMetadata"))
     return Completion(
-        text=text,
-        finish=read.finish_given(stated, calls),
-        reasoning=reasoning,
+        read.turn(text, reasoning, calls, stated, _usage(usage), parts),
         refusal=(block or reason) if stated is Finish.REFUSAL else None,
-        tool_calls=calls,
-        usage=_usage(usage),
         served_model=read.string(reply.get("modelVersion")),
         reported=read.strings(usage, "serviceTier"),
-        native=parts,
     )
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from benchlock.core.message import Usage
 from benchlock.errors import BenchlockError
 from benchlock.providers.urls import is_loopback
-from benchlock.providers.wire import Usage
 
 _MILLION = 1_000_000
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from benchlock.core.message import Finish, ToolResult, Usage
 from benchlock.providers import decoding as read
-from benchlock.providers.encoding import Json, bearer, put, spell, with_extras, without
+from benchlock.providers.encoding import Json, bearer, put, spell, system_text, with_extras, without
 from benchlock.providers.failures import decode_with
 from benchlock.providers.urls import endpoint
-from benchlock.providers.wire import Completion, Failure, Fault, Finish, Request, Usage
+from benchlock.providers.wire import Completion, Failure, Fault, Request
 
 _FIELDS = {
     "max_tokens": "max_output_tokens",
@@ -38,8 +39,8 @@ class Responses:
             "input": list(_items(request)),
             **spell(request.generation, _FIELDS, "OpenAI's Responses API"),
         }
-        if request.system is not None:
-            body["instructions"] = request.system
+        if system := system_text(request.messages):
+            body["instructions"] = system
         if request.schema is not None:
             schema = {"name": "answer", "schema": request.schema, "strict": True}
             put(body, "text.format", {"type": "json_schema", **schema})
@@ -65,15 +66,12 @@ class Responses:
 
 
 def _items(request: Request) -> Iterator[Json]:
-    for turn in request.turns:
-        if isinstance(turn, str):
-            yield {"role": "user", "content": turn}
-        elif isinstance(turn, Completion):
-            yield from turn.native or [{"role": "assistant", "content": turn.text or ""}]
-        else:
-            for result in turn:
-                call_id = result.call.id or ""
-                yield {"type": "function_call_output", "call_id": call_id, "output": result.content}
+    for turn in request.messages:
+        if turn.role in ("user", "assistant"):
+            yield from turn.native or [{"role": turn.role, "content": turn.text or ""}]
+        for result in turn.parts_of(ToolResult):
+            call_id = result.call.id or ""
+            yield {"type": "function_call_output", "call_id": call_id, "output": result.content}
 
 
 def _completion(reply: Json) -> Completion | Failure:
@@ -90,10 +88,8 @@ def _completion(reply: Json) -> Completion | Failure:
     if answers:
         # What the model says on its way to an answer is no part of that answer.
         thoughts += [item for item in messages if item.get("phase") == "commentary"]
-    text, reasoning = read.split_reasoning(
-        read.joined(_parts(answers or messages, "text")),
-        read.joined(_parts(thoughts, "text"), "\n\n"),
-    )
+    text = read.joined(_parts(answers or messages, "text"))
+    reasoning = read.joined(_parts(thoughts, "text"), "\n\n")
     refusal = read.joined(_parts(messages, "refusal"))
     calls = tuple(
         read.tool_call(item.get("call_id"), item.get("name"), item.get("arguments", ""))
@@ -104,16 +100,12 @@ def _completion(reply: Json) -> Completion | Failure:
     if status == "incomplete":
         reason = read.string(read.mapping(reply.get("incomplete_details")).get("reason"))
         stated = _INCOMPLETE.get(reason, Finish.OTHER)
+    usage = _usage(read.mapping(reply.get("usage")))
     return Completion(
-        text=text,
-        finish=Finish.REFUSAL if refusal else read.finish_given(stated, calls),
-        reasoning=reasoning,
+        read.turn(text, reasoning, calls, Finish.REFUSAL if refusal else stated, usage, items),
         refusal=refusal,
-        tool_calls=calls,
-        usage=_usage(read.mapping(reply.get("usage"))),
         served_model=read.string(reply.get("model")),
         reported=_reported(reply),
-        native=items,
     )
 
 

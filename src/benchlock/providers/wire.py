@@ -1,18 +1,11 @@
 """What every provider is asked and what it gives back, free of any vendor's spelling."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
-
-class Finish(StrEnum):
-    STOP = "stop"
-    TOOL_CALLS = "tool_calls"
-    LENGTH = "length"
-    REFUSAL = "refusal"
-    BAD_OUTPUT = "bad_output"
-    OTHER = "other"
+from benchlock.core.message import Message, Tool
 
 
 class Fault(StrEnum):
@@ -34,56 +27,16 @@ class Fault(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Tool:
-    name: str
-    description: str
-    parameters: Mapping[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    id: str | None
-    name: str
-    arguments: str
-    """As the model wrote them, so not always valid JSON."""
-
-
-@dataclass(frozen=True, slots=True)
-class ToolResult:
-    call: ToolCall
-    content: str
-    is_error: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    """Input includes cached tokens, and output includes reasoning. Unknown is None."""
-
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    reasoning_tokens: int | None = None
-    cost_usd: float | None = None
-    """Only where the reply itself states it."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class Completion:
     """The model answered, well or badly. Its strings are clean: no lone surrogate and no NUL."""
 
-    text: str | None
-    finish: Finish
-    reasoning: str | None = None
+    message: Message
+    _: KW_ONLY
     refusal: str | None = None
-    """The reason given for a refusal or a block. It is no answer, so it stays out of `text`."""
-    tool_calls: Sequence[ToolCall] = ()
-    usage: Usage = Usage()
+    """The reason given for a refusal or a block. It is no answer, so it is not in the message."""
     served_model: str | None = None
     reported: Mapping[str, Any] = field(default_factory=dict)
     """What the server said of how it ran the call, such as its fingerprint or service tier."""
-    native: Any = None
-    """The assistant's turn as received. Vendors sign it, so it is replayed untouched."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,15 +48,10 @@ class Failure:
     retry_after_s: float | None = None
 
 
-Turn = str | Completion | Sequence[ToolResult]
-"""The user's text, the model's reply, or the results of that reply's tool calls."""
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
     model: str
-    system: str | None
-    turns: Sequence[Turn]
+    messages: Sequence[Message]
     generation: Mapping[str, Any]
     """`max_tokens`, and any of temperature, top_p, seed, stop and reasoning_effort. No nulls."""
     schema: Mapping[str, Any] | None = None

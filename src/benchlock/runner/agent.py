@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from benchlock.providers import Completion, Failure, Fault, Finish, ToolCall, ToolResult, Turn
+from benchlock.core.message import Finish, Message, ToolCall, ToolResult
+from benchlock.providers import Failure, Fault
 from benchlock.runner.calls import Caller, Try
 from benchlock.runner.prompting import SHELL
 from benchlock.sandbox import WreckedSandboxError
@@ -27,15 +28,16 @@ _ENDINGS = {Finish.LENGTH: "cut_off", Finish.REFUSAL: "refusal", Finish.BAD_OUTP
 def converse(caller: Caller, trial: Try, bench: Workbench, redact: Redact) -> Trace | Failure:
     """The trace of a trial that the model had its chance at, or the failure that lost it."""
     prompter = caller.prompter
-    later: list[Turn] = []
+    later: list[Message] = []
     turns: list[Json] = []
     for number in range(1, prompter.max_turns(trial.scenario) + 1):
         began = time.monotonic()
-        reply = caller.ask(trial, prompter.body(trial.scenario, later), number)
-        if isinstance(reply, Failure):
+        outcome = caller.ask(trial, prompter.body(trial.scenario, later), number)
+        if isinstance(outcome, Failure):
             # A task that fitted at first was outgrown by the agent's own doing.
-            outgrown = reply.fault is Fault.CONTEXT and turns
-            return _trace(turns, "out_of_context", bench, redact) if outgrown else reply
+            outgrown = outcome.fault is Fault.CONTEXT and turns
+            return _trace(turns, "out_of_context", bench, redact) if outgrown else outcome
+        reply = outcome.message
         turn = _turn(reply, time.monotonic() - began)
         turns.append(turn)
         # Half a command can do harm, so nothing in an unfinished reply is run.
@@ -46,12 +48,12 @@ def converse(caller: Caller, trial: Try, bench: Workbench, redact: Redact) -> Tr
                 _obey(call, index, bench, redact) for index, call in enumerate(reply.tool_calls)
             ]
             results = zip(reply.tool_calls, turn["commands"], strict=True)
-            feedback: Turn = [
-                ToolResult(call, _told(done), "error" in done) for call, done in results
-            ]
+            feedback = Message.tool(
+                *(ToolResult(call, _told(done), "error" in done) for call, done in results)
+            )
         else:
             turn["commands"] = [_run(command, bench, redact) for command in _fenced(reply.text)]
-            feedback = "\n\n".join(map(_told, turn["commands"]))
+            feedback = Message.user("\n\n".join(map(_told, turn["commands"])))
         if not turn["commands"]:
             return _trace(turns, "finished", bench, redact)
         if any(done.get("error") == _WRECKED for done in turn["commands"]):
@@ -68,7 +70,7 @@ def play(baseline: str, bench: Workbench, redact: Redact) -> Trace:
     )
 
 
-def _turn(reply: Completion, seconds: float) -> Json:
+def _turn(reply: Message, seconds: float) -> Json:
     return {
         "text": reply.text,
         "reasoning": reply.reasoning,

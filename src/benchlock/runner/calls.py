@@ -162,10 +162,10 @@ class Caller:
             record = record._replace(fault=outcome.fault.value, message=outcome.message)
             billable = POLICY[outcome.fault].billable
             return record if billable else record._replace(cost_nanos=0, charged_nanos=0)
-        usage, cost = outcome.usage, self.endpoint.cost_nanos(outcome.usage)
+        usage, cost = outcome.message.usage, self.endpoint.cost_nanos(outcome.message.usage)
         return record._replace(
             fault=None,
-            finish_reason=outcome.finish.value,
+            finish_reason=str(outcome.message.finish),
             served_model=outcome.served_model,
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from benchlock.config.schema import Execution, ModelConfig
+from benchlock.core.message import Usage
 from benchlock.errors import BenchlockError
-from benchlock.providers import PROVIDERS, Usage
+from benchlock.providers import PROVIDERS
 from benchlock.providers.connection import Connection, proxy_base_url
 from benchlock.providers.prices import Rates, listed_rates, stated_rates
 from benchlock.tables.records import NANOS_PER_USD

@@ -7,8 +7,9 @@ from typing import Any
 from pydantic_core import to_json
 
 from benchlock.authoring import Scenario
+from benchlock.core.message import Message, Tool
 from benchlock.plan.plan import Plan
-from benchlock.providers import PROVIDERS, Request, Tool, Turn
+from benchlock.providers import PROVIDERS, Request
 from benchlock.tables.hashing import canonical_json
 
 # Published plans were run with these words. Other words would need a new format of plan.
@@ -49,7 +50,7 @@ class Prompter:
         self.max_tokens: int = self._generation["max_tokens"]
         self.has_preamble = self.uses_tools or self._schema is not None
         self.requested = canonical_json({**requested, "constrained": self._condition.constrained})
-        self.sent = canonical_json(self._provider.settings(self._encode(None, [""])))
+        self.sent = canonical_json(self._provider.settings(self._encode(None, [Message.user("")])))
 
     def system(self, scenario: Scenario) -> str | None:
         parts = [scenario.system]
@@ -64,19 +65,18 @@ class Prompter:
             return 1
         return self._plan.request.max_turns or int(scenario.task["max_turns"])
 
-    def body(self, scenario: Scenario, later_turns: Sequence[Turn] = ()) -> bytes:
-        body = self._encode(self.system(scenario), [scenario.prompt, *later_turns])
+    def body(self, scenario: Scenario, later_turns: Sequence[Message] = ()) -> bytes:
+        body = self._encode(self.system(scenario), [Message.user(scenario.prompt), *later_turns])
         try:
             return to_json(body)
         except ValueError:
             # A replayed turn may hold a lone surrogate, which only an escape can carry.
             return json.dumps(body).encode()
 
-    def _encode(self, system: str | None, turns: Sequence[Turn]) -> dict[str, Any]:
+    def _encode(self, system: str | None, turns: Sequence[Message]) -> dict[str, Any]:
         request = Request(
             model=self._model.name,
-            system=system,
-            turns=turns,
+            messages=[Message.system(system), *turns] if system else turns,
             generation=self._generation,
             schema=self._schema,
             tools=(SHELL,) if self.uses_tools else (),

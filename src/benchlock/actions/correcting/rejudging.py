@@ -7,7 +7,7 @@ from itertools import groupby
 from benchlock.authoring import Verdict
 from benchlock.pipeline.score import STOPPED
 from benchlock.plan.drift import drift
-from benchlock.plan.history import FAILED, PASSED, UNJUDGED, History
+from benchlock.plan.history import FAILED, PASSED, UNJUDGED
 from benchlock.plan.plan import Plan
 from benchlock.plan.roster import Entrant, Roster
 from benchlock.plan.runs import Purpose
@@ -76,26 +76,37 @@ def amendment_faults(roster: Roster) -> Iterator[str]:
 
 def _run_faults(roster: Roster, entrant: Entrant, replies: Sequence[Reply]) -> Iterator[str]:
     history = roster.history
-    for number, amendment in enumerate(history.amendments, start=1):
+    for amendment, *_ in history.steps():
         if (stated := amendment.replaced.get(entrant.id)) is None:
             continue
-        judge = History(history.versions[:number]).judge_of(entrant.plan)
+        before = history.before(amendment)
         # What was withheld later can no longer be judged by this version.
-        later = {trial.key for each in history.amendments[number:] for trial in each.withheld}
+        later = history.withheld.keys() - before.withheld.keys()
         # A hang that is on record is not waited for again.
         judged = [
             reply._replace(status=PENDING) if stated[place : place + 1] == STOPPED else reply
             for place, reply in enumerate(replies)
         ]
-        rebuilt = marks(roster, entrant, judged, judge)
+        rebuilt = marks(roster, entrant, judged, before.judge_of(entrant.plan))
         differing = [
             reply.scenario_id
             for reply, then, now in zip(replies, stated, rebuilt, strict=False)
-            if then not in (UNJUDGED, STOPPED, now) and reply[:3] not in later
+            if then not in (UNJUDGED, STOPPED, now)
+            and reply[:3] not in later
+            and not _has_rival_answer(roster, entrant, reply)
         ]
         if differing or len(stated) != len(replies):
             yield (
-                f"version {number - 1} of the plan does not give the verdicts that amendment "
-                f"{number} replaced, for {entrant.id}"
+                f"version {amendment.number - 1} of the plan does not give the verdicts that "
+                f"amendment {amendment.number} replaced, for {entrant.id}"
                 + (f" on scenario {differing[0]}" if differing else "")
             )
+
+
+def _has_rival_answer(roster: Roster, entrant: Entrant, reply: Reply) -> bool:
+    """A merge can bring an earlier answer from another clone, which then stands."""
+    run, store = entrant.run, roster.store
+    assert run
+    segments = (store.segment(run, store.folder / run.folder / name) for name in entrant.segments)
+    rows = (row for each in segments for row in rows_of(each, "scenario_id", "repeat", "status"))
+    return sum(row == (reply.scenario_id, reply.repeat, ANSWERED) for row in rows) > 1

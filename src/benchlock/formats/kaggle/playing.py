@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from benchlock.authoring import Scenario
+from benchlock.core.message import Message
 from benchlock.errors import IncompleteError
 from benchlock.plan.plan import Scoring
 from benchlock.providers.chat import ChatCompletions
@@ -22,7 +23,7 @@ Response = tuple[int, Mapping[str, str], bytes]
 class Execution:
     send: Callable[[Messages], Response | None]
     """Makes exactly one call. None if no reply came."""
-    show: Callable[[str, Messages, Completion], None]
+    show: Callable[[str, Messages, Message], None]
     max_calls: int
     max_attempts: int
     backoff_s: float
@@ -38,8 +39,8 @@ class Execution:
             scenario, verdicts = Scenario(**fields), []
             for reply in self._replies(messages, repeats):
                 if isinstance(reply, Completion):
-                    self.show(scenario.id, messages, reply)
-                    verdict = grader.score(grader.parse(reply.text), reply.finish, scenario)
+                    self.show(scenario.id, messages, said := reply.message)
+                    verdict = grader.score(grader.parse(said.text), said.finish, scenario)
                     verdicts.append(verdict.passed)
                 elif (lost := lost + 1) > limit:
                     raise IncompleteError(

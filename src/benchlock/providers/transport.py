@@ -1,0 +1,78 @@
+"""Sending with `requests`, under one deadline for the whole exchange.
+
+A socket's timeout starts afresh with every read, so a reply that drips never meets it. Each call
+therefore has a line to itself, which another thread can cut.
+"""
+
+import math
+import socket
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+
+from benchlock.errors import BenchlockError
+from benchlock.providers.urls import is_loopback
+
+
+def route(url: str) -> tuple[requests.PreparedRequest, Mapping[str, Any]]:
+    """The request and the environment's proxies and CAs, which cost more to find than a call."""
+    with suppress(ValueError), requests.Session() as session:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and "@" not in parts.netloc:
+            request = requests.Request("POST", url).prepare()
+            found = session.merge_environment_settings(request.url, {}, True, None, None)
+            # A proxy's loopback is not this machine's.
+            return request, {**found, "proxies": {} if is_loopback(url) else found["proxies"]}
+    raise BenchlockError(
+        "`base_url` must be an http:// or https:// address with no user name or password in it"
+    )
+
+
+class Line:
+    """One kept-alive connection, for one call at a time."""
+
+    deadline = math.inf
+    socket: Any = None
+    """Set as a request's body starts to leave. Until then nothing can have been charged."""
+    _connection: Any = None
+
+    def __init__(self, request: requests.PreparedRequest, settings: Mapping[str, Any]) -> None:
+        self._request, self._settings = request.copy(), settings
+        self.adapter = HTTPAdapter(pool_maxsize=1)
+        verify, proxies = settings["verify"], settings["proxies"]
+        try:
+            pool: Any = self.adapter.get_connection_with_tls_context(request, verify, proxies)
+            self.adapter.cert_verify(pool, request.url, verify, None)  # type: ignore[no-untyped-call]
+        except ValueError:
+            raise BenchlockError("the proxy is unusable: check HTTPS_PROXY, HTTP_PROXY") from None
+        except OSError:
+            raise BenchlockError("the CA bundle is missing: check REQUESTS_CA_BUNDLE") from None
+        self._new_connection, pool.ConnectionCls = pool.ConnectionCls, self._connect
+
+    def send(self, body: bytes, headers: Mapping[str, str], timeout_s: float) -> requests.Response:
+        self.socket, self.deadline = None, time.monotonic() + timeout_s
+        request: Any = self._request
+        request.headers = {**headers, "Content-Length": str(len(body))}
+        request.body = self._leaving(body)
+        # Connecting and the TLS handshake each get half, which keeps both in the deadline.
+        return self.adapter.send(request, timeout=(timeout_s / 2, timeout_s), **self._settings)
+
+    def cut_if_late(self) -> None:
+        held = self.socket or getattr(self._connection, "sock", None)
+        if held and time.monotonic() >= self.deadline:
+            with suppress(OSError):
+                # Beneath any TLS, whose state belongs to the thread that is reading.
+                socket.socket.shutdown(getattr(held, "socket", held), socket.SHUT_RDWR)
+
+    def _connect(self, **options: Any) -> Any:
+        self._connection = self._new_connection(**options)
+        return self._connection
+
+    def _leaving(self, body: bytes) -> Iterator[bytes]:
+        self.socket = self._connection.sock
+        yield body
