@@ -4,9 +4,10 @@ import random
 from dataclasses import dataclass, field
 
 from benchlock.authoring import Scenario
+from benchlock.core.message import Usage
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
-from benchlock.providers import Completion, Failure, Fault, Usage
+from benchlock.providers import Completion, Failure, Fault
 from benchlock.providers.connection import Connection, Exchange
 from benchlock.providers.policy import POLICY
 from benchlock.runner.endpoint import Endpoint
