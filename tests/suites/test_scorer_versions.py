@@ -67,6 +67,12 @@ def test_a_plan_keeps_its_scorer_and_a_new_plan_gets_the_newest(workspace, monke
     workspace.endpoint.script = lambda request: double(request) + "."
     assert scores_before_and_after(workspace, upgrade) == [0, 1]
 
+    workspace.run("amend", "experiment=sums", "--upgrade", "--reason", "newer scorer")
+    run = workspace.standing()
+    [before] = run["findings"]["earlier"]
+    assert (before["score"], run["score"], len(before["now_pass"])) == (0, 1, 2)
+    workspace.run("verify")
+
 
 def test_a_suites_code_gets_the_checks_of_its_plan(workspace, monkeypatch):
     def upgrade():
