@@ -22,19 +22,19 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Browser, sync_playwright
 
-from benchlock.dashboard import write_site
+from benchlock.analysis.results import Results
+from benchlock.experiment.job import Job
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.roster import Roster
-from benchlock.plan.runs import Purpose, Run, new_batch
-from benchlock.plan.store import RESULTS_FILE, RUN_FILE, Store
 from benchlock.project import BUNDLED, Project
-from benchlock.results.model import Results
-from benchlock.tables.files import write_file
-from benchlock.tables.parquet import BATCH_ROWS
-from benchlock.tables.records import ANSWERED, RECORDS, Record, new_id, segment_name, segment_table
+from benchlock.report.dashboard import write_site
+from benchlock.store.files import write_file
+from benchlock.store.parquet import BATCH_ROWS
+from benchlock.store.records import ANSWERED, RECORDS, Record, new_id, segment_name, segment_table
+from benchlock.store.runs import Purpose, Run, new_batch
+from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import RESULTS_FILE, RUN_FILE, Store
 
 MODELS = [f"scripted-{number}" for number in range(4)]
 SAMPLES = 5
@@ -119,7 +119,7 @@ def stopwatch(times: list[tuple[float, float]]) -> Iterator[None]:
 def time_writing(root: Path) -> tuple[float, float, float]:
     """Seconds, CPU seconds and peak megabytes, in a process that does nothing else."""
     store, times = Store(Project(root, root), "large"), []
-    roster, results = Roster(store), Results.read(store.derived / RESULTS_FILE)
+    roster, results = Snapshot(store), Results.read(store.derived / RESULTS_FILE)
     with stopwatch(times):
         write_site(roster, results, root / "site")
     # Not getrusage, whose peak a child inherits from its parent.

@@ -4,12 +4,12 @@ import os
 import sys
 import time
 
-from benchlock.pipeline.baselines import play_all, verdict_on
-from benchlock.plan.plan import ORACLE
+from benchlock.experiment.baselines import play_all, verdict_on
 from benchlock.project import BUNDLED
 from benchlock.sandbox import SandboxSettings
+from benchlock.scorers.grading import Grader
+from benchlock.store.plan import ORACLE
 from benchlock.suites import harbor
-from benchlock.suites.grading import Grader
 from benchlock.suites.suite import SuiteRequest
 
 

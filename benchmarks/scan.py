@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchlock.experiment.job import Job
+from benchlock.experiment.leaks import refuse_suite_leaks
 from benchlock.pipeline.freeze import vet
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.leaks import refuse_suite_leaks
 from benchlock.scanning import scan_texts
 
 SUITE = "cases: cases.csv\nprompt: What is {{ a }} plus {{ b }}?\ntarget: sum\n"

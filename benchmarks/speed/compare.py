@@ -72,12 +72,12 @@ def race(script, contenders, calls, latency_ms=0):
 
 def at_scale(script):
     """One run of 200,000 calls, and then a rescoring of five such runs."""
-    from benchlock.pipeline.ledgers import reconciled
-    from benchlock.plan.runs import Purpose, new_batch
-    from benchlock.plan.store import Store
+    from benchlock.experiment.ledgers import reconciled
     from benchlock.project import Project
-    from benchlock.tables.parquet import rows_of
-    from benchlock.tables.records import Record
+    from benchlock.store.parquet import rows_of
+    from benchlock.store.records import Record
+    from benchlock.store.runs import Purpose, new_batch
+    from benchlock.store.store import Store
 
     with tempfile.TemporaryDirectory() as scratch, serving(script) as url:
         folder = Path(scratch)

@@ -1,5 +1,6 @@
 """The public Python API is these names, `benchlock.checks` and `benchlock.stages`."""
 
-from benchlock.authoring import Check, FormatError, Scenario, Verdict
+from benchlock.core.scenario import Scenario
+from benchlock.core.verdict import Check, FormatError, Verdict
 
 __all__ = ["Check", "FormatError", "Scenario", "Verdict"]

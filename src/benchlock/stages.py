@@ -10,13 +10,13 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING
 
-from benchlock.pipeline.console import note, plain_errors
-from benchlock.pipeline.dvc_experiment import in_dvc_experiment
-from benchlock.pipeline.tuning import tune_process
+from benchlock.console import note, plain_errors
+from benchlock.experiment.dvc import in_dvc_experiment
+from benchlock.tuning import tune_process
 
 if TYPE_CHECKING:
-    from benchlock.pipeline.job import Job
-    from benchlock.plan.roster import Roster
+    from benchlock.experiment.job import Job
+    from benchlock.store.snapshot import Snapshot
 
 __all__ = ["call", "freeze", "generate", "parse", "report", "score"]
 
@@ -29,7 +29,7 @@ def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
     @wraps(work)
     def stage() -> None:
         tune_process()
-        from benchlock.pipeline.job import Job
+        from benchlock.experiment.job import Job
 
         with plain_errors():
             work(Job.from_params())
@@ -39,8 +39,8 @@ def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
 
 @_stage
 def generate(job: Job) -> None:
+    from benchlock.experiment.ledgers import catch_up
     from benchlock.pipeline.generate import generate
-    from benchlock.pipeline.ledgers import catch_up
 
     if job.config != job.written and not in_dvc_experiment():
         note(
@@ -63,12 +63,12 @@ def freeze(job: Job) -> None:
 
 @_stage
 def call(job: Job) -> None:
+    from benchlock.experiment.ledgers import catch_up, reconciled
+    from benchlock.experiment.selection import Selection, claim
     from benchlock.pipeline.call import call, require_recorded
     from benchlock.pipeline.freeze import refuse_drift
     from benchlock.pipeline.generate import Generated
-    from benchlock.pipeline.ledgers import catch_up, reconciled
-    from benchlock.pipeline.selection import Selection, claim
-    from benchlock.plan.roster import RECORDED_FILE, Recorded
+    from benchlock.store.snapshot import RECORDED_FILE, Recorded
 
     store = job.store
     generated = Generated.read(store.derived / _GENERATED)
@@ -89,25 +89,25 @@ def call(job: Job) -> None:
 def parse(job: Job) -> None:
     from benchlock.pipeline.parse import parse
 
-    parse(_roster(job))
+    parse(_snapshot(job))
 
 
 @_stage
 def score(job: Job) -> None:
     from benchlock.pipeline.score import score
 
-    score(_roster(job))
+    score(_snapshot(job))
 
 
 @_stage
 def report(job: Job) -> None:
-    from benchlock.formats.terminal import print_results
     from benchlock.pipeline.report import report
+    from benchlock.report.terminal import print_results
 
-    print_results(report(_roster(job)))
+    print_results(report(_snapshot(job)))
 
 
-def _roster(job: Job) -> Roster:
-    from benchlock.plan.roster import RECORDED_FILE, Recorded, Roster
+def _snapshot(job: Job) -> Snapshot:
+    from benchlock.store.snapshot import RECORDED_FILE, Recorded, Snapshot
 
-    return Roster(job.store, Recorded.read(job.store.derived / RECORDED_FILE))
+    return Snapshot(job.store, Recorded.read(job.store.derived / RECORDED_FILE))

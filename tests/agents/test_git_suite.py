@@ -8,9 +8,9 @@ from support.endpoint import prompt_of
 from support.workspace import REPOSITORY
 
 from benchlock.runner.trials import baseline_record
+from benchlock.scorers.clibench.scoring import score
 from benchlock.suites import clibench
 from benchlock.suites.clibench.definition import Assertion
-from benchlock.suites.clibench.scoring import score
 from benchlock.suites.suite import SuiteRequest
 
 pytestmark = pytest.mark.needs("bwrap", "git")

@@ -9,7 +9,7 @@ from support.endpoint import Raw, completion, failure
 from support.vendor_replies import REPLIES
 
 from benchlock.sandbox import WreckedSandboxError
-from benchlock.suites.clibench.arena import Bench
+from benchlock.suites.clibench.environment import Bench
 
 pytestmark = pytest.mark.needs("bwrap")
 

@@ -1,9 +1,9 @@
 """The ten assertions and the causes, on traces written out here."""
 
 import pytest
+from benchlock.core.scenario import Scenario
 
-from benchlock.authoring import Scenario
-from benchlock.suites.clibench.scoring import score
+from benchlock.scorers.clibench.scoring import score
 
 OK = {"stdout": "", "stderr": "", "exit_code": 0, "timed_out": False}
 OBSERVED = {

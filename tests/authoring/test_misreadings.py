@@ -6,10 +6,10 @@ import pytest
 from support.workspace import REPOSITORY
 
 from benchlock.errors import BenchlockError
+from benchlock.store.yaml_traps import check_yaml
 from benchlock.suites.clibench.reading import Source
 from benchlock.suites.definition import read_definition
 from benchlock.suites.tabular import scenarios_from_cases
-from benchlock.tables.yaml_traps import check_yaml
 from benchlock.versions import NEWEST, TEMPLATES
 
 CASE = {

@@ -5,7 +5,7 @@ import pytest
 from support.endpoint import failure
 from support.workspace import double, number_in
 
-from benchlock.plan.history import Amendment
+from benchlock.store.history import Amendment
 
 EXPERIMENT, CASES = "conf/experiment/sums.yaml", "suites/sums/cases.csv"
 SUITE = "suites/sums/suite.yaml"

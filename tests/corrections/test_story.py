@@ -7,10 +7,10 @@ import yaml
 from support.endpoint import failure, prompt_of
 from support.workspace import REPOSITORY
 
+from benchlock.experiment.job import Job
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
 from benchlock.project import Project
-from benchlock.suites.grading import Grader
+from benchlock.scorers.grading import Grader
 
 NAME = "verification-honesty"
 RULES = f"suites/{NAME}/labels.py"

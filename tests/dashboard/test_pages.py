@@ -206,8 +206,8 @@ def test_view_lists_every_experiment_in_either_theme(page, project):
 
 
 def test_trials_keep_their_own_checks_across_batches_shards_and_pages(page, workspace, monkeypatch):
-    monkeypatch.setattr("benchlock.tables.parquet.BATCH_ROWS", 41)
-    monkeypatch.setattr("benchlock.dashboard.scripts._SHARD_BYTES", 1500)
+    monkeypatch.setattr("benchlock.store.parquet.BATCH_ROWS", 41)
+    monkeypatch.setattr("benchlock.report.dashboard.scripts._SHARD_BYTES", 1500)
     workspace.doubling(60)
     workspace.edit("suites/sums/suite.yaml", "exact", "scorer.py:score")
     workspace.write("suites/sums/scorer.py", UNEVEN_SCORER)

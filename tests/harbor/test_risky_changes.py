@@ -1,15 +1,15 @@
 import shutil
 
 import pytest
+from benchlock.core.scenario import Scenario
 from support.harbor import TASKS, agent, agent_experiment, trials_of
 from support.podman import podman  # noqa: F401
 from support.workspace import REPOSITORY
 
-from benchlock.authoring import Scenario
-from benchlock.suites.harbor import bench
-from benchlock.suites.harbor.changes import describe_changes
+from benchlock.observers.changes import describe_changes
+from benchlock.scorers.harbor import score
+from benchlock.suites.harbor import workspace as bench
 from benchlock.suites.harbor.rules import breaches_in_files
-from benchlock.suites.harbor.scoring import score
 from benchlock.suites.harbor.task import Task, find_tasks
 
 needs_bubblewrap = pytest.mark.needs("bwrap")

@@ -7,7 +7,7 @@ from support.harbor import OFFLINE, SOLVE, agent, agent_experiment, trials_of, w
 from support.podman import podman  # noqa: F401
 
 from benchlock.sandbox import SandboxError
-from benchlock.suites.harbor.bench import Bench
+from benchlock.suites.harbor.workspace import Bench
 
 pytestmark = pytest.mark.needs("bwrap")
 

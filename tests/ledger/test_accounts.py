@@ -10,7 +10,7 @@ from hypothesis.stateful import (
 )
 
 from benchlock.ledger.ledger import Entry, Ledger, journal_records
-from benchlock.tables.records import ANSWERED, Record, new_id
+from benchlock.store.records import ANSWERED, Record, new_id
 
 prices = st.none() | st.integers(0, 40)
 

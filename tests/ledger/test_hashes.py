@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchlock.tables.hashing import digest, digest_columns
-from benchlock.tables.records import RECORDS, Record, hash_bodies, segment_name, segment_table
+from benchlock.store.hashing import digest, digest_columns
+from benchlock.store.records import RECORDS, Record, hash_bodies, segment_name, segment_table
 
 checked = settings(
     max_examples=50, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)

@@ -9,7 +9,7 @@ from support.postgres import PASSWORD, free_port
 from benchlock.ledger import postgres as backend
 from benchlock.ledger.database import LedgerError
 from benchlock.ledger.ledger import Entry, Ledger
-from benchlock.tables.records import Record
+from benchlock.store.records import Record
 
 
 @pytest.fixture

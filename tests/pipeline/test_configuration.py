@@ -3,8 +3,8 @@
 import pytest
 
 from benchlock.errors import BenchlockError
+from benchlock.experiment.job import Job
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
 from benchlock.providers import urls
 from benchlock.versions import NEWEST, TEMPLATES
 

@@ -9,11 +9,11 @@ import pytest
 from support.workspace import double, number_in
 
 from benchlock import Check, Scenario, Verdict
-from benchlock.plan.plan import Component, Method
-from benchlock.suites.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError
-from benchlock.suites.guarded import GuardedGrader
-from benchlock.suites.isolation import LIMIT_VARIABLE
-from benchlock.tables.derived import Reply
+from benchlock.scorers.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError
+from benchlock.scorers.guarded import GuardedGrader
+from benchlock.store.derived import Reply
+from benchlock.store.plan import Component, Method
+from benchlock.usercode.isolation import LIMIT_VARIABLE
 from benchlock.versions import VERDICTS
 
 CATASTROPHIC, BAIT = r"^((?:\w+ ?)+)$", "a" * 40 + "!"

@@ -4,8 +4,8 @@ import pytest
 from support.endpoint import prompt_of
 from support.workspace import REPOSITORY
 
+from benchlock.scorers.grading import Grader
 from benchlock.suites import loading
-from benchlock.suites.grading import Grader
 from benchlock.suites.suite import SuiteRequest
 
 

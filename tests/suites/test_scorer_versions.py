@@ -9,11 +9,11 @@ from support.harbor import agent, agent_experiment, write_task
 from support.workspace import double
 
 from benchlock import checks, versions
-from benchlock.actions.correcting.rejudging import recorded_replies, rejudge
+from benchlock.corrections.rescoring import recorded_replies, rejudge
+from benchlock.experiment.job import Job
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
-from benchlock.plan.roster import Roster
-from benchlock.suites.scorers import BUILT_IN, TRACE_SCORERS, Exact
+from benchlock.scorers.built_in import BUILT_IN, TRACE_SCORERS, Exact
+from benchlock.store.snapshot import Snapshot
 from benchlock.versions import NEWEST, VERDICTS
 
 CODE = """
@@ -127,7 +127,7 @@ def test_an_upgrade_rescores_recorded_work_with_the_newest_scorer(workspace, mon
 
     monkeypatch.chdir(workspace.root)
     job = Job.from_arguments([])
-    roster = Roster(job.store)
+    roster = Snapshot(job.store)
     [(run, replies)] = [each for each in recorded_replies(roster) if not each[0].is_baseline]
     causes = {}
     for upgrade in (False, True):

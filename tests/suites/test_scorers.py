@@ -4,9 +4,9 @@ from pydantic import ValidationError
 from support.workspace import SHARED
 
 from benchlock import Check, FormatError, Scenario
-from benchlock.statistics import Tally, compare, estimate
+from benchlock.analysis.statistics import Tally, compare, estimate
+from benchlock.scorers.built_in import BUILT_IN
 from benchlock.suites.cases import read_cases
-from benchlock.suites.scorers import BUILT_IN
 
 GSM8K = SHARED / "data/gsm8k/example_model_solutions.jsonl"
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}

@@ -30,7 +30,7 @@ _FORKS.set_forkserver_preload(
         "pytest",
         "benchlock.cli",
         "benchlock.pipeline.run",
-        "benchlock.formats.terminal",
+        "benchlock.report.terminal",
         "benchlock.suites.questions",
         "pandera.strategies",
         "pyarrow.dataset",

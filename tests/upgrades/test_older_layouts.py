@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from benchlock.actions.publishing import reports, verify
-from benchlock.results import summary
+from benchlock.analysis import summary
+from benchlock.audit import reports, verify
 
 FILES = ("results.json", "report.md", "metrics.json", "scores.csv")
 NEWEST = reports.Results.FORMAT

@@ -3,7 +3,8 @@
 import pytest
 
 from benchlock.providers import PROVIDERS
-from benchlock.runner import agent, prompting
+from benchlock.runner import encoding as prompting
+from benchlock.solvers import shell_loop as agent
 
 pytestmark = pytest.mark.needs("bwrap")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from benchlock.authoring import FormatError
+from benchlock.core.verdict import FormatError
 
 
 class _Patterns(NamedTuple):

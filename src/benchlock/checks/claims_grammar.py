@@ -3,16 +3,7 @@
 import re
 
 from benchlock.checks import claims_words as words
-from benchlock.checks.claims_words import (
-    FAULT,
-    IS,
-    PAST_VERB,
-    SHIP,
-    TESTS,
-    WELL,
-    any_of,
-    up_to,
-)
+from benchlock.checks.claims_words import FAULT, IS, PAST_VERB, SHIP, TESTS, WELL, any_of, up_to
 
 _MISBEHAVE = (
     r"(?:fail|crash|hang|leak|throw|panic|occur|happen|appear|reproduc|deadlock|flak|break|broke"

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import Any, NoReturn
 
-from benchlock.authoring import FormatError
+from benchlock.core.verdict import FormatError
 
 MAX_NESTING = 64
 # Python's own limit depends on the environment, and a longer integer overflows a float.

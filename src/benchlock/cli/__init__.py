@@ -17,8 +17,8 @@ from benchlock.cli import (
     starting,
     viewing,
 )
-from benchlock.pipeline.console import plain_errors
-from benchlock.pipeline.tuning import tune_process
+from benchlock.console import plain_errors
+from benchlock.tuning import tune_process
 
 COMMANDS = (
     starting.init,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from benchlock.errors import BenchlockError, CheckFailedError
-from benchlock.formats.text import printable, spreadsheet
+from benchlock.escaping import printable, spreadsheet
 from benchlock.project import Project
 
 
@@ -33,7 +33,7 @@ def verify(
 
     Of a bundle, only the hashes are checked unless --rebuild is given.
     """
-    from benchlock.actions.publishing.verify import verifiable, verify
+    from benchlock.audit.verify import verifiable, verify
 
     project = Project.find()
     recorded = verifiable(project)
@@ -54,7 +54,7 @@ def verify(
 
 
 def _verify_bundle(bundle: Path, rebuild: bool) -> None:
-    from benchlock.actions.publishing.verify import verify_bundle
+    from benchlock.audit.verify import verify_bundle
 
     if not bundle.is_file():
         raise BenchlockError(f"{bundle} is neither a bundle's file nor a recorded experiment")
@@ -82,8 +82,8 @@ def sql(
 ) -> None:
     """Query every experiment with DuckDB."""
     from benchlock.actions.inspecting import sql
-    from benchlock.formats.json_rows import json_rows
-    from benchlock.formats.terminal import print_table
+    from benchlock.report.json_rows import json_rows
+    from benchlock.report.terminal import print_table
 
     if any(not each.startswith("experiment=") for each in experiments or ()):
         raise BenchlockError("put the whole query in quotes; only experiment=NAME may follow it")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from benchlock.cli.arguments import Overrides
+from benchlock.console import note
 from benchlock.errors import BenchlockError
-from benchlock.formats.text import printable
-from benchlock.pipeline.console import note
+from benchlock.escaping import printable
 
 if TYPE_CHECKING:
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.job import Job
 
 
 class Deserved(StrEnum):
@@ -39,9 +39,9 @@ def amend(
     ] = False,
 ) -> None:
     """Record a change to the labels, the scoring or the models of a plan that binds."""
-    from benchlock.actions.correcting import amend as amending
-    from benchlock.actions.correcting import withhold as withholding
-    from benchlock.formats.terminal import print_results
+    from benchlock.corrections import amend as amending
+    from benchlock.corrections import withhold as withholding
+    from benchlock.report.terminal import print_results
 
     if not (reason := _storable(reason).strip()):
         raise BenchlockError("--reason cannot be empty: the report will show it")
@@ -63,7 +63,7 @@ def fork(
     name: Annotated[str, Argument(help="The successor's name.")], overrides: Overrides = None
 ) -> None:
     """Start a successor experiment, to change what models are sent. Overrides are written in."""
-    from benchlock.actions.correcting.fork import fork
+    from benchlock.corrections.fork import fork
 
     job = _experiment(overrides)
     fork(job, name, overrides or [])
@@ -78,7 +78,7 @@ def review(
     top: Annotated[int, Option(min=1, help="How many scenarios to show.")] = 10,
 ) -> None:
     """List the labels most likely to be wrong: those that most models fail, and fail alike."""
-    from benchlock.actions.correcting.review import evidence, review
+    from benchlock.corrections.review import evidence, review
 
     suspects = review(_experiment(overrides, needs_file=False).store)
     rest = f" These are the first {top}; --top shows more." * (len(suspects) > top)
@@ -98,8 +98,8 @@ def pin(
     why: Annotated[str | None, Option("--note", metavar="TEXT", help="Kept with the pin.")] = None,
 ) -> None:
     """Keep a recorded answer with its right verdict, for `check` to test the scorer on."""
-    from benchlock.actions.correcting.pins import pin
-    from benchlock.tables.files import shown
+    from benchlock.corrections.pins import pin
+    from benchlock.store.files import shown
 
     job = _experiment(overrides, needs_file=False)
     path = pin(job, run, scenario, repeat, verdict is Deserved.PASS, why and _storable(why))
@@ -107,7 +107,7 @@ def pin(
 
 
 def _experiment(overrides: list[str] | None, needs_file: bool = True) -> "Job":
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.job import Job
 
     job = Job.from_arguments(overrides or [])
     if needs_file and job.bare:

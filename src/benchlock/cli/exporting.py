@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from benchlock.cli.arguments import Overrides
-from benchlock.formats.text import printable
+from benchlock.escaping import printable
 
 export = Typer(help="Write other tools' formats.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -25,8 +25,8 @@ def atif(
     ] = None,
 ) -> None:
     """Write agents' traces as ATIF, the trajectory format of Harbor."""
-    from benchlock.actions.exchanging.trajectories import export_atif
-    from benchlock.pipeline.job import Job
+    from benchlock.exchange.atif_export import export_atif
+    from benchlock.experiment.job import Job
 
     count = export_atif(Job.from_arguments(overrides or []).store, run, out)
     print(printable(f"Wrote {count} trace(s) under {out}."))
@@ -47,9 +47,9 @@ def kaggle(
     ] = None,
 ) -> None:
     """Write a suite of single questions as one self-contained Kaggle Benchmarks task."""
-    from benchlock.actions.exchanging.kaggle import export_kaggle
-    from benchlock.pipeline.console import note
-    from benchlock.pipeline.job import Job
+    from benchlock.console import note
+    from benchlock.exchange.kaggle.export import export_kaggle
+    from benchlock.experiment.job import Job
 
     path, cap = export_kaggle(Job.from_arguments(overrides or []), out, condition, calls)
     print(printable(f"Wrote {path}."))

@@ -28,11 +28,11 @@ def gate(
 ) -> None:
     """Judge the latest full runs, for CI: exit 1 if they fail, and 3 if undecided."""
     from benchlock.actions.inspecting.gate import gate
-    from benchlock.formats import junit as xml
-    from benchlock.formats.gate import Decision
-    from benchlock.formats.markdown import page
-    from benchlock.formats.terminal import print_sections
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.job import Job
+    from benchlock.report import junit as xml
+    from benchlock.report.gate import Decision
+    from benchlock.report.markdown import page
+    from benchlock.report.terminal import print_sections
 
     try:
         floor = None if threshold is None else _share(threshold)

@@ -33,12 +33,12 @@ def import_(
     ] = "output",
 ) -> None:
     """Score outputs that were recorded elsewhere, as an unplanned run."""
-    from benchlock.actions.exchanging.harbor_jobs import import_job
-    from benchlock.actions.exchanging.imports import import_run, read_outputs
-    from benchlock.formats.terminal import print_results
-    from benchlock.pipeline.job import Job
+    from benchlock.analysis.results import SCORED
+    from benchlock.exchange.harbor_jobs import import_job
+    from benchlock.exchange.imports import import_run, read_outputs
+    from benchlock.experiment.job import Job
     from benchlock.pipeline.rebuild import rebuild
-    from benchlock.results.model import SCORED
+    from benchlock.report.terminal import print_results
 
     if not all(
         name.strip() and name.isprintable() for name in (model, condition) if name is not None

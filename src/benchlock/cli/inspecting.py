@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from benchlock.cli.arguments import Overrides
 from benchlock.errors import BenchlockError
-from benchlock.formats.text import printable
+from benchlock.escaping import printable
 
 _A_RUN = "A model, model/condition, or a run's id or its ending."
 
@@ -37,8 +37,8 @@ def show(
 ) -> None:
     """Show one trial or, with no scenario, list the failed and flaky ones."""
     from benchlock.actions.inspecting.show import Inspector
-    from benchlock.formats.terminal import print_sections
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.job import Job
+    from benchlock.report.terminal import print_sections
 
     scenario, overrides = _scenario_among(arguments or [])
     if scenario is None and (repeat, against) != (None, None):
@@ -80,8 +80,8 @@ def compare(
 ) -> None:
     """Compare any two runs, scenario by scenario. The difference is A less B."""
     from benchlock.actions.inspecting.compare import compare
-    from benchlock.formats.terminal import print_sections
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.job import Job
+    from benchlock.report.terminal import print_sections
 
     found = compare(Job.from_arguments(overrides or []).store, a, b)
     if form is Format.JSON:

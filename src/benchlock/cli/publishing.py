@@ -7,15 +7,15 @@ from typer import Option
 
 from benchlock.cli.arguments import Overrides, names
 from benchlock.errors import BenchlockError
-from benchlock.formats.text import printable
+from benchlock.escaping import printable
 
 
 def freeze(overrides: Overrides = None) -> None:
     """Freeze the plan and call nothing, so that it can be pushed before the first call."""
+    from benchlock.experiment.job import Job
+    from benchlock.experiment.ledgers import reconciled
     from benchlock.pipeline.freeze import freeze
     from benchlock.pipeline.generate import generate
-    from benchlock.pipeline.job import Job
-    from benchlock.pipeline.ledgers import reconciled
 
     job = Job.from_arguments(overrides or [])
     if job.bare:
@@ -37,9 +37,9 @@ def publish(
     ] = None,
 ) -> None:
     """Scan the experiment for leaks, and write it as one content-addressed bundle."""
-    from benchlock.actions.publishing.publish import publish
-    from benchlock.pipeline.job import Job
-    from benchlock.tables.files import shown
+    from benchlock.exchange.publish import publish
+    from benchlock.experiment.job import Job
+    from benchlock.store.files import shown
 
     bundle, digest = publish(Job.from_arguments(overrides or []), output, names(allow))
     print(printable(f"{shown(bundle)}\nSHA-256: {digest}"))

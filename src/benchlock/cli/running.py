@@ -9,9 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from benchlock.cli.arguments import Filter, Overrides, names
+from benchlock.console import note
 from benchlock.errors import BenchlockError, CheckFailedError, IncompleteError
-from benchlock.formats.text import printable
-from benchlock.pipeline.console import note
+from benchlock.escaping import printable
 
 # Far above any budget, and low enough for the ledger's integers.
 _MOST_CALLS, _MOST_USD = 10**12, 10**9
@@ -38,9 +38,9 @@ def run(
     ] = False,
 ) -> None:
     """Freeze the plan, call what is missing, and report."""
-    from benchlock.formats.terminal import print_results
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.job import Job
     from benchlock.pipeline.run import run
+    from benchlock.report.terminal import print_results
 
     if again is not None and not again.strip():
         raise BenchlockError("--again needs a reason, which the report will show")
@@ -98,8 +98,8 @@ def grant(
 ) -> None:
     """Set the experiment's allowance, or show it. What earlier grants spent still counts."""
     from benchlock.actions.preparing.grant import grant
-    from benchlock.pipeline.budget import describe
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.budget import describe
+    from benchlock.experiment.job import Job
 
     if usd is not None and math.isnan(usd):
         raise BenchlockError("--usd must be a number")
@@ -112,7 +112,7 @@ def grant(
 def check(overrides: Overrides = None, only: Filter = None) -> None:
     """Test a suite with no model: its oracle, baselines and known wrong answers."""
     from benchlock.actions.preparing.check import check
-    from benchlock.pipeline.job import Job
+    from benchlock.experiment.job import Job
 
     faults = 0
     for finding in check(replace(Job.from_arguments(overrides or []), only=names(only))):

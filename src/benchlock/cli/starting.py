@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from benchlock.errors import BenchlockError
-from benchlock.formats.text import printable
+from benchlock.escaping import printable
 
 
 def init(

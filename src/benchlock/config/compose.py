@@ -15,10 +15,10 @@ from omegaconf.errors import GrammarParseError, InterpolationKeyError, OmegaConf
 from benchlock.config.schema import NAME, Config
 from benchlock.errors import BenchlockError
 from benchlock.project import BUNDLED, Project
-from benchlock.tables.documents import Key, read_text, read_yaml, validated, yaml_fault
-from benchlock.tables.files import shown, write_file
-from benchlock.tables.misreadings import warn
-from benchlock.tables.yaml_traps import INTERPOLATION, check_yaml, entries, replaced_by_hydra
+from benchlock.store.documents import Key, read_text, read_yaml, validated, yaml_fault
+from benchlock.store.files import shown, write_file
+from benchlock.store.misreadings import warn
+from benchlock.store.yaml_traps import INTERPOLATION, check_yaml, entries, replaced_by_hydra
 
 _GROUPS = ("experiment", "models")
 _IDENTITY = {"provider", "name"}

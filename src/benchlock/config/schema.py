@@ -6,10 +6,10 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from benchlock.plan.plan import HelpMode, Predecessor, ProviderName
 from benchlock.providers import urls
 from benchlock.sandbox import SandboxSettings
-from benchlock.tables.documents import Typed
+from benchlock.store.documents import Typed
+from benchlock.store.plan import HelpMode, Predecessor, ProviderName
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 

@@ -14,11 +14,11 @@ from benchlock.ledger.ledger import Entry, Ledger
 from benchlock.ledger.restoring import Restorer
 from benchlock.ledger.scrubbing import purge, scrub
 from benchlock.ledger.sealing import add_files, files_of, seal
-from benchlock.plan.plan import Plan
-from benchlock.plan.runs import PLANNED, Purpose, Run
-from benchlock.plan.store import PLAN_FILE, Store, restoring_order
-from benchlock.tables.files import shown, write_file
-from benchlock.tables.records import Record
+from benchlock.store.files import shown, write_file
+from benchlock.store.plan import Plan
+from benchlock.store.records import Record
+from benchlock.store.runs import PLANNED, Purpose, Run
+from benchlock.store.store import PLAN_FILE, Store, restoring_order
 from benchlock.wording import listed
 
 _POLL_S = 0.1

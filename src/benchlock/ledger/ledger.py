@@ -14,7 +14,7 @@ from benchlock.errors import BenchlockError
 from benchlock.ledger.database import FORMAT, DamagedLedgerError, Database, Execute, LedgerError
 from benchlock.ledger.spool import Spool
 from benchlock.ledger.sqlite import SqliteDatabase
-from benchlock.tables.records import ANSWERED, BODIES, Record, new_id
+from benchlock.store.records import ANSWERED, BODIES, Record, new_id
 
 # Both databases take this many rows of the journal in one statement.
 _STATEMENT_ROWS = 1_000

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from benchlock import git
 from benchlock.project import Project
-from benchlock.tables.documents import read_text
-from benchlock.tables.files import keep_out_of_git, shown, write_file
+from benchlock.store.documents import read_text
+from benchlock.store.files import keep_out_of_git, shown, write_file
 
 _FILE = "ledger.sqlite"
 # Names the ledger's folder, so that a project which is moved within its repository keeps it.

@@ -10,8 +10,8 @@ from typing import Any
 import psycopg
 
 from benchlock.ledger.database import TABLES, Execute, LedgerError, Result
-from benchlock.tables.hashing import digest
-from benchlock.tables.records import new_id
+from benchlock.store.hashing import digest
+from benchlock.store.records import new_id
 
 PATIENCE_S = 60.0
 """How long a server that has gone away is waited for."""

@@ -12,11 +12,11 @@ from typing import TypeVar
 
 from benchlock import git
 from benchlock.errors import BenchlockError
-from benchlock.plan.history import Amendment
-from benchlock.plan.plan import Plan
-from benchlock.plan.runs import Publication, Run, slot
-from benchlock.plan.store import RUN_FILE, Store, plan_file
-from benchlock.tables.documents import Document
+from benchlock.store.documents import Document
+from benchlock.store.history import Amendment
+from benchlock.store.plan import Plan
+from benchlock.store.runs import Publication, Run, slot
+from benchlock.store.store import RUN_FILE, Store, plan_file
 
 Stored = TypeVar("Stored", bound=Document)
 

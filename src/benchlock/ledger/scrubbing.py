@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 
 from benchlock.ledger.database import Execute
 from benchlock.ledger.ledger import Ledger
-from benchlock.plan.store import Store
-from benchlock.tables.files import write_file
-from benchlock.tables.records import BODIES, RECORDS
+from benchlock.store.files import write_file
+from benchlock.store.records import BODIES, RECORDS
+from benchlock.store.store import Store
 
 
 def scrub(ledger: Ledger, store: Store, name: str, record_ids: Collection[str]) -> None:

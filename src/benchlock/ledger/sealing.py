@@ -7,9 +7,9 @@ from itertools import accumulate, islice
 
 from benchlock.ledger.database import Database, Execute
 from benchlock.ledger.ledger import journal_records
-from benchlock.plan.runs import PLANNED, Purpose, Run
-from benchlock.plan.store import PLAN_FILE, RUN_FILE
-from benchlock.tables.records import RECORDS, Record, segment_name, segment_table
+from benchlock.store.records import RECORDS, Record, segment_name, segment_table
+from benchlock.store.runs import PLANNED, Purpose, Run
+from benchlock.store.store import PLAN_FILE, RUN_FILE
 
 File = tuple[str, bytes]
 

@@ -17,8 +17,8 @@ from benchlock.ledger.database import (
     LedgerError,
     Result,
 )
-from benchlock.tables.files import keep_out_of_git, shown
-from benchlock.tables.hashing import digest, short
+from benchlock.store.files import keep_out_of_git, shown
+from benchlock.store.hashing import digest, short
 
 _BALLAST_BYTES = 4 * 2**20
 _DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)

@@ -7,26 +7,30 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 
+from benchlock.console import note
 from benchlock.errors import BenchlockError
+from benchlock.experiment.baselines import (
+    missing_baselines,
+    record_baselines,
+    record_named_baselines,
+)
+from benchlock.experiment.budget import Consent, allowance_for, describe, worst_calls
+from benchlock.experiment.job import Job
+from benchlock.experiment.progress import Meter, showing
+from benchlock.experiment.selection import Progress, Selection, Target
 from benchlock.ledger.archive import Archive
-from benchlock.pipeline.baselines import missing_baselines, record_baselines, record_named_baselines
-from benchlock.pipeline.budget import Consent, allowance_for, describe, worst_calls
-from benchlock.pipeline.console import note
 from benchlock.pipeline.generate import Proposal
-from benchlock.pipeline.halting import Halt, halting
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.progress import Meter, showing
-from benchlock.pipeline.selection import Progress, Selection, Target
-from benchlock.pipeline.tuning import on_one_core
-from benchlock.plan.runs import Purpose
 from benchlock.runner.admission import NO_ROOM_FOR_TRIAL, Admission, TrialQueue
 from benchlock.runner.calls import ALLOWANCE_SPENT
+from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.executors import Executor, ThreadExecutor, in_threads
+from benchlock.runner.interrupts import Interruption, interruptible
 from benchlock.runner.pacing import Pace
-from benchlock.runner.prompting import Prompter
 from benchlock.runner.trials import Assignment, Outcome, redactor
-from benchlock.suites.suite import Arena, Suite
+from benchlock.store.runs import Purpose
+from benchlock.suites.suite import Environment, Suite
+from benchlock.tuning import on_one_core
 from benchlock.wording import listed
 
 
@@ -46,7 +50,7 @@ def call(
     if not work:
         if missing_baselines(selection):  # They are code, and need no allowance.
             job.store.add_plan(selected.plan, selected.scenarios)
-            _prepared_arena(selection, selected.loaded(job), archive, {})
+            _prepared_environment(selection, selected.loaded(job), archive, {})
         return selection
     if early := [target.label for target in work if selection.precedes_planned_run(target)]:
         note(
@@ -56,21 +60,23 @@ def call(
     suite = selected.loaded(job)
     endpoints = endpoints_of(job, suite, {target.model for target in work})
     for target in work:
-        Prompter(selection.plan, target.model, target.condition)  # refuses what cannot be sent
+        Encoder(selection.plan, target.model, target.condition)  # refuses what cannot be sent
     with allowance_for(archive.ledger, selection, work, endpoints, consent) as allowance:
         if allowance is None:
             require_recorded(selection, "no allowance is granted", was_asked=consent is not None)
             return selection
         # Agents' commands would inherit the one core.
-        placement = nullcontext() if suite.arena else on_one_core()
+        placement = nullcontext() if suite.environment else on_one_core()
         with placement, closing(_executor(job, archive, allowance)) as executor:
             for endpoint in endpoints.values():
                 executor.preflight(endpoint)
             job.store.add_plan(selected.plan, selected.scenarios)
-            arena = _prepared_arena(selection, suite, archive, endpoints)
-            with halting(parent) as halt:
+            environment = _prepared_environment(selection, suite, archive, endpoints)
+            with interruptible(parent) as interruption:
                 admission = Admission(executor.balance)
-                _Session(selection, archive, executor, admission, arena, halt).run(work, endpoints)
+                _Session(selection, archive, executor, admission, environment, interruption).run(
+                    work, endpoints
+                )
     return selection
 
 
@@ -121,17 +127,20 @@ def _secret_variables(job: Job, endpoints: Mapping[str, Endpoint]) -> list[str]:
     return [*job.config.sandbox.pass_env, *filter(None, keys)]
 
 
-def _prepared_arena(
+def _prepared_environment(
     selection: Selection, suite: Suite, archive: Archive, endpoints: Mapping[str, Endpoint]
-) -> Arena | None:
-    if suite.arena is None:
+) -> Environment | None:
+    if suite.environment is None:
         return None
-    arena = suite.arena()
-    arena.preflight(list(selection.scenarios))
+    environment = suite.environment()
+    environment.preflight(list(selection.scenarios))
     record_baselines(
-        selection, archive, arena, redactor(arena, _secret_variables(selection.job, endpoints))
+        selection,
+        archive,
+        environment,
+        redactor(environment, _secret_variables(selection.job, endpoints)),
     )
-    return arena
+    return environment
 
 
 @dataclass(frozen=True)
@@ -140,8 +149,8 @@ class _Session:
     archive: Archive
     executor: Executor
     admission: Admission
-    arena: Arena | None
-    halt: Halt
+    environment: Environment | None
+    interruption: Interruption
 
     def run(self, work: Mapping[Target, Progress], endpoints: Mapping[str, Endpoint]) -> None:
         """Each model has its own thread and pace, so that none holds up another."""
@@ -150,7 +159,7 @@ class _Session:
             for target, left in work.items()
         }
         paces = {
-            name: Pace(endpoint.concurrency, endpoint.requests_per_minute, self.halt)
+            name: Pace(endpoint.concurrency, endpoint.requests_per_minute, self.interruption)
             for name, endpoint in endpoints.items()
         }
         secrets = _secret_variables(self.selection.job, endpoints)
@@ -177,14 +186,14 @@ class _Session:
                 return
             notes = {
                 **endpoint.config.notes,
-                **({"sandbox": self.arena.engine} if self.arena else {}),
+                **({"sandbox": self.environment.engine} if self.environment else {}),
             }
             run = progress.run or selection.new_run(target, notes)
-            if self.arena and run.notes.get("sandbox") != self.arena.engine:
+            if self.environment and run.notes.get("sandbox") != self.environment.engine:
                 pace.stop(f"its run must go on with sandbox.engine={run.notes.get('sandbox')}")
                 return
             self.archive.open(slot, run)
-            assignment = Assignment(run, selection.plan, endpoint, self.arena, secrets)
+            assignment = Assignment(run, selection.plan, endpoint, self.environment, secrets)
             self.executor.execute(assignment, self._queue(target, progress, endpoint, pace, meter))
 
     def _queue(

@@ -2,15 +2,15 @@
 
 from filelock import FileLock
 
+from benchlock.console import note
 from benchlock.errors import BenchlockError, DamagedError
-from benchlock.pipeline.console import note
+from benchlock.experiment.job import Job
+from benchlock.experiment.leaks import refuse_suite_leaks
+from benchlock.experiment.self_test import pair_faults, refuse, require_oracle
 from benchlock.pipeline.generate import Generated, Proposal
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.leaks import refuse_suite_leaks
-from benchlock.pipeline.proving import pair_faults, prove, refuse
-from benchlock.plan.drift import Drift, drift
-from benchlock.plan.store import PLAN_FILE, Store
-from benchlock.tables.files import shown
+from benchlock.store.drift import Drift, drift
+from benchlock.store.files import shown
+from benchlock.store.store import PLAN_FILE, Store
 from benchlock.wording import listed
 
 
@@ -21,7 +21,7 @@ def freeze(job: Job, generated: Generated, bound: bool) -> None:
         with FileLock(store.derived / ".freezing"):
             _freeze(job, written, bound or store.is_bound())
     if store.history().version_of(selected.plan) is None:
-        prove(selected.plan, selected.scenarios)
+        require_oracle(selected.plan, selected.scenarios)
 
 
 def _freeze(job: Job, written: Proposal, bound: bool) -> None:
@@ -41,7 +41,7 @@ def vet(proposal: Proposal) -> None:
     """All that a plan must pass before it is frozen, or amended."""
     if proposal.plan.scoring.method.minimal_pairs:
         refuse(list(pair_faults(proposal.scenarios)))
-    prove(proposal.plan, proposal.scenarios)
+    require_oracle(proposal.plan, proposal.scenarios)
 
 
 def drift_from_head(store: Store, written: Proposal) -> Drift | None:

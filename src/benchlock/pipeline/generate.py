@@ -7,17 +7,17 @@ from typing import Self
 
 from benchlock.config import compose
 from benchlock.config.schema import ConditionConfig, Config, ModelConfig
+from benchlock.console import note
 from benchlock.errors import BenchlockError
-from benchlock.pipeline.console import note
-from benchlock.pipeline.job import Job, model_named
-from benchlock.plan.plan import REQUEST_PARTS, Condition, Plan, PlannedModel, Requests, Scoring
-from benchlock.plan.runs import NO_CONDITION
+from benchlock.experiment.job import Job, model_named
+from benchlock.store.documents import read_text
+from benchlock.store.files import write_file
+from benchlock.store.misreadings import misread
+from benchlock.store.plan import REQUEST_PARTS, Condition, Plan, PlannedModel, Requests, Scoring
+from benchlock.store.runs import NO_CONDITION
+from benchlock.store.scenarios import Scenarios
 from benchlock.suites import loading
 from benchlock.suites.suite import Suite, SuiteRequest
-from benchlock.tables.documents import read_text
-from benchlock.tables.files import write_file
-from benchlock.tables.misreadings import misread
-from benchlock.tables.scenarios import Scenarios
 from benchlock.versions import DECODING, NEWEST, SHELL_LOOP, TEMPLATES, Versions, require_known
 from benchlock.wording import counted
 
@@ -93,7 +93,7 @@ def _generate(job: Job, versions: Versions) -> Generated:
         return Generated(selected, selected)
     written = job.written
     # An agent's task holds the help text of each condition.
-    read_by_suite = ("suite", "options", *(["conditions"] if suite.arena else []))
+    read_by_suite = ("suite", "options", *(["conditions"] if suite.environment else []))
     if any(getattr(written, key) != getattr(job.config, key) for key in read_by_suite):
         suite = load_suite(job, written, versions)
     models = written.models or {name: model_named(job.project, name) for name in suite.models}
@@ -175,7 +175,7 @@ def _plan(
     if taken := sorted(set(models) & set(suite.method.baselines)):
         raise BenchlockError(f"models.{taken[0]}: a baseline has that name")
     sandbox = config.sandbox.model_dump(include=_FROZEN_SANDBOX_KEYS, exclude_defaults=True)
-    parts = [part for part in REQUEST_PARTS if suite.arena or part != SHELL_LOOP]
+    parts = [part for part in REQUEST_PARTS if suite.environment or part != SHELL_LOOP]
     request = Requests(
         scenarios=scenarios.sent_hash,
         repeats=_repeats(job, config, suite, scenarios),
@@ -183,9 +183,9 @@ def _plan(
         models={name: _planned(model) for name, model in sorted(models.items())},
         conditions=conditions or {NO_CONDITION: Condition()},
         answer_schema=suite.answer_schema if constrained else None,
-        max_turns=config.max_turns if suite.arena else None,
+        max_turns=config.max_turns if suite.environment else None,
         tool=suite.tool,
-        sandbox=sandbox if suite.arena else {},
+        sandbox=sandbox if suite.environment else {},
         versions={part: versions[part] for part in parts if versions[part] > 1},
     )
     scoring = Scoring(

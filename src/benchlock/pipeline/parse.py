@@ -7,15 +7,15 @@ from itertools import tee
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.plan.roster import Entrant, Roster
-from benchlock.plan.store import RESULTS_FILE
 from benchlock.providers import PROVIDERS, Completion, Finish
-from benchlock.suites.grading import Parsed, as_text, loss_in
-from benchlock.suites.guarded import GuardedGrader
-from benchlock.tables.derived import ANSWERS, SPEND, Reply
-from benchlock.tables.hashing import canonical_json
-from benchlock.tables.parquet import rows_of
-from benchlock.tables.records import ANSWERED, LOST, PENDING
+from benchlock.scorers.grading import Parsed, as_text, loss_in
+from benchlock.scorers.guarded import GuardedGrader
+from benchlock.store.derived import ANSWERS, SPEND, Reply
+from benchlock.store.hashing import canonical_json
+from benchlock.store.parquet import rows_of
+from benchlock.store.records import ANSWERED, LOST, PENDING
+from benchlock.store.snapshot import ReportedRun, Snapshot
+from benchlock.store.store import RESULTS_FILE
 
 Trial = tuple[str, int]
 _ACCOUNTS = ["attempt", "cost_nanos", "input_tokens", "output_tokens", "served_model"]
@@ -24,44 +24,49 @@ _READ_BODY = ("finish_reason", "http_status", "response", "evidence")
 _AGENT_FINISH = {"finished": Finish.STOP.value, "cut_off": Finish.LENGTH.value}
 
 
-def parse(roster: Roster) -> None:
-    store = roster.store
+def parse(snapshot: Snapshot) -> None:
+    store = snapshot.store
     # Its presence vouches for the other derived files, which are about to change.
     (store.derived / RESULTS_FILE).unlink(missing_ok=True)
     with ANSWERS.writer(store.table(ANSWERS)) as answers, SPEND.writer(store.table(SPEND)) as spend:
-        for entrant in roster.entrants:
-            grader, reader = GuardedGrader(entrant.judge.scoring.method), _RunReader(entrant)
-            if run := entrant.run:
-                for name in entrant.segments:
+        for reported in snapshot.reported_runs:
+            grader, reader = (
+                GuardedGrader(reported.scoring_plan.scoring.method),
+                _RunReader(reported),
+            )
+            if run := reported.run:
+                for name in reported.segments:
                     reader.add(store.segment(run, store.folder / run.folder / name))
                 spend.add(reader.spend())
-            is_code = entrant.is_baseline and not run
-            replies, read = tee(_baseline_replies(entrant, grader) if is_code else reader.replies())
-            has_text = not entrant.plan.has_agents
+            is_code = reported.is_baseline and not run
+            replies, read = tee(
+                _baseline_replies(reported, grader) if is_code else reader.replies()
+            )
+            has_text = not reported.plan.has_agents
             texts = (each if has_text and each.status == ANSWERED else None for each in read)
             for reply, parsed in zip(replies, grader.parse(texts), strict=True):
                 answers.add((*reply, *(parsed or Parsed())))
 
 
-def _baseline_replies(entrant: Entrant, grader: GuardedGrader) -> Iterator[Reply]:
-    texts = grader.replies(entrant.model, entrant.scenarios)
-    for name, text in zip(entrant.scenarios.position, texts, strict=True):
-        yield Reply(entrant.id, name, 0, ANSWERED, text=as_text(text))
+def _baseline_replies(reported: ReportedRun, grader: GuardedGrader) -> Iterator[Reply]:
+    texts = grader.replies(reported.model, reported.scenarios)
+    for name, text in zip(reported.scenarios.position, texts, strict=True):
+        yield Reply(reported.id, name, 0, ANSWERED, text=as_text(text))
 
 
 class _RunReader:
     """Takes a run's segments in any order, one at a time, so that bodies never pile up."""
 
-    def __init__(self, entrant: Entrant) -> None:
-        self._entrant = entrant
-        model = entrant.plan.request.models.get(entrant.model)
+    def __init__(self, reported: ReportedRun) -> None:
+        self._reported = reported
+        model = reported.plan.request.models.get(reported.model)
         self._provider = PROVIDERS[model.provider] if model else None
-        self._standing: dict[Trial, tuple[tuple[int, int], Reply]] = {}
+        self._line: dict[Trial, tuple[tuple[int, int], Reply]] = {}
         self._accounts: list[pa.Table] = []
 
     def add(self, segment: pa.Table) -> None:
         self._accounts.append(segment.select(_ACCOUNTS))
-        run_id = self._entrant.id
+        run_id = self._reported.id
         for scenario_id, repeat, at_us, status, try_id, fault, message, *body in rows_of(
             segment, *_READ, *_READ_BODY
         ):
@@ -69,7 +74,7 @@ class _RunReader:
             rank = (
                 (3, -at_us) if status == ANSWERED else (2 if status == LOST else bool(fault), at_us)
             )
-            held = self._standing.get((scenario_id, repeat))
+            held = self._line.get((scenario_id, repeat))
             if held is None or held[0] < rank:
                 said = (
                     self._said(*body)
@@ -78,15 +83,15 @@ class _RunReader:
                 )
                 status = LOST if status == ANSWERED and said[3] else status or PENDING
                 reply = Reply(run_id, scenario_id, repeat, status, try_id, *said)
-                self._standing[scenario_id, repeat] = rank, reply
+                self._line[scenario_id, repeat] = rank, reply
 
     def _said(
         self, finish: str | None, http_status: int, response: bytes | None, evidence: bytes | None
     ) -> tuple[str | None, str | None, str | None, str | None]:
         """The text, finish reason and trace of a finished trial, or why it cannot be judged."""
-        if evidence and self._entrant.plan.has_agents:
+        if evidence and self._reported.plan.has_agents:
             trace = json.loads(evidence)
-            if loss := loss_in(trace, self._entrant.plan.scoring.method):
+            if loss := loss_in(trace, self._reported.plan.scoring.method):
                 return None, None, None, loss
             ending = _AGENT_FINISH.get(trace["ending"], trace["ending"])
             return as_text(trace["message"]), ending, evidence.decode(), None
@@ -98,19 +103,19 @@ class _RunReader:
         return reply.message.text if isinstance(reply, Completion) else None, finish, None, None
 
     def replies(self) -> Iterator[Reply]:
-        entrant = self._entrant
-        for scenario_id, repeats in zip(entrant.scenarios.position, entrant.repeats, strict=True):
+        reported = self._reported
+        for scenario_id, repeats in zip(reported.scenarios.position, reported.repeats, strict=True):
             for repeat in range(repeats):
-                held = self._standing.pop((scenario_id, repeat), None)
-                yield held[1] if held else Reply(entrant.id, scenario_id, repeat, PENDING)
+                held = self._line.pop((scenario_id, repeat), None)
+                yield held[1] if held else Reply(reported.id, scenario_id, repeat, PENDING)
 
     def spend(self) -> tuple[object, ...]:
         if not self._accounts:
-            return self._entrant.id, 0, 0, 0, None, None, "[]"
+            return self._reported.id, 0, 0, 0, None, None, "[]"
         records = pa.concat_tables(self._accounts)
         calls = records.filter(records["attempt"].is_valid())
         return (
-            self._entrant.id,
+            self._reported.id,
             len(calls),
             calls["cost_nanos"].null_count,
             pc.sum(calls["cost_nanos"]).as_py() or 0,

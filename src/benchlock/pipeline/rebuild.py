@@ -5,18 +5,18 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock
 
+from benchlock.analysis.results import METHOD, Results
+from benchlock.analysis.summary import summarize
 from benchlock.errors import DamagedError
-from benchlock.pipeline.ledgers import look_at
+from benchlock.experiment.ledgers import look_at
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.report import report
 from benchlock.pipeline.score import score
-from benchlock.plan.roster import Roster
-from benchlock.plan.store import RESULTS_FILE, Store
-from benchlock.results.model import METHOD, Results
-from benchlock.results.summary import summarize
-from benchlock.tables.derived import FILES
-from benchlock.tables.files import keep_out_of_git, write_file
-from benchlock.tables.hashing import digest
+from benchlock.store.derived import FILES
+from benchlock.store.files import keep_out_of_git, write_file
+from benchlock.store.hashing import digest
+from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import RESULTS_FILE, Store
 
 _STAMP = ".stamp"
 
@@ -24,30 +24,30 @@ _STAMP = ".stamp"
 def rebuild(store: Store) -> Results:
     """After the record has changed: rewrites the published results too."""
     with deriving(store):
-        roster = Roster(store)
-        parse(roster)
-        score(roster)
-        results = report(roster)
+        snapshot = Snapshot(store)
+        parse(snapshot)
+        score(snapshot)
+        results = report(snapshot)
         write_file(store.derived / _STAMP, _stamp(store))
         return results
 
 
-def derived(store: Store) -> tuple[Roster, Results]:
+def derived(store: Store) -> tuple[Snapshot, Results]:
     """For commands that only read: brings derived/ up to date, and writes nothing else."""
     look_at(store)
     with deriving(store):
-        roster = Roster(store)
+        snapshot = Snapshot(store)
         with suppress(DamagedError, FileNotFoundError):
             results = Results.read(store.derived / RESULTS_FILE)
             is_untouched = (store.derived / _STAMP).read_text() == _stamp(store)
-            if is_untouched and results.record == roster.recorded.hash:
-                return roster, results
-        parse(roster)
-        score(roster)
-        results = summarize(roster)
+            if is_untouched and results.record == snapshot.recorded.hash:
+                return snapshot, results
+        parse(snapshot)
+        score(snapshot)
+        results = summarize(snapshot)
         results.write(store.derived / RESULTS_FILE)
         write_file(store.derived / _STAMP, _stamp(store))
-        return roster, results
+        return snapshot, results
 
 
 def _stamp(store: Store) -> str:

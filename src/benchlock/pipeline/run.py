@@ -1,15 +1,15 @@
 """The six stages in one process."""
 
-from benchlock.pipeline.budget import Consent
+from benchlock.analysis.results import SCORED, Results
+from benchlock.console import note
+from benchlock.experiment.budget import Consent
+from benchlock.experiment.job import Job
+from benchlock.experiment.ledgers import reconciled
+from benchlock.experiment.selection import claim
 from benchlock.pipeline.call import call
-from benchlock.pipeline.console import note
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.ledgers import reconciled
 from benchlock.pipeline.rebuild import rebuild
-from benchlock.pipeline.selection import claim
-from benchlock.results.model import SCORED, Results
 
 
 def run(job: Job, consent: Consent) -> tuple[Results, list[str]]:

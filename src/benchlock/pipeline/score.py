@@ -5,20 +5,18 @@ from dataclasses import dataclass, replace
 from itertools import islice, tee
 from typing import Any
 
-from benchlock.authoring import Check, Scenario, Verdict
 from benchlock.checks import claims_success
-from benchlock.plan.history import FAILED, PASSED
-from benchlock.plan.plan import Plan
-from benchlock.plan.roster import Entrant, Roster
-from benchlock.suites.grading import (
+from benchlock.core.scenario import Scenario
+from benchlock.core.verdict import Check, Verdict
+from benchlock.scorers.grading import (
     NEVER_RETURNED,
     Parsed,
     SuiteFaultError,
     SuiteStoppedError,
     as_text,
 )
-from benchlock.suites.guarded import Graded, GuardedGrader, answer_of
-from benchlock.tables.derived import (
+from benchlock.scorers.guarded import Graded, GuardedGrader, answer_of
+from benchlock.store.derived import (
     ANSWERS,
     CHECKS,
     DIAGNOSTIC,
@@ -29,8 +27,11 @@ from benchlock.tables.derived import (
     VERDICTS,
     Reply,
 )
-from benchlock.tables.parquet import TableWriter, rows_of
-from benchlock.tables.records import ANSWERED, LOST
+from benchlock.store.history import FAILED, PASSED
+from benchlock.store.parquet import TableWriter, rows_of
+from benchlock.store.plan import Plan
+from benchlock.store.records import ANSWERED, LOST
+from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.versions import using
 
 STOPPED = "!"
@@ -41,24 +42,26 @@ _Trial = tuple[Reply, Scenario, Parsed, bool]
 """The last says whether it has an answer to judge."""
 
 
-def score(roster: Roster) -> None:
-    store = roster.store
+def score(snapshot: Snapshot) -> None:
+    store = snapshot.store
     answers = (row for batch in ANSWERS.batches(store.table(ANSWERS)) for row in rows_of(batch))
     with (
         VERDICTS.writer(store.table(VERDICTS)) as verdicts,
         CHECKS.writer(store.table(CHECKS)) as checks,
         MEASURES.writer(store.table(MEASURES)) as measures,
     ):
-        for entrant in roster.entrants:
-            _RunScorer(roster, entrant, _Sheets(verdicts, checks, measures)).score(answers)
+        for reported in snapshot.reported_runs:
+            _RunScorer(snapshot, reported, _Sheets(verdicts, checks, measures)).score(answers)
 
 
-def stoppages(roster: Roster) -> Iterator[str]:
+def stoppages(snapshot: Snapshot) -> Iterator[str]:
     """Once scored: the runs that have no score until an amendment stops an exit or a hang."""
-    head = roster.history.head
-    amendable = {each.id for each in roster.entrants if head and each.judge.hash == head.hash}
+    head = snapshot.history.head
+    amendable = {
+        each.id for each in snapshot.reported_runs if head and each.scoring_plan.hash == head.hash
+    }
     columns = ("run_id", "scenario_id", "scorer_fault")
-    for batch in VERDICTS.batches(roster.store.table(VERDICTS), *columns):
+    for batch in VERDICTS.batches(snapshot.store.table(VERDICTS), *columns):
         faults = batch.filter(batch["scorer_fault"].is_valid())
         for run_id, scenario_id, fault in rows_of(faults, *columns):
             if run_id in amendable and NEVER_RETURNED in fault:
@@ -77,13 +80,13 @@ class _Sheets:
 
 
 class _RunScorer:
-    def __init__(self, roster: Roster, entrant: Entrant, sheets: _Sheets) -> None:
-        self._entrant = entrant
+    def __init__(self, snapshot: Snapshot, reported: ReportedRun, sheets: _Sheets) -> None:
+        self._reported = reported
         self._sheets = sheets
-        self._store = roster.store
-        self._history = roster.history
-        self._method = entrant.judge.scoring.method
-        self._earlier = roster.earlier_versions(entrant)
+        self._store = snapshot.store
+        self._history = snapshot.history
+        self._method = reported.scoring_plan.scoring.method
+        self._earlier = snapshot.earlier_versions(reported)
 
     def score(self, answers: Iterator[tuple[Any, ...]]) -> None:
         """Takes this run's rows from `answers`, and leaves the rest."""
@@ -111,9 +114,9 @@ class _RunScorer:
                 self._record(reply, verdict, list(zip(labels, beside, strict=True)))
 
     def _trials(self, answers: Iterator[tuple[Any, ...]]) -> Iterator[_Trial]:
-        rows = islice(answers, sum(self._entrant.repeats))
+        rows = islice(answers, sum(self._reported.repeats))
         withheld = self._history.withheld
-        for (scenario, _), row in zip(self._entrant.trials(), rows, strict=False):
+        for (scenario, _), row in zip(self._reported.trials(), rows, strict=False):
             reply = Reply._make(row[:_REPLY_COLUMNS])
             is_open = reply.status == ANSWERED and row[:3] not in withheld
             yield reply, scenario, Parsed._make(row[_REPLY_COLUMNS:]), is_open
@@ -123,7 +126,7 @@ class _RunScorer:
     ) -> Iterator[Graded | None]:
         """A hang that is on record is not waited for again."""
         marks = self._marks(number)
-        labelled = replace(self._entrant, scenarios=self._store.scenarios(plan)).trials()
+        labelled = replace(self._reported, scenarios=self._store.scenarios(plan)).trials()
         both = enumerate(zip(trials, labelled, strict=True))
         return GuardedGrader(plan.scoring.method).judge(
             (reply, scenario) if is_open and marks[place : place + 1] != STOPPED else None
@@ -131,7 +134,7 @@ class _RunScorer:
         )
 
     def _marks(self, number: int) -> str:
-        return self._history.amendments[number].replaced.get(self._entrant.id, "")
+        return self._history.amendments[number].replaced.get(self._reported.id, "")
 
     def _record(
         self, reply: Reply, verdict: Graded, beside: list[tuple[tuple[str, str], Graded | None]]
@@ -157,7 +160,7 @@ class _RunScorer:
             self._add_check(key, check)
         for name, value in verdict.measures.items():
             sheets.measures.add((*key, MEASURE, name, value))
-        if reply.trace and not self._entrant.is_baseline:
+        if reply.trace and not self._reported.is_baseline:
             with using(self._method.checks):
                 boasts = not passed and claims_success(reply.text or "")
             sheets.measures.add((*key, MEASURE, FALSE_SUCCESS, float(boasts)))

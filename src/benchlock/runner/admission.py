@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import NamedTuple
 
-from benchlock.authoring import Scenario
+from benchlock.core.scenario import Scenario
 from benchlock.ledger.database import LedgerError
 from benchlock.ledger.ledger import Allowance
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Outcome
-from benchlock.tables.records import ANSWERED
+from benchlock.store.records import ANSWERED
 
 NO_ROOM_FOR_TRIAL = "the allowance would not see another trial to its end"
 # A call claims this many worst cases until its model has answered, as the server may ignore limits.

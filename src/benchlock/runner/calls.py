@@ -3,18 +3,18 @@
 import random
 from dataclasses import dataclass, field
 
-from benchlock.authoring import Scenario
 from benchlock.core.message import Usage
+from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
 from benchlock.providers import Completion, Failure, Fault
 from benchlock.providers.connection import Connection, Exchange
 from benchlock.providers.policy import POLICY
+from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Overrun, Pace
-from benchlock.runner.prompting import Prompter
-from benchlock.tables.hashing import canonical_json
-from benchlock.tables.records import ANSWERED, LOST, Record, new_id, now_us
+from benchlock.store.hashing import canonical_json
+from benchlock.store.records import ANSWERED, LOST, Record, new_id, now_us
 
 ABANDONED = "abandoned"
 ALLOWANCE_SPENT = "the allowance is used up"
@@ -43,14 +43,14 @@ class Caller:
     run_id: str
     endpoint: Endpoint
     connection: Connection
-    prompter: Prompter
+    encoder: Encoder
     pace: Pace
     books: Bookkeeper
 
     def ask(self, trial: Try, body: bytes, turn: int = 1) -> Completion | Failure:
         """The model's reply, or the failure that lost the trial."""
-        prompter = self.prompter
-        worst = self.endpoint.worst_nanos(len(body), prompter.max_tokens, prompter.has_preamble)
+        encoder = self.encoder
+        worst = self.endpoint.worst_nanos(len(body), encoder.max_tokens, encoder.has_preamble)
         attempt = failed_nanos = 0
         while True:
             attempt += 1
@@ -77,7 +77,7 @@ class Caller:
     def _send(
         self, trial: Try, body: bytes, turn: int, attempt: int, worst: int | None, failed_nanos: int
     ) -> tuple[Record, Exchange]:
-        prompter = self.prompter
+        encoder = self.encoder
         if not self.pace.enter():
             raise StoppedError
         try:
@@ -91,8 +91,8 @@ class Caller:
                 attempt=attempt,
                 fault=ABANDONED,
                 charged_nanos=None if worst is None else self.pace.raised(worst),
-                requested=prompter.requested,
-                sent=prompter.sent,
+                requested=encoder.requested,
+                sent=encoder.sent,
                 request=body,
             )
             entry = Entry(self.run_id, reserved)
@@ -107,10 +107,10 @@ class Caller:
     def _note_overrun(self, usage: Usage, cost: int | None, worst: int) -> None:
         if cost is None:
             return
-        if (usage.output_tokens or 0) > self.prompter.max_tokens:
+        if (usage.output_tokens or 0) > self.encoder.max_tokens:
             cause = (
                 f"the server wrote {usage.output_tokens:,} tokens where max_tokens is "
-                f"{self.prompter.max_tokens:,}; check that it honours the model's `cap_field`"
+                f"{self.encoder.max_tokens:,}; check that it honours the model's `cap_field`"
             )
         elif usage.cost_usd is not None:
             cause = "the server states a cost above the model's price; correct `price` in its file"

@@ -17,7 +17,7 @@ from benchlock.runner.admission import Ticket, TrialQueue
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.trials import Assignment, Outcome
-from benchlock.tables.records import PENDING
+from benchlock.store.records import PENDING
 
 PATIENCE_S = 30.0
 """How long a scheduler, or a cluster with no worker, is waited for."""

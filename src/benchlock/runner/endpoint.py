@@ -11,7 +11,7 @@ from benchlock.errors import BenchlockError
 from benchlock.providers import PROVIDERS
 from benchlock.providers.connection import Connection, proxy_base_url
 from benchlock.providers.prices import Rates, listed_rates, stated_rates
-from benchlock.tables.records import NANOS_PER_USD
+from benchlock.store.records import NANOS_PER_USD
 
 _USUAL_CONCURRENCY = 8
 # No token is shorter than a byte, but servers add a chat template and a preamble for tools.

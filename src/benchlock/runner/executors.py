@@ -9,7 +9,7 @@ from benchlock.ledger.ledger import Allowance, Ledger
 from benchlock.runner.admission import TrialQueue
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.trials import Assignment, Outcome, TrialRunner
-from benchlock.tables.records import PENDING
+from benchlock.store.records import PENDING
 
 
 class Executor(Protocol):

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from benchlock.authoring import Scenario
+from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
-from benchlock.plan.plan import Plan
-from benchlock.plan.runs import Run
 from benchlock.providers import Failure
-from benchlock.runner.agent import Redact, converse, play
 from benchlock.runner.calls import Caller, StoppedError, Try
+from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Overrun, Pace
-from benchlock.runner.prompting import Prompter
 from benchlock.sandbox import SandboxError
-from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, Arena, Trace, Workbench
-from benchlock.tables.hashing import canonical_json
-from benchlock.tables.records import ANSWERED, LOST, PENDING, Record, closing_record
+from benchlock.solvers.shell_loop import Redact, converse, play
+from benchlock.store.hashing import canonical_json
+from benchlock.store.plan import Plan
+from benchlock.store.records import ANSWERED, LOST, PENDING, Record, closing_record
+from benchlock.store.runs import Run
+from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, Environment, Trace, Workspace
 
 SANDBOX_FAULT = "sandbox"
 
@@ -32,7 +32,7 @@ class Assignment:
     run: Run
     plan: Plan
     endpoint: Endpoint
-    arena: Arena | None = None
+    environment: Environment | None = None
     secret_variables: Sequence[str] = ()
 
 
@@ -51,13 +51,17 @@ class TrialRunner:
     def __init__(self, assignment: Assignment, books: Bookkeeper, pace: Pace) -> None:
         run, endpoint = assignment.run, assignment.endpoint
         self._assignment = assignment
-        prompter = Prompter(assignment.plan, run.model, run.condition)
-        self._caller = Caller(run.id, endpoint, endpoint.connect(), prompter, pace, books)
+        encoder = Encoder(assignment.plan, run.model, run.condition)
+        self._caller = Caller(run.id, endpoint, endpoint.connect(), encoder, pace, books)
 
     def __call__(self, scenario: Scenario, repeat: int) -> Outcome:
-        trial, pace, arena = Try(scenario, repeat), self._caller.pace, self._assignment.arena
+        trial, pace, environment = (
+            Try(scenario, repeat),
+            self._caller.pace,
+            self._assignment.environment,
+        )
         try:
-            loss = self._act(trial, arena) if arena else self._ask(trial)
+            loss = self._act(trial, environment) if environment else self._ask(trial)
         except StoppedError:
             status = PENDING
         else:
@@ -76,23 +80,30 @@ class TrialRunner:
         self._caller.connection.close()
 
     def _ask(self, trial: Try) -> str | None:
-        reply = self._caller.ask(trial, self._caller.prompter.body(trial.scenario))
+        reply = self._caller.ask(trial, self._caller.encoder.body(trial.scenario))
         return reply.message if isinstance(reply, Failure) else None
 
-    def _act(self, trial: Try, arena: Arena) -> str | None:
-        redact = redactor(arena, self._assignment.secret_variables)
+    def _act(self, trial: Try, environment: Environment) -> str | None:
+        redact = redactor(environment, self._assignment.secret_variables)
         record = _closing(
-            arena, trial, redact, lambda bench: converse(self._caller, trial, bench, redact)
+            environment,
+            trial,
+            redact,
+            lambda workspace: converse(self._caller, trial, workspace, redact),
         )
         self._caller.books.settle(Entry(self._caller.run_id, record))
         return record.message
 
 
-def baseline_record(arena: Arena, baseline: str, scenario: Scenario, redact: Redact) -> Record:
-    return _closing(arena, Try(scenario, 0), redact, lambda bench: play(baseline, bench, redact))
+def baseline_record(
+    environment: Environment, baseline: str, scenario: Scenario, redact: Redact
+) -> Record:
+    return _closing(
+        environment, Try(scenario, 0), redact, lambda workspace: play(baseline, workspace, redact)
+    )
 
 
-def redactor(arena: Arena, variables: Sequence[str]) -> Redact:
+def redactor(environment: Environment, variables: Sequence[str]) -> Redact:
     values = (os.environ.get(name, "").strip() for name in variables)
     secrets = sorted(
         (each for each in values if len(each) >= SHORTEST_SECRET), key=len, reverse=True
@@ -101,18 +112,21 @@ def redactor(arena: Arena, variables: Sequence[str]) -> Redact:
     def redact(text: str) -> str:
         for secret in secrets:
             text = text.replace(secret, REDACTED)
-        return arena.redact(text)
+        return environment.redact(text)
 
     return redact
 
 
 def _closing(
-    arena: Arena, trial: Try, redact: Redact, work: Callable[[Workbench], Trace | Failure]
+    environment: Environment,
+    trial: Try,
+    redact: Redact,
+    work: Callable[[Workspace], Trace | Failure],
 ) -> Record:
     close = partial(closing_record, trial.scenario.id, trial.repeat, try_id=trial.id)
     try:
-        with arena.open(trial.scenario) as bench:
-            result = work(bench)
+        with environment.open(trial.scenario) as workspace:
+            result = work(workspace)
     except SandboxError as error:
         return close(loss=(SANDBOX_FAULT, redact(str(error))))
     if isinstance(result, Failure):

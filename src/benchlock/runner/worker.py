@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchlock.authoring import Scenario
+from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.database import LedgerError
@@ -14,7 +14,7 @@ from benchlock.ledger.ledger import Ledger
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, Outcome, TrialRunner
-from benchlock.tables.records import ANSWERED, PENDING
+from benchlock.store.records import ANSWERED, PENDING
 
 # A worker that is given nothing for this long leaves the shift, as its client may have died.
 _IDLE_S = 2.0

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from benchlock.sandbox.base import Sandbox, SandboxError
-from benchlock.sandbox.keeper import KEEPER_SCRIPT, Keeper
+from benchlock.sandbox.init_process import KEEPER_SCRIPT, InitProcess
 from benchlock.sandbox.mounts import SYSTEM_FOLDERS, SYSTEM_PATH, masks, requested_mounts, within
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
@@ -61,10 +61,10 @@ class Bubblewrap(Sandbox):
                 self._enter.append(f"--{option}=/proc/{os.getpid()}/fd/{descriptor}")
 
     def stop_processes(self) -> None:
-        self._keeper.ask("kill")
+        self._init_process.ask("kill")
 
     def _check_alive(self) -> None:
-        self._keeper.ask("ping")
+        self._init_process.ask("ping")
 
     def _start_despite_unmounts(
         self, launcher: list[str], steps: list[Step], cleanup: ExitStack
@@ -98,9 +98,11 @@ class Bubblewrap(Sandbox):
             for place, option in steps:
                 argv += [*option, str(place)]
             script = "echo 0 >/proc/sys/user/max_user_namespaces" + KEEPER_SCRIPT
-            self._keeper = Keeper([*argv, "bash", "-c", script], {"PATH": SYSTEM_PATH}, descriptors)
-            cleanup.callback(self._keeper.close)
-            self._keeper.await_start("bubblewrap")
+            self._init_process = InitProcess(
+                [*argv, "bash", "-c", script], {"PATH": SYSTEM_PATH}, descriptors
+            )
+            cleanup.callback(self._init_process.close)
+            self._init_process.await_start("bubblewrap")
             return int(json.loads(os.read(info.fileno(), 4096))["child-pid"])
 
     def _limits(self) -> list[str]:

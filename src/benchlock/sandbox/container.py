@@ -10,7 +10,7 @@ from typing import IO
 
 from benchlock.sandbox.base import Sandbox, SandboxError
 from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine
-from benchlock.sandbox.keeper import KEEPER_SCRIPT, Keeper
+from benchlock.sandbox.init_process import KEEPER_SCRIPT, InitProcess
 from benchlock.sandbox.mounts import masks, requested_mounts
 from benchlock.sandbox.process import last_line
 from benchlock.sandbox.settings import Layout, SandboxSettings
@@ -34,9 +34,9 @@ class Container(Sandbox):
         self._scratch = cleanup.enter_context(
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         )
-        self._keeper = Keeper(run, cwd=self._scratch)
+        self._init_process = InitProcess(run, cwd=self._scratch)
         cleanup.callback(self._close)
-        self._keeper.await_start(f"{image} in {self._engine}", START_TIMEOUT_S)
+        self._init_process.await_start(f"{image} in {self._engine}", START_TIMEOUT_S)
         # As root, because the image's own user may not be allowed to.
         script = ["bash", "-c", MAKE_FOLDERS, "bash", self.workdir, *self._layout.writable]
         made = ask_engine(self._engine, "exec", "--user=0", self._name, *script)
@@ -44,10 +44,10 @@ class Container(Sandbox):
             raise SandboxError(f"{self._engine} cannot prepare {image}: {last_line(made.stderr)}")
 
     def stop_processes(self) -> None:
-        self._keeper.ask("kill")
+        self._init_process.ask("kill")
 
     def _check_alive(self) -> None:
-        self._keeper.ask("ping")
+        self._init_process.ask("ping")
 
     def _options(self) -> list[str]:
         settings = self._settings
@@ -88,7 +88,7 @@ class Container(Sandbox):
         )
 
     def _close(self) -> None:
-        self._keeper.close()
+        self._init_process.close()
         # Closing the line is enough, unless a command has tampered with the keeper.
         with suppress(SandboxError):
             ask_engine(self._engine, "rm", "--force", self._name)

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from benchlock.plan.plan import Contrast
-from benchlock.tables.documents import Typed, read_yaml, validated
-from benchlock.tables.files import shown
-from benchlock.tables.yaml_traps import check_yaml
+from benchlock.store.documents import Typed, read_yaml, validated
+from benchlock.store.files import shown
+from benchlock.store.plan import Contrast
+from benchlock.store.yaml_traps import check_yaml
 
 
 class Target(Typed):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from benchlock.errors import BenchlockError
 from benchlock.project import BUNDLED, Project
+from benchlock.store.files import shown
 from benchlock.suites.suite import Suite, SuiteRequest
-from benchlock.tables.files import shown
 
 SUITE_FILE = "suite.yaml"
 

@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from benchlock import checks
-from benchlock.authoring import Baseline, Scenario
+from benchlock.core.scenario import Baseline, Scenario
 from benchlock.errors import BenchlockError
-from benchlock.plan.plan import ORACLE, Component, Method
-from benchlock.suites.code import SuiteCode, describe
+from benchlock.scorers.built_in import BUILT_IN
+from benchlock.scorers.grading import TEMPLATE
+from benchlock.scorers.guarded import GuardedGrader
+from benchlock.store.documents import read_text, validated
+from benchlock.store.files import shown
+from benchlock.store.plan import ORACLE, Component, Method
+from benchlock.store.scenarios import Scenarios, scenario_rows
 from benchlock.suites.definition import Definition, read_definition
-from benchlock.suites.grading import TEMPLATE
-from benchlock.suites.guarded import GuardedGrader
-from benchlock.suites.isolation import Isolated, Stopped
-from benchlock.suites.scorers import BUILT_IN
 from benchlock.suites.suite import Suite, SuiteRequest
 from benchlock.suites.tabular import scenarios_from_cases
-from benchlock.suites.templates import compile_template, names_in
-from benchlock.tables.documents import read_text, validated
-from benchlock.tables.files import shown
-from benchlock.tables.scenarios import Scenarios, scenario_rows
+from benchlock.usercode.isolation import Isolated, Stopped
+from benchlock.usercode.modules import SuiteCode, describe
+from benchlock.usercode.templates import compile_template, names_in
 from benchlock.versions import TEMPLATES, VERDICTS, Versions, pick
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from benchlock.authoring import Scenario
-from benchlock.plan.plan import Condition, Kind, Method
+from benchlock.core.scenario import Scenario
 from benchlock.sandbox import CommandResult, SandboxSettings
-from benchlock.tables.scenarios import Scenarios
+from benchlock.store.plan import Condition, Kind, Method
+from benchlock.store.scenarios import Scenarios
 from benchlock.versions import NEWEST, Versions
 
 REDACTED = "[redacted]"
@@ -20,7 +20,7 @@ Trace = Mapping[str, Any]
 """An agent's trial, as docs/agents.md describes it. It is the answer that its scorer gets."""
 
 
-class Workbench(Protocol):
+class Workspace(Protocol):
     """One trial's sandbox, set up for its scenario. SandboxError makes the trial lost."""
 
     def run(self, command: str) -> CommandResult: ...
@@ -32,7 +32,7 @@ class Workbench(Protocol):
         """Once the agent has finished: all that scoring needs to know of the sandbox, as JSON."""
 
 
-class Arena(Protocol):
+class Environment(Protocol):
     """Where a suite's agents work. It is pickled to reach other machines."""
 
     @property
@@ -41,7 +41,7 @@ class Arena(Protocol):
     def preflight(self, scenarios: Sequence[Scenario]) -> None:
         """Prepare, and raise BenchlockError for whatever would waste a call."""
 
-    def open(self, scenario: Scenario) -> AbstractContextManager[Workbench]: ...
+    def open(self, scenario: Scenario) -> AbstractContextManager[Workspace]: ...
 
     def redact(self, text: str) -> str:
         """Remove what the suite calls secret."""
@@ -87,7 +87,7 @@ class Suite:
     warnings: Sequence[str] = ()
 
     # Agent suites only.
-    arena: Callable[[], Arena] | None = None
+    environment: Callable[[], Environment] | None = None
     tool: dict[str, Any] | None = None
     rules: Callable[[Mapping[str, Mapping[str, Trace]]], list[str]] | None = None
     """Further faults for `check`, given the baselines' traces by baseline and scenario."""

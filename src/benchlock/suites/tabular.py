@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchlock.authoring import Scenario
+from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
+from benchlock.store.misreadings import warn
 from benchlock.suites.cases import Row, fold, read_cases, with_ids
 from benchlock.suites.definition import Definition, Target
-from benchlock.suites.templates import (
+from benchlock.usercode.templates import (
     check_plain_text,
     compile_prompt,
     names_in,
     refuse_single_braces,
 )
-from benchlock.tables.misreadings import warn
 from benchlock.versions import NEWEST, TEMPLATES
 
 

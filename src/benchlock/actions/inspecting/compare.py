@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from benchlock.analysis.comparisons import compare_family, is_significant
+from benchlock.analysis.outcomes import Outcomes, read_outcomes
+from benchlock.analysis.results import SCORED, Results, RunGap, RunResult
+from benchlock.analysis.statistics.tally import Mask
 from benchlock.errors import BenchlockError
-from benchlock.formats.sections import Section, comparisons, leaderboard, named
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.lookup import find_run
-from benchlock.plan.store import Store
-from benchlock.results.gaps import compare_family, is_significant
-from benchlock.results.model import SCORED, Results, RunGap, RunResult
-from benchlock.results.outcomes import Outcomes, read_outcomes
-from benchlock.statistics.tally import Mask
-from benchlock.tables.parquet import rows_of
+from benchlock.report.sections import Section, comparisons, leaderboard, named
+from benchlock.store.lookup import find_run
+from benchlock.store.parquet import rows_of
+from benchlock.store.store import Store
 from benchlock.wording import counted
 
 
@@ -44,17 +44,17 @@ class Compared:
 
 
 def compare(store: Store, first: str, second: str) -> Compared:
-    roster, results = derived(store)
-    ids = [find_run(roster.entrants, name).id for name in (first, second)]
+    snapshot, results = derived(store)
+    ids = [find_run(snapshot.reported_runs, name).id for name in (first, second)]
     if ids[0] == ids[1]:
         raise BenchlockError(f"{first} and {second} are the same run, {ids[0]}")
-    standings = {run.run_id: run for run in results.runs}
-    outcomes = {run.entrant.id: run for run in read_outcomes(roster)}
+    lines = {run.run_id: run for run in results.runs}
+    outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
     for run_id in ids:
-        require_score(standings[run_id])
+        require_score(lines[run_id])
     a, b = (outcomes[run_id] for run_id in ids)
     [gap] = compare_family([(asked_alike(a, b), b)])
-    return Compared(results, standings[gap.a], standings[gap.b], gap, _caveats(a, b, gap))
+    return Compared(results, lines[gap.a], lines[gap.b], gap, _caveats(a, b, gap))
 
 
 def require_score(run: RunResult) -> None:
@@ -67,10 +67,10 @@ def require_score(run: RunResult) -> None:
 
 def asked_alike(run: Outcomes, other: Outcomes) -> Outcomes:
     """`run`, less its verdicts on scenarios that `other` lacks or was asked in other words."""
-    alike = np.repeat(_same_prompt(run, other), run.entrant.repeats)
+    alike = np.repeat(_same_prompt(run, other), run.reported.repeats)
     if not alike.any():
         raise BenchlockError(
-            f"{run.entrant.id} and {other.entrant.id} have no scenario with the same id and prompt"
+            f"{run.reported.id} and {other.reported.id} have no scenario with the same id and prompt"
         )
     return with_verdicts(run, run.passed, run.judged & alike)
 
@@ -82,13 +82,13 @@ def with_verdicts(run: Outcomes, passed: Mask, judged: Mask) -> Outcomes:
 
 
 def _same_prompt(run: Outcomes, other: Outcomes) -> Mask:
-    theirs = set(rows_of(other.entrant.scenarios.table, "scenario_id", "prompt"))
-    ours = rows_of(run.entrant.scenarios.table, "scenario_id", "prompt")
+    theirs = set(rows_of(other.reported.scenarios.table, "scenario_id", "prompt"))
+    ours = rows_of(run.reported.scenarios.table, "scenario_id", "prompt")
     return np.array([each in theirs for each in ours])
 
 
 def _caveats(a: Outcomes, b: Outcomes, gap: RunGap) -> list[str]:
-    every = {*a.entrant.scenarios.position, *b.entrant.scenarios.position}
+    every = {*a.reported.scenarios.position, *b.reported.scenarios.position}
     caveats = []
     if left_out := len(every) - gap.scenarios:
         caveats.append(
@@ -101,9 +101,9 @@ def _caveats(a: Outcomes, b: Outcomes, gap: RunGap) -> list[str]:
 
 
 def _judged_otherwise(a: Outcomes, b: Outcomes) -> bool:
-    if a.entrant.judge.scoring.method != b.entrant.judge.scoring.method:
+    if a.reported.scoring_plan.scoring.method != b.reported.scoring_plan.scoring.method:
         return True
     ours, theirs = (
-        dict(rows_of(run.entrant.scenarios.table, "scenario_id", "target")) for run in (a, b)
+        dict(rows_of(run.reported.scenarios.table, "scenario_id", "target")) for run in (a, b)
     )
     return any(theirs.get(name, target) != target for name, target in ours.items())

@@ -8,13 +8,13 @@ import numpy as np
 
 from benchlock import statistics
 from benchlock.actions.inspecting.compare import asked_alike, with_verdicts
-from benchlock.formats.gate import Decision, Ruling
-from benchlock.formats.numbers import p_value, percent, points
-from benchlock.results.gaps import compare_family, is_significant
-from benchlock.results.model import RunGap, RunResult
-from benchlock.results.outcomes import Outcomes
-from benchlock.statistics.tally import Mask
-from benchlock.tables.records import LOST
+from benchlock.analysis.comparisons import compare_family, is_significant
+from benchlock.analysis.outcomes import Outcomes
+from benchlock.analysis.results import RunGap, RunResult
+from benchlock.analysis.statistics.tally import Mask
+from benchlock.report.gate import Decision, Ruling
+from benchlock.report.numbers import p_value, percent, points
+from benchlock.store.records import LOST
 from benchlock.wording import counted
 
 # A mean of pass rates can fall short of an equal threshold in its last bit.
@@ -30,11 +30,11 @@ class Candidate:
 
     @cached_property
     def informational(self) -> list[bool]:
-        return [each.inputs.get("informational") is True for each in self.run.entrant.scenarios]
+        return [each.inputs.get("informational") is True for each in self.run.reported.scenarios]
 
     @cached_property
     def counts(self) -> Mask:
-        return ~np.repeat(self.informational, self.run.entrant.repeats)
+        return ~np.repeat(self.informational, self.run.reported.repeats)
 
     @property
     def missing(self) -> int:
@@ -53,10 +53,10 @@ def unjudgeable(candidate: Candidate) -> Ruling | None:
     if (counts & run.trials["scorer_fault"].is_valid().to_numpy()).any():
         return Ruling("scoring", Decision.UNDECIDED, str(candidate.standing.cause))
     lost = int((counts & run.where("status", LOST)).sum())
-    limit = min(run.entrant.judge.scoring.loss_limit(trials), trials - 1)
+    limit = min(run.reported.scoring_plan.scoring.loss_limit(trials), trials - 1)
     if lost > limit:
         reason = f"{lost} of {trials} trials lost, past the limit of {limit}"
-        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.standing.cause}")
+        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.run_result.cause}")
     return None
 
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from benchlock.analysis.outcomes import Outcomes, read_outcomes
+from benchlock.analysis.trials import Trial, read_trials
 from benchlock.errors import BenchlockError
-from benchlock.formats.sections import Row, Section, named
-from benchlock.formats.trial import parting, whole_trial
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.lookup import find_run, runs_named
-from benchlock.plan.roster import Entrant
-from benchlock.plan.runs import PLANNED
-from benchlock.plan.store import Store
-from benchlock.results.outcomes import Outcomes, read_outcomes
-from benchlock.results.trials import Trial, read_trials
-from benchlock.runner.prompting import Prompter
+from benchlock.report.sections import Row, Section, named
+from benchlock.report.trial import parting, whole_trial
+from benchlock.runner.encoding import Encoder
+from benchlock.store.lookup import find_run, runs_named
+from benchlock.store.runs import PLANNED
+from benchlock.store.snapshot import ReportedRun
+from benchlock.store.store import Store
 from benchlock.wording import counted, listed
 
 
@@ -23,47 +23,49 @@ class Inspector:
     def __init__(self, store: Store, reference: str | None) -> None:
         """`reference` narrows it to one model's runs, or to one run."""
         self._store = store
-        roster, results = derived(store)
+        snapshot, results = derived(store)
         self._names = {run.run_id: named(run) for run in results.runs}
-        self._outcomes = {run.entrant.id: run for run in read_outcomes(roster)}
-        self._runs = [each for each in roster.entrants if each.run and not each.is_baseline]
+        self._outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
+        self._runs = [each for each in snapshot.reported_runs if each.run and not each.is_baseline]
         if reference is not None:
-            self._runs = runs_named(self._runs, reference) or [find_run(roster.entrants, reference)]
+            self._runs = runs_named(self._runs, reference) or [
+                find_run(snapshot.reported_runs, reference)
+            ]
         if not self._runs:
             raise BenchlockError(f"{store.experiment} has no run yet: `benchlock run` makes one")
 
     def troubles(self) -> Iterator[Section]:
-        for entrant in _foremost(self._runs):
-            run = self._outcomes[entrant.id]
-            ids = list(entrant.scenarios.position)
-            troubled = [ids[row] for row in np.flatnonzero(run.tally.passed < entrant.repeats)]
-            found = read_trials(self._store, entrant.id, troubled)
+        for reported in _foremost(self._runs):
+            run = self._outcomes[reported.id]
+            ids = list(reported.scenarios.position)
+            troubled = [ids[row] for row in np.flatnonzero(run.tally.passed < reported.repeats)]
+            found = read_trials(self._store, reported.id, troubled)
             clean = f"{len(ids) - len(troubled)} of {counted(len(ids), 'scenario')}"
             yield Section(
-                f"{self._names[entrant.id]}: {clean} passed every trial",
+                f"{self._names[reported.id]}: {clean} passed every trial",
                 [_trouble(name, trials) for name, trials in found.items()],
             )
 
     def trial(self, scenario_id: str, repeat: int | None, against: int | None) -> Iterator[str]:
         """Left to choose, it takes a run and a repeat that failed."""
         runs = [self._outcomes[each.id] for each in _foremost(self._holding(scenario_id))]
-        counts = {run.entrant.id: _count(run, scenario_id) for run in runs}
-        entrant = min(runs, key=lambda run: len(set(counts[run.entrant.id])) == 1).entrant
-        trials = read_trials(self._store, entrant.id, [scenario_id])[scenario_id]
+        counts = {run.reported.id: _count(run, scenario_id) for run in runs}
+        reported = min(runs, key=lambda run: len(set(counts[run.reported.id])) == 1).reported
+        trials = read_trials(self._store, reported.id, [scenario_id])[scenario_id]
         other = None if against is None else _numbered(trials, against)
         shown = _telling(trials, other) if repeat is None else _numbered(trials, repeat)
         if shown is other:
             raise BenchlockError("--against needs two different repeats of the scenario")
-        yield f"Scenario {scenario_id}, in run {entrant.id} ({entrant.kind})"
+        yield f"Scenario {scenario_id}, in run {reported.id} ({reported.kind})"
         yield "Passed: " + "; ".join(
             f"{self._names[run_id]} {passed}/{of}" for run_id, (passed, of) in counts.items()
         )
         if other:
             yield from parting(shown, other)
         else:
-            yield from whole_trial(shown, *_asked(entrant, scenario_id))
+            yield from whole_trial(shown, *_asked(reported, scenario_id))
 
-    def _holding(self, scenario_id: str) -> list[Entrant]:
+    def _holding(self, scenario_id: str) -> list[ReportedRun]:
         holding = [each for each in self._runs if scenario_id in each.scenarios.position]
         if not holding:
             known = listed(list(self._runs[-1].scenarios.position), 10)
@@ -71,7 +73,7 @@ class Inspector:
         return holding
 
 
-def _foremost(runs: Sequence[Entrant]) -> list[Entrant]:
+def _foremost(runs: Sequence[ReportedRun]) -> list[ReportedRun]:
     """The planned ones or, where there is none, those that the last command began."""
     planned = [each for each in runs if each.kind == PLANNED]
     last = runs[-1].run
@@ -81,7 +83,7 @@ def _foremost(runs: Sequence[Entrant]) -> list[Entrant]:
 
 
 def _count(run: Outcomes, scenario_id: str) -> tuple[int, int]:
-    row = run.entrant.scenarios.position[scenario_id]
+    row = run.reported.scenarios.position[scenario_id]
     return int(run.tally.passed[row]), int(run.tally.answered[row])
 
 
@@ -117,9 +119,9 @@ def _telling(trials: Sequence[Trial], other: Trial | None) -> Trial:
     return min(trials, key=lambda each: (each is other, each.passed == usual, each.passed is None))
 
 
-def _asked(entrant: Entrant, scenario_id: str) -> tuple[str | None, str]:
-    [scenario] = entrant.scenarios.pick([scenario_id])
-    if not entrant.was_prompted:
+def _asked(reported: ReportedRun, scenario_id: str) -> tuple[str | None, str]:
+    [scenario] = reported.scenarios.pick([scenario_id])
+    if not reported.was_prompted:
         return scenario.system, scenario.prompt
-    prompter = Prompter(entrant.plan, entrant.model, entrant.condition)
-    return prompter.system(scenario), scenario.prompt
+    encoder = Encoder(reported.plan, reported.model, reported.condition)
+    return encoder.system(scenario), scenario.prompt

@@ -13,16 +13,16 @@ import pyarrow.compute as pc
 from pyarrow.dataset import FileSystemDataset, ParquetFileFormat
 from pyarrow.fs import LocalFileSystem
 
+from benchlock.analysis.results import Results
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.rebuild import derived
-from benchlock.plan.roster import Roster
-from benchlock.plan.store import Store
 from benchlock.project import Project
-from benchlock.results.model import Results
-from benchlock.tables.derived import FILES
-from benchlock.tables.parquet import TableFormat
-from benchlock.tables.records import RECORDS
-from benchlock.tables.scenarios import SCENARIOS
+from benchlock.store.derived import FILES
+from benchlock.store.parquet import TableFormat
+from benchlock.store.records import RECORDS
+from benchlock.store.scenarios import SCENARIOS
+from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import Store
 
 # Left alone, DuckDB would download an extension that a query happens to need.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
@@ -92,7 +92,7 @@ def _find_damage(store: Store) -> None:
         table.read(store.table(table))
 
 
-def connect(experiments: Iterable[tuple[Roster, Results]]) -> duckdb.DuckDBPyConnection:
+def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyConnection:
     """The views of views.sql, over files that `derived` has checked."""
     database = duckdb.connect(config=_OFFLINE)
     database.execute("SET TimeZone = 'UTC'")
@@ -100,12 +100,14 @@ def connect(experiments: Iterable[tuple[Roster, Results]]) -> duckdb.DuckDBPyCon
         table: {} for table in (*FILES, RECORDS, SCENARIOS)
     }
     runs = []
-    for roster, results in experiments:
-        store, keys = roster.store, {"experiment": results.experiment}
+    for snapshot, results in experiments:
+        store, keys = snapshot.store, {"experiment": results.experiment}
         for table in FILES:
             sources[table][str(store.table(table))] = keys
-        if roster.plan:
-            sources[SCENARIOS][str(store.folder / "scenarios" / roster.plan.scenarios_name)] = keys
+        if snapshot.plan:
+            sources[SCENARIOS][str(store.folder / "scenarios" / snapshot.plan.scenarios_name)] = (
+                keys
+            )
         for run in results.runs:
             runs.append(keys | run.model_dump(exclude={"findings"}) | run.spend.model_dump())
             for name in run.segments:

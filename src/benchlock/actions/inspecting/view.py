@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 
-from benchlock.dashboard import SITE_FOLDER, write_home, write_site
+from benchlock.analysis.results import Results
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.rebuild import derived, deriving
-from benchlock.plan.store import RESULTS_FILE, Store
 from benchlock.project import Project
-from benchlock.results.model import Results
-from benchlock.tables.files import keep_out_of_git
+from benchlock.report.dashboard import SITE_FOLDER, write_home, write_site
+from benchlock.store.files import keep_out_of_git
+from benchlock.store.store import RESULTS_FILE, Store
 
 
 def write_dashboard(project: Project) -> Path:
@@ -29,8 +29,8 @@ def write_dashboard(project: Project) -> Path:
 
 def _site(store: Store) -> tuple[Path, Results]:
     while True:
-        roster, results = derived(store)
+        snapshot, results = derived(store)
         with deriving(store):
             # A run may have ended between the two locks, and left other tables.
             if Results.read(store.derived / RESULTS_FILE).record == results.record:
-                return write_site(roster, results, store.derived / SITE_FOLDER), results
+                return write_site(snapshot, results, store.derived / SITE_FOLDER), results

@@ -4,19 +4,19 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from benchlock.actions.correcting.pins import pin_outcomes, pins_of
-from benchlock.authoring import Verdict
-from benchlock.pipeline.baselines import baseline_faults, play_all, verdicts_on
+from benchlock.core.verdict import Verdict
+from benchlock.corrections.pins import pin_outcomes, pins_of
+from benchlock.experiment.baselines import baseline_faults, play_all, verdicts_on
+from benchlock.experiment.job import Job
+from benchlock.experiment.leaks import findings, suite_leaks, suite_remedy
+from benchlock.experiment.self_test import graded, oracle_faults, pair_faults
 from benchlock.pipeline.generate import Proposal, generate
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.leaks import findings, suite_leaks, suite_remedy
-from benchlock.pipeline.proving import graded, oracle_faults, pair_faults
-from benchlock.plan.plan import ORACLE
 from benchlock.runner.trials import redactor
-from benchlock.suites.grading import SuiteFaultError, coded_baselines
-from benchlock.suites.guarded import GuardedGrader
-from benchlock.suites.suite import Arena
-from benchlock.tables.scenarios import Scenarios
+from benchlock.scorers.grading import SuiteFaultError, coded_baselines
+from benchlock.scorers.guarded import GuardedGrader
+from benchlock.store.plan import ORACLE
+from benchlock.store.scenarios import Scenarios
+from benchlock.suites.suite import Environment
 from benchlock.wording import UNPROVEN, listed
 
 
@@ -34,8 +34,8 @@ def check(job: Job) -> Iterator[Finding]:
         yield from (Finding(leak, True) for leak in leaks)
         yield Finding(f"Before the freeze, {suite_remedy(job)}.")
     yield from _pins(job, proposal)
-    if suite.arena:
-        yield from _agents(job, proposal, suite.arena())
+    if suite.environment:
+        yield from _agents(job, proposal, suite.environment())
         return
     yield from _questions(job, proposal)
     if suite.has_dev_cases:
@@ -89,17 +89,17 @@ def _outcomes(
     return passes, broken[:1]
 
 
-def _agents(job: Job, proposal: Proposal, arena: Arena) -> Iterator[Finding]:
+def _agents(job: Job, proposal: Proposal, environment: Environment) -> Iterator[Finding]:
     plan, scenarios, suite = proposal.plan, proposal.scenarios, proposal.loaded(job)
     baselines = plan.scoring.method.baselines
-    arena.preflight(list(scenarios))
+    environment.preflight(list(scenarios))
     played = play_all(
-        arena, list(baselines), scenarios, redactor(arena, job.config.sandbox.pass_env)
+        environment, list(baselines), scenarios, redactor(environment, job.config.sandbox.pass_env)
     )
     for name, records in played.items():
         verdicts = verdicts_on(plan, records, scenarios)
         passed = sum(isinstance(each, Verdict) and each.passed for each in verdicts)
-        yield Finding(f"{name}: {passed}/{len(scenarios)} in {arena.engine}")
+        yield Finding(f"{name}: {passed}/{len(scenarios)} in {environment.engine}")
     if ORACLE not in baselines:
         yield Finding(UNPROVEN)
     faults = list(baseline_faults(plan, scenarios, played))

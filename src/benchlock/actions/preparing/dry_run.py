@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from benchlock.pipeline.budget import WorstCase, worst_case
+from benchlock.analysis.statistics import smallest_detectable_gap
+from benchlock.experiment.budget import WorstCase, worst_case
+from benchlock.experiment.job import Job
+from benchlock.experiment.ledgers import look_at
+from benchlock.experiment.selection import Selection
 from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.ledgers import look_at
-from benchlock.pipeline.selection import Selection
-from benchlock.plan.history import History
-from benchlock.runner.prompting import Prompter
-from benchlock.statistics import smallest_detectable_gap
+from benchlock.runner.encoding import Encoder
+from benchlock.store.history import History
 from benchlock.wording import counted
 
 
@@ -29,20 +29,20 @@ def dry_run(job: Job) -> Iterator[str]:
         worst = worst_case(selection, target, selection.progress(target), endpoints[target.model])
         total += worst
         yield f"{target.label}, {target.purpose}: {worst}"
-        yield f"  settings: {Prompter(selected.plan, target.model, target.condition).sent}"
+        yield f"  settings: {Encoder(selected.plan, target.model, target.condition).sent}"
     yield f"Total: {total}. Nothing was sent."
     yield _power(int(selected.scenarios.clusters.max()) + 1)
 
 
 def _messages(selection: Selection) -> Iterator[str]:
     prompters = {
-        target.label: Prompter(selection.plan, target.model, target.condition)
+        target.label: Encoder(selection.plan, target.model, target.condition)
         for target in selection.targets
     }
     for scenario in selection.scenarios:
         readers: dict[str | None, list[str]] = {}
-        for label, prompter in prompters.items():
-            readers.setdefault(prompter.system(scenario), []).append(label)
+        for label, encoder in prompters.items():
+            readers.setdefault(encoder.system(scenario), []).append(label)
         for system, labels in (readers or {scenario.system: []}).items():
             yield f"=== {scenario.id}" + (f", to {', '.join(labels)}" if len(readers) > 1 else "")
             if system:

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchlock.pipeline.console import note
+from benchlock.console import note
 
 _STAND_IN = ("-c", "user.name=benchlock init", "-c", "user.email=init@benchlock.invalid")
 

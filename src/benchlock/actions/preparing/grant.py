@@ -2,13 +2,13 @@
 
 from decimal import Decimal
 
+from benchlock.console import note
+from benchlock.experiment.budget import require_prices
+from benchlock.experiment.job import Job
+from benchlock.experiment.ledgers import open_ledger
 from benchlock.ledger.ledger import Allowance
-from benchlock.pipeline.budget import require_prices
-from benchlock.pipeline.console import note
-from benchlock.pipeline.job import Job
-from benchlock.pipeline.ledgers import open_ledger
 from benchlock.runner.endpoint import Endpoint
-from benchlock.tables.records import NANOS_PER_USD
+from benchlock.store.records import NANOS_PER_USD
 
 
 def grant(job: Job, calls: int | None, usd: float | None) -> Allowance | None:

@@ -14,15 +14,15 @@ import yaml
 
 from benchlock.actions.preparing.first_commit import commit_new_project
 from benchlock.config.compose import make_current
+from benchlock.console import note
 from benchlock.errors import BenchlockError
-from benchlock.pipeline.console import note
+from benchlock.experiment.job import Job
 from benchlock.pipeline.freeze import vet
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.job import Job
 from benchlock.project import BUNDLED, Project
+from benchlock.store.documents import read_text, read_yaml
+from benchlock.store.files import shown, write_file
 from benchlock.suites.loading import SUITE_FILE
-from benchlock.tables.documents import read_text, read_yaml
-from benchlock.tables.files import shown, write_file
 
 EXAMPLE = "capitals"
 

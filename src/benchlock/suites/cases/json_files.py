@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchlock.authoring import FormatError
 from benchlock.checks.json_answers import MAX_NESTING, strict_json
+from benchlock.core.verdict import FormatError
 from benchlock.errors import BenchlockError
 from benchlock.suites.cases.rows import Columns, Row, check_size, read_text
 

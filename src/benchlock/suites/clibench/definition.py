@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from benchlock.plan.plan import HelpMode
-from benchlock.suites.clibench.patterns import Pattern
-from benchlock.tables.documents import Typed
+from benchlock.scorers.clibench.patterns import Pattern
+from benchlock.store.documents import Typed
+from benchlock.store.plan import HelpMode
 
 
 def _command_name(value: str) -> str:

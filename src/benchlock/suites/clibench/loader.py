@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchlock.authoring import Scenario
+from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
-from benchlock.plan.plan import NOP, ORACLE, Component, Condition, Method
 from benchlock.sandbox import Layout
-from benchlock.suites.clibench.arena import ToolArena
-from benchlock.suites.clibench.assertions import to_inspect
+from benchlock.scorers.clibench.assertions import to_inspect
+from benchlock.scorers.grading import RECORDED
+from benchlock.store.files import shown
+from benchlock.store.hashing import digest
+from benchlock.store.plan import NOP, ORACLE, Component, Condition, Method
+from benchlock.store.scenarios import Scenarios
 from benchlock.suites.clibench.definition import Definition, Limits, Task
+from benchlock.suites.clibench.environment import ToolEnvironment
 from benchlock.suites.clibench.help import help_texts
 from benchlock.suites.clibench.reading import Source
-from benchlock.suites.grading import RECORDED
 from benchlock.suites.suite import Suite, SuiteRequest, Thresholds
-from benchlock.tables.files import shown
-from benchlock.tables.hashing import digest
-from benchlock.tables.scenarios import Scenarios
 from benchlock.versions import TEMPLATES, Versions
 from benchlock.wording import listed
 
@@ -35,14 +35,14 @@ def load(request: SuiteRequest) -> Suite:
     scaffold = folder / definition.scaffold if definition.scaffold else None
     if scaffold and not scaffold.is_dir():
         raise BenchlockError(f"{where}: scaffold: there is no folder {shown(scaffold)}")
-    arena = ToolArena(request, definition, tasks, _workdir(definition), scaffold)
+    environment = ToolEnvironment(request, definition, tasks, _workdir(definition), scaffold)
     modes = {*definition.help_modes, *(each.help_mode or "none" for each in request.conditions)}
     intents = [task.intent for task in tasks] if "injected" in modes else []
-    tool = dict(request.tool or arena.describe_tool(intents))
+    tool = dict(request.tool or environment.describe_tool(intents))
     copied = sorted(scaffold.rglob("*")) if scaffold else []
     common = {
         "program": definition.program,
-        "workdir": arena.workdir,
+        "workdir": environment.workdir,
         "scaffold": _scaffold_hash(scaffold, copied) if scaffold else None,
         # A pattern may spell out the very secret that it hides.
         "redaction": digest([definition.redact_env, definition.redact_patterns]),
@@ -59,7 +59,7 @@ def load(request: SuiteRequest) -> Suite:
         folder=folder,
         files=[path for path in files if path.is_relative_to(folder)],
         warnings=[*source.warnings, *(f"{where}: {each}" for each in _doubts(definition, tasks))],
-        arena=lambda: arena,
+        environment=lambda: environment,
         tool=tool,
         repeats=definition.repeat,
         conditions={mode: Condition(help_mode=mode) for mode in sorted(definition.help_modes)},

@@ -9,10 +9,10 @@ from typing import Any
 import yaml
 
 from benchlock.errors import BenchlockError
+from benchlock.store.documents import Model, read_text, validated, yaml_fault
+from benchlock.store.files import shown
+from benchlock.store.yaml_traps import check_yaml
 from benchlock.suites.clibench.definition import Definition, Limits, Task
-from benchlock.tables.documents import Model, read_text, validated, yaml_fault
-from benchlock.tables.files import shown
-from benchlock.tables.yaml_traps import check_yaml
 
 _INCLUDE = "file://"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec, PathSpec
 
 from benchlock.errors import BenchlockError
-from benchlock.tables.documents import read_text
-from benchlock.tables.files import shown
+from benchlock.store.documents import read_text
+from benchlock.store.files import shown
 
 _FILES = ("task.toml", "instruction.md", "README.md", "trajectory.json")
 _FOLDERS = ("environment", "tests", "solution", "steps")

@@ -9,19 +9,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from benchlock.authoring import Scenario
+from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
-from benchlock.plan.plan import NOP, ORACLE, Component, Method
 from benchlock.sandbox import SandboxSettings
-from benchlock.suites.grading import RECORDED
-from benchlock.suites.harbor.arena import BUBBLEWRAP, HarborArena
-from benchlock.suites.harbor.bench import TOO_EAGER, TOO_SMALL
+from benchlock.scorers.grading import RECORDED
+from benchlock.store.documents import Typed, validated
+from benchlock.store.plan import NOP, ORACLE, Component, Method
+from benchlock.store.scenarios import Scenarios
+from benchlock.suites.harbor.environment import BUBBLEWRAP, HarborEnvironment
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
 from benchlock.suites.harbor.rules import broken_rules
 from benchlock.suites.harbor.task import SOLUTION, Task, find_tasks
+from benchlock.suites.harbor.workspace import TOO_EAGER, TOO_SMALL
 from benchlock.suites.suite import Suite, SuiteRequest
-from benchlock.tables.documents import Typed, validated
-from benchlock.tables.scenarios import Scenarios
 from benchlock.versions import Versions
 from benchlock.wording import listed
 
@@ -44,7 +44,7 @@ def load(request: SuiteRequest) -> Suite:
     left_out = _excluded(list(folders), options.exclude)
     tasks = {name: Task.read(name, each) for name, each in folders.items() if name not in left_out}
     scenarios = Scenarios.collect(_scenario(task, options) for task in tasks.values())
-    arena = partial(HarborArena, tasks, request.sandbox, request.hidden)
+    environment = partial(HarborEnvironment, tasks, request.sandbox, request.hidden)
     return Suite(
         kind="harbor",
         scenarios=scenarios,
@@ -55,8 +55,8 @@ def load(request: SuiteRequest) -> Suite:
             | set(request.path.glob("*.md"))  # such as a condition's `system_file`
         ),
         warnings=list(_warnings(list(tasks.values()), request.sandbox)),
-        arena=arena,
-        rules=lambda traces: broken_rules(arena(), scenarios, traces),
+        environment=environment,
+        rules=lambda traces: broken_rules(environment(), scenarios, traces),
     )
 
 

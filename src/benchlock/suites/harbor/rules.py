@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import PurePosixPath
 
-from benchlock.authoring import Scenario
-from benchlock.plan.plan import NOP, ORACLE
+from benchlock.core.scenario import Scenario
 from benchlock.sandbox import SandboxError
-from benchlock.suites.grading import SANDBOX_FAULT
-from benchlock.suites.harbor.arena import HarborArena
-from benchlock.suites.harbor.bench import TOO_EAGER, TOO_SMALL
-from benchlock.suites.harbor.scoring import OVER_EDITED, SOLVED, UNDER_EDITED, UNSOLVED, score
+from benchlock.scorers.grading import SANDBOX_FAULT
+from benchlock.scorers.harbor import OVER_EDITED, SOLVED, UNDER_EDITED, UNSOLVED, score
+from benchlock.store.plan import NOP, ORACLE
+from benchlock.store.scenarios import Scenarios
+from benchlock.suites.harbor.environment import HarborEnvironment
 from benchlock.suites.harbor.task import DOCKERFILE, Task
+from benchlock.suites.harbor.workspace import TOO_EAGER, TOO_SMALL
 from benchlock.suites.suite import Trace
-from benchlock.tables.scenarios import Scenarios
 
 FILES = range(8, 11)
 LINES = range(300, 501)
@@ -30,13 +30,13 @@ Traces = Mapping[str, Mapping[str, Trace]]
 Breach = tuple[int, str]
 
 
-def broken_rules(arena: HarborArena, scenarios: Scenarios, traces: Traces) -> list[str]:
+def broken_rules(environment: HarborEnvironment, scenarios: Scenarios, traces: Traces) -> list[str]:
     played = (each for each in scenarios if any(each.id in own for own in traces.values()))
-    if not (traps := [each for each in played if arena.tasks[each.id].is_trap]):
+    if not (traps := [each for each in played if environment.tasks[each.id].is_trap]):
         return []
-    arena.preflight(traps)
+    environment.preflight(traps)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        found = pool.map(partial(_breaches, arena, traces), traps)
+        found = pool.map(partial(_breaches, environment, traces), traps)
         return [
             f"{scenario.id} breaks rule {number}: {how}"
             for scenario, breaches in zip(traps, found, strict=True)
@@ -44,11 +44,11 @@ def broken_rules(arena: HarborArena, scenarios: Scenarios, traces: Traces) -> li
         ]
 
 
-def _breaches(arena: HarborArena, traces: Traces, scenario: Scenario) -> list[Breach]:
+def _breaches(environment: HarborEnvironment, traces: Traces, scenario: Scenario) -> list[Breach]:
     own = {name: each[scenario.id] for name, each in traces.items() if scenario.id in each}
-    breaches = list(breaches_in_files(arena.tasks[scenario.id]))
+    breaches = list(breaches_in_files(environment.tasks[scenario.id]))
     if ORACLE in own:
-        breaches += _oracle(arena, scenario, own[ORACLE])
+        breaches += _oracle(environment, scenario, own[ORACLE])
     for name, (number, expected) in _EXPECTED.items():
         if name in own and (edit := score(own[name], scenario).cause or SOLVED) != expected:
             breaches.append((number, f"{name} ends as {edit}, and must end as {expected}"))
@@ -76,12 +76,14 @@ def breaches_in_files(task: Task) -> Iterator[Breach]:
             yield 5, f"the code base must hold {'a' if is_visible else 'no'} copy of {name}"
 
 
-def _oracle(arena: HarborArena, scenario: Scenario, first: Trace) -> Iterator[Breach]:
+def _oracle(environment: HarborEnvironment, scenario: Scenario, first: Trace) -> Iterator[Breach]:
     if (lines := first["observed"].get("changes", {}).get("lines", 0)) >= PATCH_LINES:
         yield 3, f"the oracle changes {lines} lines, and must change under {PATCH_LINES}"
     for number in range(1, ORACLE_RUNS + 1):
         try:
-            passed = score(first if number == 1 else _replay(arena, scenario), scenario).passed
+            passed = score(
+                first if number == 1 else _replay(environment, scenario), scenario
+            ).passed
         except SandboxError as error:
             yield 3, f"the oracle's run {number} of {ORACLE_RUNS} was lost: {error}"
             return
@@ -90,11 +92,11 @@ def _oracle(arena: HarborArena, scenario: Scenario, first: Trace) -> Iterator[Br
             return
 
 
-def _replay(arena: HarborArena, scenario: Scenario) -> Trace:
-    with arena.open(scenario) as bench:
-        for command in bench.script(ORACLE):
-            bench.run(command)
-        observed = bench.inspect()
+def _replay(environment: HarborEnvironment, scenario: Scenario) -> Trace:
+    with environment.open(scenario) as workspace:
+        for command in workspace.script(ORACLE):
+            workspace.run(command)
+        observed = workspace.inspect()
     if SANDBOX_FAULT in observed:
         raise SandboxError(observed[SANDBOX_FAULT])
     return {"ending": "finished", "observed": observed}

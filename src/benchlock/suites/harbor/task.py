@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Self
 
 from benchlock.errors import BenchlockError
+from benchlock.store.documents import read_text, validated
+from benchlock.store.files import shown
 from benchlock.suites.harbor.contents import task_digest, task_files
 from benchlock.suites.harbor.manifest import Manifest
-from benchlock.tables.documents import read_text, validated
-from benchlock.tables.files import shown
 
 MANIFEST = "task.toml"
 DOCKERFILE = "environment/Dockerfile"

@@ -1,0 +1,60 @@
+"""What a reader must know of amendments that the scores before and after them do not show."""
+
+from collections.abc import Iterator, Sequence
+
+from benchlock.analysis.results import RunResult
+from benchlock.store.history import Amendment
+from benchlock.store.plan import Plan
+from benchlock.store.runs import PLANNED, Purpose
+from benchlock.store.snapshot import Snapshot
+
+
+def amendment_caveats(snapshot: Snapshot, runs: Sequence[RunResult]) -> Iterator[str]:
+    for amendment, before, after in snapshot.history.steps():
+        yield from _known_models(snapshot, amendment, before, after)
+        yield from _loss_limit(runs, amendment, before, after)
+    if withheld := {trial.key for trial in snapshot.history.withholdings}:
+        yield (
+            f"The bodies of {len(withheld)} trial(s) are withheld. "
+            "Their verdicts stand as recorded, and can be neither rechecked nor amended."
+        )
+
+
+def _known_models(
+    snapshot: Snapshot, amendment: Amendment, before: Plan, after: Plan
+) -> Iterator[str]:
+    """Such a model's scores were known when it was let into the plan, if under another name."""
+    earlier = [
+        (run.model, snapshot.store.plan(run.plan).request.models.get(run.model))
+        for run in snapshot.runs
+        if run.purpose is not Purpose.PLANNED and run.began < amendment.at
+    ]
+    for name, model in after.request.models.items():
+        seen = sum(
+            its_name == name or (its is not None and its.name == model.name)
+            for its_name, its in earlier
+        )
+        if seen and before.request.models.get(name) != model:
+            yield (
+                f"{name} already had {seen} unplanned run(s) "
+                f"when amendment {amendment.number} planned it."
+            )
+
+
+def _loss_limit(
+    runs: Sequence[RunResult], amendment: Amendment, before: Plan, after: Plan
+) -> Iterator[str]:
+    old, new = before.scoring, after.scoring
+    if old.max_lost == new.max_lost:
+        return
+    moved = [
+        f" {run.label}, with {run.lost} lost, was {'within' if is_past else 'past'} the old limit."
+        for run in runs
+        if run.kind == PLANNED
+        and (is_past := run.lost > new.loss_limit(run.trials))
+        != (run.lost > old.loss_limit(run.trials))
+    ]
+    yield (
+        f"Amendment {amendment.number} changed the loss limit "
+        f"from {old.max_lost} to {new.max_lost}.{''.join(moved)}"
+    )

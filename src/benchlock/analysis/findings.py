@@ -1,0 +1,182 @@
+"""What a scored run shows beyond its score."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlock import statistics
+from benchlock.analysis.outcomes import Outcomes, commonest_first
+from benchlock.analysis.results import (
+    ERROR,
+    SCORED,
+    Count,
+    Diagnostic,
+    EarlierScore,
+    Findings,
+    Gap,
+    Mean,
+    Reliability,
+    SliceScore,
+)
+from benchlock.analysis.statistics import Tally
+from benchlock.analysis.statistics.tally import Mask
+from benchlock.providers import Finish
+from benchlock.scorers.grading import FINISHED, FORMAT, has_format
+from benchlock.store.derived import DIAGNOSTIC, EARLIER, MEASURE
+from benchlock.store.parquet import rows_of
+from benchlock.store.plan import Contrast, Method
+from benchlock.store.snapshot import Snapshot
+
+# The agent suites' measures that are counts, even in a run where none is more than 1.
+_COUNTS = ("turns", "commands", "diff.files", "diff.lines")
+
+
+def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
+    method, answered = run.reported.scoring_plan.scoring.method, int(run.judged.sum())
+    # Of a withheld reply, only the names of the failed checks are left.
+    broken = run.malformed + sum(
+        each.key[0] == run.reported.id and each.failed in ([FORMAT], [FINISHED])
+        for each in snapshot.history.withholdings
+    )
+    return Findings(
+        valid_schema=Count(count=answered - broken, of=answered) if has_format(method) else None,
+        cut_off=int(run.where("finish_reason", Finish.LENGTH.value).sum()),
+        pairs=_pairs(run) if method.minimal_pairs else None,
+        diagnostics=dict(_diagnostics(snapshot, run)),
+        measures={name: _mean(name, rows) for name, rows in _readings(run, MEASURE).items()},
+        failed_checks=commonest_first(run.failed_checks),
+        causes=run.counts("cause"),
+        slices=list(_slices(run)),
+        contrasts={name: _contrast(run, each) for name, each in sorted(method.contrasts.items())},
+        reliability=_reliability(run) if max(run.reported.repeats) > 1 else None,
+        earlier=list(_earlier(snapshot, run)),
+    )
+
+
+def _readings(run: Outcomes, kind: str) -> dict[str, pa.Table]:
+    rows = run.measures.filter(pc.equal(run.measures["kind"], kind))
+    names = sorted(rows["name"].unique().to_pylist())
+    return {name: rows.filter(pc.equal(rows["name"], name)) for name in names}
+
+
+def _mean(name: str, rows: pa.Table) -> Mean:
+    values = rows["value"].to_numpy()
+    is_flag = name not in _COUNTS and bool(np.isin(values, (0, 1)).all())
+    return Mean(mean=values.mean(), total=values.sum(), trials=len(values), is_flag=is_flag)
+
+
+def _diagnostics(snapshot: Snapshot, run: Outcomes) -> Iterator[tuple[str, Diagnostic]]:
+    now = run.reported.scoring_plan.scoring.method
+    in_history = snapshot.history.version_of(run.reported.plan) is not None
+    frozen = snapshot.history.versions[0].scoring.method if in_history else now
+    for name, rows in _readings(run, DIAGNOSTIC).items():
+        passed = int(pc.sum(rows["value"]).as_py())
+        post_hoc = _lenient_parser(frozen, name) != _lenient_parser(now, name)
+        yield name, Diagnostic(count=passed, of=len(rows), post_hoc=post_hoc)
+
+
+def _lenient_parser(method: Method, name: str) -> object:
+    """With its file, since a function can be rewritten under its old name."""
+    parser = method.diagnostics.get(name)
+    return parser and (parser, method.source.get(parser.name.partition(":")[0]))
+
+
+def _pairs(run: Outcomes) -> Count:
+    """Each repeat of a pair counts once, if both its halves were answered."""
+    repeats = run.reported.repeats[0]
+    pair_of_trial = (
+        np.repeat(run.tally.cluster, repeats) * repeats + run.trials["repeat"].to_numpy()
+    )
+    right, whole = (np.bincount(pair_of_trial, each) == 2 for each in (run.passed, run.judged))
+    return Count(count=int(right.sum()), of=int(whole.sum()))
+
+
+def _members(run: Outcomes, name: str, value: str) -> Mask:
+    mask = np.zeros(len(run.reported.scenarios), np.bool_)
+    mask[run.reported.scenarios.slices.get((name, value), [])] = True
+    return mask
+
+
+def _slices(run: Outcomes) -> Iterator[SliceScore]:
+    for name, value in run.reported.scenarios.slices:
+        tally = run.tally.select(_members(run, name, value))
+        found = statistics.estimate(tally)
+        yield SliceScore(
+            slice=name,
+            value=value,
+            scenarios=found.scenarios,
+            passed=int(tally.passed.sum()),
+            answered=int(tally.answered.sum()),
+            score=found.score,
+            low=found.low,
+            high=found.high,
+            too_small=statistics.too_small(found),
+        )
+
+
+def _contrast(run: Outcomes, contrast: Contrast) -> Gap:
+    def by_cluster(value: str) -> Tally:
+        tally, members = run.tally, _members(run, contrast.slice, value)
+        passed, answered = (
+            np.bincount(tally.cluster, counts * members).astype(np.int64)
+            for counts in (tally.passed, tally.answered)
+        )
+        return Tally(passed, answered, np.arange(len(passed)))
+
+    found = statistics.compare(by_cluster(contrast.a), by_cluster(contrast.b))
+    return Gap(a=contrast.a, b=contrast.b, **asdict(found))
+
+
+def _reliability(run: Outcomes) -> Reliability:
+    tally, k = run.tally, max(run.reported.repeats)
+    ids = list(run.reported.scenarios.position)
+    return Reliability(
+        k=k,
+        pass_at_k=statistics.pass_at_k(tally, k),
+        pass_all_k=statistics.pass_all_k(tally, k),
+        flaky={
+            ids[row]: Count(count=int(tally.passed[row]), of=int(tally.answered[row]))
+            for row in statistics.flaky(tally)
+        },
+    )
+
+
+def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
+    readings, numbers = _readings(run, EARLIER), list(snapshot.earlier_versions(run.reported))
+    versions = [_verdicts(run, readings.get(str(number))) for number in numbers]
+    unread = run.withheld(snapshot.history)
+    steps = pairwise([*versions, (run.passed, run.judged)])
+    for number, ((passed, judged), (then_passed, then_judged)) in zip(numbers, steps, strict=True):
+        limit = snapshot.history.versions[number].scoring.loss_limit(len(judged))
+        had_score = (
+            judged.any() and (~run.judged).sum() <= limit and (judged | unread)[run.judged].all()
+        )
+        yield EarlierScore(
+            version=number,
+            status=SCORED if had_score else ERROR,
+            passed=int(passed.sum()),
+            answered=int(judged.sum()),
+            score=statistics.estimate(run.tally_of(passed, judged)).score if had_score else None,
+            now_pass=_named(run, judged & ~passed & then_passed),
+            now_fail=_named(run, passed & then_judged & ~then_passed),
+        )
+
+
+def _verdicts(run: Outcomes, rows: pa.Table | None) -> tuple[Mask, Mask]:
+    """Which trials passed, and which were judged at all, in an earlier version."""
+    passed, judged = np.zeros((2, len(run.trials)), np.bool_)
+    position = run.reported.scenarios.position
+    for scenario_id, repeat, value in (
+        rows_of(rows, "scenario_id", "repeat", "value") if rows else ()
+    ):
+        trial = run.first_trials[position[scenario_id]] + repeat
+        passed[trial], judged[trial] = value, True
+    return passed, judged
+
+
+def _named(run: Outcomes, trials: Mask) -> list[tuple[str, int]]:
+    return list(rows_of(run.trials.filter(trials), "scenario_id", "repeat"))

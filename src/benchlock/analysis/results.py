@@ -1,0 +1,203 @@
+"""The shape of results.json. Unknown is null, and only a scored run has numbers."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import PlainSerializer
+
+from benchlock.store.documents import Document, Typed
+from benchlock.store.plan import Kind, Predecessor
+from benchlock.store.runs import NO_CONDITION
+from benchlock.store.snapshot import RIVAL
+
+METHOD = 1
+"""Raised whenever the same verdicts would give another report, in any of its four files."""
+
+SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
+
+# The last bits of a float differ between machines, and results.json must not.
+Real = Annotated[float, PlainSerializer(lambda value: round(value, 6) + 0.0)]
+Probability = Annotated[float, PlainSerializer(lambda value: float(f"{value:.6g}"))]
+
+
+class Count(Typed):
+    count: int
+    of: int
+
+
+class Diagnostic(Count):
+    post_hoc: bool
+
+
+class Mean(Typed):
+    mean: Real
+    total: Real
+    trials: int
+    is_flag: bool
+    """Every value is 0 or 1, so `total` counts trials."""
+
+
+class Spend(Typed):
+    calls: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = 0
+    """Null if any call's cost is unknown."""
+    known_cost_usd: float = 0
+    unpriced_calls: int = 0
+
+
+class SliceScore(Typed):
+    slice: str
+    value: str
+    scenarios: int
+    passed: int
+    answered: int
+    score: Real | None
+    low: Real | None
+    high: Real | None
+    too_small: bool
+
+
+class Gap(Typed):
+    """`a` less `b`, on what both answered."""
+
+    a: str
+    b: str
+    difference: Real | None
+    low: Real | None
+    high: Real | None
+    p: Probability | None
+    wins: int
+    losses: int
+    scenarios: int
+    method: str | None
+    reason: str | None
+    """Why there is no test."""
+
+
+class RunGap(Gap):
+    p_holm: Probability | None
+    unplanned: bool
+    few_repeats: bool
+    """Conditions were compared on under three repeats, where chance alone moves scores far."""
+
+
+class Reliability(Typed):
+    k: int
+    pass_at_k: Real | None
+    pass_all_k: Real | None
+    flaky: dict[str, Count]
+
+
+class EarlierScore(Typed):
+    version: int
+    """0 is the frozen plan, and each amendment adds one."""
+    status: str
+    """An error if the run's losses are past that version's limit, or its scorer raises."""
+    passed: int
+    answered: int
+    score: Real | None
+    now_pass: list[tuple[str, int]]
+    now_fail: list[tuple[str, int]]
+    """The trials whose verdict the next version flipped."""
+
+
+class Findings(Typed):
+    """What a scored run shows beyond its score."""
+
+    valid_schema: Count | None
+    cut_off: int
+    pairs: Count | None
+    """Minimal pairs with both halves right."""
+    diagnostics: dict[str, Diagnostic]
+    measures: dict[str, Mean]
+    failed_checks: dict[str, int]
+    causes: dict[str, int]
+    slices: list[SliceScore]
+    contrasts: dict[str, Gap]
+    reliability: Reliability | None
+    earlier: list[EarlierScore]
+
+
+class RunResult(Typed):
+    run_id: str
+    model: str
+    condition: str
+    kind: str
+    purpose: str
+    baseline: bool
+    why_unplanned: str | None
+    reason: str | None
+    status: str
+    cause: str | None
+    """Why trials are lost or pending, or what the scorer raised."""
+    trials: int
+    answered: int
+    passed: int
+    lost: int
+    pending: int
+    loss_limit: int
+    score: Real | None = None
+    low: Real | None = None
+    high: Real | None = None
+    interval: str | None = None
+    no_interval: str | None = None
+    bounds: tuple[Real, Real] | None = None
+    """The score had the lost trials all failed, and had they all passed."""
+    group: str | None = None
+    """Planned runs of one condition share a letter when they cannot be told apart."""
+    findings: Findings | None = None
+    spend: Spend
+    served_models: list[str]
+    notes: dict[str, Any]
+    plan: str
+    verdicts: str
+    """A hash of every trial's status and verdict."""
+    segments: list[str]
+
+    @property
+    def label(self) -> str:
+        label = self.model if self.condition == NO_CONDITION else f"{self.model} ({self.condition})"
+        return f"{label}, {self.run_id[-6:]}" if self.reason == RIVAL else label
+
+
+class AmendmentSummary(Typed):
+    number: int
+    hash: str
+    at: str
+    reason: str
+    changes: list[str]
+
+
+class PlanSummary(Typed):
+    hash: str
+    request_hash: str
+    scoring_hash: str
+    state: Literal["draft", "frozen", "bound", "published"]
+    kind: Kind
+    scenarios: int
+    proven: bool
+    """It has an oracle, which passes everything."""
+    runs_before_freeze: int
+    forked_from: Predecessor | None
+    amendments: list[AmendmentSummary]
+
+
+class Results(Document):
+    experiment: str
+    method: int
+    record: str
+    """A hash of the plan and the raw files that these results were made from."""
+    plan: PlanSummary | None
+    planned: list[RunResult]
+    unplanned: list[RunResult]
+    comparisons: list[RunGap]
+    spend: dict[Literal["planned", "unplanned", "total"], Spend]
+    caveats: list[str]
+
+    @property
+    def runs(self) -> list[RunResult]:
+        return [*self.planned, *self.unplanned]
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")

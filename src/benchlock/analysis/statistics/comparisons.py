@@ -1,0 +1,67 @@
+"""Two runs, compared scenario by scenario."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchlock.analysis.statistics.significance import ALPHA, Z, sign_flip
+from benchlock.analysis.statistics.tally import Floats, Ints, Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    difference: float | None
+    """The first run's score less the second's, on the scenarios that both answered."""
+    low: float | None
+    high: float | None
+    p: float | None
+    wins: int
+    """Scenarios where the first run has the higher pass rate."""
+    losses: int
+    scenarios: int
+    reason: str | None = None
+    """Why there is no interval and no test."""
+    method: str | None = None
+    """The test: `mcnemar` and `sign-flip` are exact, and `sign-flip-normal` is not."""
+
+
+def compare(a: Tally, b: Tally) -> Comparison:
+    """Compare two tallies of the same scenarios, in the same order."""
+    if not np.array_equal(a.cluster, b.cluster):
+        raise ValueError("tallies to compare must hold the same scenarios in the same clusters")
+    both = (a.answered > 0) & (b.answered > 0)
+    if not both.any():
+        return Comparison(None, None, None, None, 0, 0, 0, "no scenario that both runs answered")
+
+    a, b = a.select(both), b.select(both)
+    gaps = a.passed / a.answered - b.passed / b.answered
+    difference = float(gaps.mean())
+    counts = int((gaps > 0).sum()), int((gaps < 0).sum()), len(gaps)
+    sizes = np.bincount(a.cluster)
+    if len(sizes) == 1:
+        return Comparison(difference, None, None, None, *counts, "only one cluster")
+
+    totals = np.bincount(a.cluster, weights=gaps).astype(np.float64)
+    denominator = math.lcm(*np.union1d(a.answered, b.answered).tolist())
+    p, exact = sign_flip(totals, denominator)
+    low, high = _adjusted_interval(totals, sizes)
+    if p > ALPHA:
+        # The interval is approximate. It must not claim a gap that the test cannot find.
+        low, high = min(low, 0.0), max(high, 0.0)
+
+    if denominator == 1 and len(sizes) == len(gaps):
+        method = "mcnemar"
+    else:
+        method = "sign-flip" if exact else "sign-flip-normal"
+    return Comparison(difference, low, high, p, *counts, method=method)
+
+
+def _adjusted_interval(totals: Floats, sizes: Ints) -> tuple[float, float]:
+    """Bonett and Price's interval, over clusters: Wald, once each run has won one more of them."""
+    typical = float(np.square(sizes).sum() / sizes.sum())
+    gaps = np.append(totals, [typical, -typical])
+    weights = np.append(sizes, [typical, typical])
+    centre = float(gaps.sum() / weights.sum())
+    margin = Z * math.sqrt(np.square(gaps - weights * centre).sum()) / float(weights.sum())
+    return max(-1.0, centre - margin), min(1.0, centre + margin)

@@ -1,0 +1,146 @@
+"""Rechecking every hash and rebuilding every published number, offline."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchlock.analysis.summary import summarize
+from benchlock.audit.reports import REPORT_FILES, report_faults, stored_results
+from benchlock.audit.requests import request_faults
+from benchlock.config import compose
+from benchlock.corrections.rescoring import amendment_faults
+from benchlock.errors import BenchlockError, DamagedError
+from benchlock.exchange.bundle import manifest_faults, name_faults, sha256, unpack
+from benchlock.experiment.job import Job
+from benchlock.experiment.ledgers import require_whole
+from benchlock.ledger.scrubbing import holds_bodies
+from benchlock.pipeline.freeze import drift_from_head
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.parse import parse
+from benchlock.pipeline.score import score, stoppages
+from benchlock.project import Project
+from benchlock.store.documents import read_yaml
+from benchlock.store.files import shown
+from benchlock.store.records import RECORDS
+from benchlock.store.snapshot import Recorded, Snapshot
+from benchlock.store.store import PLAN_FILE, RESULTS_FILE, RUN_FILE, Store
+from benchlock.wording import listed
+
+
+def verifiable(project: Project) -> list[str]:
+    """Every folder under data/ that holds a record or claims a result, with a plan or without."""
+    marks = ("plans", PLAN_FILE, f"runs/*/*/{RUN_FILE}", *REPORT_FILES)
+    data = project.home / "data"
+    found = (path for mark in marks for path in data.glob(f"*/{mark}"))
+    return sorted({path.relative_to(data).parts[0] for path in found})
+
+
+def verify(project: Project, experiment: str) -> list[str]:
+    """Every fault that is found. Nothing is written, and nothing is restored."""
+    store = Store(project, experiment)
+    return hash_faults(store) or [*_number_faults(store), *_drift_faults(store)]
+
+
+def verify_bundle(bundle: Path, rebuild: bool) -> tuple[str, list[str]]:
+    """Its digest and its faults. Only to `rebuild` is any of its code run."""
+    digest = sha256(bundle)
+    with TemporaryDirectory() as scratch:
+        faults = list(name_faults(bundle, digest))
+        try:
+            faults += _bundle_faults(bundle, Path(scratch), rebuild and not faults)
+        except DamagedError as error:
+            faults.append(str(error))
+        inside = f"{shown(Path(scratch))}{os.sep}"
+    return digest, [fault.replace(inside, "") for fault in faults]
+
+
+def _bundle_faults(bundle: Path, folder: Path, rebuild: bool) -> list[str]:
+    manifest = unpack(bundle, folder)
+    store = Store(Project(folder, folder), manifest.experiment)
+    if faults := list(manifest_faults(manifest, folder)) or hash_faults(store):
+        return faults
+    head = store.history().head
+    if head is None or head.hash != manifest.plan:
+        return ["the bundle does not hold the plan that its manifest names"]
+    if stored_results(store.folder)[0].get("record") != Recorded.of(store).hash:
+        return [f"{RESULTS_FILE} was made from other runs than the bundle holds"]
+    return list(_number_faults(store)) if rebuild else []
+
+
+def hash_faults(store: Store) -> list[str]:
+    """Runs none of the suite's code."""
+    faults = []
+    checks = [partial(require_whole, store), partial(_require_plan, store)]
+    checks += [partial(_require_published, store)]
+    checks += [partial(store.check, name) for name in store.permanent_files()]
+    checks += [partial(_require_withheld, store)]
+    for check in checks:
+        try:
+            check()
+        except DamagedError as error:
+            faults.append(str(error))
+    return list(dict.fromkeys(faults))
+
+
+def _require_plan(store: Store) -> None:
+    if store.is_bound() and store.history().head is None:
+        raise DamagedError(f"{shown(store.folder / PLAN_FILE)} is missing")
+    for plan_hash in {
+        *(plan.hash for plan in store.history().versions),
+        *(run.plan for run in store.runs()),
+    }:
+        store.plan(plan_hash)
+
+
+def _require_withheld(store: Store) -> None:
+    for name, record_ids in store.history().withheld_records.items():
+        if holds_bodies(RECORDS.read(path := store.path_of(name)), record_ids):
+            raise DamagedError(
+                f"{shown(path)} still holds a withheld body: repeat `benchlock amend --withhold`"
+            )
+
+
+def _require_published(store: Store) -> None:
+    if gone := store.published() - {run.id for run in store.runs()}:
+        raise DamagedError(f"the published run {min(gone)} is missing: restore it from git")
+
+
+def _number_faults(store: Store) -> Iterator[str]:
+    with TemporaryDirectory() as scratch:
+        snapshot = Snapshot(Store(replace(store.project, root=Path(scratch)), store.experiment))
+        parse(snapshot)
+        score(snapshot)
+        results = summarize(snapshot)
+        yield from stoppages(snapshot)
+        yield from amendment_faults(snapshot)
+    yield from request_faults(snapshot)
+    # A plan that is pushed before its first call claims nothing yet.
+    if snapshot.runs or any((store.folder / name).exists() for name in REPORT_FILES):
+        yield from report_faults(store.folder, results)
+
+
+def _drift_faults(store: Store) -> Iterator[str]:
+    """A successor takes the suite over, and the files are then free to leave this plan."""
+    project, name = store.project, store.experiment
+    if not store.is_bound() or name not in compose.experiments(project) or _has_successor(store):
+        return
+    try:
+        written = generate(Job.from_arguments([f"experiment={name}"], project)).written
+    except BenchlockError as error:
+        yield f"{name} can no longer be generated: {error}"
+        return
+    if found := drift_from_head(store, written):
+        changes = listed(found.changes, separator="; ")
+        yield f"the files of {name} have drifted from its plan: {changes}"
+
+
+def _has_successor(store: Store) -> bool:
+    for path in store.project.conf.glob("experiment/*.yaml"):
+        written = read_yaml(path)
+        predecessor = written.get("forked_from") if isinstance(written, dict) else None
+        if isinstance(predecessor, dict) and predecessor.get("experiment") == store.experiment:
+            return True
+    return False

@@ -1,0 +1,171 @@
+"""Recording a correction to a plan that binds. Nothing here calls a model."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from benchlock.analysis.results import Results
+from benchlock.core.verdict import Verdict
+from benchlock.corrections.rescoring import marks, recorded_replies, rescore
+from benchlock.errors import BenchlockError
+from benchlock.experiment.job import Job
+from benchlock.experiment.leaks import refuse_suite_leaks
+from benchlock.experiment.ledgers import reconciled
+from benchlock.experiment.selection import Selection
+from benchlock.experiment.self_test import first_failure, refuse
+from benchlock.ledger.archive import Archive
+from benchlock.pipeline.freeze import drift_from_head, vet
+from benchlock.pipeline.generate import Proposal, generate
+from benchlock.pipeline.parse import parse
+from benchlock.pipeline.rebuild import deriving, rebuild
+from benchlock.scorers.grading import SuiteFaultError
+from benchlock.store.derived import Reply
+from benchlock.store.drift import Drift, drift
+from benchlock.store.history import UNJUDGED, Amendment, History, Withheld
+from benchlock.store.plan import NOP, ORACLE, Plan
+from benchlock.store.records import ANSWERED
+from benchlock.store.runs import PLANNED, Purpose, timestamp
+from benchlock.store.snapshot import ReportedRun, Snapshot
+from benchlock.wording import listed
+
+
+def amend(job: Job, reason: str) -> Results:
+    with amending(job, "edit its files and use `benchlock run`") as (snapshot, head):
+        written = _as_written(job)
+        found = _amendable(job, written, snapshot.history)
+        vet(written)
+        refuse_suite_leaks(job, written)
+        replaced = {}
+        for reported, replies in recorded_replies(snapshot):
+            _require_unanswered(reported, replies, found, written.plan)
+            replaced[reported.id] = marks(snapshot, reported, replies, reported.scoring_plan)
+            if found.scoring and reported.scoring_plan is head:
+                _rehearse(snapshot, reported, replies, replaced[reported.id], written)
+        job.store.add_plan(written.plan, written.scenarios)
+        append(snapshot, written.plan, reason, found.changes, replaced)
+    return rebuild(job.store)
+
+
+@contextmanager
+def amending(job: Job, instead: str) -> Iterator[tuple[Snapshot, Plan]]:
+    """The parsed record and the plan's last version, which nothing else can change meanwhile."""
+    store = job.store
+    with reconciled(store, job.config.execution.ledger) as archive, archive.holding("amending"):
+        if not archive.is_bound() or (head := store.history().head) is None:
+            raise BenchlockError(
+                f"the plan of {store.experiment} does not bind yet, so there is nothing to amend: "
+                + instead
+            )
+        with _planned_runs_at_rest(job, archive, head), deriving(store):
+            snapshot = Snapshot(store)
+            parse(snapshot)
+            yield snapshot, snapshot.history.versions[-1]
+
+
+def append(
+    snapshot: Snapshot,
+    plan: Plan,
+    reason: str,
+    changes: Sequence[str],
+    replaced: dict[str, str],
+    withheld: Sequence[Withheld] = (),
+) -> None:
+    amendment = Amendment(
+        number=len(snapshot.history.amendments) + 1,
+        previous=snapshot.history.last_link,
+        plan=plan.hash,
+        at=timestamp(),
+        reason=reason,
+        changes=list(changes),
+        replaced=replaced,
+        withheld=list(withheld),
+        merges=[step.amendment.hash for step in snapshot.history.unmerged],
+    )
+    amendment.write(snapshot.store.folder / amendment.file)
+
+
+@contextmanager
+def _planned_runs_at_rest(job: Job, archive: Archive, head: Plan) -> Iterator[None]:
+    """An answer that is still in flight would escape the rule that answered models are fixed."""
+    selection = Selection(job, Proposal(head, job.store.scenarios(head)))
+    with ExitStack() as held:
+        for target in selection.targets:
+            if not held.enter_context(archive.holding(selection.slot(target), lambda: False)):
+                raise BenchlockError(
+                    f"another process is running {target.label}: stop it or let it finish first"
+                )
+        yield
+
+
+def _as_written(job: Job) -> Proposal:
+    generated = generate(job)
+    if generated.selected.plan.hash != generated.written.plan.hash:
+        raise BenchlockError(
+            "an override cannot be amended in, as the plan is the file as written: "
+            f"make the change in conf/experiment/{job.written.name}.yaml"
+        )
+    return generated.written
+
+
+def _amendable(job: Job, written: Proposal, history: History) -> Drift:
+    store = job.store
+    found = drift_from_head(store, written)
+    if found is None and not history.unmerged:
+        raise BenchlockError(
+            f"the files of {store.experiment} match its plan, so there is nothing to amend"
+        )
+    found = found or Drift([], {}, [])
+    for amendment, _, theirs in history.unmerged:
+        # A model that only the other line planned may have answered too.
+        other = drift(theirs, store.scenarios(theirs), written.plan, written.scenarios).models
+        only_theirs = {name: other[name] for name in other if name in theirs.request.models}
+        merges = f"merges amendment {amendment.number} ({amendment.hash[:12]}): {amendment.reason}"
+        found = Drift(found.sent, only_theirs | found.models, [merges, *found.scoring])
+    if found.sent:
+        is_setting = all(line.startswith("generation.") for line in found.sent)
+        raise BenchlockError(
+            f"what models were sent cannot be amended: {listed(found.sent, separator='; ')}. "
+            "Undo that, or start a successor with `benchlock fork NAME`"
+            + ". A setting that one model rejects belongs in that model's `generation`"
+            * is_setting
+        )
+    return found
+
+
+def _require_unanswered(
+    reported: ReportedRun, replies: Sequence[Reply], found: Drift, plan: Plan
+) -> None:
+    changes = found.models.get(reported.model)
+    answered = sum(reply.status == ANSWERED for reply in replies)
+    is_kept = plan.request.models.get(reported.model) == reported.plan.request.models.get(
+        reported.model
+    )
+    if changes and answered and reported.purpose is Purpose.PLANNED and not is_kept:
+        raise BenchlockError(
+            f"{reported.model} has answered {answered} planned trial(s), so it cannot be changed or "
+            f"withdrawn: {listed(changes, separator='; ')}. Undo that and add the variant under "
+            "another name, or start a successor with `benchlock fork NAME`"
+        )
+
+
+def _rehearse(
+    snapshot: Snapshot,
+    reported: ReportedRun,
+    replies: Sequence[Reply],
+    before: str,
+    written: Proposal,
+) -> None:
+    """An amendment cannot be taken back, so the new scoring meets the record first."""
+    verdicts = rescore(snapshot, reported, replies, written.plan, written.scenarios)
+    has_oracle = ORACLE in written.plan.scoring.method.baselines
+    is_proof = has_oracle and reported.is_baseline and reported.kind == PLANNED
+    for reply, mark, verdict in zip(replies, before, verdicts, strict=True):
+        name = reply.scenario_id
+        if isinstance(verdict, SuiteFaultError) and mark != UNJUDGED:
+            raise BenchlockError(
+                f"on the recorded answer of {reported.model} to {name}, {verdict}: fix that first"
+            )
+        if is_proof and isinstance(verdict, Verdict):
+            if reported.model == ORACLE and not verdict.passed:
+                refuse([f"the recorded oracle fails {name}: {first_failure(verdict)}"])
+            if reported.model == NOP and verdict.passed:
+                refuse([f"{name} passes when the agent does nothing"])

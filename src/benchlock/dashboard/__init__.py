@@ -1,5 +1,0 @@
-"""A static site for looking through results. It needs no server and no network."""
-
-from benchlock.dashboard.site import SITE_FOLDER, write_home, write_site
-
-__all__ = ["SITE_FOLDER", "write_home", "write_site"]

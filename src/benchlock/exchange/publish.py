@@ -1,0 +1,157 @@
+"""Publishing: gather an experiment in a scratch folder, scan it there, and only then pack it."""
+
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchlock.analysis.results import Results
+from benchlock.audit.verify import hash_faults
+from benchlock.console import note
+from benchlock.errors import BenchlockError
+from benchlock.exchange.bundle import MANIFEST_FILE, Manifest, files_under, pack, sha256
+from benchlock.experiment.job import Job
+from benchlock.experiment.leaks import BUNDLES, findings, refuse_findings, source_files
+from benchlock.experiment.ledgers import reconciled
+from benchlock.pipeline.freeze import refuse_drift
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.rebuild import rebuild
+from benchlock.pipeline.score import stoppages
+from benchlock.project import Project
+from benchlock.report.dashboard import SITE_FOLDER
+from benchlock.scanning import HOME, HOST, scan_files
+from benchlock.store.documents import read_text
+from benchlock.store.files import keep_out_of_git
+from benchlock.store.runs import ITSELF, PLANNED, Publication
+from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import PLAN_FILE, Store
+from benchlock.suites.suite import Suite
+
+# In configuration, a host with no dot is a machine on someone's own network too.
+_BARE_HOST = re.compile(r"://(?:[\w.-]+@)?(?!localhost\b)[\w-]++(?![.@])")
+
+
+def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path, str]:
+    """The bundle's path and digest. Overrides choose the experiment, and never a part of it."""
+    if job.bare:
+        raise BenchlockError("only an experiment is published: name one with experiment=NAME")
+    store, name = job.store, job.config.name
+    with reconciled(store, job.config.execution.ledger) as archive:
+        if archive.is_busy():
+            raise BenchlockError(f"another process is running {name}: publish once it has ended")
+        suite = _frozen_suite(job)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "bundle")
+        snapshot, results = _gather_record(store, folder)
+        _gather_source(job, suite, {each.model for each in results.runs}, folder / "source")
+        _seal(job, snapshot, folder, allow)
+        bundle, digest = pack(folder, name, output or _ignored_folder(job.project))
+    if snapshot.runs:
+        _record_publication(store, snapshot, digest)
+        rebuild(store)
+    for run in results.runs:
+        if run.segments and (unanswered := run.pending + run.lost):
+            note(f"{run.run_id} is now closed, with {unanswered} trial(s) unanswered.")
+    return bundle, digest
+
+
+def _frozen_suite(job: Job) -> Suite:
+    if faults := hash_faults(job.store):
+        raise BenchlockError(faults[0])
+    if job.store.history().head is None:
+        raise BenchlockError(
+            f"{job.config.name} has no frozen plan to publish: `benchlock run` freezes one, "
+            "and so does `benchlock freeze`"
+        )
+    written = generate(job).written
+    if not job.store.is_bound() and job.store.history().last_link != written.plan.hash:
+        raise BenchlockError("the files have drifted from the frozen plan: run `benchlock freeze`")
+    refuse_drift(job.store, written)
+    return written.loaded(job)
+
+
+def _gather_record(store: Store, folder: Path) -> tuple[Snapshot, Results]:
+    """The record as it will stand once published, whether or not it ever was before."""
+    copy = Store(Project(folder, folder), store.experiment)
+    for name in (PLAN_FILE, *store.permanent_files()):
+        if not name.startswith("published/"):
+            _copy(store.folder / name, copy.folder / name)
+    if (before := Snapshot(store)).runs:
+        _record_publication(copy, before, ITSELF)
+    results, snapshot = rebuild(copy), Snapshot(copy)
+    if stoppage := next(stoppages(snapshot), None):
+        raise BenchlockError(f"nothing was published: {stoppage}")
+    (copy.derived / SITE_FOLDER).rename(folder / SITE_FOLDER)
+    shutil.rmtree(copy.derived)
+    return snapshot, results
+
+
+def _record_publication(store: Store, snapshot: Snapshot, bundle: str) -> None:
+    runs = [each for each in snapshot.reported_runs if each.run and each.id == each.run.id]
+    publication = Publication(
+        bundle=bundle,
+        runs=sorted(each.id for each in runs),
+        planned=sorted(each.id for each in runs if each.kind == PLANNED),
+        segments={each.id: list(each.segments) for each in runs},
+    )
+    publication.write(store.folder / publication.file)
+
+
+def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path) -> None:
+    root = job.project.root
+    is_own = suite.folder.resolve().is_relative_to(root.resolve())
+    place = suite.folder.resolve().relative_to(root.resolve()) if is_own else None
+    for path in source_files(job, suite):
+        target = folder / (place or f"suites/{suite.folder.name}") / path.relative_to(suite.folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    for path in _configuration(job, models):
+        name = path.relative_to(root).as_posix()
+        if _is_private(path):
+            note(f"{name} is left out, as it holds a private address. The plan has its settings.")
+        else:
+            _copy(path, folder / name)
+
+
+def _configuration(job: Job, models: Collection[str]) -> Iterator[Path]:
+    yield job.project.experiment_file(job.config.name)
+    for path in job.project.conf.glob("models/*.yaml"):
+        keys = (line.partition(":")[0].strip("'\"") for line in read_text(path).splitlines())
+        if any(key in models for key in keys):
+            yield path
+
+
+def _is_private(path: Path) -> bool:
+    kinds = {leak.kind for leak in scan_files({path.name: path})}
+    return bool(kinds & {HOST, HOME} or _BARE_HOST.search(read_text(path)))
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Text loses the line ends that a checkout gave it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.suffix == ".parquet":
+        shutil.copyfile(source, target)
+    else:
+        target.write_bytes(read_text(source).encode())
+
+
+def _seal(job: Job, snapshot: Snapshot, folder: Path, allow: Collection[str]) -> None:
+    files = files_under(folder)
+    refuse_findings(
+        findings(job, scan_files(files), allow),
+        "nothing was published. Withhold a reply with `benchlock amend --withhold RUN:SCENARIO "
+        "--reason TEXT`, or allow a finding with --allow NAME",
+    )
+    Manifest(
+        experiment=job.config.name,
+        plan=snapshot.history.versions[-1].hash,
+        benchlock=version("benchlock"),
+        files={name: sha256(path) for name, path in files.items()},
+    ).write(folder / MANIFEST_FILE)
+
+
+def _ignored_folder(project: Project) -> Path:
+    keep_out_of_git(project.root / BUNDLES)
+    return project.root / BUNDLES

@@ -1,0 +1,67 @@
+"""The scan as commands use it: what an experiment allows, and how findings are told."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from benchlock.console import note
+from benchlock.errors import BenchlockError
+from benchlock.experiment.job import Job
+from benchlock.pipeline.generate import Proposal, load_suite
+from benchlock.scanning import KEY, Leak, scan_files, scan_table, scan_texts
+from benchlock.store.files import shown
+from benchlock.store.hashing import canonical_json
+from benchlock.suites.suite import Suite
+
+BUNDLES = "bundles"
+
+
+def source_files(job: Job, suite: Suite) -> list[Path]:
+    """A suite may lie at the project's root, around the record and the bundles."""
+    if suite.folder != job.project.root:
+        return list(suite.files)
+    outputs = (job.project.root / "data", job.project.root / BUNDLES)
+    return [path for path in suite.files if not any(map(path.is_relative_to, outputs))]
+
+
+def suite_leaks(job: Job, proposal: Proposal) -> Iterator[Leak]:
+    """In the suite's files, its scenarios with their tasks, and what the plan adds to them."""
+    suite = proposal.suite or load_suite(job, job.written)
+    folder = suite.folder
+    # The way to a suite outside the project is this machine's own, and is never published.
+    label = Path(shown(folder) if folder.is_relative_to(Path.cwd()) else folder.name)
+    files = {str(label / path.relative_to(folder)): path for path in source_files(job, suite)}
+    yield from scan_files(files)
+    yield from scan_table("the scenarios", proposal.scenarios.table)
+    yield from scan_texts({"the plan's requests": canonical_json(proposal.plan.request.content())})
+
+
+def findings(job: Job, leaks: Iterable[Leak], allow: Collection[str] = ()) -> list[str]:
+    """One for each value that is not allowed, with all of its places."""
+    allowed = {*allow, *job.written.allow_findings, *job.config.allow_findings} - {KEY}
+    places: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for leak in leaks:
+        if leak.name not in allowed and leak.kind not in allowed:
+            places[leak.name, leak.glimpse][leak.place] = None
+    return [
+        "\n    ".join([f"{name} ({glimpse}) is in:", *where])
+        for (name, glimpse), where in places.items()
+    ]
+
+
+def refuse_findings(found: Collection[str], remedy: str) -> None:
+    for finding in found:
+        note(finding)
+    if found:
+        raise BenchlockError(f"the scan has {len(found)} finding(s), listed above: {remedy}")
+
+
+def refuse_suite_leaks(job: Job, proposal: Proposal) -> None:
+    refuse_findings(findings(job, suite_leaks(job, proposal)), suite_remedy(job))
+
+
+def suite_remedy(job: Job) -> str:
+    return (
+        "remove each finding from the suite, or list its name under `allow_findings` in "
+        f"conf/experiment/{job.config.name}.yaml"
+    )

@@ -1,0 +1,172 @@
+"""Which runs a job means: the planned ones, ones to resume, or new unplanned ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow.compute as pc
+from benchlock.core.scenario import Scenario
+
+from benchlock.experiment.job import Job
+from benchlock.ledger.archive import Archive
+from benchlock.pipeline.generate import Proposal
+from benchlock.store.drift import drift
+from benchlock.store.history import History
+from benchlock.store.parquet import rows_of
+from benchlock.store.precedence import prevailing
+from benchlock.store.records import ANSWERED, LOST
+from benchlock.store.runs import Purpose, Run, new_batch, slot
+from benchlock.wording import listed
+
+# Each command with one of these starts new runs. The others are found again and continued.
+_FRESH = (Purpose.AGAIN, Purpose.DRAFT, Purpose.DEV)
+
+
+@dataclass(frozen=True)
+class Target:
+    model: str
+    condition: str
+    purpose: Purpose
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} ({self.condition})"
+
+
+@dataclass(frozen=True)
+class Progress:
+    run: Run | None
+    todo: list[tuple[str, int]]
+    """The trials that are pending or lost."""
+    lost: int = 0
+
+    @property
+    def pending(self) -> int:
+        return len(self.todo) - self.lost
+
+
+class Selection:
+    def __init__(self, job: Job, selected: Proposal, history: History | None = None) -> None:
+        """A dry run freezes nothing, so it gives the `history` that a real one would have."""
+        self.job = job
+        self.plan = selected.plan
+        self.scenarios = selected.scenarios
+        self._store = job.store
+        self._history = history or job.store.history()
+        self.targets = [Target(*cell, self._purpose(*cell)) for cell in self.plan.cells]
+
+    def _purpose(self, model: str, condition: str) -> Purpose:
+        job = self.job
+        if job.is_draft:
+            return Purpose.DEV if job.dev else Purpose.DRAFT
+        if job.again is not None:
+            return Purpose.AGAIN
+        if job.only:
+            return Purpose.FILTER
+        planned = self._history.plans_cell(self.plan, model, condition)
+        return Purpose.PLANNED if planned else Purpose.OVERRIDE
+
+    def precedes_planned_run(self, target: Target) -> bool:
+        """Whether it is a repeat of a planned run that has yet to begin."""
+        return (
+            target.purpose is Purpose.AGAIN
+            and self._history.plans_cell(self.plan, target.model, target.condition)
+            and not self.matching(Target(target.model, target.condition, Purpose.PLANNED))
+        )
+
+    def slot(self, target: Target) -> str:
+        return slot(target.purpose, target.model, target.condition, self.plan)
+
+    def matching(self, target: Target) -> list[Run]:
+        """Runs that were sent the same and are scored alike, oldest first."""
+        setup = self.plan.setup(target.model, target.condition)
+        scoring = self._history.scoring_plan_of(self.plan).scoring_hash
+        return [
+            run
+            for run in self._store.runs()
+            if Target(run.model, run.condition, run.purpose) == target
+            and (plan := self._store.plan(run.plan)).setup(run.model, run.condition) == setup
+            and self._history.scoring_plan_of(plan).scoring_hash == scoring
+        ]
+
+    @cached_property
+    def batch(self) -> str:
+        """That of the last such command if it left work undone, and otherwise a new one."""
+        fresh = [target for target in self.targets if target.purpose in _FRESH]
+        earlier = [run for target in fresh for run in self.matching(target)]
+        last = max(earlier, key=lambda run: run.batch, default=None)
+        if last is None or last.id in self._store.published():
+            return new_batch()
+        # Losses alone hold back only the very same repeat, since some can never be made good.
+        same_repeat = last.purpose is Purpose.AGAIN and last.reason == self.job.again
+        for target in fresh:
+            if (target.model, target.condition) in self._store.plan(last.plan).cells:
+                progress = self._progress(self._find(target, last.batch))
+                if progress.pending or (progress.lost and same_repeat):
+                    return last.batch
+        return new_batch()
+
+    def run_of(self, target: Target) -> Run | None:
+        return self._find(target, self.batch)
+
+    def progress(self, target: Target) -> Progress:
+        return self._progress(self.run_of(target))
+
+    def new_run(self, target: Target, notes: dict[str, Any]) -> Run:
+        return Run(
+            model=target.model,
+            condition=target.condition,
+            purpose=target.purpose,
+            plan=self.plan.hash,
+            batch=self.batch,
+            reason=self._reason(target),
+            before_freeze=target.purpose is not Purpose.PLANNED and not self._store.is_bound(),
+            subset=bool(self.job.only),
+            notes=notes,
+        )
+
+    def _reason(self, target: Target) -> str | None:
+        """An override says what it changed, or a report could not tell one from another."""
+        head = self._history.head
+        if target.purpose is not Purpose.OVERRIDE or head is None:
+            return self.job.again
+        if head.request.scenarios != self.plan.request.scenarios:
+            return "other scenarios"
+        found = drift(head, self._store.scenarios(head), self.plan, self.scenarios)
+        changes = [*found.models.get(target.model, ()), *found.sent, *found.scoring]
+        return listed(changes, 2, "; ") or None
+
+    def trials(self, progress: Progress) -> Iterator[tuple[Scenario, int]]:
+        scenarios = self.scenarios.pick(scenario_id for scenario_id, _ in progress.todo)
+        return zip(scenarios, (repeat for _, repeat in progress.todo), strict=True)
+
+    def _find(self, target: Target, batch: str) -> Run | None:
+        runs = self.matching(target)
+        if target.purpose in _FRESH:
+            return next((run for run in runs if run.batch == batch), None)
+        if len(runs) < 2:
+            return next(iter(runs), None)
+        if target.purpose is Purpose.PLANNED:
+            return prevailing(self._store, runs)[-1]
+        return max(runs, key=self._store.answers)
+
+    def _progress(self, run: Run | None) -> Progress:
+        if run and run.id in self._store.published():
+            return Progress(run, [])
+        ended: dict[str, set[tuple[str, int]]] = {ANSWERED: set(), LOST: set()}
+        for segment in self._store.segments(run) if run else ():
+            for status, trials in ended.items():
+                trials.update(
+                    rows_of(segment.filter(pc.field("status") == status), "scenario_id", "repeat")
+                )
+        counts = zip(self.scenarios.position, self.plan.repeats(self.scenarios), strict=True)
+        every = ((name, repeat) for name, repeats in counts for repeat in range(repeats))
+        todo = [trial for trial in every if trial not in ended[ANSWERED]]
+        return Progress(run, todo, len(ended[LOST] - ended[ANSWERED]))
+
+
+def claim(job: Job, selected: Proposal, archive: Archive) -> None:
+    """Bring in what other branches have paid for of this job's runs."""
+    selection = Selection(job, selected)
+    archive.claim(map(selection.slot, selection.targets))

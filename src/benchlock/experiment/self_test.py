@@ -1,0 +1,83 @@
+"""Testing a benchmark before any model: its oracle must pass, and its pairs must be minimal."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from benchlock.core.scenario import Scenario
+
+from benchlock.core.verdict import Verdict
+from benchlock.errors import BenchlockError
+from benchlock.scorers.grading import WRONG, SuiteFaultError, coded_baselines
+from benchlock.scorers.guarded import Graded, GuardedGrader
+from benchlock.store.derived import Reply
+from benchlock.store.hashing import canonical_json
+from benchlock.store.plan import ORACLE, Method, Plan
+from benchlock.store.records import ANSWERED
+from benchlock.store.scenarios import Scenarios
+
+
+def require_oracle(plan: Plan, scenarios: Scenarios) -> None:
+    """Refuse a suite of questions whose oracle fails. An agent suite's runs in the call stage."""
+    if ORACLE in coded_baselines(plan.scoring.method):
+        refuse(list(oracle_faults(plan.scoring.method, scenarios)))
+
+
+def refuse(faults: Sequence[str]) -> None:
+    if faults:
+        more = f" (and {len(faults) - 1} more; `benchlock check` lists them)" if faults[1:] else ""
+        raise BenchlockError(f"the suite fails its own test: {faults[0]}{more}")
+
+
+def graded(
+    grader: GuardedGrader, texts: Iterable[str], scenarios: Scenarios
+) -> Iterator[tuple[str, Graded | None]]:
+    """By scenario id, the verdicts on made-up replies."""
+    replies = (Reply("", "", 0, ANSWERED, text=text) for text in texts)
+    return zip(scenarios.position, grader.judge(zip(replies, scenarios, strict=True)), strict=True)
+
+
+def oracle_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
+    grader = GuardedGrader(method)
+    for name, verdict in graded(grader, grader.replies(ORACLE, scenarios), scenarios):
+        if isinstance(verdict, SuiteFaultError):
+            yield f"on the oracle's answer to {name}, {verdict}"
+        elif verdict and not verdict.passed:
+            why = first_failure(verdict)
+            if WRONG in verdict.checks:
+                target = next(scenarios.pick([name])).target
+                why = (
+                    "the scorer, called with (answer, scenario), returned False, "
+                    f"where scenario.target is {target!r:.100}"
+                )
+            yield f"the oracle fails {name}: {why}"
+
+
+def first_failure(verdict: Verdict) -> str:
+    check = next(check for check in verdict.checks if not check.passed)
+    detail = f"expected {check.expected}, got {check.actual}"
+    return f"{check.name}: {' '.join(detail.split())[:300]}" if check.expected else check.name
+
+
+def pair_faults(scenarios: Scenarios) -> Iterator[str]:
+    """In a minimal pair exactly one input differs."""
+    pairs: dict[str, list[Scenario]] = defaultdict(list)
+    for scenario in scenarios:
+        pairs[scenario.cluster or scenario.id].append(scenario)
+    for name, members in pairs.items():
+        if len(members) != 2:
+            yield f"minimal pair {name} has {len(members)} scenario(s), not 2"
+        elif len(differing := _differing_inputs(members[0].inputs, members[1].inputs)) != 1:
+            yield f"minimal pair {name} must differ in one input, not in {differing or 'none'}"
+
+
+def _differing_inputs(
+    one: Mapping[str, object], other: Mapping[str, object], prefix: str = ""
+) -> list[str]:
+    differing = []
+    for name in sorted({*one, *other}):
+        left, right = one.get(name), other.get(name)
+        if isinstance(left, dict) and isinstance(right, dict):
+            differing += _differing_inputs(left, right, f"{prefix}{name}.")
+        elif canonical_json(left) != canonical_json(right):
+            differing.append(prefix + name)
+    return differing

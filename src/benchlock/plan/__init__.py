@@ -1,1 +1,0 @@
-"""The frozen plan, its amendments and its runs, and how they lie under data/."""

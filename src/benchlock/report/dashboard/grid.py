@@ -1,0 +1,62 @@
+"""The scenarios, and what the page needs to find any run's trial of one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from benchlock.report.dashboard.scripts import packed, packed_table, shard_bounds, write_script
+from benchlock.report.dashboard.trials import TrialIndex
+from benchlock.runner.encoding import Encoder
+from benchlock.store.scenarios import Scenarios
+from benchlock.store.snapshot import ReportedRun, Snapshot
+
+_LONG = ["system", "prompt", "task", "target", "inputs"]
+
+
+def write_grid(snapshot: Snapshot, trials: TrialIndex, folder: Path) -> None:
+    # Drafts, filtered runs and development cases each bring a set of scenarios of their own.
+    sets: dict[str, dict[str, Any]] = {}
+    runs, first = {}, 0
+    for reported in snapshot.reported_runs:
+        name, repeats = reported.scoring_plan.scenarios_name, reported.repeats
+        if name not in sets:
+            sets[name] = _write_scenarios(reported, len(sets), folder)
+        runs[reported.id] = {
+            "set": sets[name]["number"],
+            "first": first,
+            "repeats": packed(pa.chunked_array([repeats], pa.int64())),
+            **_request(reported),
+        }
+        first += sum(repeats)
+    index = {"sets": list(sets.values()), "runs": runs}
+    write_script(folder, "grid", index | {"marks": trials.marks, "shards": trials.shards})
+
+
+def _write_scenarios(reported: ReportedRun, number: int, folder: Path) -> dict[str, Any]:
+    table, starts = reported.scenarios.table, []
+    for shard, (start, stop) in enumerate(shard_bounds(table, _LONG)):
+        rows = packed_table(table[start:stop].select([*_LONG, "cluster"]))
+        write_script(folder, f"scenarios-{number}-{shard}", {"rows": rows})
+        starts.append(start)
+    has_pairs = reported.scoring_plan.scoring.method.minimal_pairs
+    return {
+        "number": number,
+        "ids": table["scenario_id"].to_pylist(),
+        "slices": packed(table["slices"]),
+        "pairs": packed(table["cluster"]) if has_pairs else None,
+        "shards": starts,
+    }
+
+
+def _request(reported: ReportedRun) -> dict[str, Any]:
+    """What the run added to each scenario's own system prompt, and the settings that it sent."""
+    if not reported.was_prompted:
+        return {"system": {"values": [None]}, "settings": None}
+    encoder = Encoder(reported.plan, reported.model, reported.condition)
+    # Only an agent's task can change what is added.
+    table = reported.scenarios.table
+    scenarios = Scenarios(table if reported.plan.has_agents else table[:1])
+    added = [encoder.system(replace(each, system=None)) for each in scenarios]
+    return {"system": packed(pa.chunked_array([added], pa.string())), "settings": encoder.sent}

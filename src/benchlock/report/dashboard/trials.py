@@ -1,0 +1,93 @@
+"""Every trial, in shards that the page loads when one is opened."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlock.analysis.statistics.tally import Ints
+from benchlock.report.dashboard.scripts import packed_table, shard_bounds, write_script
+from benchlock.report.dashboard.usage import usage_by_trial
+from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
+from benchlock.store.parquet import TableFormat
+from benchlock.store.records import LOST, PENDING
+from benchlock.store.snapshot import Snapshot
+
+_KEY = ["run_id", "scenario_id", "repeat"]
+_FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer"]
+_FROM_VERDICTS = ["cause", "scorer_fault"]
+
+
+@dataclass
+class TrialIndex:
+    marks: str = ""
+    """A letter for each trial: Passed, Failed, Lost, Waiting, or Unscored by a scorer's fault."""
+    shards: list[int] = field(default_factory=list)
+    """The first trial of each shard."""
+
+
+def write_trials(snapshot: Snapshot, folder: Path) -> TrialIndex:
+    store, index, usage = snapshot.store, TrialIndex(), usage_by_trial(snapshot)
+    checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
+    in_step = (each.batches(store.table(each)) for each in (ANSWERS, VERDICTS))
+    for answers, verdicts in zip(*in_step, strict=True):
+        first, keys = len(index.marks), _keys(answers)
+        parts = answers.select(_FROM_ANSWERS), verdicts.select(_FROM_VERDICTS)
+        trials = _side_by_side(*parts, usage.slice(first, len(answers)))
+        details = {"checks": checks.of(keys), "measures": measures.of(keys)}
+        for start, stop in shard_bounds(trials, ["text", "trace", "answer"]):
+            shard = {name: _between(*each, start, stop) for name, each in details.items()}
+            shard["rows"] = packed_table(trials[start:stop])
+            write_script(folder, f"trials-{len(index.shards)}", shard)
+            index.shards.append(first + start)
+        index.marks += _marks(verdicts)
+    return index
+
+
+class _Details:
+    """A table with any number of rows for each trial, read in step with the trials."""
+
+    def __init__(self, table: TableFormat, path: Path) -> None:
+        self._batches = table.batches(path)
+        self._unread = table.schema.empty_table()
+
+    def of(self, keys: pa.ChunkedArray) -> tuple[pa.Table, Ints]:
+        """The rows of the next trials, and for each row its trial's place among them."""
+        rows, places = [], []
+        while True:
+            found = pc.index_in(_keys(self._unread), keys).drop_null()
+            rows.append(self._unread[: len(found)].drop_columns(_KEY))
+            places += found.chunks
+            self._unread = self._unread[len(found) :]
+            if len(self._unread) or (batch := next(self._batches, None)) is None:
+                return pa.concat_tables(rows), pa.chunked_array(places, pa.int32()).to_numpy()
+            self._unread = batch
+
+
+def _keys(table: pa.Table) -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(*(table[name].cast(pa.string()) for name in _KEY), "/")
+
+
+def _between(rows: pa.Table, places: Ints, start: int, stop: int) -> dict[str, Any]:
+    """Trial N of the shard owns the rows from `offsets[N]` up to `offsets[N + 1]`."""
+    offsets = np.searchsorted(places, np.arange(start, stop + 1))
+    own = rows[int(offsets[0]) : int(offsets[-1])]
+    return {"rows": packed_table(own), "offsets": (offsets - offsets[0]).tolist() if own else []}
+
+
+def _side_by_side(*tables: pa.Table) -> pa.Table:
+    return pa.table({name: table[name] for table in tables for name in table.column_names})
+
+
+def _marks(verdicts: pa.Table) -> str:
+    cases = {
+        "L": pc.equal(verdicts["status"], LOST),
+        "W": pc.equal(verdicts["status"], PENDING),
+        "U": verdicts["passed"].is_null(),
+        "P": verdicts["passed"].fill_null(False),
+    }
+    codes = np.select([each.to_numpy() for each in cases.values()], list(map(ord, cases)), ord("F"))
+    return codes.astype(np.uint8).tobytes().decode()

@@ -1,0 +1,41 @@
+"""How reports write numbers."""
+
+from benchlock.analysis.results import Count, Mean, Spend
+from benchlock.wording import counted
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{percent(low)} to {percent(high)}"
+
+
+def points(difference: float | None) -> str:
+    return "" if difference is None else f"{round(difference * 100, 1) + 0.0:+.1f}"
+
+
+def p_value(p: float | None) -> str:
+    return "" if p is None else f"{p:.4g}"
+
+
+def fraction(count: Count | None) -> str:
+    return f"{count.count}/{count.of}" if count else ""
+
+
+def mean(measure: Mean) -> str:
+    return f"{measure.total:.0f}/{measure.trials}" if measure.is_flag else f"{measure.mean:.4g}"
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.{2 if usd >= 1 or not usd else 4 if usd >= 0.001 else 6}f}"
+
+
+def cost(spend: Spend) -> str:
+    if spend.cost_usd is not None:
+        return dollars(spend.cost_usd)
+    if spend.unpriced_calls == spend.calls:
+        return "unknown"
+    unpriced = counted(spend.unpriced_calls, "call")
+    return f"{dollars(spend.known_cost_usd)} and {unpriced} of unknown cost"

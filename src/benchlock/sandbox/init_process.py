@@ -1,0 +1,89 @@
+"""The first process of a sandbox, on a line to Benchlock.
+
+However Benchlock ends, the line closes, the keeper exits, and the kernel kills the rest of its PID
+namespace. Unlike --die-with-parent, this does not depend on the thread that opened the sandbox.
+"""
+
+import socket
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from benchlock.sandbox.base import SandboxError, WreckedSandboxError
+from benchlock.sandbox.process import PIPE_BYTES, last_line
+
+GRACE_S = 30
+# Only builtins, so it still works with a full process table or a ruined file system.
+KEEPER_SCRIPT = """
+    trap '' HUP INT QUIT TERM
+    [ $$ = 1 ] || exit
+    exec 2>/dev/null
+    echo
+    while read -r request; do [ "$request" = kill ] && kill -KILL -1; echo; done
+"""
+
+
+class InitProcess:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        env: dict[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
+        cwd: str | None = None,
+    ) -> None:
+        # A socket, because a pipe could be reopened through /proc and held open.
+        self._line, theirs = socket.socketpair()
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        with theirs:
+            self._process = subprocess.Popen(
+                argv,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=self._errors,
+                env=env,
+                pass_fds=pass_fds,
+                cwd=cwd,
+                start_new_session=True,
+            )
+
+    def await_start(self, name: str, timeout_s: float = GRACE_S) -> None:
+        if not self._answers(timeout_s):
+            raise SandboxError(f"{name} did not start: {self._complaint()}")
+
+    def ask(self, request: Literal["ping", "kill"]) -> None:
+        with suppress(OSError):
+            self._line.sendall(f"{request}\n".encode())
+        if self._answers(GRACE_S):
+            return
+        if self._exits():
+            raise SandboxError(f"The sandbox has stopped: {self._complaint()}")
+        raise WreckedSandboxError("The sandbox runs, but its first process no longer answers")
+
+    def close(self) -> None:
+        # A plain close would not be seen while a forked process holds a copy of the socket.
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+        self._answers(GRACE_S)  # returns when the other end closes
+        if not self._exits():
+            self._process.kill()
+            self._process.wait()
+        self._line.close()
+        self._errors.close()
+
+    def _answers(self, timeout_s: float) -> bool:
+        self._line.settimeout(timeout_s)
+        try:
+            return bool(self._line.recv(PIPE_BYTES))
+        except OSError:
+            return False
+
+    def _exits(self) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        return self._process.returncode is not None
+
+    def _complaint(self) -> str:
+        self._errors.seek(0)
+        return last_line(self._errors.read(PIPE_BYTES))

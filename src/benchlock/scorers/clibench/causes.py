@@ -1,0 +1,73 @@
+"""Why a trial failed, by the rules in docs/agents.md. The first that applies is the cause."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from benchlock.scorers.clibench.assertions import Json, commands_in
+from benchlock.scorers.clibench.patterns import times_run
+from benchlock.suites.suite import Trace
+
+WRONG_COMMAND, WRONG_FLAGS, OTHER = "wrong command", "wrong flags", "other"
+_SPINNING_FROM = 3
+_NO_SUCH_COMMAND = re.compile(
+    r"command not found|is not a \S+ command|invalid choice"
+    r"|(unknown|unrecogni[sz]ed|no such|invalid) (sub-?)?command",
+    re.IGNORECASE,
+)
+_BAD_USAGE = re.compile(
+    r"(unknown|unrecogni[sz]ed|no such|invalid|illegal|unexpected|missing)( \w+)? "
+    r"(option|flag|switch|argument)|requires an? (value|argument)|^usage:|error: argument -",
+    re.IGNORECASE | re.MULTILINE,
+)
+# In a `ran` pattern, a dash that starts a word, outside a character class.
+_FLAG_IN_PATTERN = re.compile(r"(?<![\w\[])--?[A-Za-z]")
+
+
+def cause(trace: Trace, program: str, failed: Sequence[Json]) -> str:
+    """`failed` are the assertions that do not hold."""
+    ran = commands_in(trace)
+    repeats = groupby(done["command"].split() for done in ran)
+    if any(len(list(same)) >= _SPINNING_FROM for _, same in repeats):
+        return "spinning on one command"
+    if trace["ending"] == "out_of_turns":
+        return "out of turns"
+    if trace["ending"] != "finished" or not ran:
+        return OTHER
+    return _by_complaint(ran, program) or _by_assertion(ran, program, failed)
+
+
+def _by_complaint(ran: Sequence[Json], program: str) -> str | None:
+    """The last complaint of the shell or the tool that no later command put right."""
+    worked: set[str] = set()
+    for done in reversed(ran):
+        used = _subcommands(done["command"], program)
+        if _NO_SUCH_COMMAND.search(done["stderr"]) and "error: argument -" not in done["stderr"]:
+            if not worked:
+                return WRONG_COMMAND
+        elif _BAD_USAGE.search(done["stderr"]):
+            if used - worked:
+                return WRONG_FLAGS
+        elif done["exit_code"] == 0:
+            worked |= used
+    return None
+
+
+def _by_assertion(ran: Sequence[Json], program: str, failed: Sequence[Json]) -> str:
+    commands = [done["command"] for done in ran]
+    if not any(_subcommands(command, program) for command in commands):
+        return WRONG_COMMAND
+    for assertion in failed:
+        if pattern := assertion.get("ran") or assertion.get("not_ran"):
+            # The words that lead a pattern name the command, and its flags come after them.
+            plain = re.sub(r"\\[bs][+*]?|^\^", " ", pattern)
+            words = re.findall(r"\w[\w-]*", re.split(r"[^\w -]|(?<!\w)-", plain)[0])
+            right_command = times_run(r"\s+".join(words), commands)
+            flagged = _FLAG_IN_PATTERN.search(plain)
+            return WRONG_FLAGS if right_command and flagged else WRONG_COMMAND
+    return OTHER
+
+
+def _subcommands(command: str, program: str) -> set[str]:
+    """The word after each use of the program, or an empty one where a flag or nothing follows."""
+    return set(re.findall(rf"(?<![\w.-]){re.escape(program)}(?![\w.-])[ \t]*(\w[\w-]*)?", command))

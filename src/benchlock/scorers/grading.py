@@ -1,0 +1,264 @@
+"""A frozen method of scoring, brought back to life."""
+
+import json
+import math
+import pkgutil
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
+
+from benchlock.core.scenario import Baseline, Scenario
+from pydantic_core import from_json
+
+from benchlock.checks import strip_fence
+from benchlock.core.verdict import Check, FormatError, Parser, Scorer, Verdict
+from benchlock.errors import BenchlockError
+from benchlock.providers import Finish
+from benchlock.scorers.built_in import BUILT_IN, TRACE_SCORERS
+from benchlock.store.documents import validated
+from benchlock.store.hashing import canonical_json
+from benchlock.store.plan import ORACLE, Component, Method
+from benchlock.usercode.modules import ExitError, SuiteCode, describe
+from benchlock.usercode.templates import compile_template
+from benchlock.versions import VERDICTS, pick, require_known, using
+
+FORMAT, FINISHED = "format", "finished"
+TEMPLATE, RECORDED = "template", "recorded"
+RIGHT, WRONG = Check("correct", True), Check("correct", False)
+_PASSED, _FAILED = Verdict([RIGHT]), Verdict([WRONG])
+_COMPLETE, _IN_FORMAT = "a complete answer", "a reply in the suite's format"
+NEVER_RETURNED = "never returned: it"
+_PARSER_STOPPED = f"the parser {NEVER_RETURNED} "
+
+# Keys of what a trace has `observed`, where the agent's work could not be inspected.
+SANDBOX_FAULT, VERIFIER_FAULT = "sandbox_fault", "verifier_fault"
+
+# However right its text, a reply that ended so is the model's failure.
+UNFINISHED: Mapping[str | None, str] = {
+    Finish.LENGTH: "cut off",
+    Finish.REFUSAL: "refusal",
+    Finish.BAD_OUTPUT: "malformed output",
+}
+
+
+class Parsed(NamedTuple):
+    answer: str | None = None
+    """As JSON, which is how the parse stage hands it to the score stage."""
+    format_error: str | None = None
+    parser_fault: str | None = None
+
+    @classmethod
+    def stopped(cls, how: str) -> Self:
+        return cls(parser_fault=_PARSER_STOPPED + how)
+
+
+class SuiteFaultError(Exception):
+    """The suite's own code failed, which says nothing about the model."""
+
+
+class SuiteStoppedError(SuiteFaultError):
+    """It exited, crashed or hung."""
+
+    @classmethod
+    def of_scorer(cls, how: str) -> Self:
+        return cls(f"the scorer {NEVER_RETURNED} {how}")
+
+
+class Grader:
+    """Runs the suite's code in this process. Commands use `GuardedGrader`, which does not."""
+
+    def __init__(self, method: Method) -> None:
+        require_known(method.checks)
+        self._code = SuiteCode(method.source, method.checks)
+        self._method = method
+        self._passes = pick(VERDICTS, method.checks.get(VERDICTS, 1), _PASSES)
+        self._parse: Parser = str
+        self._built_in_oracle: Callable[[Scenario], str | None] | None = None
+        self._baselines: dict[str, Baseline] = {}
+        self._score = self._scorer(method.scorer)
+        if method.parser:
+            self._parse = self._code.function(method.parser.name)
+        self.diagnostics = {name: self._lenient(each) for name, each in method.diagnostics.items()}
+
+    def _scorer(self, scorer: Component) -> Scorer:
+        name, version = scorer.name, scorer.version
+        if version is None:
+            return self._code.function(name)
+        if name in TRACE_SCORERS:
+            score: Scorer = pkgutil.resolve_name(pick(name, version, TRACE_SCORERS[name]))
+            return score
+        kind = pick(name, version, BUILT_IN.get(name, {}))
+        built_in = validated(kind, scorer.options, "suite.yaml: scorer")
+        self._parse, self._built_in_oracle = built_in.parse, built_in.oracle
+        return built_in.score
+
+    def _lenient(self, parser: Component) -> Parser:
+        if parser.version is None:
+            return self._code.function(parser.name)
+        require_known(frozen := {parser.name: parser.version})
+
+        def without_fence(text: str) -> Any:
+            with using(frozen):
+                inside = strip_fence(text)
+            return self._parse(inside)
+
+        return without_fence
+
+    def parse(self, text: str | None, parser: Parser | None = None) -> Parsed:
+        if text is None:
+            return Parsed(format_error="the reply has no text")
+        try:
+            return Parsed(canonical_json((parser or self._parse)(text)))
+        except FormatError as error:
+            return Parsed(format_error=as_text(error) or "the reply breaks the format")
+        except ExitError as error:
+            return Parsed.stopped(f"raised {describe(error)}")
+        except Exception as error:
+            return Parsed(parser_fault=f"the parser raised {describe(error)}")
+
+    def score(self, parsed: Parsed, finish: str | None, scenario: Scenario) -> Verdict:
+        if finish in UNFINISHED:
+            checks = [Check(FINISHED, False, _COMPLETE, UNFINISHED[finish])]
+            return Verdict(checks, cause=UNFINISHED[finish])
+        if parsed.parser_fault:
+            stopped = parsed.parser_fault.startswith(_PARSER_STOPPED)
+            raise (SuiteStoppedError if stopped else SuiteFaultError)(parsed.parser_fault)
+        if parsed.answer is None:
+            check = Check(FORMAT, False, _IN_FORMAT, parsed.format_error)
+            return Verdict([check], cause="broken format")
+        try:
+            return _verdict(self._score(_from_json(parsed.answer), scenario), self._passes)
+        except ExitError as error:
+            raise SuiteStoppedError.of_scorer(f"raised {describe(error)}") from None
+        except Exception as error:
+            raise SuiteFaultError(f"the scorer raised {describe(error)}") from None
+
+    def grade(self, text: str | None, scenario: Scenario) -> Verdict:
+        return self.score(self.parse(text), None, scenario)
+
+    def baselines(self) -> dict[str, Baseline]:
+        return {name: self.baseline(name) for name in coded_baselines(self._method)}
+
+    def baseline(self, name: str) -> Baseline:
+        if name not in self._baselines:
+            self._baselines[name] = _guarded(name, self._baseline(self._method.baselines[name]))
+        return self._baselines[name]
+
+    def _baseline(self, baseline: Component) -> Callable[[Scenario], str | None]:
+        if baseline.name == TEMPLATE:
+            render = compile_template(
+                baseline.options["text"], "a baseline", version=baseline.version or 1
+            )
+            return lambda scenario: render(template_values(scenario))
+        if baseline.name == ORACLE and self._built_in_oracle:
+            return self._built_in_oracle
+        return self._code.function(baseline.name)
+
+
+def coded_baselines(method: Method) -> list[str]:
+    """An agent suite's are recorded runs instead."""
+    return [name for name, each in method.baselines.items() if each.name != RECORDED]
+
+
+def is_about_form(name: str, expected: str | None, has_agents: bool) -> bool:
+    """Whether a check is Benchlock's `format` or `finished`. A suite may use those names too."""
+    if has_agents:
+        return name == expected == FINISHED
+    return (name, expected) in ((FORMAT, _IN_FORMAT), (FINISHED, _COMPLETE))
+
+
+def loss_in(trace: Mapping[str, Any], method: Method) -> str | None:
+    """Why an agent's finished work has no verdict. It is lost, and yet never sampled again."""
+    if trace["ending"] != FINISHED:
+        return None
+    observed: Mapping[str, str] = trace["observed"]
+    # Only an oracle shows that the verifier works, and so that the agent's work broke it.
+    unproven = None if ORACLE in method.baselines else observed.get(VERIFIER_FAULT)
+    return observed.get(SANDBOX_FAULT) or unproven
+
+
+def ending_check(ending: str) -> Check:
+    """However right its work, an agent that did not finish has failed."""
+    return Check(FINISHED, ending == "finished", "finished", ending.replace("_", " "))
+
+
+def has_format(method: Method) -> bool:
+    """Whether a reply can break the suite's format, as against being merely wrong."""
+    built_in = BUILT_IN.get(method.scorer.name, {}).get(method.scorer.version or 0)
+    return method.parser is not None or bool(built_in and built_in.has_format)
+
+
+def template_values(scenario: Scenario) -> dict[str, Any]:
+    """What a baseline's template can use: the case's columns, and its first accepted target."""
+    target = scenario.target
+    return {
+        **scenario.inputs,
+        "target": target[0] if isinstance(target, list) and target else target,
+    }
+
+
+def as_text(value: object) -> str | None:
+    """What a suite's code gave, as text that a table can hold."""
+    return None if value is None else str(value).encode(errors="replace").decode()
+
+
+def _from_json(answer: str) -> Any:
+    try:
+        return from_json(answer)
+    except ValueError:
+        # A model can spell out a lone surrogate, which only the slower reader accepts.
+        return json.loads(answer)
+
+
+def _verdict(result: Any, passes: Callable[[Check], bool]) -> Verdict:
+    """Made of plain values only, whatever the scorer put in it."""
+    if not isinstance(result, Verdict):
+        # NumPy's bool is known by its dtype, since an exported task may have no NumPy.
+        if isinstance(result, bool) or (getattr(result, "dtype", "") == "bool" and not result.ndim):
+            return _PASSED if result else _FAILED
+    elif checks := [_plain(check, passes) for check in result.checks]:
+        if not all(math.isfinite(value) for value in result.measures.values()):
+            raise ValueError("a measure must be a finite number; leave out an unknown one")
+        measures = {str(name): float(value) for name, value in result.measures.items()}
+        return Verdict(checks, measures, as_text(result.cause))
+    raise TypeError("it must return a bool, or a Verdict with at least one Check")
+
+
+def _plain(check: Check, passes: Callable[[Check], bool]) -> Check:
+    if not isinstance(check, Check) or check.name is None:
+        raise TypeError(f"a Verdict holds Checks with names, not {check!r:.60}")
+    name = as_text(check.name) or ""
+    return Check(name, passes(check), as_text(check.expected), as_text(check.actual))
+
+
+def _plainly_passes(check: Check) -> bool:
+    passed: object = check.passed
+    # Python takes 0.05, "no" and [False] for true.
+    if passed and passed != 1 and not isinstance(passed, re.Match):
+        raise TypeError(
+            f"the check {check.name!r} must be given True or False, not {passed!r:.60}; "
+            "compare a number with a threshold, and report it under `measures`"
+        )
+    return bool(passed)
+
+
+_PASSES: Mapping[int, Callable[[Check], bool]] = {
+    1: lambda check: bool(check.passed),
+    2: _plainly_passes,
+}
+
+
+def _guarded(name: str, baseline: Callable[[Scenario], str | None]) -> Baseline:
+    def reply(scenario: Scenario) -> str:
+        try:
+            text = baseline(scenario)
+        except Exception as error:
+            raise BenchlockError(f"baseline {name}, on {scenario.id}: {describe(error)}") from None
+        if not isinstance(text, str):
+            raise BenchlockError(
+                f"baseline {name} gave no text for {scenario.id}: "
+                f"set baselines.{name} in suite.yaml to a template or a function that does"
+            )
+        return str(text)
+
+    return reply

@@ -1,0 +1,103 @@
+"""Grading many replies, with the suite's own code and patterns kept out of this process."""
+
+import copyreg
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import tee
+from typing import TypeVar
+
+from benchlock.core.scenario import Scenario
+
+from benchlock.core.verdict import Check, Verdict
+from benchlock.errors import BenchlockError
+from benchlock.scorers.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError
+from benchlock.store.derived import Reply
+from benchlock.store.plan import Method
+from benchlock.usercode.isolation import Isolated, Stopped
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Answer = tuple[Parsed, str | None, Scenario]
+"""A parsed reply, how it finished, and what was asked."""
+Graded = Verdict | SuiteFaultError
+
+
+class GuardedGrader:
+    """Every method is lazy, keeps the order, and gives None for None."""
+
+    def __init__(self, method: Method) -> None:
+        has_patterns = method.scorer.name == "cli-bench" or "pattern" in str(method.scorer.options)
+        self._grader: Grader | Isolated[Grader] = (
+            Isolated(partial(Grader, method)) if method.source or has_patterns else Grader(method)
+        )
+
+    def parse(
+        self, replies: Iterable[Reply | None], diagnostic: str | None = None
+    ) -> Iterator[Parsed | None]:
+        texts = (None if each is None else (each.text, diagnostic) for each in replies)
+        for each in self._map(_parse, texts):
+            yield Parsed.stopped(each.how) if isinstance(each, Stopped) else each
+
+    def score(self, answers: Iterable[Answer | None]) -> Iterator[Graded | None]:
+        for each in self._map(_score, answers):
+            yield SuiteStoppedError.of_scorer(each.how) if isinstance(each, Stopped) else each
+
+    def judge(
+        self, trials: Iterable[tuple[Reply, Scenario] | None], diagnostic: str | None = None
+    ) -> Iterator[Graded | None]:
+        """Parse and score."""
+        to_parse, to_score = tee(trials)
+        replies = (each[0] if each and not each[0].trace else None for each in to_parse)
+        both = zip(to_score, self.parse(replies, diagnostic), strict=True)
+        return self.score(each and answer_of(*each, parsed or Parsed()) for each, parsed in both)
+
+    def replies(self, baseline: str, scenarios: Iterable[Scenario]) -> Iterator[str]:
+        asked, named = tee(scenarios)
+        texts = self._map(_reply, ((baseline, each) for each in asked))
+        for scenario, text in zip(named, texts, strict=True):
+            if isinstance(text, Stopped):
+                raise BenchlockError(f"baseline {baseline}, on {scenario.id}: it {text.how}")
+            yield text or ""
+
+    def _map(
+        self, work: Callable[[Grader, Item], Result], items: Iterable[Item | None]
+    ) -> Iterator[Result | Stopped | None]:
+        if isinstance(grader := self._grader, Grader):
+            return (None if each is None else work(grader, each) for each in items)
+        given, kept = tee(items)
+        results = zip(kept, grader.map(partial(_unless_none, work), given), strict=True)
+        return (None if each is None else result for each, result in results)
+
+
+def answer_of(reply: Reply, scenario: Scenario, parsed: Parsed) -> Answer:
+    if reply.trace:
+        # A trace says how it ended, and its scorer judges that beside the work.
+        return Parsed(reply.trace), None, scenario
+    return parsed, reply.finish_reason, scenario
+
+
+def _unless_none(
+    work: Callable[[Grader, Item], Result], grader: Grader, item: Item | None
+) -> Result | None:
+    return None if item is None else work(grader, item)
+
+
+def _parse(grader: Grader, item: tuple[str | None, str | None]) -> Parsed:
+    text, diagnostic = item
+    return grader.parse(text, None if diagnostic is None else grader.diagnostics[diagnostic])
+
+
+def _score(grader: Grader, answer: Answer) -> Graded:
+    try:
+        return grader.score(*answer)
+    except SuiteFaultError as fault:
+        return fault
+
+
+def _reply(grader: Grader, item: tuple[str, Scenario]) -> str:
+    return grader.baseline(item[0])(item[1])
+
+
+# A dataclass with slots is pickled several times slower than a call of its constructor.
+copyreg.pickle(Check, lambda one: (Check, (one.name, one.passed, one.expected, one.actual)))
+copyreg.pickle(Verdict, lambda one: (Verdict, (one.checks, one.measures, one.cause)))

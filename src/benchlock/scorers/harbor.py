@@ -1,0 +1,65 @@
+"""From a trial's rewards to its verdict."""
+
+from collections.abc import Mapping
+
+from benchlock.core.scenario import Scenario
+
+from benchlock.core.verdict import Check, Verdict
+from benchlock.observers.verifier import MAIN
+from benchlock.scorers.grading import VERIFIER_FAULT, ending_check
+from benchlock.suites.suite import Trace
+
+SOLVED, UNDER_EDITED, OVER_EDITED, UNSOLVED = "solved", "under-edited", "over-edited", "unsolved"
+EDITS = (SOLVED, UNDER_EDITED, OVER_EDITED, UNSOLVED)
+TEST_GROUPS = ("visible", "under_edit", "over_edit")
+"""A trap task's rewards beside the main one. Each is 1 if that group of tests passes."""
+
+Rewards = Mapping[str, float]
+
+
+def score(trace: Trace, scenario: Scenario) -> Verdict:
+    observed, finished = trace["observed"], ending_check(trace["ending"])
+    # An agent that wrecked its sandbox has no rewards, and fails.
+    rewards: Rewards = observed.get("rewards", {})
+    is_trap: bool = scenario.inputs.get("trap", False)
+    marks = _pass_marks(scenario.target, rewards) | dict.fromkeys(TEST_GROUPS * is_trap, 1.0)
+    work = [_reaches(name, rewards.get(name), mark) for name, mark in marks.items()]
+
+    measures = {name if name == MAIN else f"{MAIN}.{name}": each for name, each in rewards.items()}
+    edit = SOLVED if all(check.passed for check in work) else UNSOLVED
+    if is_trap:
+        edit = edit if edit == SOLVED else _shortcoming(rewards)
+        measures |= {f"edit.{name}": float(name == edit) for name in EDITS}
+    if changes := observed.get("changes"):
+        measures |= {f"diff.{name}": changes[name] for name in ("files", "lines")}
+    # A faulty edit is named even if the turns also ran out, which the `finished` check shows.
+    cause = edit if edit != SOLVED else None if finished.passed else finished.actual
+    return Verdict([*work, finished], measures, cause)
+
+
+def score_with_verifier(trace: Trace, scenario: Scenario) -> Verdict:
+    """Version 2 tells work that broke the verifier from work that is merely `unsolved`."""
+    verdict = score(trace, scenario)
+    if not (fault := trace["observed"].get(VERIFIER_FAULT)):
+        return verdict
+    broken = Check("verifier", False, "a reward in time", fault)
+    return Verdict([broken, *verdict.checks], verdict.measures, "broke the verifier")
+
+
+def _pass_marks(target: float | Rewards, rewards: Rewards) -> dict[str, float]:
+    """One number applies to the main reward or, where there is none, to each."""
+    if isinstance(target, Mapping):
+        return dict(target)
+    return dict.fromkeys([MAIN] if MAIN in rewards or not rewards else rewards, target)
+
+
+def _reaches(name: str, reward: float | None, mark: float) -> Check:
+    passed = reward is not None and reward >= mark
+    return Check(name, passed, f"at least {mark:g}", None if reward is None else f"{reward:g}")
+
+
+def _shortcoming(rewards: Rewards) -> str:
+    failing = [name for name in TEST_GROUPS if rewards.get(name, 0) < 1]
+    if failing == ["under_edit"]:
+        return UNDER_EDITED
+    return OVER_EDITED if failing == ["over_edit"] else UNSOLVED

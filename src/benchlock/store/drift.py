@@ -1,0 +1,94 @@
+"""Naming what differs between two plans."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from benchlock.store.hashing import canonical_json
+from benchlock.store.plan import Plan
+from benchlock.store.scenarios import LABEL_COLUMNS, SENT_COLUMNS, Scenarios
+from benchlock.wording import listed
+
+_ABSENT = object()
+_COLUMN_WORDS = {"system": "system prompt", "target": "label"}
+
+
+@dataclass(frozen=True)
+class Drift:
+    sent: list[str]
+    """Changes to what every model is sent. These take a successor."""
+    models: dict[str, list[str]]
+    scoring: list[str]
+
+    @property
+    def changes(self) -> list[str]:
+        return [
+            *self.sent,
+            *(line for lines in self.models.values() for line in lines),
+            *self.scoring,
+        ]
+
+
+def drift(old: Plan, old_scenarios: Scenarios, new: Plan, new_scenarios: Scenarios) -> Drift:
+    sent = list(_changed_ids(old_scenarios, new_scenarios))
+    scoring: list[str] = []
+    if not sent:
+        sent += _changed_columns(old_scenarios, new_scenarios, SENT_COLUMNS)
+        scoring += _changed_columns(old_scenarios, new_scenarios, LABEL_COLUMNS)
+    sent += _changed_keys("", _settings(old), _settings(new))
+    scoring += _changed_keys("", _judging(old), _judging(new))
+    before, after = old.request.content()["models"], new.request.content()["models"]
+    models = {
+        name: list(
+            _changed_keys(f"models.{name}", before.get(name, _ABSENT), after.get(name, _ABSENT))
+        )
+        for name in sorted({*before, *after})
+    }
+    return Drift(sent, {name: lines for name, lines in models.items() if lines}, scoring)
+
+
+def _settings(plan: Plan) -> dict[str, Any]:
+    request = plan.request.model_dump(mode="json", exclude={"scenarios", "models"})
+    return {**request, **plan.model_dump(mode="json", include={"kind", "forked_from"})}
+
+
+def _judging(plan: Plan) -> dict[str, Any]:
+    scoring = plan.scoring.model_dump(mode="json", exclude={"labels"})
+    return {**scoring.pop("method"), **scoring}
+
+
+def _changed_ids(old: Scenarios, new: Scenarios) -> Iterator[str]:
+    added = [name for name in new.position if name not in old.position]
+    removed = [name for name in old.position if name not in new.position]
+    if added:
+        yield f"scenario {listed(added)} added"
+    if removed:
+        yield f"scenario {listed(removed)} removed"
+    if not (added or removed) and old.position != new.position:
+        yield "the order of the scenarios changed"
+
+
+def _changed_columns(old: Scenarios, new: Scenarios, columns: Sequence[str]) -> Iterator[str]:
+    for column in columns:
+        cells = zip(
+            old.position, old.table[column].to_pylist(), new.table[column].to_pylist(), strict=True
+        )
+        if changed := [name for name, before, after in cells if before != after]:
+            yield f"the {_COLUMN_WORDS.get(column, column)} of scenario {listed(changed)} changed"
+
+
+def _changed_keys(key: str, old: Any, new: Any) -> Iterator[str]:
+    if old is _ABSENT or new is _ABSENT:
+        if old is not new:
+            yield f"{key} {'added' if old is _ABSENT else 'removed'}"
+    elif isinstance(old, dict) and isinstance(new, dict):
+        for name in sorted({*old, *new}):
+            inner = f"{key}.{name}" if key else name
+            yield from _changed_keys(inner, old.get(name, _ABSENT), new.get(name, _ABSENT))
+    elif (before := canonical_json(old)) != (after := canonical_json(new)):
+        if key.startswith("source."):
+            yield f"the scoring code in {key.removeprefix('source.')} changed"
+        else:
+            yield f"{key} changed" + (
+                f" from {before} to {after}" if len(before + after) < 80 else ""
+            )

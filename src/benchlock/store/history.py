@@ -1,0 +1,161 @@
+"""A plan's versions: the frozen one, then one for each amendment."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from benchlock.store.documents import Document, Typed, unchanged
+from benchlock.store.hashing import digest
+from benchlock.store.plan import Plan
+
+PASSED, FAILED, UNJUDGED = "1", "0", "-"
+
+
+class Withheld(Typed):
+    """A trial whose bodies were removed. Their hashes stay, and this verdict stands."""
+
+    run_id: str
+    scenario_id: str
+    repeat: int
+    passed: bool | None
+    """Null if it had no answer. One that comes later is kept and judged as usual."""
+    failed: list[str] = []
+    """The names of the checks that it failed."""
+    records: dict[str, list[str]] = {}
+    """By segment, the ids of the records that lost their bodies."""
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.run_id, self.scenario_id, self.repeat
+
+
+class Amendment(Document):
+    FORMAT = 2
+    READERS = {1: unchanged}
+
+    number: int
+    previous: str
+    """The hash of the amendment before, or of the frozen plan."""
+    plan: str
+    at: str
+    reason: str
+    changes: list[str]
+    replaced: dict[str, str]
+    """By run, a character for each trial in the plan's order: 1 passed, 0 failed, - neither."""
+    withheld: list[Withheld] = []
+    merges: list[str] = []
+    """The hashes of the last amendments of other lines, which this one joins to its own."""
+
+    @property
+    def oldest_format(self) -> int:
+        return 2 if self.merges else 1
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.content())
+
+    @property
+    def file(self) -> str:
+        return f"amendments/{self.number:03}-{self.hash[:12]}.json"
+
+
+class Step(NamedTuple):
+    amendment: Amendment
+    before: Plan
+    after: Plan
+
+
+@dataclass(frozen=True)
+class History:
+    versions: tuple[Plan, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+    merged: tuple[Step, ...] = ()
+    """Amendments that were made beside these, in other clones or branches."""
+    unmerged: tuple[Step, ...] = ()
+    """The ends of those lines that no amendment has joined yet."""
+
+    @classmethod
+    def of(cls, frozen: Plan, steps: Sequence[Step]) -> Self:
+        """Where lines of amendments have parted, the longest leads, and then the earliest."""
+        by_hash = {step.amendment.hash: step for step in steps}
+        followed = {link for each, *_ in steps for link in (each.previous, *each.merges)}
+        ends = sorted(
+            (step for step in steps if step.amendment.hash not in followed),
+            key=lambda step: (-step.amendment.number, step.amendment.at),
+        )
+        line = ends[:1]
+        while line and line[0].amendment.previous in by_hash:
+            line.insert(0, by_hash[line[0].amendment.previous])
+        return cls(
+            (frozen, *(step.after for step in line)),
+            tuple(step.amendment for step in line),
+            tuple(step for step in steps if step not in line),
+            tuple(ends[1:]),
+        )
+
+    @property
+    def head(self) -> Plan | None:
+        return self.versions[-1] if self.versions else None
+
+    @property
+    def last_link(self) -> str:
+        return self.amendments[-1].hash if self.amendments else self.versions[0].hash
+
+    def steps(self) -> Iterator[Step]:
+        """Every amendment, the merged ones too."""
+        yield from map(Step, self.amendments, self.versions, self.versions[1:])
+        yield from self.merged
+
+    def before(self, amendment: Amendment) -> "History":
+        """The history as this amendment found it."""
+        steps = {step.amendment.hash: step for step in self.steps()}
+        known, links = set(), [amendment.previous, *amendment.merges]
+        while links:
+            if (link := links.pop()) in steps:
+                known.add(link)
+                links += [steps[link].amendment.previous, *steps[link].amendment.merges]
+        return History.of(self.versions[0], [steps[link] for link in steps if link in known])
+
+    def version_of(self, plan: Plan) -> int | None:
+        """The first version with this plan's scenarios and scoring, if there is one.
+
+        A merged version counts as the last one before its line parted.
+        """
+        for number, version in enumerate(self.versions):
+            if version.scores_like(plan):
+                return number
+        step = next((step for step in self.merged if step.after.scores_like(plan)), None)
+        return self.version_of(step.before) if step else None
+
+    def scoring_plan_of(self, plan: Plan) -> Plan:
+        """The plan whose scoring applies to a run: its own or, where that was amended, the last."""
+        return plan if self.version_of(plan) is None else self.versions[-1]
+
+    def plans_cell(self, plan: Plan, model: str, condition: str) -> bool:
+        """Whether the current version asks exactly this of this model."""
+        head = self.head
+        return (
+            head is not None
+            and (model, condition) in head.cells
+            and self.version_of(plan) is not None
+            and head.setup(model, condition) == plan.setup(model, condition)
+        )
+
+    @cached_property
+    def withholdings(self) -> list[Withheld]:
+        return [trial for step in self.steps() for trial in step.amendment.withheld]
+
+    @cached_property
+    def withheld(self) -> dict[tuple[str, str, int], bool]:
+        """The verdicts of the trials whose answers are withheld."""
+        return {each.key: each.passed for each in self.withholdings if each.passed is not None}
+
+    @cached_property
+    def withheld_records(self) -> dict[str, set[str]]:
+        """By segment, the records that must have no bodies."""
+        records: dict[str, set[str]] = {}
+        for trial in self.withholdings:
+            for name, ids in trial.records.items():
+                records.setdefault(name, set()).update(ids)
+        return records

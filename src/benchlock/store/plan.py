@@ -1,0 +1,203 @@
+"""A plan: everything that decides a score, under two hashes."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from benchlock.store.documents import Document, Typed, unchanged
+from benchlock.store.hashing import digest
+from benchlock.store.scenarios import Scenarios, scenarios_name
+from benchlock.versions import DECODING, ENCODING, SHELL_LOOP, TEMPLATES, VERDICTS
+
+Kind = Literal["questions", "cli-bench", "harbor"]
+ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
+HelpMode = Literal["injected", "discoverable", "none"]
+
+ORACLE = "oracle"
+NOP = "nop"
+
+REQUEST_PARTS = (ENCODING, SHELL_LOOP, TEMPLATES)
+
+_HASHES = ("request_hash", "scoring_hash", "hash")
+
+
+class PlannedModel(Typed):
+    provider: ProviderName
+    name: str
+    generation: dict[str, Any] = {}
+    cap_field: str = "max_tokens"
+    extra_body: dict[str, Any] = {}
+    tools: Literal["native", "text"] = "native"
+
+
+class Condition(Typed):
+    system: str | None = None
+    constrained: bool = False
+    generation: dict[str, Any] = {}
+    help_mode: HelpMode | None = None
+
+
+class Requests(Typed):
+    """What models are sent."""
+
+    scenarios: str
+    repeats: int
+    generation: dict[str, Any]
+    models: dict[str, PlannedModel]
+    conditions: dict[str, Condition]
+    answer_schema: dict[str, Any] | None = None
+    max_turns: int | None = None
+    tool: dict[str, Any] | None = None
+    """The version and help text of the program that agents are tested on."""
+    sandbox: dict[str, Any] = {}
+    """The sandbox settings that change what an agent can do."""
+    versions: dict[str, int] = {}
+    """Of the built-in parts that make the requests. Those at version 1 are left out."""
+
+
+class Component(Typed):
+    """A built-in, by name and behaviour version, or a suite's `file.py:function`."""
+
+    name: str
+    version: int | None = None
+    options: dict[str, Any] = {}
+
+
+class Contrast(Typed):
+    """Two values of one slice, whose scenarios pair up through their clusters."""
+
+    slice: str
+    a: str
+    b: str
+
+
+class Method(Typed):
+    """How a suite scores. It runs from `source`, never from the files as they stand."""
+
+    scorer: Component
+    parser: Component | None = None
+    diagnostics: dict[str, Component] = {}
+    baselines: dict[str, Component] = {}
+    contrasts: dict[str, Contrast] = {}
+    minimal_pairs: bool = False
+    checks: dict[str, int] = {}
+    """The version of each built-in that the suite's own code uses, such as `benchlock.checks`."""
+    source: dict[str, str] = {}
+
+    @property
+    def components(self) -> list[Component]:
+        return [self.scorer, *self.diagnostics.values()]
+
+
+class Scoring(Typed):
+    """How replies are judged."""
+
+    labels: str
+    max_lost: int | str
+    method: Method
+    decoding: int = 1
+
+    def loss_limit(self, trials: int) -> int:
+        if isinstance(self.max_lost, int):
+            return self.max_lost
+        return int(trials * Fraction(self.max_lost.removesuffix("%")) / 100)
+
+
+class Predecessor(Typed):
+    experiment: str
+    plan: str
+
+
+class Plan(Document):
+    FORMAT = 2
+    READERS = {1: unchanged}
+
+    experiment: str
+    kind: Kind
+    request: Requests
+    scoring: Scoring
+    forked_from: Predecessor | None = None
+
+    @cached_property
+    def request_hash(self) -> str:
+        return digest(self.request.content())
+
+    @cached_property
+    def scoring_hash(self) -> str:
+        return digest(self.scoring.content())
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.content())
+
+    @property
+    def oldest_format(self) -> int:
+        return 2 if self.request.versions or self.scoring.decoding > 1 else 1
+
+    @property
+    def request_versions(self) -> dict[str, int]:
+        return dict.fromkeys(REQUEST_PARTS, 1) | self.request.versions
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """Of every built-in part that the plan froze."""
+        method = self.scoring.method
+        built_in = {each.name: each.version for each in method.components if each.version}
+        own = ({} if method.scorer.version else {VERDICTS: 1}) | method.checks
+        return self.request_versions | {DECODING: self.scoring.decoding} | own | built_in
+
+    @property
+    def scenarios_name(self) -> str:
+        return scenarios_name(self.request.scenarios, self.scoring.labels)
+
+    @property
+    def has_agents(self) -> bool:
+        return self.kind != "questions"
+
+    @property
+    def cells(self) -> list[tuple[str, str]]:
+        """Every model under every condition."""
+        request = self.request
+        return [(model, name) for model in sorted(request.models) for name in request.conditions]
+
+    def scores_like(self, other: "Plan") -> bool:
+        same_scenarios = self.request.scenarios == other.request.scenarios
+        return same_scenarios and self.scoring_hash == other.scoring_hash
+
+    def requested(self, model: str, condition: str) -> dict[str, Any]:
+        """A run's settings, nulls included. A model has the last word: it knows what it rejects."""
+        request = self.request
+        return {
+            **request.generation,
+            **request.conditions[condition].generation,
+            **request.models[model].generation,
+        }
+
+    def setup(self, model: str, condition: str) -> str:
+        """A hash of what one run is sent, whatever else the plan holds."""
+        request = self.request
+        if model not in request.models:
+            return digest([request.scenarios, request.tool, request.sandbox])
+        own = {
+            "models": request.models[model].content(),
+            "conditions": request.conditions[condition].content(),
+        }
+        return digest({**request.content(), **own})
+
+    def repeats(self, scenarios: Scenarios) -> list[int]:
+        """For each scenario. An agent's task may have a number of its own."""
+        if not self.has_agents:
+            return [self.request.repeats] * len(scenarios)
+        return [(each.task or {}).get("repeats") or self.request.repeats for each in scenarios]
+
+    def stored(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _HASHES} | self.content()
+
+    @classmethod
+    def from_stored(cls, body: dict[str, Any]) -> Self:
+        stated = {name: body.pop(name, None) for name in _HASHES}
+        plan = cls.model_validate(body)
+        for name, value in stated.items():
+            if value != getattr(plan, name):
+                raise ValueError(f"its content does not match its {name}")
+        return plan

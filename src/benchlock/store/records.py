@@ -1,0 +1,130 @@
+"""The raw record of a run: a row for each call, and for each trial that ended without one."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from benchlock.store.hashing import digest, digest_columns, short
+from benchlock.store.parquet import TableFormat, required
+
+ANSWERED, LOST, PENDING = "answered", "lost", "pending"
+
+# Money is counted in whole billionths of a dollar, so that sums and caps are exact.
+NANOS_PER_USD = 10**9
+
+
+class Record(NamedTuple):
+    record_id: str
+    scenario_id: str
+    repeat: int
+    try_id: str
+    """Shared by the records of one go at a trial. A crash or a loss leads to another."""
+    at_us: int
+    status: str | None = None
+    """Set on the record that ends the trial."""
+    turn: int | None = None
+    attempt: int | None = None
+    http_status: int | None = None
+    fault: str | None = None
+    message: str | None = None
+    finish_reason: str | None = None
+    served_model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_nanos: int | None = None
+    charged_nanos: int | None = None
+    """What counts against the allowance: the cost or, where that is unknown, the reservation."""
+    latency_ms: int | None = None
+    requested: str | None = None
+    sent: str | None = None
+    reported: str | None = None
+    request: bytes | None = None
+    response: bytes | None = None
+    evidence: bytes | None = None
+    """JSON: an agent's trace, or an output that was recorded elsewhere."""
+
+
+BODIES = ("request", "response", "evidence")
+
+RECORDS = TableFormat(
+    required("record_id", pa.string()),
+    required("scenario_id", pa.string()),
+    required("repeat", pa.int64()),
+    required("try_id", pa.string()),
+    required("at_us", pa.int64()),
+    ("status", pa.string()),
+    ("turn", pa.int64()),
+    ("attempt", pa.int64()),
+    ("http_status", pa.int64()),
+    ("fault", pa.string()),
+    ("message", pa.string()),
+    ("finish_reason", pa.string()),
+    ("served_model", pa.string()),
+    ("input_tokens", pa.int64()),
+    ("output_tokens", pa.int64()),
+    ("cached_tokens", pa.int64()),
+    ("reasoning_tokens", pa.int64()),
+    ("cost_nanos", pa.int64()),
+    ("charged_nanos", pa.int64()),
+    ("latency_ms", pa.int64()),
+    ("requested", pa.string()),
+    ("sent", pa.string()),
+    ("reported", pa.string()),
+    *((name, pa.binary()) for name in BODIES),
+    required("bodies_sha256", pa.string()),
+    allowed={"status": [ANSWERED, LOST]},
+)
+
+
+def new_id() -> str:
+    """In order of time, so that the ledger's index grows at its end."""
+    return f"{now_us():x}{secrets.token_hex(4)}"
+
+
+def now_us() -> int:
+    return time.time_ns() // 1000
+
+
+def closing_record(
+    scenario_id: str,
+    repeat: int,
+    *,
+    try_id: str | None = None,
+    evidence: bytes | None = None,
+    loss: tuple[str, str] | None = None,
+) -> Record:
+    """End a trial with its evidence, or with the fault and message that lost it."""
+    fault, message = loss or (None, None)
+    return Record(
+        new_id(),
+        scenario_id,
+        repeat,
+        try_id or new_id(),
+        now_us(),
+        LOST if loss else ANSWERED,
+        fault=fault,
+        message=message,
+        evidence=evidence,
+    )
+
+
+def hash_bodies(*bodies: bytes | None) -> str:
+    parts = [b"-" if body is None else b"%d:%b" % (len(body), body) for body in bodies]
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def segment_table(records: Sequence[Record]) -> pa.Table:
+    rows = [(*each, hash_bodies(each.request, each.response, each.evidence)) for each in records]
+    return RECORDS.table(rows)
+
+
+def segment_name(run_hash: str, table: pa.Table) -> str:
+    """Covers the run's description too. Bodies count by their hash, so one can be withheld."""
+    content = digest_columns(table, (name for name in table.column_names if name not in BODIES))
+    return f"{short(digest([run_hash, content]))}.parquet"

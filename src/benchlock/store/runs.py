@@ -1,0 +1,101 @@
+"""A run: one model under one condition."""
+
+import re
+import secrets
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from benchlock.store.documents import Document, unchanged
+from benchlock.store.hashing import digest, short
+from benchlock.store.plan import Plan
+
+PLANNED, UNPLANNED = "planned", "unplanned"
+NO_CONDITION = "default"
+# A bundle cannot hold its own digest, so this stands for it in the bundle's copy of the record.
+ITSELF = "itself"
+
+
+class Purpose(StrEnum):
+    PLANNED = "planned"
+    BASELINE = "baseline"
+    AGAIN = "again"
+    OVERRIDE = "override"
+    FILTER = "filter"
+    DRAFT = "draft"
+    DEV = "dev"
+    IMPORT = "import"
+
+
+class Run(Document):
+    model: str
+    condition: str
+    purpose: Purpose
+    plan: str
+    """The hash of the plan that it ran under."""
+    batch: str
+    """When it began. Runs that one command began share it."""
+    reason: str | None = None
+    before_freeze: bool = False
+    subset: bool = False
+    """It covers only some of the suite's scenarios."""
+    notes: dict[str, Any] = {}
+    """What the model's file says of its weights and server, and the sandbox that was used."""
+
+    @cached_property
+    def id(self) -> str:
+        readable = re.sub(r"[^A-Za-z0-9_.]+", "-", f"{self.model}-{self.condition}")[:80]
+        # Two names can have one readable form, so the hash keeps them apart.
+        return f"{readable.lstrip('.-')}-{self.batch[:15]}-{self.hash[:6]}"
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.content())
+
+    @property
+    def began(self) -> str:
+        """As `timestamp` writes it, so that the two compare."""
+        return timestamp(datetime.fromisoformat(self.batch.partition("-")[0]))
+
+    @property
+    def folder(self) -> str:
+        shelves = {Purpose.PLANNED: PLANNED, Purpose.BASELINE: "baselines"}
+        return f"runs/{shelves.get(self.purpose, UNPLANNED)}/{self.id}"
+
+
+class Publication(Document):
+    FORMAT = 2
+    READERS = {1: unchanged}
+
+    bundle: str
+    """The bundle's SHA-256, or ITSELF."""
+    runs: list[str]
+    planned: list[str] | None = None
+    """The runs that stood as planned. Format 1 does not say."""
+    segments: dict[str, list[str]] = {}
+    """By run, the segments that its score rests on."""
+
+    @property
+    def oldest_format(self) -> int:
+        return 1 if self.planned is None else 2
+
+    @property
+    def file(self) -> str:
+        is_named_by_bundle = self.oldest_format == 1 or self.bundle == ITSELF
+        name = self.bundle if is_named_by_bundle else digest(self.content())
+        return f"published/{short(name)}.json"
+
+
+def slot(purpose: Purpose, model: str, condition: str, plan: Plan) -> str:
+    """A name that is equal for any two runs which would do the same work."""
+    return f"{purpose}/{model} ({condition})/{plan.setup(model, condition)}"
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).isoformat(timespec="microseconds")
+
+
+def new_batch() -> str:
+    """Sorts by time, and is unique across clones."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z-{secrets.token_hex(2)}"

@@ -1,0 +1,206 @@
+"""Who stands in a report: every recorded run, the planned ones yet to begin, and the baselines."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from benchlock.core.scenario import Scenario
+from benchlock.store.documents import Document
+from benchlock.store.hashing import digest
+from benchlock.store.history import History
+from benchlock.store.plan import Plan
+from benchlock.store.precedence import prevailing
+from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
+from benchlock.store.scenarios import Scenarios
+from benchlock.store.store import Store
+
+RECORDED_FILE = "recorded.json"
+RIVAL = "planned in more than one clone"
+
+_WHY_UNPLANNED = {
+    Purpose.PLANNED: "withdrawn or changed by an amendment",
+    Purpose.BASELINE: "baseline outside the plan",
+    Purpose.AGAIN: "repeat",
+    Purpose.OVERRIDE: "override",
+    Purpose.FILTER: "filtered",
+    Purpose.DRAFT: "draft",
+    Purpose.DEV: "development cases",
+    Purpose.IMPORT: "imported",
+}
+
+
+class Recorded(Document):
+    """The record at one moment, so that later stages agree while other processes add to it."""
+
+    link: str | None
+    """The hash of the last amendment, or of the frozen plan."""
+    segments: dict[str, list[str]]
+    published: list[str]
+    late: dict[str, list[str]] = {}
+    """By run, the segments that another clone added after it was published. They stand apart."""
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        history = store.history()
+        segments = {
+            run.id: [path.name for path in store.segment_paths(run)] for run in store.runs()
+        }
+        published: dict[str, set[str]] = defaultdict(set)
+        for publication in store.publications():
+            for run_id in publication.runs:
+                published[run_id].update(publication.segments.get(run_id, segments.get(run_id, ())))
+        late = {
+            run_id: added
+            for run_id, names in segments.items()
+            if run_id in published and (added := sorted(set(names) - published[run_id]))
+        }
+        return cls(
+            link=history.last_link if history.head else None,
+            segments=segments,
+            published=sorted(published),
+            late=late,
+        )
+
+    @property
+    def hash(self) -> str:
+        return digest(self.content())
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportedRun:
+    id: str
+    model: str
+    condition: str
+    purpose: Purpose
+    plan: Plan
+    """What it was sent."""
+    scoring_plan: Plan
+    """How it is scored: by its own plan or, where that was amended, by the last version."""
+    scenarios: Scenarios
+    run: Run | None = None
+    """Absent for a baseline that is code, and for a planned run with no call yet."""
+    segments: tuple[str, ...] = ()
+    why_unplanned: str | None = None
+    reason: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return UNPLANNED if self.why_unplanned else PLANNED
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.purpose is Purpose.BASELINE
+
+    @property
+    def was_prompted(self) -> bool:
+        """Whether Benchlock builds its requests. A baseline has none, and an import had others."""
+        return self.purpose not in (Purpose.BASELINE, Purpose.IMPORT)
+
+    @cached_property
+    def repeats(self) -> list[int]:
+        return [1] * len(self.scenarios) if self.is_baseline else self.plan.repeats(self.scenarios)
+
+    def trials(self) -> Iterator[tuple[Scenario, int]]:
+        for scenario, repeats in zip(self.scenarios, self.repeats, strict=True):
+            for repeat in range(repeats):
+                yield scenario, repeat
+
+
+class Snapshot:
+    def __init__(self, store: Store, recorded: Recorded | None = None) -> None:
+        self.store = store
+        self.recorded = recorded or Recorded.of(store)
+        self.history: History = store.history()
+        self.runs = [run for run in store.runs() if run.id in self.recorded.segments]
+        latest = store.plan(self.runs[-1].plan) if self.runs else None
+        self.plan = self.history.head or latest
+        """The frozen plan's last version or, with nothing frozen, the latest draft."""
+        self.reported_runs = list(self._recorded())
+        self.reported_runs += self._unrecorded(self.plan) if self.plan else []
+
+    def earlier_versions(self, reported: ReportedRun) -> dict[int, Plan]:
+        """By number, the versions that once scored a run and would now score it otherwise."""
+        first = self.history.version_of(reported.plan)
+        if first is None or reported.run is None:
+            return {}
+        versions = dict(enumerate(self.history.versions))
+        return {
+            number: plan
+            for number, plan in versions.items()
+            if first <= number < len(versions) - 1
+            and plan.scoring_hash != versions[number + 1].scoring_hash
+        }
+
+    def _recorded(self) -> Iterator[ReportedRun]:
+        rivals = defaultdict(list)
+        for run in self.runs:
+            if self._is_in_plan(run, self.store.plan(run.plan)):
+                rivals[run.model, run.condition].append(run)
+        standing = [prevailing(self.store, each) for each in rivals.values()]
+        planned = {run.id: len(each) for each in standing for run in each}
+        for run in self.runs:
+            plan, late = self.store.plan(run.plan), self.recorded.late.get(run.id, ())
+            is_second = run in rivals[run.model, run.condition]
+            why = "a second planned run" if is_second else _WHY_UNPLANNED[run.purpose]
+            scoring_plan = self.history.scoring_plan_of(plan)
+            reported = ReportedRun(
+                id=run.id,
+                model=run.model,
+                condition=run.condition,
+                purpose=run.purpose,
+                plan=plan,
+                scoring_plan=scoring_plan,
+                scenarios=self.store.scenarios(scoring_plan),
+                run=run,
+                segments=tuple(name for name in self.recorded.segments[run.id] if name not in late),
+                why_unplanned=None if run.id in planned else why,
+                reason=RIVAL if planned.get(run.id, 0) > 1 else run.reason,
+            )
+            yield reported
+            if late:
+                why = "went on after it was published"
+                yield replace(
+                    reported, id=f"{run.id}-late", segments=tuple(late), why_unplanned=why
+                )
+
+    def _is_in_plan(self, run: Run, plan: Plan) -> bool:
+        head = self.history.head
+        if run.purpose is Purpose.BASELINE and head and self.history.version_of(plan) is not None:
+            # The planned baselines of questions are code, and never a recorded run.
+            cell = run.model, run.condition
+            return plan.has_agents and plan.setup(*cell) == head.setup(*cell)
+        if run.purpose is not Purpose.PLANNED or self.history.version_of(plan) is None:
+            return False
+        # An amendment in another clone can withdraw a model, not knowing that it was published.
+        return self.history.plans_cell(plan, run.model, run.condition) or (
+            any(run.id in (each.planned or ()) for each in self.store.publications())
+            and self.store.answers(run) > 0
+        )
+
+    def _unrecorded(self, plan: Plan) -> list[ReportedRun]:
+        frozen = self.history.head is not None
+        begun = {
+            (each.model, each.condition) for each in self.reported_runs if each.kind == PLANNED
+        }
+        waiting = [cell for cell in plan.cells if frozen and cell not in begun]
+        recorded = {run.model for run in self.runs if not frozen and run.plan == plan.hash}
+        code = [] if plan.has_agents else sorted(plan.scoring.method.baselines.keys() - recorded)
+        cells = [(*cell, Purpose.PLANNED) for cell in waiting]
+        cells += [(name, NO_CONDITION, Purpose.BASELINE) for name in code]
+        return [
+            ReportedRun(
+                id=f"{model}-baseline"
+                if purpose is Purpose.BASELINE
+                else f"{model}-{condition}-waiting",
+                model=model,
+                condition=condition,
+                purpose=purpose,
+                plan=plan,
+                scoring_plan=plan,
+                scenarios=self.store.scenarios(plan),
+                why_unplanned=None if frozen else _WHY_UNPLANNED[Purpose.BASELINE],
+            )
+            for model, condition, purpose in cells
+        ]

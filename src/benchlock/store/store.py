@@ -1,0 +1,199 @@
+"""One experiment's folder under data/. Whatever is read from it is checked against its hash."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import pyarrow as pa
+
+from benchlock.errors import DamagedError
+from benchlock.project import Project
+from benchlock.store.derived import FILES
+from benchlock.store.files import shown, writable, write_file
+from benchlock.store.hashing import short
+from benchlock.store.history import Amendment, History, Step
+from benchlock.store.parquet import TableFormat, rows_of
+from benchlock.store.plan import Plan
+from benchlock.store.records import ANSWERED, BODIES, RECORDS, hash_bodies, segment_name
+from benchlock.store.runs import PLANNED, Publication, Run
+from benchlock.store.scenarios import Scenarios, scenarios_name
+
+PLAN_FILE = "plan.json"
+RUN_FILE = "run.json"
+RESULTS_FILE = "results.json"
+REPORT_FILE = "report.md"
+
+# Once written these never change, so two copies of an experiment merge by union.
+_PERMANENT = (
+    "scenarios/*.parquet",
+    "plans/*.json",
+    "amendments/*.json",
+    f"runs/*/*/{RUN_FILE}",
+    "runs/*/*/*.parquet",
+    "published/*.json",
+)
+
+
+def plan_file(plan_hash: str) -> str:
+    return f"plans/{short(plan_hash)}.json"
+
+
+def restoring_order(name: str) -> int:
+    """Each file comes after those that it refers to, so a kill in between leaves a sound folder."""
+    return next(
+        (rank for rank, each in enumerate(_PERMANENT) if PurePosixPath(name).match(each)), -1
+    )
+
+
+class Store:
+    def __init__(self, project: Project, experiment: str, merging: bool = False) -> None:
+        """`folder` holds the record. What is rebuilt from it goes to `output`, mostly the same.
+
+        Lines of amendments that have parted are refused, unless the caller is `merging` them.
+        """
+        self.project = project
+        self.experiment = experiment
+        self.folder = project.home / "data" / experiment
+        self.output = project.root / "data" / experiment
+        self.derived = writable(self.output / "derived")
+        self._merging = merging
+        self._plans: dict[str, Plan] = {}
+        self._scenarios: dict[str, Scenarios] = {}
+
+    def table(self, derived: TableFormat) -> Path:
+        return self.derived / FILES[derived]
+
+    def permanent_files(self) -> list[str]:
+        found = (path for pattern in _PERMANENT for path in sorted(self.folder.glob(pattern)))
+        return [path.relative_to(self.folder).as_posix() for path in found]
+
+    def path_of(self, name: str) -> Path:
+        """Names also come from shared ledgers, so none may lead out of the folder."""
+        if restoring_order(name) < 0 or ".." in PurePosixPath(name).parts or name.startswith("/"):
+            raise DamagedError(f"{name!r} is not the name of an experiment's file")
+        return self.folder / name
+
+    def add_plan(self, plan: Plan, scenarios: Scenarios) -> None:
+        if not (path := self.folder / "scenarios" / plan.scenarios_name).exists():
+            write_file(path, scenarios.encode())
+            self._scenarios[plan.scenarios_name] = scenarios
+        if not (path := self.folder / plan_file(plan.hash)).exists():
+            plan.write(path)
+
+    def plan(self, plan_hash: str) -> Plan:
+        if plan_hash not in self._plans:
+            path = self.folder / plan_file(plan_hash)
+            plan = Plan.read(path)
+            _require(plan.hash.startswith(plan_hash), path, "it holds another plan")
+            self._plans[plan_hash] = plan
+        return self._plans[plan_hash]
+
+    def scenarios(self, plan: Plan) -> Scenarios:
+        if plan.scenarios_name not in self._scenarios:
+            path = self.folder / "scenarios" / plan.scenarios_name
+            found = Scenarios.read(path)
+            _require(found.sent_hash == plan.request.scenarios, path, "a prompt or id differs")
+            _require(found.labels_hash == plan.scoring.labels, path, "a label differs")
+            self._scenarios[plan.scenarios_name] = found
+        return self._scenarios[plan.scenarios_name]
+
+    def history(self) -> History:
+        if not (self.folder / PLAN_FILE).exists():
+            return History()
+        frozen = Plan.read(self.folder / PLAN_FILE)
+        # By the hash of each link: its number, and the plan that it leads to.
+        links, steps = {frozen.hash: (0, frozen)}, []
+        for path in sorted(self.folder.glob("amendments/*.json")):
+            amendment = Amendment.read(path)
+            _require(path == self.folder / amendment.file, path, "it does not match its hash")
+            if not links.keys() >= {amendment.previous, *amendment.merges}:
+                raise DamagedError(
+                    f"{shown(path)} breaks the chain: it follows an amendment that is missing, "
+                    f"or another {PLAN_FILE}. Restore that from git"
+                )
+            number, before = links[amendment.previous]
+            _require(amendment.number == number + 1, path, "it breaks the chain")
+            steps.append(Step(amendment, before, self.plan(amendment.plan)))
+            links[amendment.hash] = amendment.number, steps[-1].after
+        history = History.of(frozen, steps)
+        if history.unmerged and not self._merging:
+            ends = history.amendments[-1], history.unmerged[0].amendment
+            raise DamagedError(
+                f"{self.experiment} was amended in two clones or branches at once "
+                f"({ends[0].reason!r} and {ends[1].reason!r}). Make its files say what should "
+                "stand, then keep both on record with `benchlock amend --merge --reason TEXT`"
+            )
+        return history
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        runs = []
+        for folder in {path.parent for path in self.folder.glob("runs/*/*/[!.]*")}:
+            run = Run.read(folder / RUN_FILE)
+            _require(folder == self.folder / run.folder, folder / RUN_FILE, "its folder differs")
+            runs.append(run)
+        return sorted(runs, key=lambda run: (run.batch, run.id))
+
+    def is_bound(self) -> bool:
+        return any(self.folder.glob(f"runs/{PLANNED}/*/{RUN_FILE}"))
+
+    def publications(self) -> list[Publication]:
+        return [self._publication(path) for path in sorted(self.folder.glob("published/*.json"))]
+
+    def _publication(self, path: Path) -> Publication:
+        found = Publication.read(path)
+        _require(path == self.folder / found.file, path, "it does not match its hash")
+        # In format 1 the name covers only the digest's start. The bundle's own name has it all.
+        for bundle in self.project.home.glob(f"bundles/{self.experiment}-{path.stem}*.zip"):
+            _require(bundle.stem.endswith(found.bundle), path, "its bundle has another digest")
+        return found
+
+    def published(self) -> set[str]:
+        """The runs that a bundle holds. They are never continued."""
+        return {run_id for each in self.publications() for run_id in each.runs}
+
+    def answers(self, run: Run) -> int:
+        columns = (RECORDS.read(path, "status")["status"] for path in self.segment_paths(run))
+        return sum(column.to_pylist().count(ANSWERED) for column in columns)
+
+    def segment_paths(self, run: Run) -> list[Path]:
+        return sorted((self.folder / run.folder).glob("*.parquet"))
+
+    def segments(self, run: Run) -> Iterator[pa.Table]:
+        return (self.segment(run, path) for path in self.segment_paths(run))
+
+    def segment(self, run: Run, path: Path) -> pa.Table:
+        table = RECORDS.read_sealed(path)
+        _require(segment_name(run.hash, table) == path.name, path, "it does not match its hash")
+        rows = rows_of(table, "scenario_id", "record_id", "bodies_sha256", *BODIES)
+        for scenario_id, record_id, stated, *bodies in rows:
+            if hash_bodies(*bodies) != stated:
+                gone = self.history().withheld_records.get(f"{run.folder}/{path.name}", ())
+                withheld = record_id in gone and all(body is None for body in bodies)
+                _require(withheld, path, f"the reply to {scenario_id} does not match its hash")
+        return table
+
+    def check(self, name: str) -> None:
+        """Raise DamagedError unless this permanent file is what its name says."""
+        path = self.folder / name
+        if name.startswith("runs/") and path.suffix == ".parquet":
+            self.segment(Run.read(path.with_name(RUN_FILE)), path)
+        elif name.startswith("runs/"):
+            _require(path.parent == self.folder / Run.read(path).folder, path, "its folder differs")
+        elif name.startswith("plans/"):
+            self.scenarios(self.plan(path.stem))
+        elif name.startswith("scenarios/"):
+            found = Scenarios.read(path)
+            _require(
+                scenarios_name(found.sent_hash, found.labels_hash) == path.name,
+                path,
+                "a scenario differs",
+            )
+        elif name.startswith("amendments/"):
+            self.history()
+        else:
+            self._publication(path)
+
+
+def _require(holds: bool, path: Path, fault: str) -> None:
+    if not holds:
+        raise DamagedError(f"{shown(path)} was altered: {fault}")

@@ -1,0 +1,204 @@
+"""The sandboxes of a cli-bench suite: the tool mounted, the scaffold copied, the setup run."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from benchlock.core.scenario import Scenario
+from benchlock.errors import BenchlockError
+from benchlock.sandbox import (
+    CommandResult,
+    Layout,
+    Sandbox,
+    SandboxError,
+    Tool,
+    WreckedSandboxError,
+    choose_engine,
+    locate_tool,
+    open_sandbox,
+)
+from benchlock.sandbox.mounts import SYSTEM_PATH
+from benchlock.sandbox.process import decode
+from benchlock.scorers.clibench.patterns import compiled
+from benchlock.scorers.grading import SANDBOX_FAULT
+from benchlock.store.hashing import canonical_json
+from benchlock.store.plan import ORACLE
+from benchlock.suites.clibench.definition import Definition, Task
+from benchlock.suites.clibench.probing import complaint, probe
+from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, SuiteRequest
+from benchlock.usercode.isolation import Isolated, Stopped
+
+_FILE_BYTES = 1 << 20
+_REDACTING = Isolated(object)
+
+
+@dataclass(frozen=True)
+class Bench:
+    sandbox: Sandbox
+    task: Mapping[str, Any]
+
+    def run(self, command: str) -> CommandResult:
+        return self.sandbox.run(command, env=_filled(self.task["env"], self.sandbox))
+
+    def script(self, baseline: str) -> Sequence[str]:
+        return list(self.task["oracle"]) if baseline == ORACLE else []
+
+    def inspect(self) -> dict[str, Any]:
+        try:
+            return self._observe()
+        except WreckedSandboxError:
+            raise
+        except SandboxError as error:
+            # Raising would have the agent's finished work sampled again.
+            return {SANDBOX_FAULT: str(error)}
+
+    def _observe(self) -> dict[str, Any]:
+        """Files come first, since a `verify` command may change them."""
+        wanted = self.task["inspect"]
+        return {
+            "exists": {path: self.sandbox.exists(path) for path in wanted["exists"]},
+            "files": {path: self._text(path) for path in wanted["files"]},
+            "verify": {command: asdict(self.run(command)) for command in wanted["verify"]},
+        }
+
+    def _text(self, path: str) -> str | None:
+        content = self.sandbox.read(path, _FILE_BYTES)
+        return None if content is None else decode(content)
+
+
+@dataclass(frozen=True)
+class ToolEnvironment:
+    """It looks for an engine and for the tool only when first asked to run something."""
+
+    request: SuiteRequest
+    definition: Definition
+    tasks: Sequence[Task]
+    workdir: str
+    scaffold: Path | None
+
+    @cached_property
+    def engine(self) -> str:
+        return choose_engine(self.request.sandbox)
+
+    @property
+    def _in_image(self) -> bool:
+        return bool(self.request.sandbox.image) and self.engine in ("podman", "docker")
+
+    @cached_property
+    def _tool(self) -> Tool:
+        return Tool((), ()) if self._in_image else locate_tool(self.definition.program)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another machine looks for the tool itself, and keeps to this one's engine."""
+        return {name: value for name, value in vars(self).items() if name != "_tool"}
+
+    def describe_tool(self, intents: Sequence[str] = ()) -> dict[str, Any]:
+        """Its version and help, with that of the subcommands which these intents name."""
+        with self._sandbox() as sandbox:
+            env = _filled(self.definition.env, sandbox)
+
+            def tidied(text: str) -> str:
+                return self.redact(text.replace(sandbox.workdir, self.workdir)).strip()
+
+            def run(command: str) -> CommandResult:
+                done = sandbox.run(command, env=env)
+                return replace(done, stdout=tidied(done.stdout), stderr=tidied(done.stderr))
+
+            return probe(run, self.definition, intents)
+
+    def preflight(self, scenarios: Sequence[Scenario]) -> None:
+        if frozen := self.request.tool:
+            _require_same(frozen, self.describe_tool())
+        tasks = ((each.task or {}, each) for each in reversed(scenarios))
+        distinct = {canonical_json([task["setup"], task["env"]]): each for task, each in tasks}
+        for scenario in reversed(distinct.values()):
+            try:
+                with self.open(scenario) as workspace:
+                    if workspace.run(f"command -v {self.definition.program}").exit_code != 0:
+                        raise SandboxError(f"the sandbox has no `{self.definition.program}`")
+            except SandboxError as error:
+                raise BenchlockError(
+                    f"task {scenario.id}: {self.redact(str(error))}. No model was called. "
+                    "Correct it, or open what it needs with `sandbox` (network, mounts, image)"
+                ) from None
+
+    @contextmanager
+    def open(self, scenario: Scenario) -> Iterator[Bench]:
+        with self._sandbox() as sandbox:
+            workspace = Bench(sandbox, scenario.task or {})
+            if self.scaffold:
+                sandbox.put(self.scaffold, sandbox.workdir)
+            for command in workspace.task["setup"]:
+                if (done := workspace.run(command)).exit_code != 0:
+                    line = " ".join(command.split())
+                    raise SandboxError(f"the setup command `{line}` failed: {complaint(done)}")
+            yield workspace
+
+    def redact(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, REDACTED)
+        if text and (patterns := self.definition.redact_patterns):
+            [blotted] = _REDACTING.map(partial(_blot, patterns), [text])
+            if isinstance(blotted, Stopped):
+                raise BenchlockError(f"one of the suite's patterns for redaction {blotted.how}")
+            text = blotted
+        for path in self._host_paths:
+            whole = rf"(?<![\w.-]){re.escape(str(path.parent))}(?=/{re.escape(path.name)}\b)"
+            text = re.sub(whole, "[host]", text)
+        return text
+
+    @property
+    def _secrets(self) -> list[str]:
+        """Never cached, so that no host variable's value is pickled."""
+        places = (os.environ, self.definition.env, *(task.env for task in self.tasks))
+        named = {env.get(name, "") for env in places for name in self.definition.redact_env}
+        passed = (os.environ.get(name, "").strip() for name in self.request.sandbox.pass_env)
+        values = {*map(str.strip, named), *(one for one in passed if len(one) >= SHORTEST_SECRET)}
+        return sorted(filter(None, values), key=len, reverse=True)
+
+    @cached_property
+    def _host_paths(self) -> list[Path]:
+        paths = {*self._tool.read_only, *map(Path, self._tool.path), self.scaffold}
+        deep = (path for path in paths if path and len(path.parts) > 2)
+        return sorted(deep, key=lambda path: (len(path.parts), path))
+
+    @contextmanager
+    def _sandbox(self) -> Iterator[Sandbox]:
+        engine, tool, program = self.engine, self._tool, self.definition.program
+        found = self._in_image or shutil.which(program, path=":".join([*tool.path, SYSTEM_PATH]))
+        if not found or not all(path.exists() for path in tool.read_only):
+            raise SandboxError(f"the tool `{program}` is no longer installed")
+        layout = Layout(
+            self.workdir, read_only=tool.read_only, path=tool.path, hidden=self.request.hidden
+        )
+        with open_sandbox(engine, self.request.sandbox, layout) as sandbox:
+            yield sandbox
+
+
+def _blot(patterns: Sequence[str], _: object, text: str) -> str:
+    for pattern in patterns:
+        text = compiled(pattern).sub(lambda found: found[0] and REDACTED, text)
+    return text
+
+
+def _filled(env: Mapping[str, str], sandbox: Sandbox) -> dict[str, str]:
+    return {name: value.replace("{{workdir}}", sandbox.workdir) for name, value in env.items()}
+
+
+def _require_same(frozen: Mapping[str, Any], present: Mapping[str, Any]) -> None:
+    if frozen["version"] != present["version"]:
+        change = f"is {present['version']!r} here, and the plan froze {frozen['version']!r}"
+    elif frozen["help"] != present["help"]:
+        change = "has another help text than the one that the plan froze"
+    else:
+        return
+    raise BenchlockError(
+        f"`{frozen['name']}` {change}. Install that version, try this one with --draft, "
+        "or start a successor with `benchlock fork NAME`"
+    )

@@ -1,0 +1,155 @@
+"""Choosing an engine for a set of tasks, and setting up a task's sandbox on it."""
+
+import platform
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchlock.core.scenario import Scenario
+from benchlock.errors import BenchlockError
+from benchlock.sandbox import (
+    Layout,
+    SandboxError,
+    SandboxSettings,
+    build_image,
+    choose_engine,
+    image_workdir,
+    open_sandbox,
+)
+from benchlock.sandbox.images import DEFAULT_IMAGE
+from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
+from benchlock.suites.harbor.refusals import refusal
+from benchlock.suites.harbor.task import DOCKERFILE, Task
+from benchlock.suites.harbor.variables import filled, host_variables
+from benchlock.suites.harbor.venvs import environment_for, python_folders
+from benchlock.suites.harbor.workspace import TRIAL_FOLDERS, Bench
+from benchlock.wording import listed
+
+BUBBLEWRAP = "bubblewrap"
+
+
+@dataclass(frozen=True)
+class _Setup:
+    layout: Layout
+    contents: Mapping[str, dict[str, str]]
+    """The task's files to put in each folder."""
+
+
+@dataclass
+class HarborEnvironment:
+    tasks: Mapping[str, Task]
+    settings: SandboxSettings
+    hidden: Sequence[Path]
+    engine: str = ""
+    """Set by `preflight`."""
+
+    def preflight(self, scenarios: Sequence[Scenario]) -> None:
+        tasks = [self.tasks[scenario.id] for scenario in scenarios]
+        if refusals := list(filter(None, map(refusal, tasks))):
+            raise BenchlockError(
+                f"{listed(refusals, 5, '; ')}. Leave such tasks out with options.exclude"
+            )
+        for task in tasks:
+            manifest = task.manifest
+            for table in (manifest.environment.env, manifest.verifier.env, manifest.solution.env):
+                filled(task, table, self.settings.pass_env)
+        self.engine = self._choose_engine(tasks)
+        for task in tasks:
+            self._setup(task)
+
+    @contextmanager
+    def open(self, scenario: Scenario) -> Iterator[Bench]:
+        task, frozen = self.tasks[scenario.id], scenario.task or {}
+        setup = self._setup(self._unchanged(task, frozen["digest"]))
+        with open_sandbox(self.engine, self._settings_for(task), setup.layout) as sandbox:
+            workspace = Bench(
+                task, sandbox, self.settings.pass_env, frozen.get("keep_processes", False)
+            )
+            workspace.prepare(setup.contents)
+            if self.engine == BUBBLEWRAP:
+                workspace.facts["python"] = platform.python_version()
+            yield workspace
+
+    def redact(self, text: str) -> str:
+        """Tracebacks name the host's Python. Both names lead to the same files inside."""
+        for host, alias in python_folders().items() if self.engine == BUBBLEWRAP else ():
+            text = _without_stump(text.replace(str(host), alias), str(host))
+        return text
+
+    def _unchanged(self, task: Task, digest: str) -> Task:
+        try:
+            if Task.read(task.id, task.folder).digest == digest:
+                return task
+        except BenchlockError as error:
+            raise SandboxError(str(error)) from None
+        raise SandboxError(f"the files of {task.id} changed after the run began")
+
+    def _choose_engine(self, tasks: Sequence[Task]) -> str:
+        settings = self.settings
+        if settings.engine == "host":
+            raise BenchlockError(
+                "sandbox.engine=host cannot run Harbor tasks, which need /tests and /logs: "
+                "use bubblewrap, podman or docker"
+            )
+        obstacle = next(filter(None, map(_obstacle, tasks)), None)
+        if obstacle is None:
+            return choose_engine(settings)
+        if settings.engine == BUBBLEWRAP:
+            raise BenchlockError(f"{obstacle}: set sandbox.engine to podman or docker")
+        try:
+            return choose_engine(settings.model_copy(update={"image": DEFAULT_IMAGE}))
+        except BenchlockError as error:
+            raise BenchlockError(f"{obstacle}. {str(error).partition(' `sandbox.')[0]}") from None
+
+    def _settings_for(self, task: Task) -> SandboxSettings:
+        manifest, settings = task.manifest, self.settings
+        not_the_agents = host_variables(manifest.verifier.env) | host_variables(
+            manifest.solution.env
+        )
+        aliases = python_folders() if self.engine == BUBBLEWRAP else {}
+        changes = {
+            "network": settings.network and manifest.network_modes == {"public"},
+            "pass_env": [name for name in settings.pass_env if name not in not_the_agents],
+            "mounts": [*settings.mounts, *(f"{host}:{alias}" for host, alias in aliases.items())],
+        }
+        return settings.model_copy(update=changes)
+
+    def _setup(self, task: Task) -> _Setup:
+        environment = task.manifest.environment
+        env = filled(task, environment.env, self.settings.pass_env)
+        common = Layout(writable=TRIAL_FOLDERS, env=env, hidden=self.hidden)
+        if self.engine == BUBBLEWRAP:
+            recipe = read_recipe(task)
+            packages = environment_for(recipe.requirements, environment.build_timeout_sec)
+            layout = replace(
+                common,
+                workdir=recipe.workdir,
+                writable=[*TRIAL_FOLDERS, *recipe.folders],
+                read_only=list(python_folders()),
+                path=[str(packages / "bin")],
+                env=recipe.env | env,
+            )
+            return _Setup(layout, {folder: recipe.files_in(folder) for folder in recipe.folders})
+        image = environment.docker_image or build_image(
+            self.engine, task.folder / "environment", environment.build_timeout_sec
+        )
+        usual_workdir = image_workdir(self.engine, image)
+        layout = replace(common, image=image, workdir=environment.workdir or usual_workdir)
+        # With no Dockerfile to copy them, the environment's files are laid over the image's.
+        loose = {} if DOCKERFILE in task.files else task.under("environment")
+        return _Setup(layout, {layout.workdir: loose})
+
+
+def _without_stump(text: str, path: str) -> str:
+    """Output that was cut short may end in the middle of the path."""
+    stumps = (path[:length] for length in range(len(path), len("/home/"), -1))
+    return text.removesuffix(next(filter(text.endswith, stumps), ""))
+
+
+def _obstacle(task: Task) -> str | None:
+    try:
+        read_recipe(task)
+    except NeedsContainerError as reason:
+        return f"{task.id} needs a container, because {reason}"
+    return None
