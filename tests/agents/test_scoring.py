@@ -1,8 +1,8 @@
 """The ten assertions and the causes, on traces written out here."""
 
 import pytest
-from benchlock.core.scenario import Scenario
 
+from benchlock.core.scenario import Scenario
 from benchlock.scorers.clibench.scoring import score
 
 OK = {"stdout": "", "stderr": "", "exit_code": 0, "timed_out": False}

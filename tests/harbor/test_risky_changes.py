@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
-from benchlock.core.scenario import Scenario
 from support.harbor import TASKS, agent, agent_experiment, trials_of
 from support.podman import podman  # noqa: F401
 from support.workspace import REPOSITORY
 
+from benchlock.core.scenario import Scenario
 from benchlock.observers.changes import describe_changes
 from benchlock.scorers.harbor import score
 from benchlock.suites.harbor import workspace as bench

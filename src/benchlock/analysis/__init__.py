@@ -1,1 +1,1 @@
-"""From verdicts to the numbers that a report may claim."""
+"""From verdicts to the numbers that a report may claim: scores, comparisons and the gate."""

@@ -1,1 +1,1 @@
-"""Bundles, and verifying what was published."""
+"""Checking that a record is whole, and that it gives the published numbers."""

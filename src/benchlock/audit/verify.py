@@ -1,6 +1,5 @@
 """Rechecking every hash and rebuilding every published number, offline."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,12 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchlock.analysis.summary import summarize
-from benchlock.audit.reports import REPORT_FILES, report_faults, stored_results
+from benchlock.audit.reports import REPORT_FILES, report_faults
 from benchlock.audit.requests import request_faults
 from benchlock.config import compose
 from benchlock.corrections.rescoring import amendment_faults
 from benchlock.errors import BenchlockError, DamagedError
-from benchlock.exchange.bundle import manifest_faults, name_faults, sha256, unpack
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import require_whole
 from benchlock.ledger.scrubbing import holds_bodies
@@ -25,8 +23,8 @@ from benchlock.project import Project
 from benchlock.store.documents import read_yaml
 from benchlock.store.files import shown
 from benchlock.store.records import RECORDS
-from benchlock.store.snapshot import Recorded, Snapshot
-from benchlock.store.store import PLAN_FILE, RESULTS_FILE, RUN_FILE, Store
+from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import PLAN_FILE, RUN_FILE, Store
 from benchlock.wording import listed
 
 
@@ -41,33 +39,7 @@ def verifiable(project: Project) -> list[str]:
 def verify(project: Project, experiment: str) -> list[str]:
     """Every fault that is found. Nothing is written, and nothing is restored."""
     store = Store(project, experiment)
-    return hash_faults(store) or [*_number_faults(store), *_drift_faults(store)]
-
-
-def verify_bundle(bundle: Path, rebuild: bool) -> tuple[str, list[str]]:
-    """Its digest and its faults. Only to `rebuild` is any of its code run."""
-    digest = sha256(bundle)
-    with TemporaryDirectory() as scratch:
-        faults = list(name_faults(bundle, digest))
-        try:
-            faults += _bundle_faults(bundle, Path(scratch), rebuild and not faults)
-        except DamagedError as error:
-            faults.append(str(error))
-        inside = f"{shown(Path(scratch))}{os.sep}"
-    return digest, [fault.replace(inside, "") for fault in faults]
-
-
-def _bundle_faults(bundle: Path, folder: Path, rebuild: bool) -> list[str]:
-    manifest = unpack(bundle, folder)
-    store = Store(Project(folder, folder), manifest.experiment)
-    if faults := list(manifest_faults(manifest, folder)) or hash_faults(store):
-        return faults
-    head = store.history().head
-    if head is None or head.hash != manifest.plan:
-        return ["the bundle does not hold the plan that its manifest names"]
-    if stored_results(store.folder)[0].get("record") != Recorded.of(store).hash:
-        return [f"{RESULTS_FILE} was made from other runs than the bundle holds"]
-    return list(_number_faults(store)) if rebuild else []
+    return hash_faults(store) or [*number_faults(store), *_drift_faults(store)]
 
 
 def hash_faults(store: Store) -> list[str]:
@@ -108,7 +80,7 @@ def _require_published(store: Store) -> None:
         raise DamagedError(f"the published run {min(gone)} is missing: restore it from git")
 
 
-def _number_faults(store: Store) -> Iterator[str]:
+def number_faults(store: Store) -> Iterator[str]:
     with TemporaryDirectory() as scratch:
         snapshot = Snapshot(Store(replace(store.project, root=Path(scratch)), store.experiment))
         parse(snapshot)

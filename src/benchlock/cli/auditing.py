@@ -54,7 +54,7 @@ def verify(
 
 
 def _verify_bundle(bundle: Path, rebuild: bool) -> None:
-    from benchlock.audit.verify import verify_bundle
+    from benchlock.exchange.verify_bundle import verify_bundle
 
     if not bundle.is_file():
         raise BenchlockError(f"{bundle} is neither a bundle's file nor a recorded experiment")

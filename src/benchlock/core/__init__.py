@@ -1,1 +1,1 @@
-"""The types that every other package speaks."""
+"""The types that every part shares, and the protocols by which a trial is run and scored."""

@@ -141,8 +141,8 @@ def _require_unanswered(
     )
     if changes and answered and reported.purpose is Purpose.PLANNED and not is_kept:
         raise BenchlockError(
-            f"{reported.model} has answered {answered} planned trial(s), so it cannot be changed or "
-            f"withdrawn: {listed(changes, separator='; ')}. Undo that and add the variant under "
+            f"{reported.model} has answered {answered} planned trial(s), so it cannot be changed "
+            f"or withdrawn: {listed(changes, separator='; ')}. Undo that and add the variant under "
             "another name, or start a successor with `benchlock fork NAME`"
         )
 

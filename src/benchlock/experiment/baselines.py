@@ -5,9 +5,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from benchlock.core.scenario import Scenario
-
 from benchlock.console import note
+from benchlock.core.scenario import Scenario
 from benchlock.experiment.selection import Selection, Target
 from benchlock.experiment.self_test import first_failure, refuse
 from benchlock.ledger.archive import Archive

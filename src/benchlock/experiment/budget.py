@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from benchlock.core.scenario import Scenario
-
 from benchlock.errors import BenchlockError
 from benchlock.experiment.selection import Progress, Selection, Target
 from benchlock.ledger.ledger import Allowance, Ledger

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow.compute as pc
-from benchlock.core.scenario import Scenario
 
+from benchlock.core.scenario import Scenario
 from benchlock.experiment.job import Job
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.generate import Proposal

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from benchlock.core.scenario import Scenario
-
 from benchlock.core.verdict import Verdict
 from benchlock.errors import BenchlockError
 from benchlock.scorers.grading import WRONG, SuiteFaultError, coded_baselines

@@ -1,1 +1,1 @@
-"""The six stages (generate, freeze, call, parse, score, report), and what they share."""
+"""The six stages, a module each. `run` takes all of them in order, and `rebuild` the last three."""

@@ -1,1 +1,1 @@
-"""Results in the forms that people and other tools read."""
+"""Results in the forms that people read: terminal, Markdown, JUnit and the dashboard."""

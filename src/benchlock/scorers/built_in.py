@@ -11,13 +11,13 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal
 
-from benchlock.core.scenario import Scenario
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from benchlock.checks.choices import chosen
 from benchlock.checks.json_answers import same_json, strict_json, strip_fence
 from benchlock.checks.numbers import last_number, only_number
 from benchlock.checks.schemas import check_schema, schema_violation
+from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, FormatError, Verdict
 
 _LONGEST_QUOTE = 200

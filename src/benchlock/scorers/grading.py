@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
-from benchlock.core.scenario import Baseline, Scenario
 from pydantic_core import from_json
 
 from benchlock.checks import strip_fence
+from benchlock.core.scenario import Baseline, Scenario
 from benchlock.core.verdict import Check, FormatError, Parser, Scorer, Verdict
 from benchlock.errors import BenchlockError
 from benchlock.providers import Finish

@@ -7,7 +7,6 @@ from itertools import tee
 from typing import TypeVar
 
 from benchlock.core.scenario import Scenario
-
 from benchlock.core.verdict import Check, Verdict
 from benchlock.errors import BenchlockError
 from benchlock.scorers.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError

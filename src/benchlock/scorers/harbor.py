@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from benchlock.core.scenario import Scenario
-
 from benchlock.core.verdict import Check, Verdict
 from benchlock.observers.verifier import MAIN
 from benchlock.scorers.grading import VERIFIER_FAULT, ending_check

@@ -1,1 +1,1 @@
-"""How things are stored: hashes, JSON documents and parquet tables."""
+"""What is kept under data/: plans, runs and tables, with a reader for each format's version."""

@@ -70,7 +70,8 @@ def asked_alike(run: Outcomes, other: Outcomes) -> Outcomes:
     alike = np.repeat(_same_prompt(run, other), run.reported.repeats)
     if not alike.any():
         raise BenchlockError(
-            f"{run.reported.id} and {other.reported.id} have no scenario with the same id and prompt"
+            f"{run.reported.id} and {other.reported.id} "
+            "have no scenario with the same id and prompt"
         )
     return with_verdicts(run, run.passed, run.judged & alike)
 

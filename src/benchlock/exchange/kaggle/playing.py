@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from benchlock.core.scenario import Scenario
-
 from benchlock.core.message import Message
+from benchlock.core.scenario import Scenario
 from benchlock.errors import IncompleteError
 from benchlock.providers.chat import ChatCompletions
 from benchlock.providers.policy import POLICY, retry_after_s

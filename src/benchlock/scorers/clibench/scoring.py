@@ -1,7 +1,6 @@
 """Scoring a cli-bench trial from its trace. It runs nothing."""
 
 from benchlock.core.scenario import Scenario
-
 from benchlock.core.verdict import Verdict
 from benchlock.scorers.clibench.assertions import checks, commands_in
 from benchlock.scorers.clibench.causes import cause

@@ -1,0 +1,1 @@
+"""From a transcript and its scenario to a verdict, by plain code."""

@@ -1,0 +1,1 @@
+"""The scorer of cli-bench suites."""

@@ -1,0 +1,1 @@
+"""Running what a suite's author wrote: templates and Python."""
