@@ -15,7 +15,7 @@ from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.rebuild import derived
 from benchlock.project import BUNDLED
 from benchlock.scorers.guarded import Graded, GuardedGrader
-from benchlock.store.derived import Reply
+from benchlock.store.derived import Reply, TrialKey
 from benchlock.store.documents import Document, Typed
 from benchlock.store.hashing import digest, short
 from benchlock.store.lookup import chosen_repeat, find_run
@@ -67,8 +67,8 @@ def pin(
     """Pinning a trial again replaces its pin. Returns the file."""
     snapshot, _ = derived(job.store)
     reported = find_run((each for each in snapshot.reported_runs if each.run), run)
-    key = reported.id, scenario_id, chosen_repeat(reported, scenario_id, repeat)
-    reply = next(each for _, own in recorded_replies(snapshot) for each in own if each[:3] == key)
+    key = TrialKey(reported.id, scenario_id, chosen_repeat(reported, scenario_id, repeat))
+    reply = next(each for _, own in recorded_replies(snapshot) for each in own if each.key == key)
     state = "withheld" if key in snapshot.history.withheld else reply.status
     if state != ANSWERED:
         raise BenchlockError(

@@ -41,7 +41,7 @@ def rescore(
 ) -> Iterator[Judged]:
     trials, withheld = replace(reported, scenarios=scenarios).trials(), snapshot.history.withheld
     return GuardedGrader(plan.scoring.method).judge(
-        (reply, scenario) if reply.status == ANSWERED and reply[:3] not in withheld else None
+        (reply, scenario) if reply.status == ANSWERED and reply.key not in withheld else None
         for (scenario, _), reply in zip(trials, replies, strict=True)
     )
 
@@ -51,7 +51,7 @@ def marks(snapshot: Snapshot, reported: ReportedRun, replies: Sequence[Reply], p
     withheld = snapshot.history.withheld
     verdicts = rescore(snapshot, reported, replies, plan, snapshot.store.scenarios(plan))
     return "".join(
-        _mark(verdict, withheld.get(reply[:3]))
+        _mark(verdict, withheld.get(reply.key))
         for reply, verdict in zip(replies, verdicts, strict=True)
     )
 
@@ -98,7 +98,7 @@ def _run_faults(
             reply.scenario_id
             for reply, then, now in zip(replies, stated, rebuilt, strict=False)
             if then not in (UNJUDGED, STOPPED, now)
-            and reply[:3] not in later
+            and reply.key not in later
             and not _has_rival_answer(snapshot, reported, reply)
         ]
         if differing or len(stated) != len(replies):

@@ -34,7 +34,7 @@ def withhold(job: Job, references: Sequence[str], reason: str) -> Results:
                     snapshot, reported, replies, reported.scoring_plan, reported.scenarios
                 )
                 for reply, verdict in zip(replies, verdicts, strict=True):
-                    if reply[:3] in wanted:
+                    if reply.key in wanted:
                         withheld += _withheld(snapshot, reported, reply, verdict)
         # The amendment is the point of no return. After it, any reconciliation removes the bodies.
         _remove_leftovers(snapshot.store)

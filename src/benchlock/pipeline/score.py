@@ -26,6 +26,7 @@ from benchlock.store.derived import (
     MEASURES,
     VERDICTS,
     Reply,
+    TrialKey,
 )
 from benchlock.store.history import FAILED, PASSED
 from benchlock.store.parquet import TableWriter, rows_of
@@ -104,7 +105,7 @@ class _RunScorer:
         labels = [(DIAGNOSTIC, name) for name in names] + [(EARLIER, str(n)) for n in self._earlier]
         rows = zip(next(copies), verdicts, *lenient, *earlier, strict=True)
         for position, ((reply, scenario, *_), verdict, *beside) in enumerate(rows):
-            key = reply[:3]
+            key = reply.key
             if reply.status != ANSWERED:
                 cause = "infrastructure" if reply.status == LOST and scenario.task else None
                 self._sheets.verdicts.add((*key, reply.status, None, cause, None))
@@ -118,7 +119,7 @@ class _RunScorer:
         withheld = self._history.withheld
         for (scenario, _), row in zip(self._reported.trials(), rows, strict=False):
             reply = Reply._make(row[:_REPLY_COLUMNS])
-            is_open = reply.status == ANSWERED and row[:3] not in withheld
+            is_open = reply.status == ANSWERED and reply.key not in withheld
             yield reply, scenario, Parsed._make(row[_REPLY_COLUMNS:]), is_open
 
     def _as_it_was(
@@ -139,7 +140,7 @@ class _RunScorer:
     def _record(
         self, reply: Reply, verdict: Graded, beside: list[tuple[tuple[str, str], Graded | None]]
     ) -> None:
-        key, sheets = reply[:3], self._sheets
+        key, sheets = reply.key, self._sheets
         for (kind, name), reading in beside:
             is_stopped = kind == DIAGNOSTIC and isinstance(reading, SuiteStoppedError)
             if is_stopped and isinstance(verdict, Verdict):
@@ -154,7 +155,7 @@ class _RunScorer:
                 sheets.measures.add((*key, kind, name, float(reading.passed)))
 
     def _add_verdict(self, reply: Reply, verdict: Verdict) -> None:
-        key, sheets, passed = reply[:3], self._sheets, verdict.passed
+        key, sheets, passed = reply.key, self._sheets, verdict.passed
         sheets.verdicts.add((*key, ANSWERED, passed, None if passed else verdict.cause, None))
         for check in verdict.checks:
             self._add_check(key, check)
@@ -165,7 +166,7 @@ class _RunScorer:
                 boasts = not passed and claims_success(reply.text or "")
             sheets.measures.add((*key, MEASURE, FALSE_SUCCESS, float(boasts)))
 
-    def _keep_withheld(self, key: tuple[str, str, int], position: int) -> None:
+    def _keep_withheld(self, key: TrialKey, position: int) -> None:
         """With no answer to judge, each version keeps the verdict that is on record for it."""
         history, passed = self._history, self._history.withheld[key]
         self._sheets.verdicts.add((*key, ANSWERED, passed, None if passed else "withheld", None))
@@ -176,5 +177,5 @@ class _RunScorer:
             if (mark := self._marks(number)[position : position + 1]) in (PASSED, FAILED):
                 self._sheets.measures.add((*key, EARLIER, str(number), float(mark == PASSED)))
 
-    def _add_check(self, key: tuple[str, str, int], check: Check) -> None:
+    def _add_check(self, key: TrialKey, check: Check) -> None:
         self._sheets.checks.add((*key, check.name, check.passed, check.expected, check.actual))

@@ -18,6 +18,12 @@ _TRIAL_KEY = (
 _STATUS = {"status": [ANSWERED, LOST, PENDING]}
 
 
+class TrialKey(NamedTuple):
+    run_id: str
+    scenario_id: str
+    repeat: int
+
+
 class Reply(NamedTuple):
     """How a trial ended, before any suite's code has seen it."""
 
@@ -30,6 +36,10 @@ class Reply(NamedTuple):
     finish_reason: str | None = None
     trace: str | None = None
     loss: str | None = None
+
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.run_id, self.scenario_id, self.repeat)
 
 
 _REPLY = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from benchlock.store.derived import TrialKey
 from benchlock.store.documents import Document, Typed, unchanged
 from benchlock.store.hashing import digest
 from benchlock.store.plan import Plan
@@ -26,8 +27,8 @@ class Withheld(Typed):
     """By segment, the ids of the records that lost their bodies."""
 
     @property
-    def key(self) -> tuple[str, str, int]:
-        return self.run_id, self.scenario_id, self.repeat
+    def key(self) -> TrialKey:
+        return TrialKey(self.run_id, self.scenario_id, self.repeat)
 
 
 class Amendment(Document):
@@ -147,7 +148,7 @@ class History:
         return [trial for step in self.steps() for trial in step.amendment.withheld]
 
     @cached_property
-    def withheld(self) -> dict[tuple[str, str, int], bool]:
+    def withheld(self) -> dict[TrialKey, bool]:
         """The verdicts of the trials whose answers are withheld."""
         return {each.key: each.passed for each in self.withholdings if each.passed is not None}
 
