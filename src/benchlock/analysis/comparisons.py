@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from benchlock import statistics
+from benchlock.analysis import statistics
 from benchlock.analysis.outcomes import Outcomes
 from benchlock.analysis.results import RunGap
 from benchlock.analysis.statistics import Tally

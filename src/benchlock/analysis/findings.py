@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock import statistics
+from benchlock.analysis import statistics
 from benchlock.analysis.outcomes import Outcomes, commonest_first
 from benchlock.analysis.results import (
     ERROR,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from benchlock import statistics
+from benchlock.analysis import statistics
 from benchlock.analysis.findings import findings
 from benchlock.analysis.outcomes import Outcomes
 from benchlock.analysis.results import ERROR, INCOMPLETE, SCORED, RunResult, Spend

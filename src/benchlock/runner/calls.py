@@ -62,7 +62,7 @@ class Caller:
             charged = record.charged_nanos or 0
             # Before settling, which lets other calls go.
             if isinstance(outcome, Completion) and worst is not None and charged > worst:
-                self._note_overrun(outcome.usage, record.cost_nanos, worst)
+                self._note_overrun(outcome.message.usage, record.cost_nanos, worst)
             self.books.settle(Entry(self.run_id, record))
             held = max(charged, reserved.charged_nanos or 0)
             trial.peak_nanos = max(trial.peak_nanos, trial.charged_nanos + held)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from benchlock import statistics
 from benchlock.actions.inspecting.compare import asked_alike, with_verdicts
+from benchlock.analysis import statistics
 from benchlock.analysis.comparisons import compare_family, is_significant
 from benchlock.analysis.outcomes import Outcomes
 from benchlock.analysis.results import RunGap, RunResult
@@ -56,7 +56,7 @@ def unjudgeable(candidate: Candidate) -> Ruling | None:
     limit = min(run.reported.scoring_plan.scoring.loss_limit(trials), trials - 1)
     if lost > limit:
         reason = f"{lost} of {trials} trials lost, past the limit of {limit}"
-        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.run_result.cause}")
+        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.standing.cause}")
     return None
 
 
