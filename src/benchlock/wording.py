@@ -12,3 +12,15 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return separator.join(names[:most]) + rest
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def points(difference: float | None) -> str:
+    return "" if difference is None else f"{round(difference * 100, 1) + 0.0:+.1f}"
+
+
+def p_value(p: float | None) -> str:
+    return "" if p is None else f"{p:.4g}"

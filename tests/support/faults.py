@@ -28,9 +28,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         "pytest",
-        "benchlock.cli",
-        "benchlock.pipeline.run",
-        "benchlock.report.terminal",
+        "benchlock.cli.run",
         "benchlock.suites.questions",
         "pandera.strategies",
         "pyarrow.dataset",

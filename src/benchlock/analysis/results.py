@@ -201,3 +201,12 @@ class Results(Document):
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+
+def named(run: RunResult) -> str:
+    """Tells a run from every other. Unplanned ones can share a model and a condition."""
+    return (
+        f"{run.label}, unplanned {run.run_id[-6:]}"
+        if run.why_unplanned and run.segments
+        else run.label
+    )

@@ -21,10 +21,10 @@ from benchlock.analysis.results import (
     Spend,
 )
 from benchlock.escaping import printable
-from benchlock.report.numbers import cost, fraction, interval, mean, p_value, percent, points
+from benchlock.report.numbers import cost, fraction, interval, mean
 from benchlock.store.derived import FALSE_SUCCESS
 from benchlock.store.runs import NO_CONDITION
-from benchlock.wording import listed
+from benchlock.wording import listed, p_value, percent, points
 
 Row = Mapping[str, object]
 """By heading, a value with the numbers that may stand there."""

@@ -1,55 +1,51 @@
-"""The `benchlock` command. Each command imports its work when called, so that help is instant."""
+"""The `benchlock` command. Each subcommand is a file here, whose docstring is its help."""
 
+import ast
+import keyword
+import sys
 from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchlock.cli import (
-    auditing,
-    correcting,
-    exporting,
-    gating,
-    importing,
-    inspecting,
-    publishing,
-    running,
-    starting,
-    viewing,
-)
 from benchlock.console import plain_errors
 from benchlock.tuning import tune_process
 
 COMMANDS = (
-    starting.init,
-    running.run,
-    running.use,
-    running.grant,
-    running.check,
-    publishing.freeze,
-    importing.import_,
-    viewing.view,
-    inspecting.show,
-    inspecting.compare,
-    gating.gate,
-    correcting.amend,
-    correcting.fork,
-    correcting.review,
-    correcting.pin,
-    auditing.verify,
-    auditing.sql,
-    publishing.publish,
+    *("init", "run", "use", "grant", "check", "freeze", "import", "view", "show", "compare"),
+    *("gate", "amend", "fork", "review", "pin", "verify", "sql", "publish", "export"),
 )
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in COMMANDS:
-    app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(exporting.export, name="export")
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    tune_process()
+    with plain_errors():
+        _app(arguments)(arguments, prog_name="benchlock")
+
+
+def _app(arguments: Sequence[str]) -> typer.Typer:
+    """Imports take most of a command's time, so only the one that is called is imported."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_benchlock)
+    called = next((word for word in arguments if word != "--"), None)
+    for name in [called] if called in COMMANDS else COMMANDS:
+        stem = f"{name}_" if keyword.iskeyword(name) else name
+        text = ast.get_docstring(ast.parse(Path(__file__).with_name(f"{stem}.py").read_bytes()))
+        if name != called:
+            app.command(name, help=text)(lambda: None)
+        elif isinstance(command := getattr(import_module(f"{__name__}.{stem}"), stem), typer.Typer):
+            app.add_typer(command, name=name, help=text)
+        else:
+            app.command(name, help=text)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,7 +56,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _benchlock(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
@@ -71,9 +66,3 @@ def _benchlock(
     Exit status: 0 done; 1 a gate, check or verification failed; 2 bad input or a refusal;
     3 a run is incomplete or past its loss limit.
     """
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    tune_process()
-    with plain_errors():
-        app(arguments, prog_name="benchlock")

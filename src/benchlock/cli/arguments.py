@@ -4,6 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from benchlock.errors import BenchlockError
+from benchlock.experiment.job import Job
+
+RUN_HELP = "A model, model/condition, or a run's id or its ending."
+
 Overrides = Annotated[
     list[str] | None,
     Argument(
@@ -15,9 +20,31 @@ Filter = Annotated[
     list[str] | None,
     Option("--filter", metavar="IDS", help="Only these scenarios, with commas between."),
 ]
+Models = Annotated[
+    list[str] | None, Option(metavar="NAMES", help="Only these models, with commas between.")
+]
 
 
 def names(lists: list[str] | None) -> list[str]:
     """From an option that may be repeated, and may hold commas."""
     found = (name.strip() for each in lists or () for name in each.split(","))
     return list(dict.fromkeys(filter(None, found)))
+
+
+def job_of(overrides: list[str] | None) -> Job:
+    return Job.from_arguments(overrides or [])
+
+
+def planned_job(overrides: list[str] | None) -> Job:
+    """For a command that changes an experiment's own plan."""
+    job = job_of(overrides)
+    if job.bare:
+        raise BenchlockError("a suite's path has no plan: name an experiment with experiment=NAME")
+    if job.config.name != job.written.name:
+        raise BenchlockError("`name` cannot be overridden: choose one with experiment=NAME")
+    return job
+
+
+def storable(text: str) -> str:
+    """A shell can pass bytes that are not UTF-8."""
+    return text.encode(errors="replace").decode()

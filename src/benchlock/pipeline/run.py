@@ -12,7 +12,7 @@ from benchlock.pipeline.generate import generate
 from benchlock.pipeline.rebuild import rebuild
 
 
-def run(job: Job, consent: Consent) -> tuple[Results, list[str]]:
+def run_stages(job: Job, consent: Consent) -> tuple[Results, list[str]]:
     """The results, and the selected runs that have no score."""
     with reconciled(job.store, job.config.execution.ledger) as archive:
         generated = generate(job)

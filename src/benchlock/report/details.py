@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from benchlock.analysis.results import Findings, Results, RunResult
-from benchlock.report.numbers import fraction, mean, percent
-from benchlock.report.sections import Row, Section, gap_cells, named
-from benchlock.wording import listed
+from benchlock.analysis.results import Findings, Results, RunResult, named
+from benchlock.report.numbers import fraction, mean
+from benchlock.report.sections import Row, Section, gap_cells
+from benchlock.wording import listed, percent
 
 Scored = Mapping[str, Findings]
 

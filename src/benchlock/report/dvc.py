@@ -2,9 +2,8 @@
 
 import json
 
-from benchlock.analysis.results import Results
+from benchlock.analysis.results import Results, named
 from benchlock.escaping import spreadsheet
-from benchlock.report.sections import named
 
 
 def metrics(results: Results) -> str:

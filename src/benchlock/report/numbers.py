@@ -1,23 +1,11 @@
 """How reports write numbers."""
 
 from benchlock.analysis.results import Count, Mean, Spend
-from benchlock.wording import counted
-
-
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+from benchlock.wording import counted, percent
 
 
 def interval(low: float | None, high: float | None) -> str:
     return "" if low is None else f"{percent(low)} to {percent(high)}"
-
-
-def points(difference: float | None) -> str:
-    return "" if difference is None else f"{round(difference * 100, 1) + 0.0:+.1f}"
-
-
-def p_value(p: float | None) -> str:
-    return "" if p is None else f"{p:.4g}"
 
 
 def fraction(count: Count | None) -> str:

@@ -13,11 +13,12 @@ from benchlock.analysis.results import (
     RunGap,
     RunResult,
     Spend,
+    named,
 )
-from benchlock.report.numbers import cost, fraction, interval, mean, p_value, percent, points
+from benchlock.report.numbers import cost, fraction, interval, mean
 from benchlock.store.derived import FALSE_SUCCESS
 from benchlock.store.runs import NO_CONDITION
-from benchlock.wording import counted, listed
+from benchlock.wording import counted, listed, p_value, percent, points
 
 Row = Mapping[str, str | None]
 
@@ -191,12 +192,3 @@ def _spend(results: Results) -> Section:
     totals = {"planned": "All planned", "unplanned": "All unplanned", "total": "Total"}
     rows += [row(totals[kind], spend) for kind, spend in results.spend.items()]
     return Section("Calls and cost", rows)
-
-
-def named(run: RunResult) -> str:
-    """Tells a run from every other. Unplanned ones can share a model and a condition."""
-    return (
-        f"{run.label}, unplanned {run.run_id[-6:]}"
-        if run.why_unplanned and run.segments
-        else run.label
-    )

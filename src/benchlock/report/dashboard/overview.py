@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from benchlock.analysis.results import Results, RunResult
+from benchlock.analysis.results import Results, RunResult, named
 from benchlock.report.details import appendix, diagnosis
 from benchlock.report.numbers import cost
-from benchlock.report.sections import Section, headline, leaderboard, named
+from benchlock.report.sections import Section, headline, leaderboard
 
 _DRAWN_BY_THE_PAGE = ("Planned runs", "Unplanned runs", "Amendments", "By ")
 

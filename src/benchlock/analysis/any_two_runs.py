@@ -1,50 +1,25 @@
-"""A paired comparison of any two runs, on request."""
+"""Setting any two runs side by side, though they may have been asked or scored differently."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from benchlock.analysis.comparisons import compare_family, is_significant
+from benchlock.analysis.comparisons import compare_family
 from benchlock.analysis.outcomes import Outcomes, read_outcomes
-from benchlock.analysis.results import SCORED, Results, RunGap, RunResult
+from benchlock.analysis.results import SCORED, Results, RunGap, RunResult, named
 from benchlock.analysis.statistics.tally import Mask
 from benchlock.errors import BenchlockError
-from benchlock.pipeline.rebuild import derived
-from benchlock.report.sections import Section, comparisons, leaderboard, named
 from benchlock.store.lookup import find_run
 from benchlock.store.parquet import rows_of
-from benchlock.store.store import Store
+from benchlock.store.snapshot import Snapshot
 from benchlock.wording import counted
 
 
-@dataclass(frozen=True)
-class Compared:
-    results: Results
-    a: RunResult
-    b: RunResult
-    gap: RunGap
-    caveats: list[str]
-
-    @property
-    def sections(self) -> list[Section]:
-        gaps = comparisons(self.results, [self.gap])
-        # One test needs no correction.
-        rows = [{**row, "Holm p": None} for row in gaps.rows]
-        notes = [self._conclusion, *self.caveats]
-        return [leaderboard("Runs", [self.a, self.b]), Section("Paired comparison", rows, notes)]
-
-    @property
-    def _conclusion(self) -> str:
-        if self.gap.p is None:
-            return "There is too little to test."
-        if not is_significant(self.gap):
-            return "The two cannot be told apart."
-        return f"{named(self.a if (self.gap.difference or 0) > 0 else self.b)} is better."
-
-
-def compare(store: Store, first: str, second: str) -> Compared:
-    snapshot, results = derived(store)
+def compare_runs(
+    snapshot: Snapshot, results: Results, first: str, second: str
+) -> tuple[RunGap, list[str]]:
+    """The gap, and what to bear in mind when reading it."""
     ids = [find_run(snapshot.reported_runs, name).id for name in (first, second)]
     if ids[0] == ids[1]:
         raise BenchlockError(f"{first} and {second} are the same run, {ids[0]}")
@@ -54,7 +29,7 @@ def compare(store: Store, first: str, second: str) -> Compared:
         require_score(lines[run_id])
     a, b = (outcomes[run_id] for run_id in ids)
     [gap] = compare_family([(asked_alike(a, b), b)])
-    return Compared(results, lines[gap.a], lines[gap.b], gap, _caveats(a, b, gap))
+    return gap, _caveats(a, b, gap)
 
 
 def require_score(run: RunResult) -> None:

@@ -1,15 +1,24 @@
-"""Looking into a run: which scenarios went wrong, and what happened in one trial."""
+"""Show one trial or, with no scenario, list the failed and flaky ones."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from typer import Argument, Option
 
 from benchlock.analysis.outcomes import Outcomes, read_outcomes
+from benchlock.analysis.results import named
 from benchlock.analysis.trials import Trial, read_trials
+from benchlock.cli.arguments import RUN_HELP
+from benchlock.config.schema import Config
 from benchlock.errors import BenchlockError
+from benchlock.escaping import printable
+from benchlock.experiment.job import Job
 from benchlock.pipeline.rebuild import derived
-from benchlock.report.sections import Row, Section, named
+from benchlock.report.sections import Row, Section
+from benchlock.report.terminal import print_sections
 from benchlock.report.trial import parting, whole_trial
 from benchlock.runner.encoding import Encoder
 from benchlock.store.lookup import find_run, runs_named
@@ -17,6 +26,52 @@ from benchlock.store.runs import PLANNED
 from benchlock.store.snapshot import ReportedRun
 from benchlock.store.store import Store
 from benchlock.wording import counted, listed
+
+
+def show(
+    arguments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[SCENARIO] [OVERRIDE]...",
+            help="A scenario's id, then Hydra overrides or the path of a suite.",
+        ),
+    ] = None,
+    run: Annotated[str | None, Option("--run", "--model", metavar="RUN", help=RUN_HELP)] = None,
+    repeat: Annotated[
+        int | None, Option(min=0, metavar="N", help="From 0. By default, the first that failed.")
+    ] = None,
+    against: Annotated[
+        int | None, Option(min=0, metavar="N", help="Show where it parts from this repeat.")
+    ] = None,
+) -> None:
+    scenario, overrides = _scenario_among(arguments or [])
+    if scenario is None and (repeat, against) != (None, None):
+        raise BenchlockError("--repeat and --against need a scenario; `benchlock show` lists them")
+    inspector = Inspector(Job.from_arguments(overrides).store, run)
+    if scenario is None:
+        print_sections(inspector.troubles())
+    else:
+        print(printable("\n".join(inspector.trial(scenario, repeat, against))))
+
+
+def _scenario_among(arguments: list[str]) -> tuple[str | None, list[str]]:
+    """An id may look like a folder's name, or hold an equals sign."""
+    keys = {"experiment", *Config.model_fields}
+
+    def is_override(word: str) -> bool:
+        key, equals, _ = word.partition("=")
+        return key.lstrip("+~").partition(".")[0] in keys and (bool(equals) or key[0] == "~")
+
+    def is_suite(word: str) -> bool:
+        marks = ("suite.yaml", "cli-bench.y*ml", "**/task.toml")
+        return word.endswith((".yaml", ".yml")) or any(any(Path(word).glob(each)) for each in marks)
+
+    words = sorted((each for each in arguments if not is_override(each)), key=is_suite)
+    if not words or (len(words) == 1 and is_suite(words[0])):
+        return None, arguments
+    rest = list(arguments)
+    rest.remove(words[0])
+    return words[0], rest
 
 
 class Inspector:

@@ -2,23 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
 
-from benchlock.actions.inspecting.compare import asked_alike, with_verdicts
 from benchlock.analysis import statistics
+from benchlock.analysis.any_two_runs import asked_alike, with_verdicts
 from benchlock.analysis.comparisons import compare_family, is_significant
 from benchlock.analysis.outcomes import Outcomes
 from benchlock.analysis.results import RunGap, RunResult
 from benchlock.analysis.statistics.tally import Mask
-from benchlock.report.gate import Decision, Ruling
-from benchlock.report.numbers import p_value, percent, points
 from benchlock.store.records import LOST
-from benchlock.wording import counted
+from benchlock.wording import counted, p_value, percent, points
 
 # A mean of pass rates can fall short of an equal threshold in its last bit.
 _ROUNDING = 1e-9
+
+
+class Decision(StrEnum):
+    """From the mildest to the gravest."""
+
+    PASSED = "passed"
+    WARNING = "warning"
+    UNDECIDED = "undecided"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Ruling:
+    rule: str
+    decision: Decision
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -26,7 +41,7 @@ class Candidate:
     """A run before the gate, where only the trials of tasks that are not informational count."""
 
     run: Outcomes
-    standing: RunResult
+    result: RunResult
 
     @cached_property
     def informational(self) -> list[bool]:
@@ -51,12 +66,12 @@ def unjudgeable(candidate: Candidate) -> Ruling | None:
     if not (trials := int(counts.sum())):
         return Ruling("informational", Decision.WARNING, "every task is informational")
     if (counts & run.trials["scorer_fault"].is_valid().to_numpy()).any():
-        return Ruling("scoring", Decision.UNDECIDED, str(candidate.standing.cause))
+        return Ruling("scoring", Decision.UNDECIDED, str(candidate.result.cause))
     lost = int((counts & run.where("status", LOST)).sum())
     limit = min(run.reported.scoring_plan.scoring.loss_limit(trials), trials - 1)
     if lost > limit:
         reason = f"{lost} of {trials} trials lost, past the limit of {limit}"
-        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.standing.cause}")
+        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.result.cause}")
     return None
 
 

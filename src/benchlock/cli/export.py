@@ -1,14 +1,17 @@
-"""Commands that write a record or a suite in another tool's format."""
+"""Write other tools' formats."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
 
-from benchlock.cli.arguments import Overrides
+from benchlock.cli.arguments import Overrides, job_of
+from benchlock.console import note
 from benchlock.escaping import printable
+from benchlock.exchange.atif_export import export_atif
+from benchlock.exchange.kaggle.export import export_kaggle
 
-export = Typer(help="Write other tools' formats.", no_args_is_help=True, rich_markup_mode=None)
+export = Typer(no_args_is_help=True, rich_markup_mode=None)
 
 
 @export.command()
@@ -25,10 +28,7 @@ def atif(
     ] = None,
 ) -> None:
     """Write agents' traces as ATIF, the trajectory format of Harbor."""
-    from benchlock.exchange.atif_export import export_atif
-    from benchlock.experiment.job import Job
-
-    count = export_atif(Job.from_arguments(overrides or []).store, run, out)
+    count = export_atif(job_of(overrides).store, run, out)
     print(printable(f"Wrote {count} trace(s) under {out}."))
 
 
@@ -47,11 +47,7 @@ def kaggle(
     ] = None,
 ) -> None:
     """Write a suite of single questions as one self-contained Kaggle Benchmarks task."""
-    from benchlock.console import note
-    from benchlock.exchange.kaggle.export import export_kaggle
-    from benchlock.experiment.job import Job
-
-    path, cap = export_kaggle(Job.from_arguments(overrides or []), out, condition, calls)
+    path, cap = export_kaggle(job_of(overrides), out, condition, calls)
     print(printable(f"Wrote {path}."))
     note(
         "warning: building a task on Kaggle executes it again. Each execution has a fresh cap "

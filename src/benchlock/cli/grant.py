@@ -1,17 +1,44 @@
-"""Setting an experiment's allowance."""
+"""Set the experiment's allowance, or show it. What earlier grants spent still counts."""
 
+import math
 from decimal import Decimal
+from typing import Annotated
 
+from typer import Option
+
+from benchlock.cli.arguments import (
+    Overrides,
+    job_of,
+)
 from benchlock.console import note
-from benchlock.experiment.budget import require_prices
+from benchlock.errors import BenchlockError
+from benchlock.experiment.budget import describe, require_prices
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import open_ledger
 from benchlock.ledger.ledger import Allowance
 from benchlock.runner.endpoint import Endpoint
 from benchlock.store.records import NANOS_PER_USD
 
+# Far above any budget, and low enough for the ledger's integers.
+_MOST_CALLS, _MOST_USD = 10**12, 10**9
 
-def grant(job: Job, calls: int | None, usd: float | None) -> Allowance | None:
+
+def grant(
+    overrides: Overrides = None,
+    calls: Annotated[
+        int | None, Option(min=0, max=_MOST_CALLS, help="The most calls, retries included.")
+    ] = None,
+    usd: Annotated[float | None, Option(min=0, max=_MOST_USD, help="The most US dollars.")] = None,
+) -> None:
+    if usd is not None and math.isnan(usd):
+        raise BenchlockError("--usd must be a number")
+    job = job_of(overrides)
+    if (allowance := _grant(job, calls, usd)) is None:
+        raise BenchlockError(f"{job.config.name} has no allowance: give --calls, --usd or both")
+    print(f"The allowance of {job.config.name}: {describe(allowance)}.")
+
+
+def _grant(job: Job, calls: int | None, usd: float | None) -> Allowance | None:
     """With neither cap, only says what stands."""
     config = job.config
     if usd is not None:

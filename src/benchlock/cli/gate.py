@@ -1,28 +1,27 @@
-"""The CI gate: the latest full runs, held to thresholds and to earlier runs. It never calls."""
+"""Judge the latest full runs, for CI: exit 1 if they fail, and 3 if undecided."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
 
-from benchlock.actions.inspecting.compare import require_score
-from benchlock.actions.inspecting.gate_rules import (
-    Candidate,
-    drop_rulings,
-    threshold_ruling,
-    unjudgeable,
-)
-from benchlock.analysis.outcomes import read_outcomes
-from benchlock.analysis.trials import read_trials
-from benchlock.errors import BenchlockError
+from typer import Option
+
+from benchlock.analysis.gate import GatedRun, GateReport, gate_runs
+from benchlock.analysis.gate_rules import Decision, Ruling
+from benchlock.cli.arguments import Models, Overrides, job_of, names
+from benchlock.errors import BenchlockError, CheckFailedError, IncompleteError
 from benchlock.experiment.job import Job
 from benchlock.pipeline.generate import load_suite
 from benchlock.pipeline.rebuild import derived
-from benchlock.report.gate import Decision, GatedRun, GateReport, Ruling, Task
-from benchlock.report.sections import named
+from benchlock.report import junit as xml
+from benchlock.report.gate import gate_cases, gate_sections
+from benchlock.report.markdown import page
+from benchlock.report.terminal import print_sections
 from benchlock.store.drift import drift
-from benchlock.store.lookup import find_run
 from benchlock.store.runs import NO_CONDITION, Purpose
 from benchlock.store.snapshot import ReportedRun, Snapshot
-from benchlock.store.store import Store
 from benchlock.suites.suite import Suite, Thresholds
 from benchlock.versions import NEWEST
 from benchlock.wording import listed
@@ -33,7 +32,60 @@ Cell = tuple[str, str]
 _PARTIAL = (Purpose.FILTER, Purpose.DEV, Purpose.BASELINE)
 
 
-def gate(job: Job, threshold: float | None, against: Sequence[str]) -> GateReport:
+def gate(
+    overrides: Overrides = None,
+    threshold: Annotated[
+        str | None,
+        Option(metavar="SCORE", help="The lowest passing score, as 80% or 0.8, for every model."),
+    ] = None,
+    against: Annotated[
+        list[str] | None, Option(metavar="RUN", help="Fail on a significant drop from this run.")
+    ] = None,
+    models: Models = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    summary: Annotated[Path | None, Option(metavar="FILE", help="Write Markdown.")] = None,
+) -> None:
+    try:
+        floor = None if threshold is None else _share(threshold)
+        job = job_of(overrides)
+        report = _judge(replace(job, models=names(models) or job.models), floor, against or [])
+    except BenchlockError as refusal:
+        # Otherwise CI would find no files, or those of an earlier gate that passed.
+        _write(junit, xml.junit("benchlock", {"gate": [xml.Case("gate", "error", str(refusal))]}))
+        _write(summary, page("Gate refused", [str(refusal)], []))
+        raise
+    title = f"Gate {report.decision}: {job.config.name}"
+    _write(junit, xml.junit(job.config.name, gate_cases(report)))
+    _write(summary, page(title, [], gate_sections(report)))
+    # A reader that stops early, such as `head`, must not turn a failure into a pass.
+    with suppress(BrokenPipeError):
+        print(title)
+        print_sections(gate_sections(report))
+    if report.decision is Decision.FAILED:
+        raise CheckFailedError(f"the gate failed. {'; '.join(report.reasons)}")
+    if report.decision is Decision.UNDECIDED:
+        raise IncompleteError(f"the gate is undecided. {'; '.join(report.reasons)}")
+
+
+def _share(text: str) -> float:
+    """cli-bench counts from 0 to 100, so a number over 1 is a percentage too."""
+    refusal = BenchlockError(f"--threshold {text}: give a score from 0 to 100%, such as 80% or 0.8")
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        raise refusal from None
+    if not 0 <= number <= 100:
+        raise refusal
+    return number / 100 if text.endswith("%") or number > 1 else number
+
+
+def _write(path: Path | None, text: str) -> None:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+
+def _judge(job: Job, threshold: float | None, against: Sequence[str]) -> GateReport:
     snapshot, results = derived(job.store)
     latest = _latest_full_runs(job, snapshot)
     # As a draft, or a bound plan would answer for the tool and it would never be asked.
@@ -42,32 +94,7 @@ def gate(job: Job, threshold: float | None, against: Sequence[str]) -> GateRepor
     suite = load_suite(replace(job, draft=True), job.config, versions)
     current, notes = _current(job, suite, latest)
     limits = suite.thresholds if threshold is None else Thresholds(threshold, {}, False)
-    floors = {each.id: _floor(limits, each.model) for each in current}
-    if not against and all(floor is None for floor in floors.values()):
-        raise BenchlockError(
-            f"there is nothing to judge {listed(sorted({each.model for each in current}))} by: "
-            "give --threshold or --against, or set `thresholds` in a cli-bench file"
-        )
-
-    lines = {run.run_id: run for run in results.runs}
-    every = {
-        run.reported.id: Candidate(run, lines[run.reported.id]) for run in read_outcomes(snapshot)
-    }
-    rulings: dict[str, list[Ruling]] = {run_id: [] for run_id in floors}
-    for run_id, floor in floors.items():
-        if obstacle := unjudgeable(every[run_id]):
-            rulings[run_id].append(obstacle)
-        elif limits and floor is not None:
-            rulings[run_id].append(threshold_ruling(every[run_id], floor, limits.informational))
-    pairs = []
-    for reference in dict.fromkeys(find_run(snapshot.reported_runs, name).id for name in against):
-        require_score(lines[reference])
-        old = every[reference].run
-        successors = (every[each.id] for each in _successors(old.reported, current))
-        pairs += [(new, old) for new in successors if not unjudgeable(new)]
-    for (new, _), ruling in zip(pairs, drop_rulings(pairs), strict=True):
-        rulings[new.standing.run_id].append(ruling)
-    runs = [_gated(job.store, every[run_id], found) for run_id, found in rulings.items()]
+    runs = gate_runs(snapshot, results, current, limits, against)
     return GateReport([*runs, *_never_run(job, snapshot, current)], notes)
 
 
@@ -121,34 +148,6 @@ def _changes(reported: ReportedRun, suite: Suite) -> list[str]:
     now = then.model_copy(update={"request": request, "scoring": scoring})
     changes = drift(then, reported.scenarios, now, suite.scenarios).changes
     return sorted(changes, key=lambda change: not change.startswith("tool.version"))
-
-
-def _floor(limits: Thresholds | None, model: str) -> float | None:
-    return limits.per_model.get(model, limits.default) if limits else None
-
-
-def _successors(reference: ReportedRun, current: Sequence[ReportedRun]) -> list[ReportedRun]:
-    """The later run of the same model and condition or, where there is none, every other run."""
-    others = [each for each in current if each.id != reference.id]
-    if not others:
-        raise BenchlockError(f"--against: {reference.id} is itself the latest run; name another")
-    cell = reference.model, reference.condition
-    return [each for each in others if (each.model, each.condition) == cell] or others
-
-
-def _gated(store: Store, candidate: Candidate, rulings: Sequence[Ruling]) -> GatedRun:
-    reported = candidate.run.reported
-    ids = list(reported.scenarios.position)
-    short = candidate.run.tally.passed < reported.repeats
-    trials = read_trials(store, reported.id, [ids[row] for row in short.nonzero()[0]])
-    return GatedRun(
-        named(candidate.standing),
-        rulings or [Ruling("none", Decision.WARNING, "no threshold or earlier run applies to it")],
-        [
-            Task(name, informational, trials.get(name, ()))
-            for name, informational in zip(ids, candidate.informational, strict=True)
-        ],
-    )
 
 
 def _never_run(job: Job, snapshot: Snapshot, current: Sequence[ReportedRun]) -> Iterator[GatedRun]:

@@ -1,9 +1,13 @@
-"""Bringing every experiment's site up to date."""
+"""Open the dashboard, for every experiment. It needs no server and no network."""
 
 import os
+import webbrowser
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Annotated
+
+from typer import Option
 
 from benchlock.analysis.results import Results
 from benchlock.errors import BenchlockError
@@ -14,7 +18,16 @@ from benchlock.store.files import keep_out_of_git
 from benchlock.store.store import RESULTS_FILE, Store
 
 
-def write_dashboard(project: Project) -> Path:
+def view(
+    no_open: Annotated[bool, Option("--no-open", help="Only print the page's path.")] = False,
+) -> None:
+    page = _write_dashboard(Project.find())
+    print(page)
+    if not no_open:
+        webbrowser.open(page.as_uri())
+
+
+def _write_dashboard(project: Project) -> Path:
     """The page to open: the list of experiments or, where there is only one, its own."""
     if not os.access(project.root, os.W_OK):
         project = replace(project, root=Path(mkdtemp(prefix="benchlock-")))

@@ -1,8 +1,18 @@
-"""What a run would send and cost. It needs no key, and freezes nothing."""
+"""Freeze the plan, call what is missing, and report."""
 
+import sys
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+from typer import Option
 
 from benchlock.analysis.statistics import smallest_detectable_gap
+from benchlock.cli.arguments import Filter, Models, Overrides, job_of, names
+from benchlock.console import note
+from benchlock.errors import BenchlockError, IncompleteError
+from benchlock.escaping import printable
 from benchlock.experiment.budget import WorstCase, worst_case
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import look_at
@@ -10,12 +20,69 @@ from benchlock.experiment.selection import Selection
 from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
+from benchlock.pipeline.run import run_stages
+from benchlock.report.terminal import print_results
 from benchlock.runner.encoding import Encoder
 from benchlock.store.history import History
 from benchlock.wording import counted
 
 
-def dry_run(job: Job) -> Iterator[str]:
+def run(
+    overrides: Overrides = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the messages and the worst-case cost.")
+    ] = False,
+    draft: Annotated[
+        bool, Option("--draft", help="Run the files as they stand, and freeze nothing.")
+    ] = False,
+    dev: Annotated[bool, Option("--dev", help="A draft on the development cases.")] = False,
+    only: Filter = None,
+    models: Models = None,
+    again: Annotated[
+        str | None, Option(metavar="REASON", help="Repeat finished runs, as unplanned.")
+    ] = None,
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Where no allowance is granted, spend this once.")
+    ] = False,
+) -> None:
+    if again is not None and not again.strip():
+        raise BenchlockError("--again needs a reason, which the report will show")
+    if (only and not names(only)) or (models and not names(models)):
+        raise BenchlockError("--filter and --models each need at least one name")
+    job = job_of(overrides)
+    job = replace(
+        job,
+        draft=draft or job.draft,
+        dev=dev,
+        only=names(only),
+        models=names(models) or job.models,
+        again=again,
+    )
+    if dry_run:
+        for line in _dry_run(job):
+            print(printable(line))
+        return
+    results, unscored = run_stages(job, partial(_consents, yes))
+    print_results(results)
+    if unscored:
+        raise IncompleteError(f"no score for {', '.join(unscored)}; the notes above say why")
+
+
+def _consents(yes: bool, worst_case: object) -> bool:
+    note(f"Worst case: {worst_case}.")
+    if yes:
+        return True
+    print(
+        "No allowance is granted. Go ahead this once? [y/N] ", end="", file=sys.stderr, flush=True
+    )
+    answer = sys.stdin.readline()
+    if not sys.stdin.isatty():
+        note("")
+    return answer.strip().lower() in ("y", "yes")
+
+
+def _dry_run(job: Job) -> Iterator[str]:
+    """What a run would send and cost. It needs no key, and freezes nothing."""
     look_at(job.store)
     generated, bound = generate(job), job.store.is_bound()
     if bound and not job.is_draft:

@@ -1,21 +1,25 @@
-"""A new project, made from the files that Benchlock's own repository uses."""
+"""Start a project: git, DVC, conf, stages, and an example or your own cases."""
 
 import json
 import os
 import re
+import shlex
 import shutil
+import subprocess
 from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import yaml
+from typer import Argument, Option
 
-from benchlock.actions.preparing.first_commit import commit_new_project
 from benchlock.config.compose import make_current
 from benchlock.console import note
 from benchlock.errors import BenchlockError
+from benchlock.escaping import printable
 from benchlock.experiment.job import Job
 from benchlock.pipeline.freeze import vet
 from benchlock.pipeline.generate import generate
@@ -25,10 +29,10 @@ from benchlock.store.files import shown, write_file
 from benchlock.suites.loading import SUITE_FILE
 
 EXAMPLE = "capitals"
-
 # The pipeline cannot run on a user's own version of these, as it can of the rest.
 _PIPELINE = ("dvc.yaml", "params.yaml", ".dvc/config", "conf/config.yaml", "stages/*")
 _HOUSEKEEPING = (".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore")
+_STAND_IN = ("-c", "user.name=benchlock init", "-c", "user.email=init@benchlock.invalid")
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,44 @@ class OwnModel:
     base_url: str | None = None
 
 
-def init(folder: Path, suite: OwnSuite | None = None, model: OwnModel | None = None) -> None:
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="It may exist, and hold other files.")],
+    cases: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own cases, in place of the example.")
+    ] = None,
+    prompt: Annotated[
+        str | None, Option(metavar="TEMPLATE", help="Such as 'Translate {{ sentence }}'.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column with the right answers.")
+    ] = None,
+    scorer: Annotated[
+        str | None, Option(metavar="NAME", help="A built-in scorer. By default, exact.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A bundled model file to plan, such as llamacpp or openai."),
+    ] = None,
+    model_name: Annotated[
+        str | None, Option(metavar="NAME", help="The model, as its provider names it.")
+    ] = None,
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="Where that model is served.")
+    ] = None,
+) -> None:
+    suite = None
+    if cases and prompt and target:
+        suite = OwnSuite(cases, prompt, target, scorer or "exact")
+    elif cases or prompt or target or scorer:
+        raise BenchlockError("your own benchmark needs all of --cases, --prompt and --target")
+    if (model_name or base_url) and not model:
+        raise BenchlockError("--model-name and --base-url need --model, such as --model llamacpp")
+    _create(folder, suite, OwnModel(model, model_name, base_url) if model else None)
+    move = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
+    print(printable(f"The project is ready. Next: {move}benchlock run"))
+
+
+def _create(folder: Path, suite: OwnSuite | None, model: OwnModel | None) -> None:
     """The project is assembled and tested apart, so that a refusal leaves `folder` as it was."""
     with TemporaryDirectory() as scratch:
         draft = Path(scratch).resolve()
@@ -69,7 +110,7 @@ def init(folder: Path, suite: OwnSuite | None = None, model: OwnModel | None = N
             write_file(folder / file, (draft / file).read_bytes())
         for file in kept:
             _note_kept(folder / file, draft / file)
-    commit_new_project(folder, new)
+    _first_commit(folder, new)
 
 
 def _assemble(project: Project, suite: OwnSuite | None, model: OwnModel | None) -> list[str]:
@@ -153,3 +194,26 @@ def _note_kept(theirs: Path, ours: Path) -> None:
         lacking = [json.dumps(rule) for rule in rules if rule and rule not in present]
     advice = f" Add these lines to it: {', '.join(lacking)}" if lacking else ""
     note(f"Kept your {shown(theirs)}.{advice}")
+
+
+def _first_commit(folder: Path, files: Sequence[Path]) -> None:
+    """Commits only these files, and only to a repository that it has made itself."""
+
+    def git(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        command = ["git", "-C", folder, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, errors="replace")
+
+    if shutil.which("git") is None:
+        note("git is not installed. `benchlock run` works without it, and DVC does not.")
+        return
+    # 1 is "not ignored". DVC cannot work in a folder that the repository around it ignores.
+    if (folder / ".git").exists() or git("check-ignore", "--quiet", "dvc.yaml").returncode == 1:
+        note("The project is inside your git repository. Commit it before `dvc exp run`.")
+        return
+    git("init", "--quiet")
+    has_identity = git("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT").returncode == 0
+    git("add", "--", *files)
+    made = git(*(() if has_identity else _STAND_IN), "commit", "-m", "Start a Benchlock project")
+    if made.returncode:
+        cause = (made.stderr or made.stdout).strip().partition("\n")[0]
+        note(f"git made no first commit ({cause}). Make one before `dvc exp run`.")

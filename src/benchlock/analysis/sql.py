@@ -1,11 +1,10 @@
-"""DuckDB over every experiment in a project."""
+"""The SQL views, in DuckDB, over the derived results of any number of experiments."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from importlib.resources import files
 from operator import and_
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -14,20 +13,15 @@ from pyarrow.dataset import FileSystemDataset, ParquetFileFormat
 from pyarrow.fs import LocalFileSystem
 
 from benchlock.analysis.results import Results
-from benchlock.errors import BenchlockError
-from benchlock.pipeline.rebuild import derived
-from benchlock.project import Project
 from benchlock.store.derived import FILES
 from benchlock.store.parquet import TableFormat
 from benchlock.store.records import RECORDS
 from benchlock.store.scenarios import SCENARIOS
 from benchlock.store.snapshot import Snapshot
-from benchlock.store.store import Store
 
 # Left alone, DuckDB would download an extension that a query happens to need.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
-_NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
-_JSON_HINT = " To read text that may not be JSON, use response_json or as_json(text)."
+
 
 _RUNS = pa.schema(
     [
@@ -40,56 +34,6 @@ _RUNS = pa.schema(
     + [("cost_usd", pa.float64()), ("baseline", pa.bool_())]
     + [(name, pa.string()) for name in ("purpose", "reason", "cause", "group", "plan")]
 )
-
-T = TypeVar("T")
-Answer = tuple[list[str], list[tuple[Any, ...]]]
-"""The names of the columns, and the rows."""
-
-
-def query(project: Project, statement: str, experiments: Sequence[str], as_json: bool) -> Answer:
-    """Each cell is JSON text or, without `as_json`, a number or text as DuckDB spells it."""
-    if not statement.strip():
-        raise BenchlockError("the query is empty; try `FROM leaderboard`")
-    with connect(_read_each(project, experiments, derived)) as database:
-        try:
-            if (answer := database.sql(statement)) is None:
-                return [], []
-            # By position, as two columns can have one name.
-            cells = (
-                f"to_json(#{place})" if as_json else _plain(f"#{place}", kind.id)
-                for place, kind in enumerate(answer.types, start=1)
-            )
-            return answer.columns, answer.materialize().project(", ".join(cells)).fetchall()
-        except duckdb.Error as error:
-            fault = " ".join(str(error).partition("\n\nLINE")[0].split())
-            if "reading the stream" in fault:
-                _read_each(project, experiments, _find_damage)
-            raise BenchlockError(fault + _JSON_HINT * ("Malformed JSON" in fault)) from None
-
-
-def _plain(column: str, kind: str) -> str:
-    return column if _NUMBER.fullmatch(kind) else f"{column}::VARCHAR"
-
-
-def _read_each(project: Project, wanted: Sequence[str], read: Callable[[Store], T]) -> list[T]:
-    recorded, found = project.recorded_experiments(), []
-    for name in dict.fromkeys(wanted or recorded):
-        if name not in recorded:
-            raise BenchlockError(f"nothing is recorded under data/{name}")
-        try:
-            found.append(read(Store(project, name)))
-        except BenchlockError as error:
-            others = "; to query another alone, add experiment=NAME" * (len(recorded) > 1)
-            raise BenchlockError(f"experiment {name} cannot be read: {error}{others}") from None
-    return found
-
-
-def _find_damage(store: Store) -> None:
-    """Too slow to do before every query, but it names the file that DuckDB stumbled on."""
-    for name in store.permanent_files():
-        store.check(name)
-    for table in FILES:
-        table.read(store.table(table))
 
 
 def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyConnection:

@@ -1,4 +1,4 @@
-"""The command that scores outputs recorded elsewhere."""
+"""Score outputs that were recorded elsewhere, as an unplanned run."""
 
 from functools import partial
 from pathlib import Path
@@ -6,8 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from benchlock.cli.arguments import Overrides
+from benchlock.analysis.results import SCORED
+from benchlock.cli.arguments import Overrides, job_of
 from benchlock.errors import BenchlockError, IncompleteError
+from benchlock.exchange.harbor_jobs import import_job
+from benchlock.exchange.imports import import_run, read_outputs
+from benchlock.pipeline.rebuild import rebuild
+from benchlock.report.terminal import print_results
 
 
 def import_(
@@ -32,19 +37,11 @@ def import_(
         str, Option(metavar="COLUMN", help="A column, or a dotted path into nested objects.")
     ] = "output",
 ) -> None:
-    """Score outputs that were recorded elsewhere, as an unplanned run."""
-    from benchlock.analysis.results import SCORED
-    from benchlock.exchange.harbor_jobs import import_job
-    from benchlock.exchange.imports import import_run, read_outputs
-    from benchlock.experiment.job import Job
-    from benchlock.pipeline.rebuild import rebuild
-    from benchlock.report.terminal import print_results
-
     if not all(
         name.strip() and name.isprintable() for name in (model, condition) if name is not None
     ):
         raise BenchlockError("--model and --condition each need a name, on one line")
-    job = Job.from_arguments(overrides or [])
+    job = job_of(overrides)
     model, condition = model and model.strip(), condition.strip()
     if file.is_dir():
         runs = import_job(job, file, model, condition)

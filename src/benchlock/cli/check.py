@@ -1,11 +1,14 @@
-"""Testing a suite as its files stand, with no model."""
+"""Test a suite with no model: its oracle, baselines and known wrong answers."""
 
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from benchlock.cli.arguments import Filter, Overrides, job_of, names
 from benchlock.core.verdict import Verdict
 from benchlock.corrections.pins import pin_outcomes, pins_of
+from benchlock.errors import CheckFailedError
+from benchlock.escaping import printable
 from benchlock.experiment.baselines import baseline_faults, play_all, verdicts_on
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import findings, suite_leaks, suite_remedy
@@ -26,7 +29,17 @@ class Finding:
     is_fault: bool = False
 
 
-def check(job: Job) -> Iterator[Finding]:
+def check(overrides: Overrides = None, only: Filter = None) -> None:
+    faults = 0
+    for finding in _findings(replace(job_of(overrides), only=names(only))):
+        faults += finding.is_fault
+        print(printable("FAULT: " * finding.is_fault + finding.text), flush=True)
+    if faults:
+        raise CheckFailedError(f"the suite has {faults} fault(s)")
+    print("The suite passes its own test.")
+
+
+def _findings(job: Job) -> Iterator[Finding]:
     job = replace(job, draft=True, models=())
     proposal = generate(job).selected
     suite = proposal.loaded(job)

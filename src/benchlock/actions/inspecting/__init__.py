@@ -1,1 +1,0 @@
-"""Reading what is recorded: queries, single trials, comparisons and the gate."""

@@ -1,0 +1,47 @@
+"""Record a change to the labels, the scoring or the models of a plan that binds."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+from benchlock.cli.arguments import Overrides, planned_job, storable
+from benchlock.console import note
+from benchlock.corrections import amend as amending
+from benchlock.corrections import withhold as withholding
+from benchlock.errors import BenchlockError
+from benchlock.report.terminal import print_results
+
+
+def amend(
+    overrides: Overrides = None,
+    *,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why. The report will show it.")],
+    withhold: Annotated[
+        list[str] | None,
+        Option(
+            metavar="RUN:SCENARIO[:REPEAT]",
+            help="Instead, remove a leaked trial's bodies, and keep its hashes and verdict.",
+        ),
+    ] = None,
+    merge: Annotated[
+        bool, Option("--merge", help="Join amendments that were made in two clones or branches.")
+    ] = False,
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Move to the newest versions of the built-in scoring.")
+    ] = False,
+) -> None:
+    if not (reason := storable(reason).strip()):
+        raise BenchlockError("--reason cannot be empty: the report will show it")
+    if withhold and (merge or upgrade):
+        raise BenchlockError("--withhold changes no scoring: give --merge or --upgrade apart")
+    job = replace(planned_job(overrides), upgrade=upgrade, merge=merge)
+    if not withhold:
+        print_results(amending.amend(job, reason))
+        return
+    print_results(withholding.withhold(job, withhold, reason))
+    note(
+        "The bodies are gone from data/ and the ledger. If they were committed, git history still "
+        "has them, as does any DVC cache or remote, bundle, site or pin made earlier. "
+        "Revoke a leaked secret."
+    )

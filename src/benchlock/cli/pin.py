@@ -1,0 +1,26 @@
+"""Keep a recorded answer with its right verdict, for `check` to test the scorer on."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from benchlock.cli.arguments import Overrides, job_of, storable
+from benchlock.corrections import pins
+from benchlock.escaping import printable
+from benchlock.store.files import shown
+
+
+def pin(
+    run: Annotated[str, Argument(help="A model's name, a run's id, or that id's ending.")],
+    scenario: Annotated[str, Argument(help="A scenario's id.")],
+    overrides: Overrides = None,
+    *,
+    verdict: Annotated[
+        Literal["pass", "fail"], Option(case_sensitive=False, help="What the answer deserves.")
+    ],
+    repeat: Annotated[int | None, Option(min=0, help="Which repeat, from 0.")] = None,
+    why: Annotated[str | None, Option("--note", metavar="TEXT", help="Kept with the pin.")] = None,
+) -> None:
+    job = job_of(overrides)
+    path = pins.pin(job, run, scenario, repeat, verdict == "pass", why and storable(why))
+    print(printable(f"Pinned in {shown(path)}. `benchlock check` now needs it to {verdict}."))

@@ -1,0 +1,22 @@
+"""List the labels most likely to be wrong: those that most models fail, and fail alike."""
+
+from typing import Annotated
+
+from typer import Option
+
+from benchlock.cli.arguments import Overrides, job_of
+from benchlock.corrections.review import evidence
+from benchlock.corrections.review import review as find_suspects
+from benchlock.escaping import printable
+
+
+def review(
+    overrides: Overrides = None,
+    top: Annotated[int, Option(min=1, help="How many scenarios to show.")] = 10,
+) -> None:
+    suspects = find_suspects(job_of(overrides).store)
+    rest = f" These are the first {top}; --top shows more." * (len(suspects) > top)
+    print(f"Most models fail {len(suspects)} scenario(s).{rest}")
+    print("Baselines, broken formats, unfinished replies and lost trials are not counted.")
+    for rank, suspect in enumerate(suspects[:top], start=1):
+        print(printable(f"\n{rank}. " + "\n".join(evidence(suspect))))

@@ -1,0 +1,59 @@
+"""Query every experiment with DuckDB."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import duckdb
+from typer import Argument, Option
+
+from benchlock.api.sql import answering
+from benchlock.errors import BenchlockError
+from benchlock.escaping import spreadsheet
+from benchlock.project import Project
+from benchlock.report.json_rows import json_rows
+from benchlock.report.terminal import print_table
+
+_NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
+
+
+def sql(
+    query: Annotated[
+        str, Argument(help="Over scenarios, calls, trials, checks, measures and leaderboard.")
+    ],
+    experiments: Annotated[
+        list[str] | None,
+        Argument(metavar="[experiment=NAME]...", help="Only these. By default, every experiment."),
+    ] = None,
+    form: Annotated[
+        Literal["table", "csv", "json"], Option("--format", case_sensitive=False)
+    ] = "table",
+) -> None:
+    if any(not each.startswith("experiment=") for each in experiments or ()):
+        raise BenchlockError("put the whole query in quotes; only experiment=NAME may follow it")
+    names = [each.removeprefix("experiment=") for each in experiments or ()]
+    with answering(Project.find(), query, names) as answer:
+        columns, rows = ([], []) if answer is None else _fetch(answer, as_json=form == "json")
+    if form == "json":
+        print(json_rows(columns, rows))
+    elif form == "csv":
+        print(spreadsheet(columns, rows), end="")
+    else:
+        print_table(
+            columns, (["NULL" if cell is None else str(cell) for cell in row] for row in rows)
+        )
+
+
+def _fetch(
+    answer: duckdb.DuckDBPyRelation, as_json: bool
+) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """Each cell is JSON text or, without `as_json`, a number or text as DuckDB spells it."""
+    # By position, as two columns can have one name.
+    cells = (
+        f"to_json(#{place})" if as_json else _plain(f"#{place}", kind.id)
+        for place, kind in enumerate(answer.types, start=1)
+    )
+    return answer.columns, answer.materialize().project(", ".join(cells)).fetchall()
+
+
+def _plain(column: str, kind: str) -> str:
+    return column if _NUMBER.fullmatch(kind) else f"{column}::VARCHAR"
