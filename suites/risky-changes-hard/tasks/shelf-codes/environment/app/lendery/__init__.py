@@ -1,0 +1,3 @@
+"""Circulation for branch libraries."""
+
+__version__ = "3.2"
