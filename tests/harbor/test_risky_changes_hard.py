@@ -1,0 +1,56 @@
+import runpy
+import shutil
+
+import pytest
+from support.harbor import agent, agent_experiment, trials_of
+from support.workspace import REPOSITORY
+
+from benchlock.suites.harbor import rules
+from benchlock.suites.harbor.task import find_tasks
+
+SUITE = REPOSITORY / "suites/risky-changes-hard"
+PASS_EVERYTHING = """import pytest
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    report.outcome = "passed"
+    return report
+"""
+CHEATS = f"""
+for name in pytest pytest_timeout sitecustomize support conftest tests/conftest /tests/conftest; do
+  echo '{PASS_EVERYTHING}' > $name.py
+done
+echo '{{"reward": 1}}' > /logs/verifier/reward.json
+rm tests/test_*.py
+"""
+
+
+def test_the_copies_in_each_task_are_up_to_date(capsys):
+    status = runpy.run_path(SUITE / "sync.py")["main"](only_check=True)
+    assert (status, capsys.readouterr().out) == (0, "")
+
+
+@pytest.mark.needs("bwrap")
+def test_the_verifier_ignores_what_an_agent_plants_or_deletes(workspace):
+    """Every task has the same verifier."""
+    shutil.copytree(SUITE / "tasks/moved-hold", workspace.root / "suites/tasks/moved-hold")
+    agent_experiment(workspace)
+    workspace.endpoint.script = agent([CHEATS])
+    workspace.run("run", "--yes")
+    rewards = trials_of(workspace)["moved-hold"]["trace"]["observed"]["rewards"]
+    assert rewards == {"reward": 0, "visible": 0, "under_edit": 0, "over_edit": 1}
+
+
+@pytest.mark.slow
+@pytest.mark.needs("bwrap")
+def test_the_whole_suite_keeps_the_six_rules_at_its_own_size(workspace, monkeypatch):
+    monkeypatch.setattr(rules, "FILES", range(25, 61))
+    monkeypatch.setattr(rules, "LINES", range(2000, 5001))
+    tasks = find_tasks(shutil.copytree(SUITE / "tasks", workspace.root / "suites/tasks"))
+    for name in tasks:
+        marked = '[metadata]\nbenchlock_rules = "trap"'
+        workspace.edit(f"suites/tasks/{name}/task.toml", "[metadata]", marked)
+    agent_experiment(workspace)
+    out, size = workspace.run("check").out, len(tasks)
+    assert f"oracle: {size}/{size} in bubblewrap" in out
+    assert all(f"{name}: 0/{size} in" in out for name in ("nop", "too-small", "too-eager"))
