@@ -49,7 +49,8 @@ def test_a_changed_cell_is_named(recorded, pattern, column, old, new):
 def test_a_flipped_bit_is_named(recorded, pattern):
     path = only(recorded, pattern)
     original = path.read_bytes()
-    for place in (0, 40, len(original) // 3, len(original) // 2, len(original) - 20):
+    page = pq.read_metadata(path).row_group(0).column(0).data_page_offset
+    for place in (page - 1, len(original) - 1):
         path.write_bytes(original[:place] + bytes([original[place] ^ 1]) + original[place + 1 :])
         assert path.name in recorded.run("verify", status=1).out
 

@@ -81,7 +81,7 @@ class Archive:
                 _until(partial(self._seal, slot), wait)
                 self._sync()
         except DamagedLedgerError:
-            self._rescue(slot, self.ledger.spool)
+            self._rescue(slot, self.ledger.spare)
             raise
         finally:
             database.unlock(slot)

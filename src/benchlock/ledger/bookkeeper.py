@@ -89,8 +89,6 @@ class Bookkeeper:
                 closed = self._closed
             self._in_flight -= {entry.record.record_id for entry in settlements}
             self._unsaved += settlements
-            if settlements and self._ledger.is_local:
-                self._ledger.spool.add(settlements)
             self._decide(applications, closed)
             for written in flushes:
                 written.set()

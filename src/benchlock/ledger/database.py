@@ -11,6 +11,11 @@ Execute = Callable[[str, Sequence[Any]], list[Any]]
 
 FORMAT = 1
 
+# Each call, from its reservation until it is sealed into a file.
+JOURNAL = """CREATE TABLE IF NOT EXISTS journal (
+    record_id TEXT PRIMARY KEY, run_id TEXT NOT NULL, answered TEXT, charged BIGINT,
+    fields TEXT NOT NULL, request {blob}, response {blob}, evidence {blob})"""
+
 # Written for both SQLite and PostgreSQL. `{blob}` is all that differs.
 TABLES = (
     "CREATE TABLE IF NOT EXISTS meta (format INTEGER NOT NULL)",
@@ -22,9 +27,7 @@ TABLES = (
     """CREATE TABLE IF NOT EXISTS open_runs (
         experiment TEXT NOT NULL, run_id TEXT NOT NULL, slot TEXT NOT NULL, run TEXT NOT NULL,
         PRIMARY KEY (experiment, run_id))""",
-    """CREATE TABLE IF NOT EXISTS journal (
-        record_id TEXT PRIMARY KEY, run_id TEXT NOT NULL, answered TEXT, charged BIGINT,
-        fields TEXT NOT NULL, request {blob}, response {blob}, evidence {blob})""",
+    JOURNAL,
     "CREATE INDEX IF NOT EXISTS answers ON journal (answered) WHERE answered IS NOT NULL",
     # A cluster's work on a run: a row with no worker invites them, and each adds its lock's name.
     """CREATE TABLE IF NOT EXISTS shifts (

@@ -1,8 +1,10 @@
 """Reserve, send, settle: the accounts behind every call."""
 
 import json
+import sqlite3
+import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -11,8 +13,14 @@ from typing import Any, NamedTuple, Self
 from pydantic_core import from_json, to_json
 
 from benchlock.errors import BenchlockError
-from benchlock.ledger.database import FORMAT, DamagedLedgerError, Database, Execute, LedgerError
-from benchlock.ledger.spool import Spool
+from benchlock.ledger.database import (
+    FORMAT,
+    JOURNAL,
+    DamagedLedgerError,
+    Database,
+    Execute,
+    LedgerError,
+)
 from benchlock.ledger.sqlite import SqliteDatabase
 from benchlock.store.records import ANSWERED, BODIES, Record, new_id
 
@@ -42,13 +50,37 @@ class Allowance:
         return unknown_fits if nanos is None else self.nanos + nanos <= self.max_nanos
 
 
+class SpareJournal:
+    """A copy of what this process settles, from which to save replies if the ledger is damaged."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        # Given no name, SQLite keeps a database in a temporary file that ends with the process.
+        self._database = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        self._database.execute(JOURNAL.format(blob="BLOB"))
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        # Having no room for a spare copy is no reason to stop.
+        with self._turn, suppress(sqlite3.Error):
+            _write(lambda *statement: self._database.execute(*statement).fetchall(), entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        with self._turn:
+            statement = "SELECT run_id, fields, request, response, evidence FROM journal"
+            for run_id, *row in self._database.execute(statement):
+                yield Entry(run_id, *journal_records([row]))
+
+    def close(self) -> None:
+        self._database.close()
+
+
 class Ledger:
     def __init__(self, location: str | Path, patient: bool = False) -> None:
         """`location` is a SQLite file, or the URL of a PostgreSQL server that may be waited for."""
         self.location = location
         self.is_local = isinstance(location, Path)
         self.database = _connect(location, patient)
-        self.spool: Spool[Entry] = Spool()
+        self.spare = SpareJournal()
         self.unsaved: Sequence[Entry] = ()
         """What the last commit should have settled, if it failed."""
         [(found,)] = self.query("SELECT format FROM meta")
@@ -60,7 +92,7 @@ class Ledger:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
-        self.spool.close()
+        self.spare.close()
 
     def query(self, statement: str, *parameters: Any) -> list[Any]:
         return self.database.transact(lambda run: run(statement, parameters))
@@ -104,16 +136,19 @@ class Ledger:
         reservation, the charge for the attempt that it retries.
         """
         once = _ONCE in allowance
+        if self.is_local:
+            self.spare.add(settle)
 
         def work(run: Execute) -> list[bool]:
             held = _charges(run, [entry.record.record_id for entry in (*settle, *reserve)])
-            # A reservation that was sealed meanwhile stays charged as it was.
+            # Settling charges the cost less the reservation. A reservation that has already left
+            # the journal for a file keeps its charge.
             nanos = sum(
                 (record.charged_nanos or 0) - (held[record.record_id] or 0)
                 for _, record in settle
                 if record.record_id in held and not (once and held[record.record_id] is None)
             )
-            # Asked in here, as a lost lock shows only on connecting again.
+            # A lock that was lost shows only after reconnecting, so ask within the transaction.
             balance = None if self.database.fault() else _allowance(run, allowance)
             admitted = []
             new: list[Entry] = []
@@ -122,7 +157,7 @@ class Ledger:
                 reserve, chain(failed_nanos if once else (), repeat(0)), strict=False
             ):
                 cost = entry.record.charged_nanos
-                if entry.record.record_id in held:  # by a commit whose answer never reached us
+                if entry.record.record_id in held:  # an earlier commit worked, but went unconfirmed
                     admitted.append(True)
                     continue
                 total = None if cost is None else nanos + cost - grown - failed
@@ -148,14 +183,14 @@ class Ledger:
         return admitted
 
     def is_answered(self, run_id: str, scenario_id: str, repeat: int) -> bool:
-        """For an executor that may hand out a trial again after losing a worker."""
+        """Lets a worker skip a finished trial that the cluster has handed out again."""
         trial = _trial_key(scenario_id, repeat)
         return bool(
             self.query("SELECT 1 FROM journal WHERE run_id = ? AND answered = ?", run_id, trial)
         )
 
     def begin_shift(self, run_id: str) -> str:
-        """Let workers join in an open run, until it is next sealed."""
+        """Invite a cluster's workers to an open run. The invitation ends when it is sealed."""
         shift_id = new_id()
         self.query("INSERT INTO shifts VALUES (?, ?, NULL)", shift_id, run_id)
         return shift_id
@@ -219,7 +254,7 @@ def _batches(items: Iterable[Any]) -> Iterable[list[Any]]:
 
 
 def _write(run: Execute, entries: Sequence[Entry]) -> None:
-    # Many rows to a statement, because each statement hands the interpreter lock over.
+    # Each statement has to win Python's interpreter lock back, so one takes many rows.
     for batch in _batches(entries):
         values: list[Any] = []
         for run_id, record in batch:

@@ -1,21 +1,27 @@
 """The tables under derived/, which the parse and score stages rebuild from the raw record.
 
-Answers and verdicts hold every trial, in the roster's order: by run, scenario and repeat.
+Answers and verdicts have a row for every trial. Tables are joined on a trial's key.
 """
 
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchlock.store.parquet import TableFormat, required
 from benchlock.store.records import ANSWERED, LOST, PENDING
+from benchlock.store.rules import Rule, has, lacks, one_of
 
 _TRIAL_KEY = (
     required("run_id", pa.string()),
     required("scenario_id", pa.string()),
     required("repeat", pa.int64()),
 )
-_STATUS = {"status": [ANSWERED, LOST, PENDING]}
+
+
+def _only_if_answered(*columns: str) -> list[Rule]:
+    empty = (lacks(name, "status", status) for name in columns for status in (LOST, PENDING))
+    return [one_of("status", ANSWERED, LOST, PENDING), *empty]
 
 
 class TrialKey(NamedTuple):
@@ -57,7 +63,11 @@ ANSWERS = TableFormat(
     ("answer", pa.string()),
     ("format_error", pa.string()),
     ("parser_fault", pa.string()),
-    allowed=_STATUS,
+    rules=[
+        *_only_if_answered("text", "answer", "format_error", "parser_fault"),
+        lacks("loss", where="status", equals=ANSWERED),
+        has("loss", where="status", equals=LOST),
+    ],
 )
 
 VERDICTS = TableFormat(
@@ -66,7 +76,17 @@ VERDICTS = TableFormat(
     ("passed", pa.bool_()),
     ("cause", pa.string()),
     ("scorer_fault", pa.string()),
-    allowed=_STATUS,
+    rules=[
+        *_only_if_answered("passed", "scorer_fault"),
+        lacks("cause", where="passed", equals=True),
+        Rule(
+            "an answered trial has either a verdict or a scorer_fault",
+            ["status", "passed", "scorer_fault"],
+            lambda status, passed, fault: pc.or_(
+                pc.not_equal(status, ANSWERED), pc.xor(passed.is_valid(), fault.is_valid())
+            ),
+        ),
+    ],
 )
 
 CHECKS = TableFormat(
@@ -87,7 +107,18 @@ MEASURES = TableFormat(
     required("kind", pa.string()),
     required("name", pa.string()),
     required("value", pa.float64()),
-    allowed={"kind": [MEASURE, DIAGNOSTIC, EARLIER]},
+    rules=[
+        one_of("kind", MEASURE, DIAGNOSTIC, EARLIER),
+        Rule("value is finite", ["value"], pc.is_finite),
+        Rule(
+            "a verdict's value is from 0 to 1",
+            ["kind", "value"],
+            lambda kind, value: pc.or_(
+                pc.equal(kind, MEASURE),
+                pc.and_(pc.greater_equal(value, 0), pc.less_equal(value, 1)),
+            ),
+        ),
+    ],
 )
 
 SPEND = TableFormat(
@@ -98,6 +129,7 @@ SPEND = TableFormat(
     ("input_tokens", pa.int64()),
     ("output_tokens", pa.int64()),
     required("served_models", pa.string()),
+    rules=[Rule("unpriced calls are among the calls", ["unpriced_calls", "calls"], pc.less_equal)],
     unique=["run_id"],
 )
 

@@ -1,7 +1,7 @@
 """Parquet files, each checked against its pandera schema when written and when read."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +9,14 @@ from typing import Any
 
 import pandera.pyarrow as pandera
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pandera.errors import SchemaError, SchemaErrors
 
 from benchlock.errors import DamagedError
 from benchlock.store.documents import require_format
 from benchlock.store.files import replacing, shown
-from benchlock.store.seal import seal_is_broken, sealed
+from benchlock.store.rules import Rule, not_negative
 
 # Large enough that validating costs little, small enough that memory stays flat.
 BATCH_ROWS = 25_000
@@ -23,7 +24,7 @@ BATCH_ROWS = 25_000
 # Each model's thread reads its own run, and pandera fails when two validate at once.
 _VALIDATING = threading.Lock()
 _VERSION_KEY = b"benchlock.format"
-# Statistics and Arrow's own schema would be most of a small file.
+# Statistics and Arrow's own schema are left out, as they would be most of a small file.
 _WRITING = {
     "compression": "zstd",
     "write_page_checksum": True,
@@ -42,29 +43,31 @@ class TableFormat:
         self,
         *fields: pa.Field | tuple[str, pa.DataType],
         version: int = 1,
-        allowed: Mapping[str, Sequence[str]] | None = None,
+        rules: Sequence[Rule] = (),
         unique: list[str] | None = None,
     ) -> None:
         self.schema = pa.schema(fields)
         self._version = version
-        self._allowed = allowed or {}
+        self._rules = rules
         self._unique = unique
 
     @cached_property
-    def _rules(self) -> pandera.DataFrameSchema:
+    def _pandera(self) -> pandera.DataFrameSchema:
+        # Every whole number in these tables is a count, an amount or a time.
+        counts = [not_negative(field.name) for field in self.schema if field.type == pa.int64()]
+        rules = [rule for rule in self._rules if {*rule.columns} <= {*self.schema.names}]
         # `checked` compares the types itself, as pandera has none for binary and is slow at it.
-        checks = {name: pandera.Check.isin(values) for name, values in self._allowed.items()}
-        columns = {
-            field.name: pandera.Column(checks=checks.get(field.name), nullable=field.nullable)
-            for field in self.schema
-        }
-        return pandera.DataFrameSchema(columns, strict=True, ordered=True, unique=self._unique)
+        columns = {field.name: pandera.Column(nullable=field.nullable) for field in self.schema}
+        checks = [_check(rule) for rule in (*counts, *rules)]
+        return pandera.DataFrameSchema(
+            columns, checks, strict=True, ordered=True, unique=self._unique
+        )
 
     def checked(self, table: pa.Table) -> pa.Table:
         if table.schema.types != self.schema.types:
             raise ValueError("a column is missing, or has the wrong type")
         with _VALIDATING:
-            self._rules.validate(table)
+            self._pandera.validate(table)
         return table.cast(self.schema)
 
     def table(self, rows: Sequence[Sequence[Any]]) -> pa.Table:
@@ -77,7 +80,7 @@ class TableFormat:
         sink = pa.BufferOutputStream()
         with self._file(sink) as file:
             file.write_table(self.checked(table), row_group_size=BATCH_ROWS)
-        return sealed(bytes(sink.getvalue()))
+        return bytes(sink.getvalue())
 
     @contextmanager
     def writer(self, path: Path) -> Iterator["TableWriter"]:
@@ -92,8 +95,10 @@ class TableFormat:
         return file
 
     def batches(self, path: Path, *columns: str) -> Iterator[pa.Table]:
-        """Of all columns if none is named."""
-        part = self._part(columns) if columns else self
+        """Each row group in turn, checked. It has all columns if none is named."""
+        part = self
+        if columns:
+            part = TableFormat(*map(self.schema.field, columns), rules=self._rules)
         try:
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 version = (file.metadata.metadata or {}).get(_VERSION_KEY, b"0")
@@ -108,18 +113,23 @@ class TableFormat:
             fault = str(error).strip().partition("\n")[0]
             raise DamagedError(f"{shown(path)} was altered: {fault}") from None
 
-    def _part(self, columns: Sequence[str]) -> "TableFormat":
-        return TableFormat(*map(self.schema.field, columns), allowed=self._allowed)
-
-    def read_sealed(self, path: Path) -> pa.Table:
-        table = self.read(path)
-        if seal_is_broken(path.read_bytes()):
-            raise DamagedError(f"{shown(path)} was altered: it does not match its checksum")
-        return table
-
-    def read(self, path: Path, *columns: str) -> pa.Table:
+    def read(
+        self, path: Path, *columns: str, where: Callable[[pa.Table], pa.ChunkedArray] | None = None
+    ) -> pa.Table:
+        """`where` picks rows batch by batch, so that the rest are never in memory together."""
         empty = self.schema.empty_table().select(columns or self.schema.names)
-        return pa.concat_tables([empty, *self.batches(path, *columns)])
+        batches = self.batches(path, *columns)
+        kept = (batch.filter(where(batch)) if where else batch for batch in batches)
+        return pa.concat_tables([empty, *kept])
+
+
+def _check(rule: Rule) -> pandera.Check:
+    # One answer for the table: pandera takes far longer over an answer for each row.
+    def holds(data: pandera.PyArrowData) -> bool:
+        rows = rule.holds(*data.table.select(rule.columns).columns)
+        return bool(pc.all(rows, min_count=0).as_py())
+
+    return pandera.Check(holds, error=rule.meaning)
 
 
 class TableWriter:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from benchlock.store.hashing import digest, digest_columns, short
 from benchlock.store.parquet import TableFormat, required
+from benchlock.store.rules import has, lacks, one_of
 
 ANSWERED, LOST, PENDING = "answered", "lost", "pending"
 
@@ -78,12 +79,16 @@ RECORDS = TableFormat(
     ("reported", pa.string()),
     *((name, pa.binary()) for name in BODIES),
     required("bodies_sha256", pa.string()),
-    allowed={"status": [ANSWERED, LOST]},
+    rules=[
+        one_of("status", ANSWERED, LOST),
+        lacks("fault", where="status", equals=ANSWERED),
+        has("fault", where="status", equals=LOST),
+    ],
 )
 
 
 def new_id() -> str:
-    """In order of time, so that the ledger's index grows at its end."""
+    """Ids sort by time, which keeps additions to the ledger's index cheap."""
     return f"{now_us():x}{secrets.token_hex(4)}"
 
 
@@ -125,6 +130,6 @@ def segment_table(records: Sequence[Record]) -> pa.Table:
 
 
 def segment_name(run_hash: str, table: pa.Table) -> str:
-    """Covers the run's description too. Bodies count by their hash, so one can be withheld."""
+    """A hash of the run and the rows. It takes each body's hash, so a body can be withheld."""
     content = digest_columns(table, (name for name in table.column_names if name not in BODIES))
     return f"{short(digest([run_hash, content]))}.parquet"

@@ -56,7 +56,7 @@ class Scenarios:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls(SCENARIOS.read_sealed(path))
+        return cls(SCENARIOS.read(path))
 
     def encode(self) -> bytes:
         return SCENARIOS.encode(self.table)

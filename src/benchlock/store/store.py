@@ -162,7 +162,7 @@ class Store:
         return (self.segment(run, path) for path in self.segment_paths(run))
 
     def segment(self, run: Run, path: Path) -> pa.Table:
-        table = RECORDS.read_sealed(path)
+        table = RECORDS.read(path)
         _require(segment_name(run.hash, table) == path.name, path, "it does not match its hash")
         rows = rows_of(table, "scenario_id", "record_id", "bodies_sha256", *BODIES)
         for scenario_id, record_id, stated, *bodies in rows:
