@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 from benchlock.errors import BenchlockError
-from benchlock.sandbox import Layout, SandboxSettings, Tool, locate_tool, open_sandbox, python_tool
+from benchlock.sandbox import (
+    Layout,
+    SandboxSettings,
+    ToolMounts,
+    locate_tool,
+    open_sandbox,
+    python_tool,
+)
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -35,7 +42,7 @@ def test_a_missing_tool_is_named():
 
 
 def test_a_system_program_needs_nothing():
-    assert locate_tool("bwrap") == Tool((), ())
+    assert locate_tool("bwrap") == ToolMounts((), ())
 
 
 def test_a_lone_binary_comes_without_its_neighbours(local_bin, write):

@@ -5,11 +5,9 @@ from dataclasses import asdict
 from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from benchlock.analysis import statistics
-from benchlock.analysis.outcomes import Outcomes, commonest_first
+from benchlock.analysis.outcomes import Outcomes, Readings
 from benchlock.analysis.results import (
     ERROR,
     SCORED,
@@ -39,17 +37,17 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
     method, answered = run.reported.scoring_plan.scoring.method, int(run.judged.sum())
     # Of a withheld reply, only the names of the failed checks are left.
     broken = run.malformed + sum(
-        each.key[0] == run.reported.id and each.failed in ([FORMAT], [FINISHED])
+        each.run_id == run.reported.id and each.failed in ([FORMAT], [FINISHED])
         for each in snapshot.history.withholdings
     )
     return Findings(
         valid_schema=Count(count=answered - broken, of=answered) if has_format(method) else None,
-        cut_off=int(run.where("finish_reason", Finish.LENGTH.value).sum()),
+        cut_off=run.counts["finish_reason"].get(Finish.LENGTH, 0),
         pairs=_pairs(run) if method.minimal_pairs else None,
         diagnostics=dict(_diagnostics(snapshot, run)),
-        measures={name: _mean(name, rows) for name, rows in _readings(run, MEASURE).items()},
-        failed_checks=commonest_first(run.failed_checks),
-        causes=run.counts("cause"),
+        measures={name: _mean(name, each) for name, each in run.readings[MEASURE].items()},
+        failed_checks=run.counts["failed_check"],
+        causes=run.counts["cause"],
         slices=list(_slices(run)),
         contrasts={name: _contrast(run, each) for name, each in sorted(method.contrasts.items())},
         reliability=_reliability(run) if max(run.reported.repeats) > 1 else None,
@@ -57,14 +55,8 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
     )
 
 
-def _readings(run: Outcomes, kind: str) -> dict[str, pa.Table]:
-    rows = run.measures.filter(pc.equal(run.measures["kind"], kind))
-    names = sorted(rows["name"].unique().to_pylist())
-    return {name: rows.filter(pc.equal(rows["name"], name)) for name in names}
-
-
-def _mean(name: str, rows: pa.Table) -> Mean:
-    values = rows["value"].to_numpy()
+def _mean(name: str, readings: Readings) -> Mean:
+    values = readings.values
     is_flag = name not in _COUNTS and bool(np.isin(values, (0, 1)).all())
     return Mean(mean=values.mean(), total=values.sum(), trials=len(values), is_flag=is_flag)
 
@@ -73,14 +65,13 @@ def _diagnostics(snapshot: Snapshot, run: Outcomes) -> Iterator[tuple[str, Diagn
     now = run.reported.scoring_plan.scoring.method
     in_history = snapshot.history.version_of(run.reported.plan) is not None
     frozen = snapshot.history.versions[0].scoring.method if in_history else now
-    for name, rows in _readings(run, DIAGNOSTIC).items():
-        passed = int(pc.sum(rows["value"]).as_py())
+    for name, (_, values) in run.readings[DIAGNOSTIC].items():
         post_hoc = _lenient_parser(frozen, name) != _lenient_parser(now, name)
-        yield name, Diagnostic(count=passed, of=len(rows), post_hoc=post_hoc)
+        yield name, Diagnostic(count=int(values.sum()), of=len(values), post_hoc=post_hoc)
 
 
 def _lenient_parser(method: Method, name: str) -> object:
-    """With its file, since a function can be rewritten under its old name."""
+    """The parser with its source, since a function can be rewritten under its old name."""
     parser = method.diagnostics.get(name)
     return parser and (parser, method.source.get(parser.name.partition(":")[0]))
 
@@ -146,8 +137,8 @@ def _reliability(run: Outcomes) -> Reliability:
 
 
 def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
-    readings, numbers = _readings(run, EARLIER), list(snapshot.earlier_versions(run.reported))
-    versions = [_verdicts(run, readings.get(str(number))) for number in numbers]
+    numbers = list(snapshot.earlier_versions(run.reported))
+    versions = [_verdicts(run, number) for number in numbers]
     unread = run.withheld(snapshot.history)
     steps = pairwise([*versions, (run.passed, run.judged)])
     for number, ((passed, judged), (then_passed, then_judged)) in zip(numbers, steps, strict=True):
@@ -166,15 +157,11 @@ def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
         )
 
 
-def _verdicts(run: Outcomes, rows: pa.Table | None) -> tuple[Mask, Mask]:
+def _verdicts(run: Outcomes, version: int) -> tuple[Mask, Mask]:
     """Which trials passed, and which were judged at all, in an earlier version."""
     passed, judged = np.zeros((2, len(run.trials)), np.bool_)
-    position = run.reported.scenarios.position
-    for scenario_id, repeat, value in (
-        rows_of(rows, "scenario_id", "repeat", "value") if rows else ()
-    ):
-        trial = run.first_trials[position[scenario_id]] + repeat
-        passed[trial], judged[trial] = value, True
+    if readings := run.readings[EARLIER].get(str(version)):
+        passed[readings.trials], judged[readings.trials] = readings.values, True
     return passed, judged
 
 

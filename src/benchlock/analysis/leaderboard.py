@@ -17,7 +17,7 @@ SpendRow = Mapping[str, Any]
 
 def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> RunResult:
     reported, record = run.reported, run.reported.run
-    statuses = {ANSWERED: 0, LOST: 0, PENDING: 0} | run.counts("status")
+    statuses = {ANSWERED: 0, LOST: 0, PENDING: 0} | run.counts["status"]
     limit = reported.scoring_plan.scoring.loss_limit(len(run.trials))
     status, cause = _status(run, statuses, limit)
     return RunResult(
@@ -64,10 +64,10 @@ def total_spend(rows: Sequence[SpendRow]) -> Spend:
 
 
 def _status(run: Outcomes, statuses: Mapping[str, int], limit: int) -> tuple[str, str | None]:
-    if faults := run.counts("scorer_fault"):
+    if faults := run.counts["scorer_fault"]:
         blame = f"the suite's fault, not the model's, on {sum(faults.values())} trial(s)"
         return ERROR, f"{blame}: {next(iter(faults))}"
-    cause = next(iter(run.counts("loss")), None)
+    cause = next(iter(run.counts["loss"]), None)
     if statuses[LOST] > limit or statuses[LOST] == len(run.trials):
         return ERROR, cause
     return INCOMPLETE if statuses[PENDING] else SCORED, cause

@@ -1,29 +1,74 @@
-"""Each run's trials as arrays, read back from the derived tables."""
+"""Each run's trials as arrays, which DuckDB joins and counts from the derived tables."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from benchlock.analysis.statistics import Tally
 from benchlock.analysis.statistics.tally import Ints, Mask
-from benchlock.scorers.grading import is_about_form
-from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
+from benchlock.errors import DamagedError
+from benchlock.scorers.grading import FINISHED, FORMAT, is_about_form
+from benchlock.store.derived import ANSWERS, MEASURES, VERDICTS, TrialKey
+from benchlock.store.files import shown
 from benchlock.store.history import History
-from benchlock.store.parquet import rows_of
+from benchlock.store.parquet import joining, rows_of
 from benchlock.store.snapshot import ReportedRun, Snapshot
+
+_TRIALS = """
+    SELECT verdicts.*, finish_reason, loss
+    FROM verdicts
+    JOIN endings USING (run_id, scenario_id, repeat)
+    JOIN places USING (run_id, scenario_id)
+    ORDER BY run, first_trial + repeat
+"""
+_COUNTS = """
+    WITH cells AS (
+        UNPIVOT (SELECT run_id, status, cause, scorer_fault, finish_reason, loss FROM trials)
+        ON COLUMNS(* EXCLUDE run_id) INTO NAME field VALUE cell
+    )
+    SELECT run_id, field, cell, count(*) AS times
+    FROM (FROM cells UNION ALL SELECT run_id, 'failed_check', name FROM failed)
+    GROUP BY ALL
+    ORDER BY times DESC, cell
+"""
+_FORM_CHECKS = f"""
+    SELECT run_id, name, expected, count(*) FROM failed
+    WHERE name IN ('{FORMAT}', '{FINISHED}')
+    GROUP BY ALL
+"""
+# NumPy sums these values, in the trials' order. Another order could change a mean's last digit.
+_READINGS = """
+    SELECT run_id, kind, name, list(first_trial + repeat) AS trials, list(value) AS "values"
+    FROM measures JOIN places USING (run_id, scenario_id)
+    GROUP BY ALL
+    ORDER BY name
+"""
+
+
+class Readings(NamedTuple):
+    """One measure, on the trials that have it."""
+
+    trials: Ints
+    """Their places among the run's trials."""
+    values: NDArray[np.float64]
 
 
 @dataclass
 class Outcomes:
     reported: ReportedRun
     trials: pa.Table
-    """Verdicts, with how each trial ended, in the entrant's order."""
-    measures: pa.Table
-    failed_checks: Counter[str] = field(default_factory=Counter)
+    """Verdicts, with how each trial ended, in the plan's order of scenarios and then by repeat."""
+    counts: defaultdict[str, dict[str, int]]
+    """For each text column, and for `failed_check`, how often each value occurs, most first."""
+    readings: defaultdict[str, dict[str, Readings]]
+    """By kind, and then by name."""
     malformed: int = 0
     """Readable replies that broke the format or did not finish."""
 
@@ -50,54 +95,72 @@ class Outcomes:
 
     @cached_property
     def first_trials(self) -> Ints:
-        repeats = np.asarray(self.reported.repeats, np.int64)
-        return np.cumsum(repeats) - repeats
+        return _first_trials(self.reported)
 
     def withheld(self, history: History) -> Mask:
-        mask = np.zeros(len(self.trials), np.bool_)
-        for run_id, scenario_id, repeat in history.withheld:
-            if run_id == self.reported.id:
-                mask[self.first_trials[self.reported.scenarios.position[scenario_id]] + repeat] = (
-                    True
-                )
+        mask, position = np.zeros(len(self.trials), np.bool_), self.reported.scenarios.position
+        for key in history.withheld:
+            if key.run_id == self.reported.id:
+                mask[self.first_trials[position[key.scenario_id]] + key.repeat] = True
         return mask
 
     def where(self, column: str, value: str) -> Mask:
         return _mask(pc.equal(self.trials[column], value))
 
-    def counts(self, column: str) -> dict[str, int]:
-        """Each value of a text column, the commonest first."""
-        found = pc.value_counts(self.trials[column].drop_null()).to_pylist()
-        return commonest_first({each["values"]: each["counts"] for each in found})
-
 
 def read_outcomes(snapshot: Snapshot) -> list[Outcomes]:
-    store = snapshot.store
-    trials = VERDICTS.read(store.table(VERDICTS))
-    endings = ANSWERS.read(store.table(ANSWERS), "finish_reason", "loss")
-    for name in endings.column_names:
-        trials = trials.append_column(name, endings[name])
-    failed: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    malformed: Counter[str] = Counter()
-    columns = ("run_id", "name", "expected")
-    for batch in CHECKS.batches(store.table(CHECKS), *columns, "passed"):
-        for run_id, name, expected in rows_of(batch.filter(pc.invert(batch["passed"])), *columns):
-            failed[run_id][name] += 1
-            malformed[run_id] += is_about_form(name, expected, has_agents=False)
-    measures = MEASURES.read(store.table(MEASURES))
-    outcomes, start = [], 0
-    for reported in snapshot.reported_runs:
-        own = trials.slice(start, sum(reported.repeats))
-        own_measures = measures.filter(pc.equal(measures["run_id"], reported.id))
-        outcomes.append(
-            Outcomes(reported, own, own_measures, failed[reported.id], malformed[reported.id])
-        )
+    store, runs = snapshot.store, snapshot.reported_runs
+    if not runs:
+        return []
+    with joining(
+        places=pa.concat_tables(_places(*each) for each in enumerate(runs)),
+        verdicts=store.read(VERDICTS),
+        endings=store.read(ANSWERS, *TrialKey._fields, "finish_reason", "loss"),
+        failed=store.failed_checks("run_id", "name", "expected"),
+        measures=store.read(MEASURES),
+    ) as database:
+        trials = database.sql(_TRIALS).to_arrow_table()
+        if len(trials) != sum(sum(run.repeats) for run in runs):
+            raise DamagedError(f"{shown(store.derived)} does not hold each trial once: delete it")
+        database.register("trials", trials)
+        outcomes = _by_run(runs, trials)
+        for run_id, column, value, times in database.sql(_COUNTS).fetchall():
+            outcomes[run_id].counts[column][value] = times
+        for run_id, name, expected, times in database.sql(_FORM_CHECKS).fetchall():
+            outcomes[run_id].malformed += times * is_about_form(name, expected, has_agents=False)
+        readings = database.sql(_READINGS).to_arrow_table()
+    for row, (run_id, kind, name) in enumerate(rows_of(readings, "run_id", "kind", "name")):
+        places, values = (readings[column][row].values.to_numpy() for column in Readings._fields)
+        order = places.argsort()
+        outcomes[run_id].readings[kind][name] = Readings(places[order], values[order])
+    return list(outcomes.values())
+
+
+def _places(number: int, run: ReportedRun) -> pa.Table:
+    """Where each scenario's trials begin among those of its run."""
+    ids = run.scenarios.table["scenario_id"]
+    return pa.table(
+        {
+            "run_id": pa.repeat(run.id, len(ids)),
+            "scenario_id": ids,
+            "run": pa.repeat(number, len(ids)),
+            "first_trial": _first_trials(run),
+        }
+    )
+
+
+def _first_trials(run: ReportedRun) -> Ints:
+    repeats = np.asarray(run.repeats, np.int64)
+    return np.cumsum(repeats) - repeats
+
+
+def _by_run(runs: Sequence[ReportedRun], trials: pa.Table) -> dict[str, Outcomes]:
+    outcomes, start = {}, 0
+    for run in runs:
+        own = trials.slice(start, sum(run.repeats))
+        outcomes[run.id] = Outcomes(run, own, defaultdict(dict), defaultdict(dict))
         start += len(own)
     return outcomes
-
-
-def commonest_first(counts: dict[str, int]) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
 def _mask(column: pa.ChunkedArray) -> Mask:

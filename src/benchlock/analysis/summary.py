@@ -24,7 +24,7 @@ from benchlock.wording import UNPROVEN
 
 def summarize(snapshot: Snapshot) -> Results:
     outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
-    spent = {row["run_id"]: row for row in SPEND.read(snapshot.store.table(SPEND)).to_pylist()}
+    spent = {row["run_id"]: row for row in snapshot.store.read(SPEND).to_pylist()}
     runs = [run_result(snapshot, run, spent.get(run_id)) for run_id, run in outcomes.items()]
     planned = sorted((run for run in runs if run.kind == PLANNED), key=_leaderboard_order)
     unplanned = [run for run in runs if run.kind != PLANNED]

@@ -1,20 +1,35 @@
 """Single trials with all that is known of them, for whoever asks why one failed."""
 
 import json
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchlock.core.verdict import Check
 from benchlock.store.derived import ANSWERS, CHECKS, FALSE_SUCCESS, MEASURES, VERDICTS
-from benchlock.store.parquet import TableFormat, rows_of
+from benchlock.store.parquet import joining
 from benchlock.store.records import ANSWERED
 from benchlock.store.store import Store
 from benchlock.suites.suite import Trace
+
+# Beside `scenario_id`, a column for each field of `Trial`.
+_TRIALS = f"""
+    SELECT scenario_id, repeat, answers.status, passed, text, trace, checks,
+        coalesce(nullif(cause, ''), nullif(scorer_fault, ''), loss) AS cause,
+        (scenario_id, repeat) IN (
+            SELECT (scenario_id, repeat) FROM measures WHERE name = '{FALSE_SUCCESS}' AND value = 1
+        ) AS false_success
+    FROM answers
+    JOIN verdicts USING (run_id, scenario_id, repeat)
+    LEFT JOIN (
+        SELECT run_id, scenario_id, repeat,
+            list(struct_pack(name, passed, expected, actual) ORDER BY place) AS checks
+        FROM checks GROUP BY ALL
+    ) USING (run_id, scenario_id, repeat)
+    ORDER BY repeat
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,31 +54,21 @@ class Trial:
 def read_trials(store: Store, run_id: str, scenario_ids: Collection[str]) -> dict[str, list[Trial]]:
     """By scenario, its repeats in order."""
     ids = pa.array(list(scenario_ids), pa.string())
-    wanted = (pc.field("run_id") == run_id) & pc.field("scenario_id").isin(ids)
 
-    def rows(table: TableFormat, *columns: str) -> list[tuple[Any, ...]]:
-        batches = (batch.filter(wanted) for batch in table.batches(store.table(table)))
-        return [row for each in batches for row in rows_of(each, "scenario_id", "repeat", *columns)]
+    def wanted(rows: pa.Table) -> pa.ChunkedArray:
+        return pc.and_(pc.equal(rows["run_id"], run_id), pc.is_in(rows["scenario_id"], ids))
 
-    checks = defaultdict(list)
-    for name, repeat, *check in rows(CHECKS, "name", "passed", "expected", "actual"):
-        checks[name, repeat].append(Check(*check))
-    boasts = {row[:2] for row in rows(MEASURES, "name", "value") if row[2:] == (FALSE_SUCCESS, 1)}
-    answers = rows(ANSWERS, "status", "text", "trace", "loss")
-    verdicts = (row[2:] for row in rows(VERDICTS, "passed", "cause", "scorer_fault"))
+    checks = store.read(CHECKS, where=wanted)
+    with joining(
+        answers=store.read(ANSWERS, where=wanted),
+        verdicts=store.read(VERDICTS, where=wanted),
+        checks=checks.append_column("place", pa.arange(0, len(checks))),
+        measures=store.read(MEASURES, where=wanted),
+    ) as database:
+        rows = database.sql(_TRIALS).to_arrow_table().to_pylist()
     trials: dict[str, list[Trial]] = {name: [] for name in scenario_ids}
-    for answer, (passed, cause, fault) in zip(answers, verdicts, strict=True):
-        name, repeat, status, text, trace, loss = answer
-        trials[name].append(
-            Trial(
-                repeat=repeat,
-                status=status,
-                passed=passed,
-                cause=cause or fault or loss,
-                text=text,
-                trace=json.loads(trace) if trace else None,
-                checks=checks[name, repeat],
-                false_success=(name, repeat) in boasts,
-            )
-        )
+    for row in rows:
+        row["trace"] = json.loads(row["trace"]) if row["trace"] else None
+        row["checks"] = [Check(**each) for each in row["checks"] or ()]
+        trials[row.pop("scenario_id")].append(Trial(**row))
     return trials

@@ -1,29 +1,40 @@
 """Finding the labels most likely to be wrong: models seldom agree on a mistake."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.rebuild import derived
 from benchlock.scorers.grading import is_about_form
-from benchlock.store.derived import ANSWERS, CHECKS, VERDICTS
+from benchlock.store.derived import ANSWERS, VERDICTS, TrialKey
 from benchlock.store.hashing import canonical_json
-from benchlock.store.parquet import rows_of
+from benchlock.store.parquet import joining
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import Store
 from benchlock.wording import listed
 
-Trial = tuple[str, str, int]
 Objection = tuple[str, str | None, str | None]
 """A failing check's name, what it expected, and what the model gave."""
 
-_KEY = ("run_id", "scenario_id", "repeat")
+# The judged trials of these runs, on every scenario where one of them failed a check.
+_DOUBTED = """
+    WITH objected AS (
+        SELECT run_id, scenario_id, repeat, list(row(name, expected, actual)) AS objections
+        FROM failed JOIN runs USING (run_id) GROUP BY ALL
+    )
+    SELECT run_id, scenario_id, repeat, passed, answer, objections
+    FROM verdicts
+    JOIN runs USING (run_id)
+    JOIN answers USING (run_id, scenario_id, repeat)
+    LEFT JOIN objected USING (run_id, scenario_id, repeat)
+    WHERE passed IS NOT NULL AND scenario_id IN (SELECT scenario_id FROM objected)
+"""
 _SHOWN_OBJECTIONS = 4
 _SHOWN_CHARACTERS = 200
 _FIRST_LINES, _LAST_LINES = 2, 12
@@ -69,46 +80,36 @@ def review(store: Store) -> list[Suspect]:
     }
     if plan is None or not models:
         raise BenchlockError(f"no model has run {store.experiment} yet: use `benchlock run` first")
-    objections = _objections(store)
-    doubted = dict.fromkeys(name for run_id, name, _ in objections if run_id in models)
+    trials = list(_doubted_trials(snapshot, models))
+    doubted = {key.scenario_id for key, *_ in trials}
     suspects = {each.id: Suspect(each) for each in store.scenarios(plan) if each.id in doubted}
-    for trial, passed, answer in _verdicts(snapshot):
-        failing = objections.get(trial, [])
-        is_evidence = not any(is_about_form(*each[:2], plan.has_agents) for each in failing)
-        if is_evidence and (model := models.get(trial[0])) and (suspect := suspects.get(trial[1])):
+    for key, passed, answer, failing in trials:
+        if not any(is_about_form(name, wanted, plan.has_agents) for name, wanted, _ in failing):
+            model, suspect = models[key.run_id], suspects[key.scenario_id]
             suspect.judged[model] += 1
             suspect.failed.update([model] * (not passed))
-            # A scorer that returns a bare bool states neither, so the answer itself is compared.
+            # A scorer that returns a bare bool states no actual value, so the answer stands in.
             for each in {(n, e, answer if e is None and a is None else a) for n, e, a in failing}:
                 suspect.objections[each][model] += 1
     most_fail = (suspect for suspect in suspects.values() if suspect.most_fail)
     return sorted(most_fail, key=lambda suspect: suspect.doubt, reverse=True)
 
 
-def _objections(store: Store) -> dict[Trial, list[Objection]]:
-    found: defaultdict[Trial, list[Objection]] = defaultdict(list)
-    for batch in CHECKS.batches(store.table(CHECKS)):
-        for row in rows_of(
-            batch.filter(pc.invert(batch["passed"])), *_KEY, "name", "expected", "actual"
-        ):
-            found[row[:3]].append(row[3:])
-    return found
-
-
-def _verdicts(snapshot: Snapshot) -> Iterator[tuple[Trial, bool, str | None]]:
-    """Of the trials that were judged and can still be read, with the parsed answer."""
+def _doubted_trials(
+    snapshot: Snapshot, run_ids: Collection[str]
+) -> Iterator[tuple[TrialKey, bool, str | None, list[Objection]]]:
+    """Each with its verdict, its parsed answer and its failing checks. None is withheld."""
     store = snapshot.store
-    answers = (
-        row for each in ANSWERS.batches(store.table(ANSWERS)) for row in rows_of(each, "answer")
-    )
-    verdicts = (
-        row
-        for each in VERDICTS.batches(store.table(VERDICTS))
-        for row in rows_of(each, *_KEY, "passed")
-    )
-    for row, (answer,) in zip(verdicts, answers, strict=True):
-        if row[3] is not None and row[:3] not in snapshot.history.withheld:
-            yield row[:3], row[3], answer
+    with joining(
+        runs=pa.table({"run_id": list(run_ids)}),
+        verdicts=store.read(VERDICTS, *TrialKey._fields, "passed"),
+        answers=store.read(ANSWERS, *TrialKey._fields, "answer"),
+        failed=store.failed_checks(*TrialKey._fields, "name", "expected", "actual"),
+    ) as database:
+        rows = database.sql(_DOUBTED).fetchall()
+    for run_id, scenario_id, repeat, passed, answer, objections in rows:
+        if (key := TrialKey(run_id, scenario_id, repeat)) not in snapshot.history.withheld:
+            yield key, passed, answer, objections or []
 
 
 def evidence(suspect: Suspect) -> Iterator[str]:

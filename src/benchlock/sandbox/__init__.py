@@ -4,7 +4,7 @@ from benchlock.sandbox.base import CommandResult, Sandbox, SandboxError, Wrecked
 from benchlock.sandbox.engines import choose_engine, open_sandbox
 from benchlock.sandbox.images import build_image, image_workdir
 from benchlock.sandbox.settings import Layout, SandboxSettings
-from benchlock.sandbox.tools import Tool, locate_tool, python_tool
+from benchlock.sandbox.tools import ToolMounts, locate_tool, python_tool
 
 __all__ = [
     "CommandResult",
@@ -12,7 +12,7 @@ __all__ = [
     "Sandbox",
     "SandboxError",
     "SandboxSettings",
-    "Tool",
+    "ToolMounts",
     "WreckedSandboxError",
     "build_image",
     "choose_engine",

@@ -24,19 +24,19 @@ print(json.dumps([[sys.prefix, sys.base_prefix], [p for p in places if os.path.e
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolMounts:
     """A program's share of a `Layout`. Both are empty for a program of the system."""
 
     read_only: tuple[Path, ...]
     path: tuple[str, ...]
 
 
-def locate_tool(name: str) -> Tool:
+def locate_tool(name: str) -> ToolMounts:
     program = _which(name)
     return _tool(_needs(program))
 
 
-def python_tool(python: Path) -> Tool:
+def python_tool(python: Path) -> ToolMounts:
     return _tool(_python_needs(_behind_shim(absolute(python))))
 
 
@@ -57,12 +57,12 @@ def _behind_shim(program: Path) -> Path:
     return Path(_ask([manager, "which", program.name]).strip()) if manager else program
 
 
-def _needs(program: Path) -> Tool:
+def _needs(program: Path) -> ToolMounts:
     """The program, the package that it belongs to, and its interpreter."""
     real = program.resolve()
     if re.fullmatch(r"python[\d.]*", real.name) and _interpreter(real) is None:
         return _python_needs(program)
-    own = Tool((*_hops(program), *_package(real)), _path_entry(program))
+    own = ToolMounts((*_hops(program), *_package(real)), _path_entry(program))
     interpreter = _interpreter(real)
     if interpreter is None:
         return own
@@ -72,17 +72,17 @@ def _needs(program: Path) -> Tool:
     other = _needs(_behind_shim(Path(beside)) if beside else _which(interpreter))
     # An interpreter named by its full path needs no place on PATH.
     path = own.path if "/" in interpreter else own.path + other.path
-    return Tool(own.read_only + other.read_only, path)
+    return ToolMounts(own.read_only + other.read_only, path)
 
 
-def _python_needs(python: Path) -> Tool:
+def _python_needs(python: Path) -> ToolMounts:
     prefixes, places = json.loads(_ask([str(python), "-E", "-c", PYTHON_PLACES]).splitlines()[-1])
     read_only = [*_hops(python), *map(absolute, prefixes)]
     for place in map(absolute, places):
         # Of an editable install at the project's own root, only the packages are shown.
         packages = [file.parent for file in place.glob("*/__init__.py")]
         read_only += packages if _too_wide(place) else [place]
-    return Tool(tuple(read_only), _path_entry(python))
+    return ToolMounts(tuple(read_only), _path_entry(python))
 
 
 def _package(real: Path) -> Iterator[Path]:
@@ -123,9 +123,9 @@ def _too_wide(folder: Path) -> bool:
     return any(path.resolve().is_relative_to(folder.resolve()) for path in private)
 
 
-def _tool(needs: Tool) -> Tool:
+def _tool(needs: ToolMounts) -> ToolMounts:
     shown = (path for path in needs.read_only if not _too_wide(path))
-    return Tool(_outermost(shown), tuple(dict.fromkeys(needs.path)))
+    return ToolMounts(_outermost(shown), tuple(dict.fromkeys(needs.path)))
 
 
 def _outermost(paths: Iterable[Path]) -> tuple[Path, ...]:

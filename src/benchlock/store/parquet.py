@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandera.pyarrow as pandera
 import pyarrow as pa
@@ -17,6 +17,9 @@ from benchlock.errors import DamagedError
 from benchlock.store.documents import require_format
 from benchlock.store.files import replacing, shown
 from benchlock.store.rules import Rule, not_negative
+
+if TYPE_CHECKING:
+    import duckdb
 
 # Large enough that validating costs little, small enough that memory stays flat.
 BATCH_ROWS = 25_000
@@ -32,6 +35,8 @@ _WRITING = {
     "store_schema": False,
 }
 _UNREADABLE = (OSError, ValueError, pa.ArrowException, SchemaError, SchemaErrors)
+
+Filter = Callable[[pa.Table], pa.ChunkedArray]
 
 
 def required(name: str, kind: pa.DataType) -> pa.Field:
@@ -113,9 +118,7 @@ class TableFormat:
             fault = str(error).strip().partition("\n")[0]
             raise DamagedError(f"{shown(path)} was altered: {fault}") from None
 
-    def read(
-        self, path: Path, *columns: str, where: Callable[[pa.Table], pa.ChunkedArray] | None = None
-    ) -> pa.Table:
+    def read(self, path: Path, *columns: str, where: Filter | None = None) -> pa.Table:
         """`where` picks rows batch by batch, so that the rest are never in memory together."""
         empty = self.schema.empty_table().select(columns or self.schema.names)
         batches = self.batches(path, *columns)
@@ -149,6 +152,19 @@ class TableWriter:
         if self._rows:
             self._file.write_table(self._format.checked(self._format.table(self._rows)))
             self._rows.clear()
+
+
+@contextmanager
+def joining(**tables: pa.Table) -> Iterator["duckdb.DuckDBPyConnection"]:
+    """A DuckDB database that holds these tables, each under its keyword."""
+    import duckdb  # here, so that commands which join nothing start sooner
+
+    # It downloads no extension, and spills no file into the user's folder.
+    settings = {"autoinstall_known_extensions": "false", "temp_directory": ""}
+    with duckdb.connect(config={**settings}) as database:
+        for name, table in tables.items():
+            database.register(name, table)
+        yield database
 
 
 def rows_of(table: pa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchlock.errors import DamagedError
 from benchlock.project import Project
-from benchlock.store.derived import FILES
+from benchlock.store.derived import CHECKS, FILES
 from benchlock.store.files import shown, writable, write_file
 from benchlock.store.hashing import short
 from benchlock.store.history import Amendment, History, Step
-from benchlock.store.parquet import TableFormat, rows_of
+from benchlock.store.parquet import Filter, TableFormat, rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, BODIES, RECORDS, hash_bodies, segment_name
 from benchlock.store.runs import PLANNED, Publication, Run
@@ -61,6 +62,12 @@ class Store:
 
     def table(self, derived: TableFormat) -> Path:
         return self.derived / FILES[derived]
+
+    def read(self, derived: TableFormat, *columns: str, where: Filter | None = None) -> pa.Table:
+        return derived.read(self.table(derived), *columns, where=where)
+
+    def failed_checks(self, *columns: str) -> pa.Table:
+        return self.read(CHECKS, *columns, "passed", where=lambda rows: pc.invert(rows["passed"]))
 
     def permanent_files(self) -> list[str]:
         found = (path for pattern in _PERMANENT for path in sorted(self.folder.glob(pattern)))

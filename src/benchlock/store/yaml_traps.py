@@ -30,7 +30,7 @@ INTERPOLATION = re.compile(r"(?<!\\)\$\{([^}]*)\}")
 _QUOTE_IT = "put the value in single quotes"
 
 
-class Entry(NamedTuple):
+class YamlNode(NamedTuple):
     keys: tuple[str, ...]
     node: yaml.Node
     key: yaml.Node | None
@@ -64,16 +64,16 @@ def check_yaml(path: Path, version: int, typed: bool = True, hydra: bool = False
                 warn(message)
 
 
-def entries(path: Path) -> Iterator[Entry]:
+def entries(path: Path) -> Iterator[YamlNode]:
     """Every node of a file, as it is written."""
     try:
         root = yaml.compose(read_text(path), yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise BenchlockError(f"{shown(path)}: {yaml_fault(error)}") from None
-    return _walk(Entry((), root, None), set()) if root else iter(())
+    return _walk(YamlNode((), root, None), set()) if root else iter(())
 
 
-def _walk(entry: Entry, seen: set[yaml.Node]) -> Iterator[Entry]:
+def _walk(entry: YamlNode, seen: set[yaml.Node]) -> Iterator[YamlNode]:
     # An alias is the same node as its anchor, and may even lie inside it.
     if entry.node in seen:
         return
@@ -81,11 +81,11 @@ def _walk(entry: Entry, seen: set[yaml.Node]) -> Iterator[Entry]:
     yield entry
     if isinstance(entry.node, yaml.SequenceNode):
         for item in entry.node.value:
-            yield from _walk(Entry(entry.keys, item, None), seen)
+            yield from _walk(YamlNode(entry.keys, item, None), seen)
     elif isinstance(entry.node, yaml.MappingNode):
         for key, value in entry.node.value:
-            yield from _walk(Entry(entry.keys, key, None), seen)
-            yield from _walk(Entry((*entry.keys, str(key.value)), value, key), seen)
+            yield from _walk(YamlNode(entry.keys, key, None), seen)
+            yield from _walk(YamlNode((*entry.keys, str(key.value)), value, key), seen)
 
 
 def _doubled_keys(node: yaml.Node) -> Iterator[_Trap]:
@@ -105,7 +105,7 @@ def _escapes(node: yaml.Node, text: str) -> Iterator[_Trap]:
             )
 
 
-def _cut_off(entry: Entry, text: str) -> Iterator[_Trap]:
+def _cut_off(entry: YamlNode, text: str) -> Iterator[_Trap]:
     """A comment that looks more like the rest of the value."""
     node = entry.node
     is_prompt = entry.key is not None and entry.keys[-1] in _PROMPT_KEYS
@@ -124,7 +124,7 @@ def _cut_off(entry: Entry, text: str) -> Iterator[_Trap]:
         yield _Trap(node, cause, is_certain=comment[1:2].isdigit())
 
 
-def _retyped(entry: Entry) -> Iterator[_Trap]:
+def _retyped(entry: YamlNode) -> Iterator[_Trap]:
     node, kind = entry.node, entry.node.tag.rpartition(":")[2]
     if kind in ("int", "float") and _ODD_NUMBER.fullmatch(node.value):
         meaning = "a number in base 60" if ":" in node.value else "a number in base 8"
@@ -141,7 +141,7 @@ def _retyped(entry: Entry) -> Iterator[_Trap]:
         yield _Trap(node, cause, is_certain=False)
 
 
-def _interpolated(entry: Entry) -> Iterator[_Trap]:
+def _interpolated(entry: YamlNode) -> Iterator[_Trap]:
     if entry.keys[:1] == ("conditions",) and entry.keys[-1] in _PROMPT_KEYS:
         for name in INTERPOLATION.findall(entry.node.value):
             # A dotted path is more likely a reference to the configuration than a shell's variable.

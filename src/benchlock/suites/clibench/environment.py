@@ -17,7 +17,7 @@ from benchlock.sandbox import (
     Layout,
     Sandbox,
     SandboxError,
-    Tool,
+    ToolMounts,
     WreckedSandboxError,
     choose_engine,
     locate_tool,
@@ -91,8 +91,8 @@ class ToolEnvironment:
         return bool(self.request.sandbox.image) and self.engine in ("podman", "docker")
 
     @cached_property
-    def _tool(self) -> Tool:
-        return Tool((), ()) if self._in_image else locate_tool(self.definition.program)
+    def _tool(self) -> ToolMounts:
+        return ToolMounts((), ()) if self._in_image else locate_tool(self.definition.program)
 
     def __getstate__(self) -> dict[str, Any]:
         """Another machine looks for the tool itself, and keeps to this one's engine."""
