@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from benchlock.errors import BenchlockError
+
 _PACKAGE = Path(__file__).parent
 # A wheel carries the repository's conf, stages and suites. A checkout has them at its root.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
@@ -17,9 +19,10 @@ class Project:
     """Holds the ledger and the record. It differs from `root` in DVC's throwaway copies."""
 
     @classmethod
-    def find(cls) -> Self:
-        """The project around the working folder, or that folder itself."""
-        here = Path.cwd()
+    def find(cls, folder: str | Path | None = None) -> Self:
+        """The project around a folder, by default the working one, or else that folder itself."""
+        if not (here := Path(folder or "").expanduser().resolve()).is_dir():
+            raise BenchlockError(f"the project {folder} is not a folder")
         marks = ("conf/config.yaml", ".benchlock")
         found = (up for up in (here, *here.parents) if any((up / mark).exists() for mark in marks))
         root = next(found, here)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from benchlock.console import note, plain_errors
 from benchlock.experiment.dvc import in_dvc_experiment
-from benchlock.tuning import tune_process
+from benchlock.tuning import tuned
 
 if TYPE_CHECKING:
     from benchlock.experiment.job import Job
@@ -28,10 +28,9 @@ _PARENT = os.getppid()
 def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
     @wraps(work)
     def stage() -> None:
-        tune_process()
-        from benchlock.experiment.job import Job
+        with plain_errors(), tuned():
+            from benchlock.experiment.job import Job
 
-        with plain_errors():
             work(Job.from_params())
 
     return stage

@@ -152,6 +152,7 @@ def test_a_wheel_starts_a_project_in_an_environment_that_is_not_activated(desk, 
 
     alone = ("--no-deps", "--ignore-installed", *wheels.glob("*.whl"))
     desk.shell("python", "-m", "pip", "--python", environment, "install", *alone)
+    assert (packages / "benchlock/py.typed").exists()
     model = ("--model", "llamacpp", "--model-name", "scripted", "--base-url", desk.endpoint.url)
     installed("benchlock", "init", "demo", *OWN, *model, cwd=desk.root)
     installed("benchlock", "grant", "--calls", "2")

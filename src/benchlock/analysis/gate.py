@@ -3,15 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from benchlock.analysis import gate_rules
 from benchlock.analysis.any_two_runs import require_score
-from benchlock.analysis.gate_rules import (
-    Candidate,
-    Decision,
-    Ruling,
-    drop_rulings,
-    threshold_ruling,
-    unjudgeable,
-)
+from benchlock.analysis.gate_rules import Candidate, Decision, Ruling
 from benchlock.analysis.outcomes import read_outcomes
 from benchlock.analysis.results import Results, named
 from benchlock.analysis.trials import Trial, read_trials
@@ -80,17 +74,18 @@ def gate_runs(
     }
     rulings: dict[str, list[Ruling]] = {run_id: [] for run_id in floors}
     for run_id, floor in floors.items():
-        if obstacle := unjudgeable(every[run_id]):
+        if obstacle := gate_rules.unjudgeable(every[run_id]):
             rulings[run_id].append(obstacle)
         elif limits and floor is not None:
-            rulings[run_id].append(threshold_ruling(every[run_id], floor, limits.informational))
+            ruling = gate_rules.threshold_ruling(every[run_id], floor, limits.informational)
+            rulings[run_id].append(ruling)
     pairs = []
     for reference in dict.fromkeys(find_run(snapshot.reported_runs, name).id for name in against):
         require_score(lines[reference])
         old = every[reference].run
         successors = (every[each.id] for each in _successors(old.reported, current))
-        pairs += [(new, old) for new in successors if not unjudgeable(new)]
-    for (new, _), ruling in zip(pairs, drop_rulings(pairs), strict=True):
+        pairs += [(new, old) for new in successors if not gate_rules.unjudgeable(new)]
+    for (new, _), ruling in zip(pairs, gate_rules.drop_rulings(pairs), strict=True):
         rulings[new.result.run_id].append(ruling)
     return [_gated(snapshot.store, every[run_id], found) for run_id, found in rulings.items()]
 

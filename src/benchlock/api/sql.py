@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 import duckdb
+import pyarrow as pa
 
 from benchlock.analysis.sql import connect
+from benchlock.api.results import recorded
 from benchlock.errors import BenchlockError
 from benchlock.pipeline.rebuild import derived
 from benchlock.project import Project
@@ -15,8 +18,13 @@ from benchlock.store.store import Store
 
 _JSON_HINT = " To read text that may not be JSON, use response_json or as_json(text)."
 
-
 T = TypeVar("T")
+
+
+def sql(query: str, *experiments: str, project: str | Path | None = None) -> pa.Table:
+    """Query the named experiments or, by default, all of them. It never calls a model."""
+    with answering(Project.find(project), query, experiments) as answer:
+        return pa.table({}) if answer is None else answer.to_arrow_table()
 
 
 @contextmanager
@@ -37,14 +45,13 @@ def answering(
 
 
 def _read_each(project: Project, wanted: Sequence[str], read: Callable[[Store], T]) -> list[T]:
-    recorded, found = project.recorded_experiments(), []
-    for name in dict.fromkeys(wanted or recorded):
-        if name not in recorded:
-            raise BenchlockError(f"nothing is recorded under data/{name}")
+    every, found = project.recorded_experiments(), []
+    for name in dict.fromkeys(wanted or every):
+        store = recorded(project, name)
         try:
-            found.append(read(Store(project, name)))
+            found.append(read(store))
         except BenchlockError as error:
-            others = "; to query another alone, add experiment=NAME" * (len(recorded) > 1)
+            others = "; to query another alone, add experiment=NAME" * (len(every) > 1)
             raise BenchlockError(f"experiment {name} cannot be read: {error}{others}") from None
     return found
 

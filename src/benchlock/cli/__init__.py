@@ -4,14 +4,14 @@ import ast
 import keyword
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from benchlock.console import plain_errors
-from benchlock.tuning import tune_process
+from benchlock.tuning import tuned
 
 COMMANDS = (
     *("init", "run", "use", "grant", "check", "freeze", "import", "view", "show", "compare"),
@@ -21,21 +21,20 @@ COMMANDS = (
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    tune_process()
-    with plain_errors():
-        _app(arguments)(arguments, prog_name="benchlock")
+    called = next((word for word in arguments if word != "--"), None)
+    with plain_errors(), tuned() if called in COMMANDS else nullcontext():
+        _app(called)(arguments, prog_name="benchlock")
 
 
-def _app(arguments: Sequence[str]) -> typer.Typer:
+def _app(called: str | None) -> typer.Typer:
     """Imports take most of a command's time, so only the one that is called is imported."""
     app = typer.Typer(
+        callback=_benchlock,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(_benchlock)
-    called = next((word for word in arguments if word != "--"), None)
     for name in [called] if called in COMMANDS else COMMANDS:
         stem = f"{name}_" if keyword.iskeyword(name) else name
         text = ast.get_docstring(ast.parse(Path(__file__).with_name(f"{stem}.py").read_bytes()))
@@ -57,9 +56,9 @@ def _print_version(wanted: bool) -> None:
 
 
 def _benchlock(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, help="Show the version."
+    ),
 ) -> None:
     """A lock file for LLM benchmarks.
 

@@ -1,7 +1,6 @@
 """Record a change to the labels, the scoring or the models of a plan that binds."""
 
 from dataclasses import replace
-from typing import Annotated
 
 from typer import Option
 
@@ -15,21 +14,18 @@ from benchlock.report.terminal import print_results
 
 def amend(
     overrides: Overrides = None,
-    *,
-    reason: Annotated[str, Option(metavar="TEXT", help="Why. The report will show it.")],
-    withhold: Annotated[
-        list[str] | None,
-        Option(
-            metavar="RUN:SCENARIO[:REPEAT]",
-            help="Instead, remove a leaked trial's bodies, and keep its hashes and verdict.",
-        ),
-    ] = None,
-    merge: Annotated[
-        bool, Option("--merge", help="Join amendments that were made in two clones or branches.")
-    ] = False,
-    upgrade: Annotated[
-        bool, Option("--upgrade", help="Move to the newest versions of the built-in scoring.")
-    ] = False,
+    reason: str = Option(metavar="TEXT", help="Why. The report will show it."),
+    withhold: list[str] | None = Option(
+        None,
+        metavar="RUN:SCENARIO[:REPEAT]",
+        help="Instead, remove a leaked trial's bodies, and keep its hashes and verdict.",
+    ),
+    merge: bool = Option(
+        False, "--merge", help="Join amendments that were made in two clones or branches."
+    ),
+    upgrade: bool = Option(
+        False, "--upgrade", help="Move to the newest versions of the built-in scoring."
+    ),
 ) -> None:
     if not (reason := storable(reason).strip()):
         raise BenchlockError("--reason cannot be empty: the report will show it")

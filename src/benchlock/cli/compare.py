@@ -1,7 +1,7 @@
 """Compare any two runs, scenario by scenario. The difference is A less B."""
 
 import json
-from typing import Annotated, Literal
+from typing import Literal
 
 from typer import Argument, Option
 
@@ -15,10 +15,10 @@ from benchlock.report.terminal import print_sections
 
 
 def compare(
-    a: Annotated[str, Argument(metavar="A", help=RUN_HELP)],
-    b: Annotated[str, Argument(metavar="B", help="The run to set it against.")],
+    a: str = Argument(metavar="A", help=RUN_HELP),
+    b: str = Argument(metavar="B", help="The run to set it against."),
     overrides: Overrides = None,
-    form: Annotated[Literal["table", "json"], Option("--format", case_sensitive=False)] = "table",
+    form: Literal["table", "json"] = Option("table", "--format", case_sensitive=False),
 ) -> None:
     snapshot, results = derived(job_of(overrides).store)
     gap, caveats = compare_runs(snapshot, results, a, b)

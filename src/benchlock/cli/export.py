@@ -1,7 +1,6 @@
 """Write other tools' formats."""
 
 from pathlib import Path
-from typing import Annotated
 
 from typer import Option, Typer
 
@@ -17,15 +16,13 @@ export = Typer(no_args_is_help=True, rich_markup_mode=None)
 @export.command()
 def atif(
     overrides: Overrides = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("atif"),
-    run: Annotated[
-        str | None,
-        Option(
-            "--run",
-            metavar="RUN",
-            help="A model, a baseline or a run's id. By default, every model.",
-        ),
-    ] = None,
+    out: Path = Option(Path("atif"), metavar="DIR", help="Where to write."),
+    run: str | None = Option(
+        None,
+        "--run",
+        metavar="RUN",
+        help="A model, a baseline or a run's id. By default, every model.",
+    ),
 ) -> None:
     """Write agents' traces as ATIF, the trajectory format of Harbor."""
     count = export_atif(job_of(overrides).store, run, out)
@@ -35,16 +32,15 @@ def atif(
 @export.command()
 def kaggle(
     overrides: Overrides = None,
-    out: Annotated[
-        Path | None,
-        Option("--out", "--output", metavar="PATH", help="A .py file, or a folder to put it in."),
-    ] = None,
-    condition: Annotated[
-        str | None, Option(metavar="NAME", help="Needed where the experiment has several.")
-    ] = None,
-    calls: Annotated[
-        int | None, Option(min=1, help="The most calls in one execution, retries included.")
-    ] = None,
+    out: Path | None = Option(
+        None, "--out", "--output", metavar="PATH", help="A .py file, or a folder to put it in."
+    ),
+    condition: str | None = Option(
+        None, metavar="NAME", help="Needed where the experiment has several."
+    ),
+    calls: int | None = Option(
+        None, min=1, help="The most calls in one execution, retries included."
+    ),
 ) -> None:
     """Write a suite of single questions as one self-contained Kaggle Benchmarks task."""
     path, cap = export_kaggle(job_of(overrides), out, condition, calls)

@@ -1,16 +1,12 @@
 """Start a successor experiment, to change what models are sent. Overrides are written in."""
 
-from typing import Annotated
-
 from typer import Argument
 
 from benchlock.cli.arguments import Overrides, planned_job
 from benchlock.corrections.fork import fork as write_successor
 
 
-def fork(
-    name: Annotated[str, Argument(help="The successor's name.")], overrides: Overrides = None
-) -> None:
+def fork(name: str = Argument(help="The successor's name."), overrides: Overrides = None) -> None:
     job = planned_job(overrides)
     write_successor(job, name, overrides or [])
     print(

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
 from typer import Option
 
@@ -34,16 +33,15 @@ _PARTIAL = (Purpose.FILTER, Purpose.DEV, Purpose.BASELINE)
 
 def gate(
     overrides: Overrides = None,
-    threshold: Annotated[
-        str | None,
-        Option(metavar="SCORE", help="The lowest passing score, as 80% or 0.8, for every model."),
-    ] = None,
-    against: Annotated[
-        list[str] | None, Option(metavar="RUN", help="Fail on a significant drop from this run.")
-    ] = None,
+    threshold: str | None = Option(
+        None, metavar="SCORE", help="The lowest passing score, as 80% or 0.8, for every model."
+    ),
+    against: list[str] | None = Option(
+        None, metavar="RUN", help="Fail on a significant drop from this run."
+    ),
     models: Models = None,
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    summary: Annotated[Path | None, Option(metavar="FILE", help="Write Markdown.")] = None,
+    junit: Path | None = Option(None, metavar="FILE", help="Write JUnit XML."),
+    summary: Path | None = Option(None, metavar="FILE", help="Write Markdown."),
 ) -> None:
     try:
         floor = None if threshold is None else _share(threshold)

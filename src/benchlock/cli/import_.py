@@ -2,40 +2,34 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
 from typer import Argument, Option
 
 from benchlock.analysis.results import SCORED
 from benchlock.cli.arguments import Overrides, job_of
-from benchlock.errors import BenchlockError, IncompleteError
+from benchlock.errors import BenchlockError
 from benchlock.exchange.harbor_jobs import import_job
 from benchlock.exchange.imports import import_run, read_outputs
 from benchlock.pipeline.rebuild import rebuild
+from benchlock.pipeline.run import require_scores
 from benchlock.report.terminal import print_results
 
 
 def import_(
-    file: Annotated[
-        Path,
-        Argument(
-            metavar="FILE",
-            help="A table with id, output and, optionally, repeat; or a Harbor job's folder.",
-        ),
-    ],
+    file: Path = Argument(
+        metavar="FILE",
+        help="A table with id, output and, optionally, repeat; or a Harbor job's folder.",
+    ),
     overrides: Overrides = None,
-    model: Annotated[
-        str | None,
-        Option(
-            metavar="NAME", help="What to call the model. It needs no file. A table needs this."
-        ),
-    ] = None,
-    condition: Annotated[
-        str, Option(metavar="NAME", help="The condition that the outputs were made under.")
-    ] = "default",
-    output_column: Annotated[
-        str, Option(metavar="COLUMN", help="A column, or a dotted path into nested objects.")
-    ] = "output",
+    model: str | None = Option(
+        None, metavar="NAME", help="What to call the model. It needs no file. A table needs this."
+    ),
+    condition: str = Option(
+        "default", metavar="NAME", help="The condition that the outputs were made under."
+    ),
+    output_column: str = Option(
+        "output", metavar="COLUMN", help="A column, or a dotted path into nested objects."
+    ),
 ) -> None:
     if not all(
         name.strip() and name.isprintable() for name in (model, condition) if name is not None
@@ -52,5 +46,4 @@ def import_(
     results = rebuild(job.store)
     print_results(results)
     scored = {each.run_id for each in results.runs if each.status == SCORED}
-    if unscored := [run.id for run in runs if run.id not in scored]:
-        raise IncompleteError(f"no score for {', '.join(unscored)}; the notes above say why")
+    require_scores([run.id for run in runs if run.id not in scored])

@@ -11,7 +11,6 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
 
 import yaml
 from typer import Argument, Option
@@ -61,29 +60,22 @@ class OwnModel:
 
 
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR", help="It may exist, and hold other files.")],
-    cases: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own cases, in place of the example.")
-    ] = None,
-    prompt: Annotated[
-        str | None, Option(metavar="TEMPLATE", help="Such as 'Translate {{ sentence }}'.")
-    ] = None,
-    target: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column with the right answers.")
-    ] = None,
-    scorer: Annotated[
-        str | None, Option(metavar="NAME", help="A built-in scorer. By default, exact.")
-    ] = None,
-    model: Annotated[
-        str | None,
-        Option(metavar="NAME", help="A bundled model file to plan, such as llamacpp or openai."),
-    ] = None,
-    model_name: Annotated[
-        str | None, Option(metavar="NAME", help="The model, as its provider names it.")
-    ] = None,
-    base_url: Annotated[
-        str | None, Option(metavar="URL", help="Where that model is served.")
-    ] = None,
+    folder: Path = Argument(metavar="DIR", help="It may exist, and hold other files."),
+    cases: Path | None = Option(
+        None, metavar="FILE", help="Your own cases, in place of the example."
+    ),
+    prompt: str | None = Option(
+        None, metavar="TEMPLATE", help="Such as 'Translate {{ sentence }}'."
+    ),
+    target: str | None = Option(None, metavar="COLUMN", help="The column with the right answers."),
+    scorer: str | None = Option(None, metavar="NAME", help="A built-in scorer. By default, exact."),
+    model: str | None = Option(
+        None, metavar="NAME", help="A bundled model file to plan, such as llamacpp or openai."
+    ),
+    model_name: str | None = Option(
+        None, metavar="NAME", help="The model, as its provider names it."
+    ),
+    base_url: str | None = Option(None, metavar="URL", help="Where that model is served."),
 ) -> None:
     suite = None
     if cases and prompt and target:

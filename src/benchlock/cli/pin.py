@@ -1,6 +1,6 @@
 """Keep a recorded answer with its right verdict, for `check` to test the scorer on."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from typer import Argument, Option
 
@@ -11,15 +11,14 @@ from benchlock.store.files import shown
 
 
 def pin(
-    run: Annotated[str, Argument(help="A model's name, a run's id, or that id's ending.")],
-    scenario: Annotated[str, Argument(help="A scenario's id.")],
+    run: str = Argument(help="A model's name, a run's id, or that id's ending."),
+    scenario: str = Argument(help="A scenario's id."),
     overrides: Overrides = None,
-    *,
-    verdict: Annotated[
-        Literal["pass", "fail"], Option(case_sensitive=False, help="What the answer deserves.")
-    ],
-    repeat: Annotated[int | None, Option(min=0, help="Which repeat, from 0.")] = None,
-    why: Annotated[str | None, Option("--note", metavar="TEXT", help="Kept with the pin.")] = None,
+    verdict: Literal["pass", "fail"] = Option(
+        case_sensitive=False, help="What the answer deserves."
+    ),
+    repeat: int | None = Option(None, min=0, help="Which repeat, from 0."),
+    why: str | None = Option(None, "--note", metavar="TEXT", help="Kept with the pin."),
 ) -> None:
     job = job_of(overrides)
     path = pins.pin(job, run, scenario, repeat, verdict == "pass", why and storable(why))

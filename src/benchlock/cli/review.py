@@ -1,7 +1,5 @@
 """List the labels most likely to be wrong: those that most models fail, and fail alike."""
 
-from typing import Annotated
-
 from typer import Option
 
 from benchlock.cli.arguments import Overrides, job_of
@@ -12,7 +10,7 @@ from benchlock.escaping import printable
 
 def review(
     overrides: Overrides = None,
-    top: Annotated[int, Option(min=1, help="How many scenarios to show.")] = 10,
+    top: int = Option(10, min=1, help="How many scenarios to show."),
 ) -> None:
     suspects = find_suspects(job_of(overrides).store)
     rest = f" These are the first {top}; --top shows more." * (len(suspects) > top)

@@ -2,16 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
-from typing import Annotated
 
 from typer import Option
 
 from benchlock.analysis.statistics import smallest_detectable_gap
+from benchlock.api.run import narrowed
 from benchlock.cli.arguments import Filter, Models, Overrides, job_of, names
 from benchlock.console import note
-from benchlock.errors import BenchlockError, IncompleteError
 from benchlock.escaping import printable
 from benchlock.experiment.budget import WorstCase, worst_case
 from benchlock.experiment.job import Job
@@ -20,7 +18,7 @@ from benchlock.experiment.selection import Selection
 from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.run import run_stages
+from benchlock.pipeline.run import require_scores, run_stages
 from benchlock.report.terminal import print_results
 from benchlock.runner.encoding import Encoder
 from benchlock.store.history import History
@@ -29,43 +27,25 @@ from benchlock.wording import counted
 
 def run(
     overrides: Overrides = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the messages and the worst-case cost.")
-    ] = False,
-    draft: Annotated[
-        bool, Option("--draft", help="Run the files as they stand, and freeze nothing.")
-    ] = False,
-    dev: Annotated[bool, Option("--dev", help="A draft on the development cases.")] = False,
+    dry_run: bool = Option(False, "--dry-run", help="Show the messages and the worst-case cost."),
+    draft: bool = Option(False, "--draft", help="Run the files as they stand, and freeze nothing."),
+    dev: bool = Option(False, "--dev", help="A draft on the development cases."),
     only: Filter = None,
     models: Models = None,
-    again: Annotated[
-        str | None, Option(metavar="REASON", help="Repeat finished runs, as unplanned.")
-    ] = None,
-    yes: Annotated[
-        bool, Option("--yes", "-y", help="Where no allowance is granted, spend this once.")
-    ] = False,
+    again: str | None = Option(None, metavar="REASON", help="Repeat finished runs, as unplanned."),
+    yes: bool = Option(
+        False, "--yes", "-y", help="Where no allowance is granted, spend this once."
+    ),
 ) -> None:
-    if again is not None and not again.strip():
-        raise BenchlockError("--again needs a reason, which the report will show")
-    if (only and not names(only)) or (models and not names(models)):
-        raise BenchlockError("--filter and --models each need at least one name")
-    job = job_of(overrides)
-    job = replace(
-        job,
-        draft=draft or job.draft,
-        dev=dev,
-        only=names(only),
-        models=names(models) or job.models,
-        again=again,
-    )
+    models, only = models and names(models), only and names(only)
+    job = narrowed(job_of(overrides), models=models, only=only, draft=draft, dev=dev, again=again)
     if dry_run:
         for line in _dry_run(job):
             print(printable(line))
         return
     results, unscored = run_stages(job, partial(_consents, yes))
     print_results(results)
-    if unscored:
-        raise IncompleteError(f"no score for {', '.join(unscored)}; the notes above say why")
+    require_scores(unscored)
 
 
 def _consents(yes: bool, worst_case: object) -> bool:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
 from typer import Argument, Option
@@ -29,20 +28,18 @@ from benchlock.wording import counted, listed
 
 
 def show(
-    arguments: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="[SCENARIO] [OVERRIDE]...",
-            help="A scenario's id, then Hydra overrides or the path of a suite.",
-        ),
-    ] = None,
-    run: Annotated[str | None, Option("--run", "--model", metavar="RUN", help=RUN_HELP)] = None,
-    repeat: Annotated[
-        int | None, Option(min=0, metavar="N", help="From 0. By default, the first that failed.")
-    ] = None,
-    against: Annotated[
-        int | None, Option(min=0, metavar="N", help="Show where it parts from this repeat.")
-    ] = None,
+    arguments: list[str] | None = Argument(
+        None,
+        metavar="[SCENARIO] [OVERRIDE]...",
+        help="A scenario's id, then Hydra overrides or the path of a suite.",
+    ),
+    run: str | None = Option(None, "--run", "--model", metavar="RUN", help=RUN_HELP),
+    repeat: int | None = Option(
+        None, min=0, metavar="N", help="From 0. By default, the first that failed."
+    ),
+    against: int | None = Option(
+        None, min=0, metavar="N", help="Show where it parts from this repeat."
+    ),
 ) -> None:
     scenario, overrides = _scenario_among(arguments or [])
     if scenario is None and (repeat, against) != (None, None):

@@ -1,7 +1,7 @@
 """Query every experiment with DuckDB."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import duckdb
 from typer import Argument, Option
@@ -17,16 +17,11 @@ _NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal
 
 
 def sql(
-    query: Annotated[
-        str, Argument(help="Over scenarios, calls, trials, checks, measures and leaderboard.")
-    ],
-    experiments: Annotated[
-        list[str] | None,
-        Argument(metavar="[experiment=NAME]...", help="Only these. By default, every experiment."),
-    ] = None,
-    form: Annotated[
-        Literal["table", "csv", "json"], Option("--format", case_sensitive=False)
-    ] = "table",
+    query: str = Argument(help="Over scenarios, calls, trials, checks, measures and leaderboard."),
+    experiments: list[str] | None = Argument(
+        None, metavar="[experiment=NAME]...", help="Only these. By default, every experiment."
+    ),
+    form: Literal["table", "csv", "json"] = Option("table", "--format", case_sensitive=False),
 ) -> None:
     if any(not each.startswith("experiment=") for each in experiments or ()):
         raise BenchlockError("put the whole query in quotes; only experiment=NAME may follow it")

@@ -1,13 +1,11 @@
 """Make an experiment the current one."""
 
-from typing import Annotated
-
 from typer import Argument
 
 from benchlock.config.compose import make_current
 from benchlock.project import Project
 
 
-def use(name: Annotated[str, Argument(help="A file under conf/experiment/.")]) -> None:
+def use(name: str = Argument(help="A file under conf/experiment/.")) -> None:
     make_current(Project.find(), name)
     print(f"{name} is now the current experiment.")

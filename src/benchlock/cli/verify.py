@@ -4,7 +4,6 @@ Of a bundle, only the hashes are checked unless --rebuild is given.
 """
 
 from pathlib import Path
-from typing import Annotated
 
 from typer import Argument, Option
 
@@ -17,16 +16,12 @@ from benchlock.project import Project
 
 
 def verify(
-    target: Annotated[
-        str | None,
-        Argument(
-            metavar="[BUNDLE]", help="A bundle, or experiment=NAME. By default, every experiment."
-        ),
-    ] = None,
-    rebuild: Annotated[
-        bool,
-        Option("--rebuild", help="Rebuild a bundle's numbers too. This runs its own Python."),
-    ] = False,
+    target: str | None = Argument(
+        None, metavar="[BUNDLE]", help="A bundle, or experiment=NAME. By default, every experiment."
+    ),
+    rebuild: bool = Option(
+        False, "--rebuild", help="Rebuild a bundle's numbers too. This runs its own Python."
+    ),
 ) -> None:
     project = Project.find()
     recorded = verifiable(project)

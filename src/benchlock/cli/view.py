@@ -5,7 +5,6 @@ import webbrowser
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Annotated
 
 from typer import Option
 
@@ -19,7 +18,7 @@ from benchlock.store.store import RESULTS_FILE, Store
 
 
 def view(
-    no_open: Annotated[bool, Option("--no-open", help="Only print the page's path.")] = False,
+    no_open: bool = Option(False, "--no-open", help="Only print the page's path."),
 ) -> None:
     page = _write_dashboard(Project.find())
     print(page)

@@ -52,7 +52,8 @@ def showing(meters: Sequence[Meter]) -> Iterator[None]:
         return printable("\n".join(map(str, meters)))
 
     console = Console(stderr=True)
-    if console.is_terminal:
+    # A live display replaces the process's streams, which two threads cannot both do.
+    if console.is_terminal and threading.current_thread() is threading.main_thread():
         with Live(console=console, get_renderable=lambda: Text(lines()), refresh_per_second=2):
             yield
             leave_closed_terminal()  # A job that ignores SIGHUP outlives its terminal.

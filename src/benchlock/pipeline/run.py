@@ -2,6 +2,7 @@
 
 from benchlock.analysis.results import SCORED, Results
 from benchlock.console import note
+from benchlock.errors import IncompleteError
 from benchlock.experiment.budget import Consent
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import reconciled
@@ -26,3 +27,8 @@ def run_stages(job: Job, consent: Consent) -> tuple[Results, list[str]]:
     for label in (label for label, found in runs.items() if found and found.id in closed):
         note(f"{label} is published, and so closed: --again REASON makes a new, unplanned run.")
     return results, [label for label, found in runs.items() if not (found and found.id in scored)]
+
+
+def require_scores(unscored: list[str]) -> None:
+    if unscored:
+        raise IncompleteError(f"no score for {', '.join(unscored)}; the notes above say why")

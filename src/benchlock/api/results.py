@@ -1,0 +1,20 @@
+"""Reading an experiment's results."""
+
+from pathlib import Path
+
+from benchlock.analysis.results import Results
+from benchlock.errors import BenchlockError
+from benchlock.pipeline.rebuild import derived
+from benchlock.project import Project
+from benchlock.store.store import Store
+
+
+def results(experiment: str, *, project: str | Path | None = None) -> Results:
+    """What is recorded for an experiment, scored and summarized. It never calls a model."""
+    return derived(recorded(Project.find(project), experiment))[1]
+
+
+def recorded(project: Project, experiment: str) -> Store:
+    if experiment not in project.recorded_experiments():
+        raise BenchlockError(f"nothing is recorded under data/{experiment}")
+    return Store(project, experiment)

@@ -1,0 +1,56 @@
+"""Running an experiment."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchlock.analysis.results import Results
+from benchlock.errors import BenchlockError
+from benchlock.experiment.job import Job
+from benchlock.pipeline.run import require_scores, run_stages
+from benchlock.project import Project
+
+Names = str | Sequence[str] | None
+
+
+def run(
+    experiment: str,
+    *overrides: str,
+    project: str | Path | None = None,
+    models: Names = None,
+    only: Names = None,
+    draft: bool = False,
+    dev: bool = False,
+    again: str | None = None,
+    yes: bool = False,
+) -> Results:
+    """Freeze the plan, call what is missing, and return the results, as `benchlock run` does.
+
+    It spends from the experiment's allowance. Where none is granted, it calls only if `yes` is
+    true. If a run that it was asked for ends with no score, it raises `IncompleteError`.
+    """
+    if strays := [each for each in overrides if "=" not in str(each) and str(each)[:1] != "~"]:
+        raise BenchlockError(f"{strays[0]!r} is not an override such as 'repeats=3'")
+    job = Job.from_arguments([f"experiment={experiment}", *overrides], Project.find(project))
+    job = narrowed(job, models=models, only=only, draft=draft, dev=dev, again=again)
+    results, unscored = run_stages(job, consent=lambda _worst_case: yes is True)
+    require_scores(unscored)
+    return results
+
+
+def narrowed(
+    job: Job, *, models: Names, only: Names, draft: bool, dev: bool, again: str | None
+) -> Job:
+    if again is not None and not again.strip():
+        raise BenchlockError("--again needs a reason, which the report will show")
+    models, only = _listed(models) or job.models, _listed(only)
+    return replace(job, draft=draft or job.draft, dev=dev, only=only, models=models, again=again)
+
+
+def _listed(names: Names) -> list[str]:
+    """An empty choice is refused, since taking it for no choice would spend on everything."""
+    if names is None:
+        return []
+    if not (found := [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))):
+        raise BenchlockError("--filter and --models each need at least one name")
+    return found
