@@ -51,5 +51,10 @@ def on_one_core() -> Iterator[None]:
 def _cores() -> list[int]:
     """A child inherits its thread's cores, so a thread that starts one gets them all back."""
     cores = sorted(os.sched_getaffinity(0))
-    sys.addaudithook(lambda event, _: event in _STARTS_A_PROCESS and os.sched_setaffinity(0, cores))
+
+    def release(event: str, _: object) -> None:
+        if event in _STARTS_A_PROCESS:
+            os.sched_setaffinity(0, cores)
+
+    sys.addaudithook(release)
     return cores

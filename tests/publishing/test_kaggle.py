@@ -63,7 +63,8 @@ def test_the_same_replies_give_the_same_score(workspace, endpoint, on_kaggle):
     workspace.doubling(size=8, repeats=2, max_lost=3, execution={"max_attempts": 2})
     suite = {"cases": "cases.csv", "prompt": "Double {{ number }}", "target": "answer"}
     system = "{% raw %}" + HOSTILE + "{% endraw %}"
-    workspace.write("suites/sums/suite.yaml", suite | {"scorer": "last_number", "system": system})
+    suite |= {"scorer": "last_number", "system": system}
+    workspace.write("suites/sums/suite.yaml", json.dumps(suite))
     workspace.experiment("retry-budget", "retry-budget", conditions={"json": {"constrained": True}})
     asked = Counter()
 

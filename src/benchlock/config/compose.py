@@ -30,7 +30,7 @@ _GROUPS = ("experiment", "models")
 _IDENTITY = {"provider", "name"}
 _GLOBAL = re.compile(r"^\s*#\s*@package[\s:]+_global_", re.MULTILINE)
 _HYDRA = threading.Lock()
-_HYDRA_STATE = (GlobalHydra, JobRuntime, VersionBase)
+_HYDRA_STATE: tuple[type, ...] = (GlobalHydra, JobRuntime, VersionBase)
 
 
 def current_experiment(project: Project) -> str:
