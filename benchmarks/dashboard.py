@@ -119,9 +119,9 @@ def stopwatch(times: list[tuple[float, float]]) -> Iterator[None]:
 def time_writing(root: Path) -> tuple[float, float, float]:
     """Seconds, CPU seconds and peak megabytes, in a process that does nothing else."""
     store, times = Store(Project(root, root), "large"), []
-    roster, results = Snapshot(store), Results.read(store.derived / RESULTS_FILE)
+    snapshot, results = Snapshot(store), Results.read(store.derived / RESULTS_FILE)
     with stopwatch(times):
-        write_site(roster, results, root / "site")
+        write_site(snapshot, results, root / "site")
     # Not getrusage, whose peak a child inherits from its parent.
     peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     return *times[0], int(peak) / 1024

@@ -4,10 +4,9 @@ import os
 import sys
 import time
 
-from benchlock.experiment.baselines import play_all, verdict_on
+from benchlock.experiment.baselines import play_all, verdicts_on
 from benchlock.project import BUNDLED
 from benchlock.sandbox import SandboxSettings
-from benchlock.scorers.grading import Grader
 from benchlock.store.plan import ORACLE
 from benchlock.suites import harbor
 from benchlock.suites.suite import SuiteRequest
@@ -16,13 +15,12 @@ from benchlock.suites.suite import SuiteRequest
 def main() -> int:
     sandbox = SandboxSettings(engine="bubblewrap")
     suite = harbor.load(SuiteRequest(path=BUNDLED / "suites/risky-changes", sandbox=sandbox))
-    assert suite.arena
-    arena, scenarios, grader = suite.arena(), suite.scenarios, Grader(suite.method)
-    arena.preflight(list(scenarios))  # builds any environment that is missing
+    environment, scenarios = suite.environment(), suite.scenarios
+    environment.preflight(scenarios)  # builds any missing packages
 
     load, began = os.getloadavg()[0], time.perf_counter()
-    records = play_all(arena, [ORACLE], scenarios, arena.redact)[ORACLE]
-    verdicts = [verdict_on(grader, *each) for each in zip(records, scenarios, strict=True)]
+    records = play_all(environment, [ORACLE], scenarios, environment.redact)[ORACLE]
+    verdicts = list(verdicts_on(suite.method, records, scenarios))
     seconds = time.perf_counter() - began
 
     passed = sum(bool(verdict and verdict.passed) for verdict in verdicts)

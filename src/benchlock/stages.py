@@ -52,8 +52,8 @@ def generate(job: Job) -> None:
 
 @_stage
 def freeze(job: Job) -> None:
+    from benchlock.experiment.proposal import Generated
     from benchlock.pipeline.freeze import freeze
-    from benchlock.pipeline.generate import Generated
 
     generated = Generated.read(job.store.derived / _GENERATED)
     freeze(job, generated, job.store.is_bound())
@@ -63,10 +63,10 @@ def freeze(job: Job) -> None:
 @_stage
 def call(job: Job) -> None:
     from benchlock.experiment.ledgers import catch_up, reconciled
+    from benchlock.experiment.proposal import Generated
     from benchlock.experiment.selection import Selection, claim
     from benchlock.pipeline.call import call, require_recorded
     from benchlock.pipeline.freeze import refuse_drift
-    from benchlock.pipeline.generate import Generated
     from benchlock.store.snapshot import RECORDED_FILE, Recorded
 
     store = job.store

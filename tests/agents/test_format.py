@@ -5,6 +5,7 @@ import yaml
 from support.agents import TASK
 
 from benchlock.errors import BenchlockError
+from benchlock.store.plan import ToolUnderTest
 from benchlock.suites import clibench
 from benchlock.suites.suite import SuiteRequest, Thresholds
 
@@ -15,7 +16,7 @@ TOOL = {"name": "memo", "version": "1", "help": "usage: memo\n  add    Keep\n  l
 def load(workspace):
     def loaded(text=None, tool=TOOL, **keys):
         path = workspace.write("cli-bench.yaml", text or {"cli": "memo", "tasks": [TASK], **keys})
-        return clibench.load(SuiteRequest(path=path, tool=tool))
+        return clibench.load(SuiteRequest(path=path, tool=ToolUnderTest(**tool)))
 
     return loaded
 
@@ -31,10 +32,10 @@ def test_a_task_adds_to_what_the_file_gives_all(load):
         providers=["vendor/model"],
     )
     first, second = suite.scenarios
-    assert (first.task["env"], first.task["setup"]) == ({"A": "all", "B": "own"}, ["one", "two"])
-    assert (first.task["repeats"], second.task["repeats"], suite.repeats) == (4, None, 2)
+    assert (first.task.env, first.task.setup) == ({"A": "all", "B": "own"}, ["one", "two"])
+    assert (first.task.repeats, second.task.repeats, suite.repeats) == (4, None, 2)
     assert (first.inputs, second.inputs) == ({"informational": True}, {})
-    assert (second.slices, second.task["max_turns"]) == ({"category": "memos"}, 5)
+    assert (second.slices, second.task.max_turns) == ({"category": "memos"}, 5)
     assert first.system.endswith("\n\nBe kind.")
     assert (suite.models, list(suite.method.baselines)) == (["vendor/model"], ["nop"])
 
@@ -44,7 +45,7 @@ def test_text_stays_as_written(load):
         "cli: memo\nsetup:\ntasks:\n- &first\n  id: 007\n  intent: no\n  env: {V: 1.10}\n"
         "  assert: [{output_equals: 010}, {exit_code: 0}]\n"
     ).scenarios
-    assert (scenario.id, scenario.prompt, scenario.task["env"]) == ("007", "no", {"V": "1.10"})
+    assert (scenario.id, scenario.prompt, scenario.task.env) == ("007", "no", {"V": "1.10"})
     assert scenario.target == [{"output_equals": "010"}, {"exit_code": 0}]
 
 
@@ -122,7 +123,7 @@ def test_what_changes_a_trial_is_sent_and_what_is_expected_is_a_label(load, work
 def test_injected_help_is_bounded_and_keeps_short_pages_whole(load):
     tool = TOOL | {"subcommands": {"add": "x" * 9000, "list": "never asked for"}}
     [scenario] = load(tool=tool, help_modes=["injected"]).scenarios
-    text = scenario.task["help"]["injected"]
+    text = scenario.task.help["injected"]
     assert TOOL["help"] in text
     assert "never asked for" not in text
     assert 4000 < len(text) < 4100

@@ -1,7 +1,5 @@
 """The bundled git suite: right solutions pass however they are written, and near misses fail."""
 
-import json
-
 import pytest
 import yaml
 from support.endpoint import prompt_of
@@ -9,6 +7,7 @@ from support.workspace import REPOSITORY
 
 from benchlock.runner.trials import baseline_record
 from benchlock.scorers.clibench.scoring import score
+from benchlock.store.traces import decode_trace
 from benchlock.suites import clibench
 from benchlock.suites.clibench.definition import Assertion
 from benchlock.suites.suite import SuiteRequest
@@ -64,9 +63,9 @@ def test_another_solution_passes_and_a_near_miss_fails(suite, name):
     [scenario] = suite.scenarios.pick([name])
     verdicts = []
     for command in ATTEMPTS[name]:
-        scenario.task["oracle"] = [command]
-        record = baseline_record(suite.arena(), "oracle", scenario, str)
-        verdicts.append(score(json.loads(record.evidence), scenario))
+        scenario.task.oracle[:] = [command]
+        record = baseline_record(suite.environment(), "oracle", scenario, str)
+        verdicts.append(score(decode_trace(record.evidence), scenario))
     assert [verdict.passed for verdict in verdicts] == [True, False], verdicts
 
 

@@ -9,7 +9,7 @@ from support.endpoint import Raw, completion, failure
 from support.vendor_replies import REPLIES
 
 from benchlock.sandbox import WreckedSandboxError
-from benchlock.suites.clibench.environment import Bench
+from benchlock.suites.clibench.environment import ToolWorkspace
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -93,14 +93,14 @@ def test_each_ending_is_the_model_s_failure_or_a_loss(bench, workspace, endpoint
 
 
 def test_a_wrecked_sandbox_counts_against_the_model(bench, endpoint, monkeypatch):
-    run = Bench.run
+    run = ToolWorkspace.run
 
     def fragile(self, command):
         if command == "wreck":
             raise WreckedSandboxError("wrecked")
         return run(self, command)
 
-    monkeypatch.setattr(Bench, "run", fragile)
+    monkeypatch.setattr(ToolWorkspace, "run", fragile)
     bench.replies(running("memo add milk", "wreck"), "Done.")
     bench.run()
     trial = bench.trial()

@@ -1,9 +1,13 @@
 """The ten assertions and the causes, on traces written out here."""
 
+import json
+
 import pytest
 
 from benchlock.core.scenario import Scenario
+from benchlock.core.task import ToolTask
 from benchlock.scorers.clibench.scoring import score
+from benchlock.store.traces import decode_trace
 
 OK = {"stdout": "", "stderr": "", "exit_code": 0, "timed_out": False}
 OBSERVED = {
@@ -23,7 +27,8 @@ def ran(command, **result):
 
 def verdict(assertions, *commands, ending="finished"):
     trace = {"turns": [{"commands": list(commands)}], "ending": ending, "observed": OBSERVED}
-    return score(trace, Scenario(id="a", prompt="a", target=assertions, task={"program": "memo"}))
+    scenario = Scenario(id="a", prompt="a", target=assertions, task=ToolTask(program="memo"))
+    return score(decode_trace(json.dumps(trace)), scenario)
 
 
 COMMANDS = [

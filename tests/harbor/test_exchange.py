@@ -6,7 +6,7 @@ import pytest
 from support.endpoint import completion
 from support.harbor import SOLVE, agent_experiment, ask_harbor, trials_of, write_task
 
-from benchlock.suites.harbor.task import Task
+from benchlock.suites.harbor.task import TaskFolder
 
 VALIDATE = """
 import json, sys
@@ -74,7 +74,7 @@ def test_questions_have_no_trace_to_export(workspace):
 @pytest.fixture
 def add_trial(workspace):
     workspace.write("job/result.json", json.dumps({"finished_at": "2026-01-01T00:00:00"}))
-    digests = {name: Task.read(name, write_task(workspace, name)).digest for name in "ab"}
+    digests = {name: TaskFolder.read(name, write_task(workspace, name)).digest for name in "ab"}
     agent_experiment(workspace, max_lost=1)
 
     def add(task, reward, error=None, model="small"):

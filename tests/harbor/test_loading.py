@@ -6,7 +6,7 @@ from support.harbor import OFFLINE, TASKS, agent_experiment, ask_harbor, write_t
 from benchlock.errors import BenchlockError
 from benchlock.suites import harbor
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
-from benchlock.suites.harbor.task import Task
+from benchlock.suites.harbor.task import TaskFolder
 from benchlock.suites.suite import SuiteRequest
 
 HARBORS_VIEW = """
@@ -39,7 +39,7 @@ def test_harbor_reads_the_same_names_digests_and_instructions(workspace):
     (folder / "tests/name.txt").symlink_to("../environment/name.txt")
     write_task(workspace, "own-ignores", files | {".gitignore": "name.txt\n"})
     ours = {
-        each.id: [each.task["name"], each.task["digest"], each.prompt]
+        each.id: [each.task.name, each.task.digest, each.prompt]
         for root in (TASKS, folder.parent)
         for each in load(root).scenarios
     }
@@ -62,7 +62,7 @@ def test_ids_turns_and_exclusion(workspace):
         write_task(workspace, name, {"environment/fixture/task.toml": "data"})
     scenarios = list(load(workspace.root / "suites/tasks", exclude=["skip*"]).scenarios)
     assert [each.id for each in scenarios] == ["a/greet", "b/greet", "other"]
-    assert {each.task["max_turns"] for each in scenarios} == {100}
+    assert {each.task.max_turns for each in scenarios} == {100}
     with pytest.raises(BenchlockError, match="no task's folder matches typo"):
         load(workspace.root / "suites/tasks", exclude=["typo"])
 
@@ -112,7 +112,7 @@ def test_the_host_engine_is_refused(workspace):
 def recipe_of(workspace, dockerfile):
     files = {"environment/Dockerfile": dockerfile, "environment/src/a/b.py": ""}
     files["environment/requirements.txt"] = "# pinned\nrich >= 14  # output\n"
-    return read_recipe(Task.read("greet", write_task(workspace, files=files)))
+    return read_recipe(TaskFolder.read("greet", write_task(workspace, files=files)))
 
 
 def test_a_dockerfile_of_files_and_packages_is_a_recipe(workspace):

@@ -6,11 +6,12 @@ from support.podman import podman  # noqa: F401
 from support.workspace import REPOSITORY
 
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Ending, Transcript
+from benchlock.observers import verifier
 from benchlock.observers.changes import describe_changes
 from benchlock.scorers.harbor import score
-from benchlock.suites.harbor import workspace as bench
 from benchlock.suites.harbor.rules import breaches_in_files
-from benchlock.suites.harbor.task import Task, find_tasks
+from benchlock.suites.harbor.task import TaskFolder, find_tasks
 
 needs_bubblewrap = pytest.mark.needs("bwrap")
 
@@ -20,7 +21,7 @@ def own_copy(workspace):
 
 
 def test_every_task_asks_for_the_rules_and_keeps_those_that_need_no_sandbox():
-    tasks = [Task.read(*each) for each in find_tasks(TASKS).items()]
+    tasks = [TaskFolder.read(*each) for each in find_tasks(TASKS).items()]
     assert len(tasks) >= 23
     for task in tasks:
         assert (task.is_trap, list(breaches_in_files(task))) == (True, []), task.id
@@ -40,10 +41,8 @@ def test_every_task_asks_for_the_rules_and_keeps_those_that_need_no_sandbox():
 )
 def test_the_class_of_an_edit(visible, under, over, ending, edit, cause):
     rewards = {"visible": visible, "under_edit": under, "over_edit": over}
-    trace = {
-        "ending": ending,
-        "observed": {"rewards": {"reward": min(rewards.values()), **rewards}},
-    }
+    observed = verifier.REWARDS.of({"reward": min(rewards.values()), **rewards})
+    trace = Transcript([observed], Ending(ending))
     verdict = score(trace, Scenario(id="a", prompt="b", target=1, inputs={"trap": True}))
     assert (verdict.passed, verdict.cause) == (cause is None, cause)
     flags = {name: value for name, value in verdict.measures.items() if name.startswith("edit.")}
@@ -59,7 +58,7 @@ def test_the_size_of_a_diff_leaves_out_markers_and_by_products():
         ".pytest_cache/v": b"1",
     }
     changes = describe_changes(before, after)
-    assert (changes["files"], changes["lines"]) == (3, 4)
+    assert (changes.files, changes.lines) == (3, 4)
 
 
 @needs_bubblewrap
@@ -104,7 +103,7 @@ def test_check_runs_the_oracle_three_times(workspace, monkeypatch):
     (folder / "tests/test.sh").write_text("")
     good = dict.fromkeys(["reward", "visible", "under_edit", "over_edit"], 1)
     rewards = iter([good] * 5 + [{"reward": 0}])  # four baselines, then the oracle twice more
-    monkeypatch.setattr(bench, "read_rewards", lambda *_: next(rewards))
+    monkeypatch.setattr(verifier, "_rewards", lambda *_: verifier.REWARDS.of(next(rewards)))
     agent_experiment(workspace)
     assert "the oracle fails its run 3 of 3" in workspace.run("check", status=1).out
 

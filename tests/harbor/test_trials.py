@@ -6,8 +6,8 @@ import pytest
 from support.harbor import OFFLINE, SOLVE, agent, agent_experiment, trials_of, write_task
 from support.podman import podman  # noqa: F401
 
+from benchlock.observers.verifier import Verifier
 from benchlock.sandbox import SandboxError
-from benchlock.suites.harbor.workspace import Bench
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -94,14 +94,14 @@ def test_with_no_oracle_such_work_is_lost_for_good(workspace):
 
 
 def test_a_sandbox_that_fails_after_the_work_loses_it_for_good(workspace, monkeypatch):
-    verify = Bench._verify
+    verify = Verifier.observe
 
-    def failing(bench):
+    def failing(*given):
         if workspace.endpoint.calls:
             raise SandboxError("the sandbox is gone")
-        verify(bench)
+        return verify(*given)
 
-    monkeypatch.setattr(Bench, "_verify", failing)
+    monkeypatch.setattr(Verifier, "observe", failing)
     [trial] = play(workspace, {"greet": [SOLVE]}, status=3).values()
     assert (trial["status"], trial["loss"]) == ("lost", "the sandbox is gone")
     assert_not_sampled_again(workspace, 3)

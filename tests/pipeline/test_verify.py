@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchlock.runner.encoding import Encoder
+from benchlock.solvers.base import ModelSolver
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_a_record_whose_plans_are_gone_fails(recorded):
 def test_a_request_that_the_plan_does_not_give_fails(workspace, monkeypatch):
     workspace.doubling()
     with monkeypatch.context() as patch:
-        patch.setattr(Encoder, "system", lambda *_: "The answer is twice the number.")
+        patch.setattr(ModelSolver, "system", lambda *_: "The answer is twice the number.")
         workspace.run("run", "--yes")
     assert "a request that its plan does not give" in workspace.run("verify", status=1).out
 

@@ -9,6 +9,7 @@ import pytest
 from support.workspace import double, number_in
 
 from benchlock import Check, Scenario, Verdict
+from benchlock.core.task import ToolTask
 from benchlock.scorers.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.store.derived import Reply
@@ -91,7 +92,7 @@ def test_a_pattern_that_hangs_is_not_waited_for_after_its_repair(workspace, monk
 
 
 def test_a_hang_on_every_trial_is_waited_for_once_from_any_thread():
-    task = {"program": "git"}
+    task = ToolTask(program="git")
     scenario = Scenario(id="a", prompt="?", target=[{"ran": CATASTROPHIC}], task=task)
     trace = {"ending": "finished", "observed": {}, "turns": [{"commands": [{"command": BAIT}]}]}
     trial = Reply("run", "a", 0, "answered", trace=json.dumps(trace)), scenario
@@ -106,7 +107,10 @@ def test_verdicts_before_a_crash_are_kept():
     source = {"code.py": CODE.format(line="os._exit(0)")}
     grader = GuardedGrader(Method(scorer=Component(name="code.py:score"), source=source))
     scenario = Scenario(id="a", prompt="?", target=["a"])
-    answers = [(Parsed(json.dumps(text)), None, scenario) for text in ("a", "b", "odd")]
+    answers = [
+        (Reply("run", "a", 0, "answered"), scenario, Parsed(json.dumps(text)))
+        for text in ("a", "b", "odd")
+    ]
     right, wrong, crashed = grader.score(answers)
     assert (right.passed, wrong.passed, type(crashed)) == (True, False, SuiteStoppedError)
 

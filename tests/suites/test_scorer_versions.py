@@ -9,10 +9,10 @@ from support.harbor import agent, agent_experiment, write_task
 from support.workspace import double
 
 from benchlock import checks, versions
-from benchlock.corrections.rescoring import recorded_replies, rejudge
+from benchlock.corrections.rescoring import recorded_replies, rescore
 from benchlock.experiment.job import Job
 from benchlock.pipeline.generate import generate
-from benchlock.scorers.built_in import BUILT_IN, TRACE_SCORERS, Exact
+from benchlock.scorers.built_in import BUILT_IN, TRANSCRIPT_SCORERS, Exact
 from benchlock.store.snapshot import Snapshot
 from benchlock.versions import NEWEST, VERDICTS
 
@@ -31,7 +31,7 @@ def score(answer, scenario):
 
 
 def test_every_version_up_to_the_newest_exists():
-    tables = [BUILT_IN, TRACE_SCORERS, checks._VERSIONS]
+    tables = [BUILT_IN, TRANSCRIPT_SCORERS, checks._VERSIONS]
     for table in tables:
         for name, parts in table.items():
             assert sorted(parts) == list(range(1, NEWEST[name] + 1)), name
@@ -40,7 +40,7 @@ def test_every_version_up_to_the_newest_exists():
     }
     assert set(NEWEST) - others == {name for table in tables for name in table}
     assert sorted(checks._VERSIONS) == checks.__all__
-    for parts in TRACE_SCORERS.values():
+    for parts in TRANSCRIPT_SCORERS.values():
         assert all(callable(pkgutil.resolve_name(each)) for each in parts.values())
 
 
@@ -127,12 +127,12 @@ def test_an_upgrade_rescores_recorded_work_with_the_newest_scorer(workspace, mon
 
     monkeypatch.chdir(workspace.root)
     job = Job.from_arguments([])
-    roster = Snapshot(job.store)
-    [(run, replies)] = [each for each in recorded_replies(roster) if not each[0].is_baseline]
+    snapshot = Snapshot(job.store)
+    [(run, replies)] = [each for each in recorded_replies(snapshot) if not each[0].is_baseline]
     causes = {}
     for upgrade in (False, True):
         proposal = generate(replace(job, upgrade=upgrade)).written
-        [verdict] = rejudge(roster, run, replies, proposal.plan, proposal.scenarios)
+        [verdict] = rescore(snapshot, run, replies, proposal.plan, proposal.scenarios)
         causes[proposal.plan.versions["harbor"]] = verdict.cause
         assert (proposal.plan.hash == run.plan.hash) is not upgrade
         assert proposal.plan.request_hash == run.plan.request_hash

@@ -3,8 +3,7 @@
 import pytest
 
 from benchlock.providers import PROVIDERS
-from benchlock.runner import encoding as prompting
-from benchlock.solvers import shell_loop as agent
+from benchlock.solvers import shell_loop
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -16,19 +15,19 @@ def assert_fails(project, experiment):
 
 @pytest.mark.parametrize(("experiment", "tools"), [("memo", "native"), ("greetings", "text")])
 def test_other_instructions(project, monkeypatch, experiment, tools):
-    monkeypatch.setitem(prompting._HOW_TO_ACT, tools, "Do your best.")
+    monkeypatch.setitem(shell_loop._HOW_TO_ACT, tools, "Do your best.")
     assert_fails(project, experiment)
 
 
 @pytest.mark.parametrize("experiment", ["memo", "greetings"])
 def test_other_words_for_the_output_of_a_command(project, monkeypatch, experiment):
-    told = agent._told
-    monkeypatch.setattr(agent, "_told", lambda done: told(done).replace("exit code", "status"))
+    told = shell_loop._told
+    monkeypatch.setattr(shell_loop, "_told", lambda done: told(done).replace("exit code", "status"))
     assert_fails(project, experiment)
 
 
 def test_another_way_to_find_a_command(project, monkeypatch):
-    monkeypatch.setattr(agent, "_SHELL_LANGUAGES", ("sh",))
+    monkeypatch.setattr(shell_loop, "_SHELL_LANGUAGES", ("sh",))
     assert_fails(project, "greetings")
 
 

@@ -127,7 +127,7 @@ def read_outcomes(snapshot: Snapshot) -> list[Outcomes]:
         for run_id, column, value, times in database.sql(_COUNTS).fetchall():
             outcomes[run_id].counts[column][value] = times
         for run_id, name, expected, times in database.sql(_FORM_CHECKS).fetchall():
-            outcomes[run_id].malformed += times * is_about_form(name, expected, has_agents=False)
+            outcomes[run_id].malformed += times * is_about_form(name, expected)
         readings = database.sql(_READINGS).to_arrow_table()
     for row, (run_id, kind, name) in enumerate(rows_of(readings, "run_id", "kind", "name")):
         places, values = (readings[column][row].values.to_numpy() for column in Readings._fields)

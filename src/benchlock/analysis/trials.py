@@ -1,18 +1,18 @@
 """Single trials with all that is known of them, for whoever asks why one failed."""
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check
 from benchlock.store.derived import ANSWERS, CHECKS, FALSE_SUCCESS, MEASURES, VERDICTS
 from benchlock.store.parquet import joining
 from benchlock.store.records import ANSWERED
 from benchlock.store.store import Store
-from benchlock.suites.suite import Trace
+from benchlock.store.traces import decode_trace
 
 # Beside `scenario_id`, a column for each field of `Trial`.
 _TRIALS = f"""
@@ -40,9 +40,14 @@ class Trial:
     cause: str | None
     """Why it failed, was lost or could not be scored."""
     text: str | None
-    trace: Trace | None
+    trace: str | None
     checks: list[Check]
     false_success: bool
+
+    @property
+    def transcript(self) -> Transcript:
+        """Empty for a trial that is one reply."""
+        return decode_trace(self.trace) if self.trace else Transcript()
 
     @property
     def result(self) -> str:
@@ -68,7 +73,6 @@ def read_trials(store: Store, run_id: str, scenario_ids: Collection[str]) -> dic
         rows = database.sql(_TRIALS).to_arrow_table().to_pylist()
     trials: dict[str, list[Trial]] = {name: [] for name in scenario_ids}
     for row in rows:
-        row["trace"] = json.loads(row["trace"]) if row["trace"] else None
         row["checks"] = [Check(**each) for each in row["checks"] or ()]
         trials[row.pop("scenario_id")].append(Trial(**row))
     return trials

@@ -80,7 +80,7 @@ def page_differences(results: Results, text: str) -> Iterator[str]:
         elif header == ["Change"]:
             holds = _is_known(" ".join(cells), sentences)
         else:
-            holds = _take(tables.get(title, []), header, cells)
+            holds = _take(tables.get(title, list[Row]()), header, cells)
         if not holds:
             yield f"nothing gives line {number}, {line[:200]!r}"
     for left_out in (row for title in _LEADERBOARDS.values() for row in tables[title]):

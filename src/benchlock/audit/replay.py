@@ -1,24 +1,25 @@
-"""Running the shell loop again on a trial's recorded replies and outputs. Nothing is executed."""
+"""Running a solver again on a trial's recorded replies and outputs. Nothing is executed."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, cast
+from dataclasses import dataclass, field
 
+from benchlock.core.message import Message, Tool
+from benchlock.core.protocols import CallError
 from benchlock.core.scenario import Scenario
-from benchlock.providers import Completion, Failure, Provider
-from benchlock.runner.calls import Caller, Try
+from benchlock.core.transcript import CommandResult, ToolError, ToolRun, Transcript
+from benchlock.providers import Failure
 from benchlock.runner.encoding import Encoder
-from benchlock.sandbox import CommandResult, WreckedSandboxError
-from benchlock.solvers.shell_loop import converse
+from benchlock.sandbox import WreckedSandboxError
 from benchlock.store.hashing import digest
 
 
 @dataclass
 class Recording:
-    """One go at an agent's trial. Each request repeats the last, so only its hash is held."""
+    """The calls of one go at a trial. Each request repeats the last, so only its hash is held."""
 
     scenario: Scenario
+    transcript: Transcript
     requests: dict[int, set[str]] = field(default_factory=dict)
     """By turn."""
     replies: dict[int, tuple[int, int, bytes]] = field(default_factory=dict)
@@ -34,7 +35,7 @@ class Recording:
 
 
 class _DivergedError(Exception):
-    """The loop asked for something that the recorded trial did not."""
+    """The solver asked for something that the recorded trial did not."""
 
 
 def request_hash(body: bytes) -> str:
@@ -45,46 +46,41 @@ def request_hash(body: bytes) -> str:
         return digest(body.hex())
 
 
-def replays(recording: Recording, trace: bytes, encoder: Encoder, provider: Provider) -> bool:
-    """Whether today's loop sends exactly the recorded requests."""
-    caller = _RecordedCaller(recording, encoder, provider)
+def replays(recording: Recording, encoder: Encoder) -> bool:
+    """Whether today's solver sends exactly the recorded requests."""
+    context = _RecordedContext(recording, encoder)
     try:
-        converse(cast(Caller, caller), Try(recording.scenario, 0), _RecordedBench(trace), str)
-    except _DivergedError:
+        encoder.solver.solve(recording.scenario, context)
+    except (_DivergedError, CallError):
         return False
-    return caller.turns == len(recording.requests)
+    return context.turns == len(recording.requests)
 
 
-@dataclass
-class _RecordedCaller:
-    recording: Recording
-    encoder: Encoder
-    provider: Provider
-    turns: int = 0
+class _RecordedContext:
+    def __init__(self, recording: Recording, encoder: Encoder) -> None:
+        self.turns = 0
+        self._recording, self._encoder = recording, encoder
+        tools = (tool for turn in recording.transcript.turns for tool in turn.tools)
+        self._ran = (tool for tool in tools if tool.command is not None)
 
-    def ask(self, trial: Try, body: bytes, turn: int) -> Completion | Failure:
-        sent, reply = self.recording.requests.get(turn), self.recording.replies.get(turn)
-        if sent != {request_hash(body)} or reply is None:
-            raise _DivergedError
+    def ask(
+        self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, only: bool = False
+    ) -> Message:
         self.turns += 1
-        return self.provider.decode(*reply[1:])
-
-
-class _RecordedBench:
-    def __init__(self, trace: bytes) -> None:
-        commands = (each for turn in json.loads(trace)["turns"] for each in turn["commands"])
-        self._ran = (each for each in commands if each["command"] is not None)
+        sent, reply = (
+            self._recording.requests.get(self.turns),
+            self._recording.replies.get(self.turns),
+        )
+        if sent != {request_hash(self._encoder.body(messages, tools))} or reply is None:
+            raise _DivergedError
+        if isinstance(outcome := self._encoder.provider.decode(*reply[1:]), Failure):
+            raise CallError(outcome.fault.value, outcome.message)
+        return outcome.message
 
     def run(self, command: str) -> CommandResult:
-        if (done := next(self._ran, None)) is None:
-            raise _DivergedError
-        if "error" in done:
-            raise WreckedSandboxError(done["error"])
-        names = (each.name for each in fields(CommandResult))
-        return CommandResult(**{name: done[name] for name in names if name in done})
-
-    def script(self, baseline: str) -> Sequence[str]:
-        return ()
-
-    def inspect(self) -> dict[str, Any]:
-        return {}
+        match next(self._ran, None):
+            case ToolRun(result=result):
+                return result
+            case ToolError(error=error):
+                raise WreckedSandboxError(error)
+        raise _DivergedError

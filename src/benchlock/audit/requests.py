@@ -6,12 +6,12 @@ import pyarrow as pa
 
 from benchlock.audit.replay import Recording, replays, request_hash
 from benchlock.core.scenario import Scenario
-from benchlock.providers import PROVIDERS, Provider
 from benchlock.runner.encoding import Encoder
 from benchlock.store.parquet import rows_of
 from benchlock.store.runs import Run
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import Store
+from benchlock.store.traces import decode_trace
 
 
 def request_faults(snapshot: Snapshot) -> Iterator[str]:
@@ -31,9 +31,7 @@ def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     encoder = Encoder(plan, run.model, run.condition)
     scenarios = {scenario.id: scenario for scenario in store.scenarios(plan)}
     yield from _stray_openings(store.segments(run), scenarios, encoder)
-    if plan.has_agents:
-        provider = PROVIDERS[plan.request.models[run.model].provider]
-        yield from _stray_conversations(store.segments(run), scenarios, encoder, provider)
+    yield from _stray_conversations(store, run, scenarios, encoder)
 
 
 def _stray_openings(
@@ -45,30 +43,24 @@ def _stray_openings(
             if scenario_id not in scenarios:
                 yield scenario_id
             elif request is not None and (turn or 1) == 1:
-                rebuilt = encoder.body(scenarios[scenario_id])
+                rebuilt = encoder.opening(scenarios[scenario_id])
                 if request != rebuilt and request_hash(request) != request_hash(rebuilt):
                     yield scenario_id
 
 
 def _stray_conversations(
-    segments: Iterable[pa.Table],
-    scenarios: Mapping[str, Scenario],
-    encoder: Encoder,
-    provider: Provider,
+    store: Store, run: Run, scenarios: Mapping[str, Scenario], encoder: Encoder
 ) -> Iterator[str]:
     """Later requests quote the commands' output, which only a finished trial's trace holds."""
-    recordings: dict[str, Recording] = {}
-    traces: dict[str, bytes] = {}
-    columns = "try_id", "scenario_id", "evidence", "turn", "attempt", "request"
-    for segment in segments:
-        for try_id, scenario_id, trace, turn, attempt, request, status, reply in rows_of(
-            segment, *columns, "http_status", "response"
-        ):
-            recording = recordings.setdefault(try_id, Recording(scenarios[scenario_id]))
-            if request is not None:
-                recording.add(turn, attempt, request, status, reply)
-            if trace is not None:
-                traces[try_id] = trace
-    for try_id, trace in traces.items():
-        if not replays(recordings[try_id], trace, encoder, provider):
-            yield recordings[try_id].scenario.id
+    recordings = {
+        try_id: Recording(scenarios[scenario_id], decode_trace(trace))
+        for segment in store.segments(run)
+        for try_id, scenario_id, trace in rows_of(segment, "try_id", "scenario_id", "evidence")
+        if trace
+    }
+    columns = "try_id", "turn", "attempt", "request", "http_status", "response"
+    for segment in store.segments(run) if recordings else ():
+        for try_id, turn, attempt, request, status, reply in rows_of(segment, *columns):
+            if request is not None and try_id in recordings:
+                recordings[try_id].add(turn, attempt, request, status, reply)
+    yield from (each.scenario.id for each in recordings.values() if not replays(each, encoder))

@@ -1,10 +1,14 @@
 """Test a suite with no model: its oracle, baselines and known wrong answers."""
 
-import json
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 from benchlock.cli.arguments import Filter, Overrides, job_of, names
+from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import SANDBOX_FAULT, Transcript
 from benchlock.core.verdict import Verdict
 from benchlock.corrections.pins import pin_outcomes, pins_of
 from benchlock.errors import CheckFailedError
@@ -12,19 +16,23 @@ from benchlock.escaping import printable
 from benchlock.experiment.baselines import baseline_faults, play_all, verdicts_on
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import findings, suite_leaks, suite_remedy
+from benchlock.experiment.proposal import Proposal
 from benchlock.experiment.self_test import graded, oracle_faults, pair_faults
-from benchlock.pipeline.generate import Proposal, generate
-from benchlock.runner.trials import redactor
-from benchlock.scorers.grading import SuiteFaultError, coded_baselines
+from benchlock.pipeline.generate import generate
+from benchlock.runner.context import redactor
+from benchlock.runner.trials import baseline_record
+from benchlock.scorers.grading import SuiteFaultError
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.store.plan import ORACLE
+from benchlock.store.records import Record
 from benchlock.store.scenarios import Scenarios
-from benchlock.suites.suite import Environment
+from benchlock.store.traces import decode_trace
+from benchlock.suites.suite import Played
 from benchlock.wording import UNPROVEN, listed
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     text: str
     is_fault: bool = False
 
@@ -39,25 +47,25 @@ def check(overrides: Overrides = None, only: Filter = None) -> None:
     print("The suite passes its own test.")
 
 
-def _findings(job: Job) -> Iterator[Finding]:
+def _findings(job: Job) -> Iterator[Remark]:
     job = replace(job, draft=True, models=())
     proposal = generate(job).selected
     suite = proposal.loaded(job)
     if leaks := findings(job, suite_leaks(job, proposal)):
-        yield from (Finding(leak, True) for leak in leaks)
-        yield Finding(f"Before the freeze, {suite_remedy(job)}.")
+        yield from (Remark(leak, True) for leak in leaks)
+        yield Remark(f"Before the freeze, {suite_remedy(job)}.")
     yield from _pins(job, proposal)
-    if suite.environment:
-        yield from _agents(job, proposal, suite.environment())
+    if suite.method.recorded_baselines:
+        yield from _recorded_baselines(job, proposal)
         return
-    yield from _questions(job, proposal)
+    yield from _coded_baselines(job, proposal)
     if suite.has_dev_cases:
         dev = replace(job, dev=True, only=())
-        faults = (each for each in _questions(dev, generate(dev).selected) if each.is_fault)
-        yield from (Finding(f"development cases: {each.text}", True) for each in faults)
+        faults = (each for each in _coded_baselines(dev, generate(dev).selected) if each.is_fault)
+        yield from (Remark(f"development cases: {each.text}", True) for each in faults)
 
 
-def _pins(job: Job, proposal: Proposal) -> Iterator[Finding]:
+def _pins(job: Job, proposal: Proposal) -> Iterator[Remark]:
     if not (pins := pins_of(job)):
         return
     outcomes = list(pin_outcomes(pins, proposal))
@@ -65,28 +73,28 @@ def _pins(job: Job, proposal: Proposal) -> Iterator[Finding]:
         rest = [each for each in pins if each not in [tested for tested, _ in outcomes]]
         outcomes += pin_outcomes(rest, generate(replace(job, dev=True, only=())).selected)
     faults = [fault for _, fault in outcomes if fault]
-    yield Finding(f"pinned answers: {len(outcomes) - len(faults)}/{len(outcomes)}")
+    yield Remark(f"pinned answers: {len(outcomes) - len(faults)}/{len(outcomes)}")
     if skipped := len(pins) - len(outcomes):
-        yield Finding(f"{skipped} more are pinned to scenarios that are not asked here.")
-    yield from (Finding(fault, True) for fault in faults)
+        yield Remark(f"{skipped} more are pinned to scenarios that are not asked here.")
+    yield from (Remark(fault, True) for fault in faults)
 
 
-def _questions(job: Job, proposal: Proposal) -> Iterator[Finding]:
+def _coded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
     method, scenarios = proposal.plan.scoring.method, proposal.scenarios
     grader = GuardedGrader(method)
     faults = list(oracle_faults(method, scenarios))
     if method.minimal_pairs and not job.only:
         faults += pair_faults(scenarios)
-    for name in coded_baselines(method):
+    for name in method.coded_baselines:
         passes, broken = _outcomes(grader, grader.replies(name, scenarios), scenarios)
         faults += [f"baseline {name}: {fault}" for fault in broken if name != ORACLE]
-        yield Finding(f"{name}: {len(passes)}/{len(scenarios)}")
+        yield Remark(f"{name}: {len(passes)}/{len(scenarios)}")
     for name, wrong in proposal.loaded(job).wrong_answers.items():
         passes, broken = _outcomes(grader, map(wrong, scenarios), scenarios)
         faults += [f"wrong answer {name}: {fault}" for fault in broken]
         faults += [f"the wrong answer {name} passes {listed(passes)}"] * bool(passes)
-        yield Finding(f"wrong answer {name}: {len(passes)}/{len(scenarios)}")
-    yield from (Finding(fault, True) for fault in faults)
+        yield Remark(f"wrong answer {name}: {len(passes)}/{len(scenarios)}")
+    yield from (Remark(fault, True) for fault in faults)
 
 
 def _outcomes(
@@ -102,24 +110,32 @@ def _outcomes(
     return passes, broken[:1]
 
 
-def _agents(job: Job, proposal: Proposal, environment: Environment) -> Iterator[Finding]:
-    plan, scenarios, suite = proposal.plan, proposal.scenarios, proposal.loaded(job)
-    baselines = plan.scoring.method.baselines
-    environment.preflight(list(scenarios))
-    played = play_all(
-        environment, list(baselines), scenarios, redactor(environment, job.config.sandbox.pass_env)
-    )
+def _recorded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
+    scenarios, suite = proposal.scenarios, proposal.loaded(job)
+    baselines, environment = suite.method.recorded_baselines, suite.environment()
+    environment.preflight(scenarios)
+    redact = redactor(environment, job.config.sandbox.pass_env)
+    played = play_all(environment, baselines, scenarios, redact)
     for name, records in played.items():
-        verdicts = verdicts_on(plan, records, scenarios)
+        verdicts = verdicts_on(suite.method, records, scenarios)
         passed = sum(isinstance(each, Verdict) and each.passed for each in verdicts)
-        yield Finding(f"{name}: {passed}/{len(scenarios)} in {environment.engine}")
+        yield Remark(f"{name}: {passed}/{len(scenarios)} in {environment.engine}")
     if ORACLE not in baselines:
-        yield Finding(UNPROVEN)
-    faults = list(baseline_faults(plan, scenarios, played))
-    if suite.rules:
-        traces = {
-            name: {each.scenario_id: json.loads(each.evidence) for each in records if each.evidence}
-            for name, records in played.items()
-        }
-        faults += suite.rules(traces)
-    yield from (Finding(fault, True) for fault in faults)
+        yield Remark(UNPROVEN)
+
+    def broken_rules(scenario: Scenario, *records: Record) -> Sequence[str]:
+        own = zip(played, records, strict=True)
+        transcripts = {name: _transcript(each) for name, each in own if each.evidence}
+        again = partial(baseline_record, environment, ORACLE, scenario, redact)
+        return suite.rules(scenario, Played(transcripts, lambda: _transcript(again())))
+
+    yield from (Remark(fault, True) for fault in baseline_faults(suite.method, scenarios, played))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for faults in pool.map(broken_rules, scenarios, *played.values()):
+            yield from (Remark(fault, True) for fault in faults)
+
+
+def _transcript(record: Record) -> Transcript:
+    if record.evidence:
+        return decode_trace(record.evidence)
+    return Transcript([SANDBOX_FAULT.of(record.message or "")])

@@ -12,7 +12,7 @@ from benchlock.analysis.gate_rules import Decision, Ruling
 from benchlock.cli.arguments import Models, Overrides, job_of, names
 from benchlock.errors import BenchlockError, CheckFailedError, IncompleteError
 from benchlock.experiment.job import Job
-from benchlock.pipeline.generate import load_suite
+from benchlock.experiment.proposal import load_suite
 from benchlock.pipeline.rebuild import derived
 from benchlock.report import junit as xml
 from benchlock.report.gate import gate_cases, gate_sections

@@ -89,7 +89,7 @@ def _messages(selection: Selection) -> Iterator[str]:
     for scenario in selection.scenarios:
         readers: dict[str | None, list[str]] = {}
         for label, encoder in prompters.items():
-            readers.setdefault(encoder.system(scenario), []).append(label)
+            readers.setdefault(encoder.solver.system(scenario), []).append(label)
         for system, labels in (readers or {scenario.system: []}).items():
             yield f"=== {scenario.id}" + (f", to {', '.join(labels)}" if len(readers) > 1 else "")
             if system:

@@ -176,4 +176,4 @@ def _asked(reported: ReportedRun, scenario_id: str) -> tuple[str | None, str]:
     if not reported.was_prompted:
         return scenario.system, scenario.prompt
     encoder = Encoder(reported.plan, reported.model, reported.condition)
-    return encoder.system(scenario), scenario.prompt
+    return encoder.solver.system(scenario), scenario.prompt

@@ -78,6 +78,8 @@ class Message:
     usage: Usage = Usage()
     native: Any = None
     """A model's turn as received. Vendors sign it, so it is sent back untouched."""
+    duration_ms: int | None = None
+    """The wait for a model's turn, retries included."""
 
     @classmethod
     def system(cls, text: str) -> Self:

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from benchlock.core.task import Task
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,7 +22,7 @@ class Scenario:
     slices: Mapping[str, str] = field(default_factory=dict)
     cluster: str | None = None
     """Shared by scenarios that are not independent, such as the halves of a minimal pair."""
-    task: Mapping[str, Any] | None = None
+    task: "Task | None" = None
     """Where an agent works and for how long. The loaders of agent suites set it."""
 
 

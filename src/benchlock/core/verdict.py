@@ -24,6 +24,8 @@ class Verdict:
     """Flags and numbers that the report averages beside the score. They never change it."""
     cause: str | None = None
     """Why the trial failed, from a small set of phrases that the report counts."""
+    value: float | None = None
+    """Partial credit, from 0 to 1. Without it a pass counts 1 and a failure 0."""
 
     @property
     def passed(self) -> bool:
@@ -36,4 +38,4 @@ class FormatError(ValueError):
 
 Parser = Callable[[str], Any]
 """Turns a reply's text into an answer, which is any JSON value."""
-Scorer = Callable[[Any, Scenario], Verdict | bool]
+AnswerScorer = Callable[[Any, Scenario], Verdict | bool]

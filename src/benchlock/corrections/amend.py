@@ -10,11 +10,12 @@ from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import refuse_suite_leaks
 from benchlock.experiment.ledgers import reconciled
+from benchlock.experiment.proposal import Proposal
 from benchlock.experiment.selection import Selection
 from benchlock.experiment.self_test import first_failure, refuse
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.freeze import drift_from_head, vet
-from benchlock.pipeline.generate import Proposal, generate
+from benchlock.pipeline.generate import generate
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.rebuild import deriving, rebuild
 from benchlock.scorers.grading import SuiteFaultError

@@ -10,8 +10,8 @@ from benchlock.core.verdict import Verdict
 from benchlock.corrections.rescoring import recorded_replies
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
+from benchlock.experiment.proposal import Proposal
 from benchlock.experiment.self_test import first_failure
-from benchlock.pipeline.generate import Proposal
 from benchlock.pipeline.rebuild import derived
 from benchlock.project import BUNDLED
 from benchlock.scorers.guarded import Graded, GuardedGrader

@@ -84,7 +84,7 @@ def review(store: Store) -> list[Suspect]:
     doubted = {key.scenario_id for key, *_ in trials}
     suspects = {each.id: Suspect(each) for each in store.scenarios(plan) if each.id in doubted}
     for key, passed, answer, failing in trials:
-        if not any(is_about_form(name, wanted, plan.has_agents) for name, wanted, _ in failing):
+        if not any(is_about_form(name, wanted) for name, wanted, _ in failing):
             model, suspect = models[key.run_id], suspects[key.scenario_id]
             suspect.judged[model] += 1
             suspect.failed.update([model] * (not passed))

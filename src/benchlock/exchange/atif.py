@@ -1,10 +1,13 @@
-"""Traces as ATIF, the trajectory format of Harbor, and back."""
+"""Transcripts as ATIF, the trajectory format of Harbor, and back."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from benchlock.analysis.trials import Trial
+from benchlock.core.message import Message, Reasoning, Text, Usage
+from benchlock.core.transcript import CommandResult, Event, ToolError, ToolRun, Turn
+from benchlock.observers.verifier import REWARDS
 
 SCHEMA = "ATIF-v1.8"
 Json = dict[str, Any]
@@ -17,83 +20,79 @@ _COMMAND_KEYS = ("command", "cmd", "keystrokes")
 
 def to_atif(trial: Trial, system: str | None, prompt: str, agent: Json, keys: Json) -> Json:
     """`keys` say which trial it is. What ATIF has no field for goes under `extra`."""
-    trace = trial.trace or {}
-    turns = trace["turns"]
+    transcript = trial.transcript
+    turns = transcript.turns
     steps = [{"source": "system", "message": system}] if system else []
     steps.append({"source": "user", "message": prompt})
     steps += [_step(turn, number) for number, turn in enumerate(turns, start=1)]
     totals = {
         f"total_{theirs}": sum(counts)
         for ours, theirs in _TOKENS.items()
-        if (counts := [turn.get(ours) for turn in turns]) and None not in counts
+        if (counts := [getattr(turn.reply.usage, ours) for turn in turns]) and None not in counts
     }
-    outcome = {"passed": trial.passed, "cause": trial.cause, "ending": trace["ending"]}
+    outcome = {"passed": trial.passed, "cause": trial.cause, "ending": transcript.ending}
     return {
         "schema_version": SCHEMA,
         "session_id": "{run_id}/{scenario_id}/{repeat}".format(**keys),
         "agent": agent,
         "steps": [{"step_id": number, **step} for number, step in enumerate(steps, start=1)],
         "final_metrics": {**totals, "total_steps": len(steps)},
-        "extra": {**keys, **outcome, "rewards": trace["observed"].get("rewards")},
+        "extra": {**keys, **outcome, "rewards": transcript.observed(REWARDS)},
     }
 
 
-def _step(turn: Mapping[str, Any], number: int) -> Json:
-    commands = {f"call-{number}-{index}": each for index, each in enumerate(turn["commands"], 1)}
+def _step(turn: Turn, number: int) -> Json:
+    commands = {f"call-{number}-{index}": each for index, each in enumerate(turn.tools, 1)}
     results = [_result(name, done) for name, done in commands.items()]
     optional = {
-        "reasoning_content": turn.get("reasoning"),
+        "reasoning_content": turn.reply.reasoning,
         "tool_calls": [_call(name, done) for name, done in commands.items()],
         "observation": results and {"results": results},
         "metrics": {
-            theirs: turn[ours] for ours, theirs in _TOKENS.items() if turn.get(ours) is not None
+            theirs: count
+            for ours, theirs in _TOKENS.items()
+            if (count := getattr(turn.reply.usage, ours)) is not None
         },
     }
     present = {name: value for name, value in optional.items() if value}
-    return {"source": "agent", "message": turn["text"] or "", **present}
+    return {"source": "agent", "message": turn.reply.text or "", **present}
 
 
-def _call(name: str, done: Json) -> Json:
+def _call(name: str, done: ToolRun | ToolError) -> Json:
     call = {"tool_call_id": name, "function_name": "run_command"}
-    if done["command"] is None:
-        return {**call, "arguments": {}, "extra": {"raw_arguments": done["arguments"]}}
-    return {**call, "arguments": {"command": done["command"]}}
+    if isinstance(done, ToolError) and done.command is None:
+        return {**call, "arguments": {}, "extra": {"raw_arguments": done.arguments}}
+    return {**call, "arguments": {"command": done.command}}
 
 
-def _result(name: str, done: Json) -> Json:
-    if "error" in done:
-        return {"source_call_id": name, "content": f"error: {done['error']}"}
+def _result(name: str, done: ToolRun | ToolError) -> Json:
+    if isinstance(done, ToolError):
+        return {"source_call_id": name, "content": f"error: {done.error}"}
     return {
         "source_call_id": name,
-        "content": "\n".join(filter(None, (done["stdout"], done["stderr"]))),
-        "extra": {key: done[key] for key in _OUTCOME if key in done},
+        "content": "\n".join(filter(None, (done.result.stdout, done.result.stderr))),
+        "extra": {key: getattr(done.result, key) for key in _OUTCOME},
     }
 
 
-def turns_from_atif(trajectory: Mapping[str, Any]) -> list[Json]:
+def events_from_atif(trajectory: Mapping[str, Any]) -> list[Event]:
     """The agent's steps. ATIF has one stream of output and no exit status."""
     steps = (step for step in trajectory["steps"] if step["source"] == "agent")
-    return [_turn(step) for step in steps if not step.get("is_copied_context")]
+    return [each for step in steps if not step.get("is_copied_context") for each in _events(step)]
 
 
-def _turn(step: Json) -> Json:
+def _events(step: Json) -> Iterator[Event]:
     calls, metrics = step.get("tool_calls") or [], step.get("metrics") or {}
     outputs: dict[str, list[str]] = {call["tool_call_id"]: [] for call in calls}
     for result in (step.get("observation") or {}).get("results", []) if calls else ():
         # A terminal's agent sees one screen for all of its calls.
         owner = result.get("source_call_id") or calls[-1]["tool_call_id"]
         outputs[owner].append(_text(result.get("content")))
-    unknown = {"stderr": "", "exit_code": None, "timed_out": False, "truncated": False}
-    return {
-        "text": _text(step["message"]) or None,
-        "reasoning": step.get("reasoning_content"),
-        **{ours: metrics.get(theirs) for ours, theirs in _TOKENS.items()},
-        "commands": [
-            {"command": _command(call), "stdout": "\n".join(outputs[call["tool_call_id"]])}
-            | unknown
-            for call in calls
-        ],
-    }
+    said = Reasoning(step.get("reasoning_content") or ""), Text(_text(step["message"]))
+    usage = Usage(**{ours: metrics.get(theirs) for ours, theirs in _TOKENS.items()})
+    yield Message("assistant", said, usage=usage)
+    for call in calls:
+        yield ToolRun(_command(call), CommandResult("\n".join(outputs[call["tool_call_id"]])))
 
 
 def _command(call: Json) -> str:

@@ -10,7 +10,7 @@ from benchlock.analysis.trials import read_trials
 from benchlock.errors import BenchlockError
 from benchlock.exchange.atif import Json, to_atif
 from benchlock.pipeline.rebuild import derived
-from benchlock.runner.encoding import Encoder
+from benchlock.solvers import solver_for
 from benchlock.store.files import shown, write_file
 from benchlock.store.lookup import find_run
 from benchlock.store.runs import Purpose
@@ -40,19 +40,19 @@ def export_atif(store: Store, reference: str | None, folder: Path) -> int:
 
 
 def _trajectories(store: Store, reported: ReportedRun) -> Iterator[tuple[str, Json]]:
-    if not (reported.run and reported.plan.has_agents):
+    if not reported.run:
         return
-    encoder, model = None, reported.model
+    solver, model = None, reported.model
     if reported.was_prompted:
-        encoder = Encoder(reported.plan, reported.model, reported.condition)
-        model = reported.plan.request.models[reported.model].name
+        solver = solver_for(reported.plan, reported.model, reported.condition)
+        model = solver.model.name
     agent = {"name": "benchlock", "version": version("benchlock"), "model_name": model}
-    if notes := reported.run.notes if reported.purpose is Purpose.IMPORT else None:
+    if reported.purpose is Purpose.IMPORT and "agent" in (notes := reported.run.notes):
         agent |= {"name": notes["agent"], "version": notes["agent_version"]}
     run = {"experiment": store.experiment, "run_id": reported.id, "condition": reported.condition}
     trials = read_trials(store, reported.id, reported.scenarios.position)
     for scenario in reported.scenarios:
-        system = encoder.system(scenario) if encoder else None
+        system = solver.system(scenario) if solver else None
         for trial in trials[scenario.id]:
             if trial.trace:
                 keys = {**run, "scenario_id": scenario.id, "repeat": trial.repeat}

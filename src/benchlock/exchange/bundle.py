@@ -26,7 +26,7 @@ _UNSAFE_NAME = re.compile(r"(?:^|/)\.{0,2}(?:/|$)|^\w:|[\\\x00-\x1f]")
 _UNREADABLE = (zipfile.BadZipFile, EOFError, ValueError, NotImplementedError, RuntimeError)
 
 
-class Manifest(Document):
+class BundleManifest(Document):
     experiment: Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
     plan: str
     benchlock: str
@@ -66,7 +66,7 @@ def pack(folder: Path, experiment: str, output: Path) -> tuple[Path, str]:
     return bundle, digest
 
 
-def unpack(bundle: Path, folder: Path) -> Manifest:
+def unpack(bundle: Path, folder: Path) -> BundleManifest:
     """Writes only plain files, only under `folder`, and no more bytes than the bundle has."""
     try:
         with zipfile.ZipFile(bundle) as archive:
@@ -79,7 +79,7 @@ def unpack(bundle: Path, folder: Path) -> Manifest:
                 _extract(archive, entry, folder / entry.filename)
     except _UNREADABLE as error:
         raise DamagedError(f"{shown(bundle)} is damaged, or is no bundle: {error}") from None
-    return Manifest.read(folder / MANIFEST_FILE)
+    return BundleManifest.read(folder / MANIFEST_FILE)
 
 
 def _require_plain(entry: zipfile.ZipInfo) -> None:
@@ -100,7 +100,7 @@ def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> No
         raise DamagedError(f"the bundle holds {entry.filename} twice") from None
 
 
-def manifest_faults(manifest: Manifest, folder: Path) -> Iterator[str]:
+def manifest_faults(manifest: BundleManifest, folder: Path) -> Iterator[str]:
     files = files_under(folder)
     for name in sorted({*files, *manifest.files} - {MANIFEST_FILE}):
         if name not in files:

@@ -11,28 +11,32 @@ from typing import Any
 from pydantic import BaseModel, FiniteFloat
 
 from benchlock.console import note
+from benchlock.core.task import HarborTask
+from benchlock.core.transcript import Ending, Event, Transcript
 from benchlock.errors import BenchlockError
-from benchlock.exchange.atif import turns_from_atif
+from benchlock.exchange.atif import events_from_atif
 from benchlock.exchange.imports import Imported, import_run
 from benchlock.experiment.job import Job
-from benchlock.pipeline.generate import Proposal
+from benchlock.experiment.proposal import Proposal
+from benchlock.observers.verifier import REWARDS
 from benchlock.store.documents import read_text, validated
 from benchlock.store.files import shown
 from benchlock.store.records import Record, closing_record
 from benchlock.store.runs import Run
+from benchlock.store.traces import encode_trace
 from benchlock.wording import listed
 
 _RESULT = "result.json"
 # Harbor grades these trials all the same. Here they are the model's failures, as in any run.
 _ENDINGS = {
-    "AgentTimeoutError": "out_of_time",
-    "NonZeroAgentExitCodeError": "crashed",
-    "ContextWindowExceededError": "out_of_context",
-    "ContextLengthExceededError": "out_of_context",
-    "OutputTokenExceededError": "cut_off",
-    "OutputLengthExceededError": "cut_off",
-    "AgentSafetyRefusalError": "refusal",
-    "ContentPolicyViolationError": "refusal",
+    "AgentTimeoutError": Ending.OUT_OF_TIME,
+    "NonZeroAgentExitCodeError": Ending.CRASHED,
+    "ContextWindowExceededError": Ending.OUT_OF_CONTEXT,
+    "ContextLengthExceededError": Ending.OUT_OF_CONTEXT,
+    "OutputTokenExceededError": Ending.CUT_OFF,
+    "OutputLengthExceededError": Ending.CUT_OFF,
+    "AgentSafetyRefusalError": Ending.REFUSAL,
+    "ContentPolicyViolationError": Ending.REFUSAL,
 }
 
 
@@ -77,7 +81,7 @@ class _Lock(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _JobTrial:
     folder: Path
     result: _Result
     lock: _Lock
@@ -85,7 +89,7 @@ class _Trial:
 
 def import_job(job: Job, folder: Path, model: str | None, condition: str) -> list[Run]:
     """`model` names the run of a job that has one agent, and picks one of a job that has more."""
-    agents: dict[str, list[_Trial]] = defaultdict(list)
+    agents: dict[str, list[_JobTrial]] = defaultdict(list)
     for trial in _trials(folder):
         agents[trial.result.agent_info.label].append(trial)
     if model and len(agents) > 1 and model not in agents:
@@ -98,7 +102,7 @@ def import_job(job: Job, folder: Path, model: str | None, condition: str) -> lis
     ]
 
 
-def _trials(folder: Path) -> list[_Trial]:
+def _trials(folder: Path) -> list[_JobTrial]:
     files = sorted(folder.glob(f"*/{_RESULT}"))
     if not (files and (folder / _RESULT).is_file()):
         raise BenchlockError(
@@ -110,20 +114,20 @@ def _trials(folder: Path) -> list[_Trial]:
     for file in files:
         lock = file.with_name("lock.json")
         locked = validated(_Lock, _json(lock) if lock.exists() else {}, shown(lock))
-        trials.append(_Trial(file.parent, validated(_Result, _json(file), shown(file)), locked))
+        trials.append(_JobTrial(file.parent, validated(_Result, _json(file), shown(file)), locked))
     # Repeats are numbered in the order in which they began.
     return sorted(trials, key=lambda trial: trial.result.started_at or "")
 
 
-def _imported(trials: Sequence[_Trial], suite: Proposal) -> Imported:
-    if suite.plan.kind != "harbor":
+def _imported(trials: Sequence[_JobTrial], suite: Proposal) -> Imported:
+    tasks = {each.id: each.task for each in suite.scenarios if isinstance(each.task, HarborTask)}
+    if not tasks:
         raise BenchlockError(
             f"{suite.plan.experiment} is not a suite of Harbor tasks: name the experiment "
             "that holds the job's tasks, with experiment=NAME"
         )
-    tasks = {scenario.id: scenario.task or {} for scenario in suite.scenarios}
-    by_version = {(task["name"], task["digest"]): name for name, task in tasks.items()}
-    by_name = {task["name"]: name for name, task in tasks.items()}
+    by_version = {(task.name, task.digest): name for name, task in tasks.items()}
+    by_name = {task.name: name for name, task in tasks.items()}
     records, repeats = [], Counter[str]()
     for trial in trials:
         theirs, locked = trial.result.task_name, trial.lock.task
@@ -140,14 +144,14 @@ def _imported(trials: Sequence[_Trial], suite: Proposal) -> Imported:
     return Imported(records, notes)
 
 
-def _other_version(trial: _Trial) -> str:
+def _other_version(trial: _JobTrial) -> str:
     raise BenchlockError(
         f"{shown(trial.folder)} ran another version of {trial.result.task_name}, as its digest "
         "differs: point `suite` at the tasks that the job ran"
     )
 
 
-def _record(trial: _Trial, scenario_id: str, repeat: int) -> Record:
+def _record(trial: _JobTrial, scenario_id: str, repeat: int) -> Record:
     result = trial.result
     error = result.exception_info.exception_type if result.exception_info else None
     rewards = result.verifier_result.rewards if result.verifier_result else None
@@ -157,21 +161,15 @@ def _record(trial: _Trial, scenario_id: str, repeat: int) -> Record:
         # The exception's message is left out, as it often holds paths of another machine.
         loss = "harbor", f"Harbor has no valid reward: {error or 'none was written'}"
         return closing_record(scenario_id, repeat, loss=loss)
-    turns = _turns(trial.folder / "agent" / "trajectory.json")
-    ending = _ENDINGS.get(error, "crashed") if error else "finished"
-    trace = {
-        "turns": turns,
-        "ending": ending,
-        "message": turns[-1]["text"] if turns and not error else None,
-        "observed": {"rewards": rewards},
-    }
-    evidence = json.dumps(trace, sort_keys=True, ensure_ascii=False).encode(errors="replace")
-    return closing_record(scenario_id, repeat, evidence=evidence)
+    events = _events(trial.folder / "agent" / "trajectory.json")
+    ending = _ENDINGS.get(error, Ending.CRASHED) if error else Ending.FINISHED
+    transcript = Transcript([*events, REWARDS.of(rewards)], ending)
+    return closing_record(scenario_id, repeat, evidence=encode_trace(transcript))
 
 
-def _turns(path: Path) -> list[dict[str, Any]]:
+def _events(path: Path) -> list[Event]:
     try:
-        return turns_from_atif(_json(path)) if path.exists() else []
+        return events_from_atif(_json(path)) if path.exists() else []
     except (BenchlockError, LookupError, TypeError, AttributeError):
         note(f"warning: {shown(path)} is not valid ATIF, so only the trial's rewards are kept")
         return []

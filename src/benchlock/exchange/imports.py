@@ -11,13 +11,16 @@ from benchlock.console import note
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import reconciled
+from benchlock.experiment.proposal import Proposal
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.freeze import freeze
-from benchlock.pipeline.generate import Proposal, generate
+from benchlock.pipeline.generate import generate
+from benchlock.scorers.grading import reads_transcripts
 from benchlock.store.hashing import digest
 from benchlock.store.plan import Condition, Plan
 from benchlock.store.records import Record, closing_record, hash_bodies
 from benchlock.store.runs import Purpose, Run, new_batch
+from benchlock.store.traces import encode_output
 from benchlock.suites.cases import Row, read_cases, with_ids
 from benchlock.wording import listed
 
@@ -129,7 +132,7 @@ def _keep(archive: Archive, run: Run, fitted: Proposal, records: Sequence[Record
 
 def read_outputs(path: Path, column: str, suite: Proposal) -> Imported:
     """A table with an `id`, the output's column and, optionally, a `repeat`."""
-    if suite.plan.has_agents:
+    if reads_transcripts(suite.plan.scoring.method):
         raise BenchlockError(
             f"{path.name}: an agent is scored on its work, which a table of outputs does not hold"
         )
@@ -179,4 +182,4 @@ def _record(scenario_id: str, repeat: int, output: Any) -> Record:
     if output is None:
         return closing_record(scenario_id, repeat, loss=("missing", "the imported output is null"))
     text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
-    return closing_record(scenario_id, repeat, evidence=json.dumps({"output": text}).encode())
+    return closing_record(scenario_id, repeat, evidence=encode_output(text))

@@ -11,7 +11,7 @@ from benchlock.analysis.results import Results
 from benchlock.audit.verify import hash_faults
 from benchlock.console import note
 from benchlock.errors import BenchlockError
-from benchlock.exchange.bundle import MANIFEST_FILE, Manifest, files_under, pack, sha256
+from benchlock.exchange.bundle import MANIFEST_FILE, BundleManifest, files_under, pack, sha256
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import BUNDLES, findings, refuse_findings, source_files
 from benchlock.experiment.ledgers import reconciled
@@ -144,7 +144,7 @@ def _seal(job: Job, snapshot: Snapshot, folder: Path, allow: Collection[str]) ->
         "nothing was published. Withhold a reply with `benchlock amend --withhold RUN:SCENARIO "
         "--reason TEXT`, or allow a finding with --allow NAME",
     )
-    Manifest(
+    BundleManifest(
         experiment=job.config.name,
         plan=snapshot.history.versions[-1].hash,
         benchlock=version("benchlock"),

@@ -1,26 +1,27 @@
 """Baselines that are recorded runs. An agent suite's are, so that rebuilding needs no sandbox."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from benchlock.console import note
+from benchlock.core.protocols import Environment
 from benchlock.core.scenario import Scenario
 from benchlock.experiment.selection import Selection, Target
 from benchlock.experiment.self_test import first_failure, refuse
 from benchlock.ledger.archive import Archive
+from benchlock.runner.context import Redact
 from benchlock.runner.trials import baseline_record
 from benchlock.scorers.grading import Parsed, SuiteFaultError, loss_in
 from benchlock.scorers.guarded import Graded, GuardedGrader
-from benchlock.solvers.shell_loop import Redact
-from benchlock.store.plan import NOP, ORACLE, Plan
-from benchlock.store.records import Record, closing_record
+from benchlock.store.derived import Reply
+from benchlock.store.plan import NOP, ORACLE, Method
+from benchlock.store.records import ANSWERED, Record, closing_record
 from benchlock.store.runs import NO_CONDITION, Purpose
 from benchlock.store.scenarios import Scenarios
-from benchlock.suites.suite import Environment
+from benchlock.store.traces import decode_trace, encode_output
 
-Played = Mapping[str, Sequence[Record]]
+Records = Mapping[str, Sequence[Record]]
 """By baseline, a record for each scenario in order."""
 
 
@@ -37,7 +38,7 @@ def record_baselines(
         played = play_all(environment, names, selection.scenarios, redact)
         # A foreign suite has no oracle, and runs all the same, marked as unproven.
         if ORACLE in plan.scoring.method.baselines:
-            refuse(list(baseline_faults(plan, selection.scenarios, played)))
+            refuse(list(baseline_faults(plan.scoring.method, selection.scenarios, played)))
         for target in missing:
             archive.add(
                 selection.new_run(target, {"sandbox": environment.engine}), played[target.model]
@@ -47,8 +48,10 @@ def record_baselines(
 def record_named_baselines(selection: Selection, archive: Archive) -> None:
     """A report works out the plan's own. On other questions, only a run can show a baseline."""
     plan, store = selection.plan, archive.store
-    named = [name for name in selection.job.models or () if name in plan.scoring.method.baselines]
-    if not named or plan.has_agents or store.history().version_of(plan) is not None:
+    named = [
+        name for name in selection.job.models or () if name in plan.scoring.method.coded_baselines
+    ]
+    if not named or store.history().version_of(plan) is not None:
         return
     store.add_plan(plan, selection.scenarios)
     grader = GuardedGrader(plan.scoring.method)
@@ -61,18 +64,18 @@ def record_named_baselines(selection: Selection, archive: Archive) -> None:
 
 
 def _answer(scenario: Scenario, text: str) -> Record:
-    return closing_record(scenario.id, 0, evidence=json.dumps({"output": text}).encode())
+    return closing_record(scenario.id, 0, evidence=encode_output(text))
 
 
 def missing_baselines(selection: Selection) -> list[Target]:
-    names = selection.plan.scoring.method.baselines if selection.plan.has_agents else ()
+    names = selection.plan.scoring.method.recorded_baselines
     targets = (Target(name, NO_CONDITION, Purpose.BASELINE) for name in names)
     return [target for target in targets if not selection.matching(target)]
 
 
 def play_all(
     environment: Environment, baselines: Sequence[str], scenarios: Scenarios, redact: Redact
-) -> Played:
+) -> Records:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         started = {
             name: [
@@ -87,12 +90,12 @@ def play_all(
             pool.shutdown(cancel_futures=True)
 
 
-def baseline_faults(plan: Plan, scenarios: Scenarios, played: Played) -> Iterator[str]:
+def baseline_faults(method: Method, scenarios: Scenarios, played: Records) -> Iterator[str]:
     for name, records in played.items():
-        verdicts = verdicts_on(plan, records, scenarios)
+        verdicts = verdicts_on(method, records, scenarios)
         for scenario, record, verdict in zip(scenarios, records, verdicts, strict=True):
             if verdict is None:
-                yield f"{name} was lost on {scenario.id}: {_loss(plan, record)}"
+                yield f"{name} was lost on {scenario.id}: {_loss(method, record)}"
             elif isinstance(verdict, SuiteFaultError):
                 yield f"on the work of {name} on {scenario.id}, {verdict}"
             elif name == ORACLE and not verdict.passed:
@@ -102,18 +105,18 @@ def baseline_faults(plan: Plan, scenarios: Scenarios, played: Played) -> Iterato
 
 
 def verdicts_on(
-    plan: Plan, records: Sequence[Record], scenarios: Scenarios
+    method: Method, records: Sequence[Record], scenarios: Scenarios
 ) -> Iterator[Graded | None]:
     """None for a trial that was lost."""
-    return GuardedGrader(plan.scoring.method).score(
-        (Parsed(record.evidence.decode()), None, scenario)
-        if record.evidence and not _loss(plan, record)
+    return GuardedGrader(method).score(
+        (Reply("", scenario.id, 0, ANSWERED, trace=record.evidence.decode()), scenario, Parsed())
+        if record.evidence and not _loss(method, record)
         else None
         for record, scenario in zip(records, scenarios, strict=True)
     )
 
 
-def _loss(plan: Plan, record: Record) -> str | None:
+def _loss(method: Method, record: Record) -> str | None:
     if record.evidence:
-        return loss_in(json.loads(record.evidence), plan.scoring.method)
+        return loss_in(decode_trace(record.evidence), method)
     return record.message

@@ -73,11 +73,11 @@ def worst_calls(
     growth = encoder.max_tokens * _BYTES_PER_TOKEN + output_bytes
 
     def of(scenario: Scenario) -> list[int]:
-        size = len(encoder.body(scenario))
+        size = len(encoder.opening(scenario))
         return [
             endpoint.worst_nanos(size + turn * growth, encoder.max_tokens, encoder.has_preamble)
             or 0
-            for turn in range(encoder.max_turns(scenario))
+            for turn in range(encoder.solver.max_calls(scenario))
         ]
 
     return of

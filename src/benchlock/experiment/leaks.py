@@ -7,7 +7,7 @@ from pathlib import Path
 from benchlock.console import note
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
-from benchlock.pipeline.generate import Proposal, load_suite
+from benchlock.experiment.proposal import Proposal, load_suite
 from benchlock.scanning import KEY, Leak, scan_files, scan_table, scan_texts
 from benchlock.store.files import shown
 from benchlock.store.hashing import canonical_json

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from benchlock.core.scenario import Scenario
 from benchlock.experiment.job import Job
+from benchlock.experiment.proposal import Proposal
 from benchlock.ledger.archive import Archive
-from benchlock.pipeline.generate import Proposal
 from benchlock.store.drift import drift
 from benchlock.store.history import History
 from benchlock.store.parquet import rows_of

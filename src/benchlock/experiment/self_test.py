@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Verdict
 from benchlock.errors import BenchlockError
-from benchlock.scorers.grading import WRONG, SuiteFaultError, coded_baselines
+from benchlock.scorers.grading import WRONG, SuiteFaultError
 from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.store.derived import Reply
 from benchlock.store.hashing import canonical_json
@@ -17,7 +17,7 @@ from benchlock.store.scenarios import Scenarios
 
 def require_oracle(plan: Plan, scenarios: Scenarios) -> None:
     """Refuse a suite of questions whose oracle fails. An agent suite's runs in the call stage."""
-    if ORACLE in coded_baselines(plan.scoring.method):
+    if ORACLE in plan.scoring.method.coded_baselines:
         refuse(list(oracle_faults(plan.scoring.method, scenarios)))
 
 

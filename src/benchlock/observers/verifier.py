@@ -1,20 +1,56 @@
-"""Reading what a verifier wrote."""
+"""Running a Harbor task's verifier, and reading the rewards that it wrote."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
+from benchlock.core.protocols import Context
+from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Finding, Observation, Transcript
 from benchlock.sandbox import Sandbox
-from benchlock.sandbox.process import last_line
+from benchlock.sandbox.process import decode, last_line
 
 MAIN = "reward"
+REWARDS: Finding[dict[str, float]] = Finding("rewards", dict[str, float])
+VERIFIER_OUTPUT: Finding[str] = Finding("verifier_output", str)
+VERIFIER_FAULT: Finding[str] = Finding("verifier_fault", str)
+"""The verifier ran, and gave no valid reward in its time."""
+
+_OUTPUT = "/logs/verifier/test-stdout.txt"
+_OUTPUT_KEPT = 4000
 _LIMIT = 1 << 16
 _REWARDS = TypeAdapter(dict[str, FiniteFloat])
 
 
-class VerifierError(Exception):
-    """The verifier ran, and gave no valid reward in its time."""
+@dataclass(frozen=True)
+class Verifier:
+    sandbox: Sandbox
+    put_tests: Callable[[], None]
+    timeout_s: float
+    env: Mapping[str, str]
+
+    def observe(
+        self, scenario: Scenario, transcript: Transcript, context: Context
+    ) -> Iterator[Observation]:
+        """Whatever the agent left, the verifier starts with its own tests and no reward."""
+        sandbox = self.sandbox
+        sandbox.reset("/logs/verifier")
+        self.put_tests()
+        command = f"chmod +x /tests/test.sh && /tests/test.sh >{_OUTPUT} 2>&1"
+        result = sandbox.run(command, timeout_s=self.timeout_s, env=self.env)
+        sandbox.stop_processes()
+        output = decode(sandbox.read(_OUTPUT, 1 << 24) or b"")
+        if len(output) > _OUTPUT_KEPT:
+            output = output[-_OUTPUT_KEPT:].partition("\n")[2]
+        yield VERIFIER_OUTPUT.of(output)
+        if result.timed_out:
+            yield VERIFIER_FAULT.of(f"the verifier took over {self.timeout_s:g} s")
+        else:
+            yield _rewards(sandbox, output)
 
 
-def read_rewards(sandbox: Sandbox, output: str) -> dict[str, float]:
+def _rewards(sandbox: Sandbox, output: str) -> Observation:
     try:
         if (written := sandbox.read("/logs/verifier/reward.json", _LIMIT)) is not None:
             fault = "reward.json is not an object of finite numbers"
@@ -23,9 +59,8 @@ def read_rewards(sandbox: Sandbox, output: str) -> dict[str, float]:
             fault = "reward.txt is not a finite number"
             rewards = _REWARDS.validate_python({MAIN: written.strip()})
         else:
-            raise VerifierError(f"the verifier wrote no reward: {last_line(output.encode())[:200]}")
+            said = last_line(output.encode())[:200]
+            return VERIFIER_FAULT.of(f"the verifier wrote no reward: {said}")
     except ValidationError:
         rewards = {}
-    if not rewards:
-        raise VerifierError(f"the verifier's {fault}")
-    return rewards
+    return REWARDS.of(rewards) if rewards else VERIFIER_FAULT.of(f"the verifier's {fault}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from benchlock.console import note
+from benchlock.core.protocols import Environment
 from benchlock.errors import BenchlockError
 from benchlock.experiment.baselines import (
     missing_baselines,
@@ -17,19 +18,21 @@ from benchlock.experiment.baselines import (
 from benchlock.experiment.budget import Consent, allowance_for, describe, worst_calls
 from benchlock.experiment.job import Job
 from benchlock.experiment.progress import Meter, showing
+from benchlock.experiment.proposal import Proposal
 from benchlock.experiment.selection import Progress, Selection, Target
 from benchlock.ledger.archive import Archive
-from benchlock.pipeline.generate import Proposal
 from benchlock.runner.admission import NO_ROOM_FOR_TRIAL, Admission, TrialQueue
 from benchlock.runner.calls import ALLOWANCE_SPENT
+from benchlock.runner.context import redactor
 from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.executors import Executor, ThreadExecutor, in_threads
 from benchlock.runner.interrupts import Interruption, interruptible
 from benchlock.runner.pacing import Pace
-from benchlock.runner.trials import Assignment, Outcome, redactor
+from benchlock.runner.trials import Assignment, Outcome
+from benchlock.solvers import solver_for
 from benchlock.store.runs import Purpose
-from benchlock.suites.suite import Environment, Suite
+from benchlock.suites.suite import Suite
 from benchlock.tuning import on_one_core
 from benchlock.wording import listed
 
@@ -66,7 +69,7 @@ def call(
             require_recorded(selection, "no allowance is granted", was_asked=consent is not None)
             return selection
         # Agents' commands would inherit the one core.
-        placement = nullcontext() if suite.environment else on_one_core()
+        placement = nullcontext() if "sandbox" in suite.uses else on_one_core()
         with placement, closing(_executor(job, archive, allowance)) as executor:
             for endpoint in endpoints.values():
                 executor.preflight(endpoint)
@@ -129,11 +132,9 @@ def _secret_variables(job: Job, endpoints: Mapping[str, Endpoint]) -> list[str]:
 
 def _prepared_environment(
     selection: Selection, suite: Suite, archive: Archive, endpoints: Mapping[str, Endpoint]
-) -> Environment | None:
-    if suite.environment is None:
-        return None
+) -> Environment:
     environment = suite.environment()
-    environment.preflight(list(selection.scenarios))
+    environment.preflight(selection.scenarios)
     record_baselines(
         selection,
         archive,
@@ -149,7 +150,7 @@ class _Session:
     archive: Archive
     executor: Executor
     admission: Admission
-    environment: Environment | None
+    environment: Environment
     interruption: Interruption
 
     def run(self, work: Mapping[Target, Progress], endpoints: Mapping[str, Endpoint]) -> None:
@@ -184,12 +185,10 @@ class _Session:
             # Whoever held the run before may have done some of it.
             if not held or not (progress := selection.progress(target)).todo:
                 return
-            notes = {
-                **endpoint.config.notes,
-                **({"sandbox": self.environment.engine} if self.environment else {}),
-            }
+            engine = self.environment.engine
+            notes = {**endpoint.config.notes, **({"sandbox": engine} if engine else {})}
             run = progress.run or selection.new_run(target, notes)
-            if self.environment and run.notes.get("sandbox") != self.environment.engine:
+            if engine and run.notes.get("sandbox") != engine:
                 pace.stop(f"its run must go on with sandbox.engine={run.notes.get('sandbox')}")
                 return
             self.archive.open(slot, run)
@@ -213,7 +212,8 @@ class _Session:
         trials = self.selection.trials(progress)
         worst = worst_calls(self.selection, target, endpoint)
         priced = endpoint.rates is not None
-        return TrialQueue(self.admission, target.model, pace, trials, worst, priced, report)
+        most = solver_for(self.selection.plan, target.model, target.condition).max_calls
+        return TrialQueue(self.admission, target.model, pace, trials, most, worst, priced, report)
 
     def _explained(self, reason: str) -> str:
         lacking = {ALLOWANCE_SPENT: "call", NO_ROOM_FOR_TRIAL: "whole trial"}.get(reason)

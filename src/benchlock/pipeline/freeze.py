@@ -6,8 +6,8 @@ from benchlock.console import note
 from benchlock.errors import BenchlockError, DamagedError
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import refuse_suite_leaks
+from benchlock.experiment.proposal import Generated, Proposal
 from benchlock.experiment.self_test import pair_faults, refuse, require_oracle
-from benchlock.pipeline.generate import Generated, Proposal
 from benchlock.store.drift import Drift, drift
 from benchlock.store.files import shown
 from benchlock.store.store import PLAN_FILE, Store

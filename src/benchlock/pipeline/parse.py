@@ -1,13 +1,12 @@
 """Stage 4: from raw records to each trial's status and answer, and each run's spend."""
 
-import json
 from collections.abc import Iterator
 from itertools import tee
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.providers import PROVIDERS, Completion, Finish
+from benchlock.providers import PROVIDERS, Completion
 from benchlock.scorers.grading import Parsed, as_text, loss_in
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.store.derived import ANSWERS, SPEND, Reply
@@ -16,12 +15,11 @@ from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED, LOST, PENDING
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.store import RESULTS_FILE
+from benchlock.store.traces import decode_output, decode_trace, finish_reason
 
-Trial = tuple[str, int]
 _ACCOUNTS = ["attempt", "cost_nanos", "input_tokens", "output_tokens", "served_model"]
 _READ = ("scenario_id", "repeat", "at_us", "status", "try_id", "fault", "message")
 _READ_BODY = ("finish_reason", "http_status", "response", "evidence")
-_AGENT_FINISH = {"finished": Finish.STOP.value, "cut_off": Finish.LENGTH.value}
 
 
 def parse(snapshot: Snapshot) -> None:
@@ -42,8 +40,7 @@ def parse(snapshot: Snapshot) -> None:
             replies, read = tee(
                 _baseline_replies(reported, grader) if is_code else reader.replies()
             )
-            has_text = not reported.plan.has_agents
-            texts = (each if has_text and each.status == ANSWERED else None for each in read)
+            texts = (each if each.status == ANSWERED else None for each in read)
             for reply, parsed in zip(replies, grader.parse(texts), strict=True):
                 answers.add((*reply, *(parsed or Parsed())))
 
@@ -61,7 +58,7 @@ class _RunReader:
         self._reported = reported
         model = reported.plan.request.models.get(reported.model)
         self._provider = PROVIDERS[model.provider] if model else None
-        self._line: dict[Trial, tuple[tuple[int, int], Reply]] = {}
+        self._line: dict[tuple[str, int], tuple[tuple[int, int], Reply]] = {}
         self._accounts: list[pa.Table] = []
 
     def add(self, segment: pa.Table) -> None:
@@ -89,14 +86,13 @@ class _RunReader:
         self, finish: str | None, http_status: int, response: bytes | None, evidence: bytes | None
     ) -> tuple[str | None, str | None, str | None, str | None]:
         """The text, finish reason and trace of a finished trial, or why it cannot be judged."""
-        if evidence and self._reported.plan.has_agents:
-            trace = json.loads(evidence)
-            if loss := loss_in(trace, self._reported.plan.scoring.method):
-                return None, None, None, loss
-            ending = _AGENT_FINISH.get(trace["ending"], trace["ending"])
-            return as_text(trace["message"]), ending, evidence.decode(), None
+        if evidence and (output := decode_output(evidence)) is not None:
+            return as_text(output), None, None, None
         if evidence:
-            return as_text(json.loads(evidence)["output"]), None, None, None
+            transcript = decode_trace(evidence)
+            if loss := loss_in(transcript, self._reported.plan.scoring.method):
+                return None, None, None, loss
+            return transcript.answer, finish_reason(transcript.ending), evidence.decode(), None
         reply = (
             self._provider.decode(http_status, response) if self._provider and response else None
         )

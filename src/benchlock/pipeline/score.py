@@ -14,8 +14,9 @@ from benchlock.scorers.grading import (
     SuiteFaultError,
     SuiteStoppedError,
     as_text,
+    reads_transcripts,
 )
-from benchlock.scorers.guarded import Graded, GuardedGrader, answer_of
+from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.store.derived import (
     ANSWERS,
     CHECKS,
@@ -87,6 +88,7 @@ class _RunScorer:
         self._store = snapshot.store
         self._history = snapshot.history
         self._method = reported.scoring_plan.scoring.method
+        self._judges_work = reads_transcripts(self._method)
         self._earlier = snapshot.earlier_versions(reported)
 
     def score(self, answers: Iterator[tuple[Any, ...]]) -> None:
@@ -94,7 +96,7 @@ class _RunScorer:
         grader, names = GuardedGrader(self._method), list(self._method.diagnostics)
         copies = iter(tee(self._trials(answers), 2 + len(names) + len(self._earlier)))
         verdicts = grader.score(
-            answer_of(reply, scenario, parsed) if is_open else None
+            (reply, scenario, parsed) if is_open else None
             for reply, scenario, parsed, is_open in next(copies)
         )
         lenient = [
@@ -104,10 +106,10 @@ class _RunScorer:
         earlier = [self._as_it_was(*version, next(copies)) for version in self._earlier.items()]
         labels = [(DIAGNOSTIC, name) for name in names] + [(EARLIER, str(n)) for n in self._earlier]
         rows = zip(next(copies), verdicts, *lenient, *earlier, strict=True)
-        for position, ((reply, scenario, *_), verdict, *beside) in enumerate(rows):
+        for position, ((reply, *_), verdict, *beside) in enumerate(rows):
             key = reply.key
             if reply.status != ANSWERED:
-                cause = "infrastructure" if reply.status == LOST and scenario.task else None
+                cause = "infrastructure" if reply.status == LOST and self._judges_work else None
                 self._sheets.verdicts.add((*key, reply.status, None, cause, None))
             elif verdict is None:
                 self._keep_withheld(key, position)
@@ -161,7 +163,7 @@ class _RunScorer:
             self._add_check(key, check)
         for name, value in verdict.measures.items():
             sheets.measures.add((*key, MEASURE, name, value))
-        if reply.trace and not self._reported.is_baseline:
+        if self._judges_work and not self._reported.is_baseline:
             with using(self._method.checks):
                 boasts = not passed and claims_success(reply.text or "")
             sheets.measures.add((*key, MEASURE, FALSE_SUCCESS, float(boasts)))

@@ -1,15 +1,13 @@
 """One trial as lines of text, and two trials at the first place where they part."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import takewhile, zip_longest
-from typing import Any
 
 from benchlock.analysis.trials import Trial
+from benchlock.core.transcript import ToolError, ToolRun, Transcript
 from benchlock.core.verdict import Check
-from benchlock.suites.suite import Trace
 from benchlock.wording import counted
 
-Json = Mapping[str, Any]
 Step = tuple[str, str]
 """Where in a trial, and what happened there."""
 
@@ -22,7 +20,7 @@ def whole_trial(trial: Trial, system: str | None, prompt: str) -> Iterator[str]:
         yield from ("", "System prompt", *_quoted(system))
     yield from ("", "Prompt", *_quoted(prompt))
     if trial.trace:
-        yield from _trace(trial.trace)
+        yield from _turns(trial.transcript)
     elif trial.text is not None:
         yield from ("", "Reply", *_quoted(trial.text))
 
@@ -72,49 +70,53 @@ def _common_start(a: str, b: str) -> str:
 
 def _steps(trial: Trial) -> Iterator[Step]:
     """What was done. An agent's words between commands differ nearly always, and explain little."""
-    if not (trace := trial.trace):
+    if not trial.trace:
         yield "the reply", trial.text or ""
         return
-    commands = (done for turn in trace["turns"] for done in turn["commands"])
+    transcript = trial.transcript
+    commands = (done for turn in transcript.turns for done in turn.tools)
     for number, done in enumerate(commands, start=1):
         yield f"command {number}", _asked(done)
         yield f"the result of command {number}", "\n".join([_ended(done), *_streams(done)])
-    yield "the ending", trace["ending"].replace("_", " ")
-    yield "the closing message", trace["message"] or ""
+    yield "the ending", transcript.ending.words
+    yield "the closing message", transcript.answer or ""
 
 
-def _trace(trace: Trace) -> Iterator[str]:
-    for number, turn in enumerate(trace["turns"], start=1):
-        tokens = turn.get("input_tokens"), turn.get("output_tokens")
+def _turns(transcript: Transcript) -> Iterator[str]:
+    turns = transcript.turns
+    for number, (asked, reply, tools) in enumerate(turns, start=1):
+        tokens = reply.usage.input_tokens, reply.usage.output_tokens
         usage = "" if None in tokens else " ({} tokens in, {} out)".format(*tokens)
         yield from ("", f"Turn {number}{usage}")
-        for label, text in (("reasoning", turn.get("reasoning")), ("said", turn["text"])):
+        texts = {"asked": asked and asked.text, "reasoning": reply.reasoning, "said": reply.text}
+        for label, text in texts.items():
             if text:
                 yield from (f"  {label}", *_quoted(text))
-        for done in turn["commands"]:
+        for done in tools:
             yield from _quoted(_asked(done), "$")
-            took = f", {done['duration_ms']} ms" if "duration_ms" in done else ""
-            yield from (f"  {line}" for line in (_ended(done) + took, *_streams(done)))
-    ending = trace["ending"].replace("_", " ")
-    yield from ("", f"Ended after {counted(len(trace['turns']), 'turn')}: {ending}")
+            took = done.result.duration_ms if isinstance(done, ToolRun) else None
+            ended = _ended(done) + ("" if took is None else f", {took} ms")
+            yield from (f"  {line}" for line in (ended, *_streams(done)))
+    yield from ("", f"Ended after {counted(len(turns), 'turn')}: {transcript.ending.words}")
 
 
-def _asked(done: Json) -> str:
-    return str(done["arguments"] if "error" in done else done["command"])
+def _asked(done: ToolRun | ToolError) -> str:
+    return (done.command or done.arguments or "") if isinstance(done, ToolError) else done.command
 
 
-def _ended(done: Json) -> str:
-    if "error" in done:
-        return f"not run: {done['error']}"
-    code = "unknown" if done["exit_code"] is None else done["exit_code"]
-    ending = "timed out" if done["timed_out"] else f"exit code {code}"
-    return ending + ", output cut short" * bool(done["truncated"])
+def _ended(done: ToolRun | ToolError) -> str:
+    if isinstance(done, ToolError):
+        return f"not run: {done.error}"
+    result = done.result
+    code = "unknown" if result.exit_code is None else result.exit_code
+    ending = "timed out" if result.timed_out else f"exit code {code}"
+    return ending + ", output cut short" * result.truncated
 
 
-def _streams(done: Json) -> Iterator[str]:
-    for stream in ("stdout", "stderr"):
-        if done.get(stream):
-            yield from (stream, *_quoted(done[stream]))
+def _streams(done: ToolRun | ToolError) -> Iterator[str]:
+    if isinstance(done, ToolRun):
+        for name, text in (("stdout", done.result.stdout), ("stderr", done.result.stderr)):
+            yield from (name, *_quoted(text)) if text else ()
 
 
 def _check(check: Check) -> Iterator[str]:

@@ -131,6 +131,7 @@ class TrialQueue:
     model: str
     pace: Pace
     trials: Iterable[tuple[Scenario, int]]
+    max_calls: Callable[[Scenario], int]
     worst_calls: Callable[[Scenario], list[int]]
     priced: bool
     report: Callable[[Outcome], None]
@@ -168,7 +169,7 @@ class TrialQueue:
 
     def _admits(self, ticket: Ticket) -> bool:
         at_risk = self.priced and self.admission.is_at_risk(self.model, self.pace)
-        if ticket.scenario.task is None and not at_risk:
+        if self.max_calls(ticket.scenario) == 1 and not at_risk:
             return True  # Its one reservation is all that it needs.
         ticket.worst = ticket.worst or self.worst_calls(ticket.scenario)
         return self.admission.admit(ticket, ticket.worst, self.pace)

@@ -36,6 +36,8 @@ class Try:
     charged_nanos: int = 0
     peak_nanos: int = 0
     """The most of the allowance that it held at once."""
+    ends_with_call: bool = False
+    """The record of its call ends it too, so that no crash can come between the two."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,7 @@ class Caller:
             reserved, exchange = self._send(trial, body, turn, attempt, worst, failed_nanos)
             outcome = exchange.outcome
             status = self._judge(outcome, attempt)
-            # A single question ends with its call, in one record. An agent's trial ends later.
-            record = self._settled(reserved, exchange, None if trial.scenario.task else status)
+            record = self._settled(reserved, exchange, status if trial.ends_with_call else None)
             charged = record.charged_nanos or 0
             # Before settling, which lets other calls go.
             if isinstance(outcome, Completion) and worst is not None and charged > worst:

@@ -1,28 +1,26 @@
 """Running one trial of a run, wherever the executor puts it."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from benchlock.core.protocols import CallError, Environment, Solver, Workspace
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Transcript
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
-from benchlock.providers import Failure
 from benchlock.runner.calls import Caller, StoppedError, Try
+from benchlock.runner.context import Redact, TrialContext, redactor
 from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Overrun, Pace
 from benchlock.sandbox import SandboxError
-from benchlock.solvers.shell_loop import Redact, converse, play
-from benchlock.store.hashing import canonical_json
+from benchlock.solvers.script import Script
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, LOST, PENDING, Record, closing_record
 from benchlock.store.runs import Run
-from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, Environment, Trace, Workspace
-
-SANDBOX_FAULT = "sandbox"
+from benchlock.store.traces import encode_trace
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Assignment:
     run: Run
     plan: Plan
     endpoint: Endpoint
-    environment: Environment | None = None
+    environment: Environment
     secret_variables: Sequence[str] = ()
 
 
@@ -50,21 +48,23 @@ class TrialRunner:
 
     def __init__(self, assignment: Assignment, books: Bookkeeper, pace: Pace) -> None:
         run, endpoint = assignment.run, assignment.endpoint
-        self._assignment = assignment
         encoder = Encoder(assignment.plan, run.model, run.condition)
+        self._environment = assignment.environment
+        self._redact = redactor(assignment.environment, assignment.secret_variables)
         self._caller = Caller(run.id, endpoint, endpoint.connect(), encoder, pace, books)
 
     def __call__(self, scenario: Scenario, repeat: int) -> Outcome:
-        trial, pace, environment = (
-            Try(scenario, repeat),
-            self._caller.pace,
-            self._assignment.environment,
-        )
+        trial, caller, pace = Try(scenario, repeat), self._caller, self._caller.pace
         try:
-            loss = self._act(trial, environment) if environment else self._ask(trial)
+            ended = _attempt(
+                trial, self._environment, lambda _: caller.encoder.solver, self._redact, caller
+            )
         except StoppedError:
             status = PENDING
         else:
+            if not trial.ends_with_call:
+                caller.books.settle(Entry(caller.run_id, _closing_record(trial, ended)))
+            loss = None if isinstance(ended, Transcript) else ended.message
             status = LOST if loss else ANSWERED
             pace.note(loss)
         return Outcome(
@@ -79,56 +79,36 @@ class TrialRunner:
     def close(self) -> None:
         self._caller.connection.close()
 
-    def _ask(self, trial: Try) -> str | None:
-        reply = self._caller.ask(trial, self._caller.encoder.body(trial.scenario))
-        return reply.message if isinstance(reply, Failure) else None
-
-    def _act(self, trial: Try, environment: Environment) -> str | None:
-        redact = redactor(environment, self._assignment.secret_variables)
-        record = _closing(
-            environment,
-            trial,
-            redact,
-            lambda workspace: converse(self._caller, trial, workspace, redact),
-        )
-        self._caller.books.settle(Entry(self._caller.run_id, record))
-        return record.message
-
 
 def baseline_record(
     environment: Environment, baseline: str, scenario: Scenario, redact: Redact
 ) -> Record:
-    return _closing(
-        environment, Try(scenario, 0), redact, lambda workspace: play(baseline, workspace, redact)
-    )
+    trial = Try(scenario, 0)
+    ended = _attempt(trial, environment, lambda place: Script(place.script(baseline)), redact)
+    return _closing_record(trial, ended)
 
 
-def redactor(environment: Environment, variables: Sequence[str]) -> Redact:
-    values = (os.environ.get(name, "").strip() for name in variables)
-    secrets = sorted(
-        (each for each in values if len(each) >= SHORTEST_SECRET), key=len, reverse=True
-    )
-
-    def redact(text: str) -> str:
-        for secret in secrets:
-            text = text.replace(secret, REDACTED)
-        return environment.redact(text)
-
-    return redact
+class _Loss(NamedTuple):
+    fault: str
+    message: str
 
 
-def _closing(
-    environment: Environment,
+def _attempt(
     trial: Try,
+    environment: Environment,
+    solver_in: Callable[[Workspace], Solver],
     redact: Redact,
-    work: Callable[[Workspace], Trace | Failure],
-) -> Record:
-    close = partial(closing_record, trial.scenario.id, trial.repeat, try_id=trial.id)
+    caller: Caller | None = None,
+) -> Transcript | _Loss:
     try:
         with environment.open(trial.scenario) as workspace:
-            result = work(workspace)
+            return TrialContext(trial, workspace, redact, caller).transcript(solver_in(workspace))
     except SandboxError as error:
-        return close(loss=(SANDBOX_FAULT, redact(str(error))))
-    if isinstance(result, Failure):
-        return close(loss=(result.fault.value, result.message))
-    return close(evidence=canonical_json(result).encode())
+        return _Loss("sandbox", redact(str(error)))
+    except CallError as error:
+        return _Loss(error.fault, str(error))
+
+
+def _closing_record(trial: Try, ended: Transcript | _Loss) -> Record:
+    close = partial(closing_record, trial.scenario.id, trial.repeat, try_id=trial.id)
+    return close(loss=ended) if isinstance(ended, _Loss) else close(evidence=encode_trace(ended))

@@ -1,6 +1,7 @@
 """Runs untrusted commands in a fresh sandbox: bubblewrap, Docker or Podman."""
 
-from benchlock.sandbox.base import CommandResult, Sandbox, SandboxError, WreckedSandboxError
+from benchlock.core.transcript import CommandResult
+from benchlock.sandbox.base import Sandbox, SandboxError, WreckedSandboxError
 from benchlock.sandbox.engines import choose_engine, open_sandbox
 from benchlock.sandbox.images import build_image, image_workdir
 from benchlock.sandbox.settings import Layout, SandboxSettings

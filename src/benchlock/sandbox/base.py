@@ -8,10 +8,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from benchlock.core.transcript import CommandResult
 from benchlock.errors import BenchlockError
 from benchlock.sandbox import files
 from benchlock.sandbox.process import Output, collect, decode, last_line
@@ -30,16 +31,6 @@ class SandboxError(BenchlockError):
 
 class WreckedSandboxError(SandboxError):
     """The sandbox still runs, but the commands run in it have left it unusable."""
-
-
-@dataclass(frozen=True)
-class CommandResult:
-    stdout: str
-    stderr: str
-    exit_code: int | None  # None after a timeout
-    timed_out: bool
-    truncated: bool
-    duration_ms: int
 
 
 class Sandbox(ABC):

@@ -234,8 +234,8 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
     "json": {1: Json},
 }
 
-# Named and not imported, since their packages bring the sandbox with them.
-TRACE_SCORERS: Mapping[str, Mapping[int, str]] = {
+# Named and not imported, since few suites need them.
+TRANSCRIPT_SCORERS: Mapping[str, Mapping[int, str]] = {
     "cli-bench": {1: "benchlock.scorers.clibench.scoring:score"},
     "harbor": {
         1: "benchlock.scorers.harbor:score",

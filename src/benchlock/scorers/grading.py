@@ -10,11 +10,14 @@ from typing import Any, NamedTuple, Self
 from pydantic_core import from_json
 
 from benchlock.checks import strip_fence
+from benchlock.core.message import Message
+from benchlock.core.protocols import Scorer
 from benchlock.core.scenario import Baseline, Scenario
-from benchlock.core.verdict import Check, FormatError, Parser, Scorer, Verdict
+from benchlock.core.transcript import SANDBOX_FAULT, Ending, Transcript
+from benchlock.core.verdict import AnswerScorer, Check, FormatError, Parser, Verdict
 from benchlock.errors import BenchlockError
-from benchlock.providers import Finish
-from benchlock.scorers.built_in import BUILT_IN, TRACE_SCORERS
+from benchlock.observers.verifier import VERIFIER_FAULT
+from benchlock.scorers.built_in import BUILT_IN, TRANSCRIPT_SCORERS
 from benchlock.store.documents import validated
 from benchlock.store.hashing import canonical_json
 from benchlock.store.plan import ORACLE, Component, Method
@@ -23,22 +26,14 @@ from benchlock.usercode.templates import compile_template
 from benchlock.versions import VERDICTS, pick, require_known, using
 
 FORMAT, FINISHED = "format", "finished"
-TEMPLATE, RECORDED = "template", "recorded"
+TEMPLATE = "template"
 RIGHT, WRONG = Check("correct", True), Check("correct", False)
 _PASSED, _FAILED = Verdict([RIGHT]), Verdict([WRONG])
 _COMPLETE, _IN_FORMAT = "a complete answer", "a reply in the suite's format"
 NEVER_RETURNED = "never returned: it"
 _PARSER_STOPPED = f"the parser {NEVER_RETURNED} "
 
-# Keys of what a trace has `observed`, where the agent's work could not be inspected.
-SANDBOX_FAULT, VERIFIER_FAULT = "sandbox_fault", "verifier_fault"
-
-# However right its text, a reply that ended so is the model's failure.
-UNFINISHED: Mapping[str | None, str] = {
-    Finish.LENGTH: "cut off",
-    Finish.REFUSAL: "refusal",
-    Finish.BAD_OUTPUT: "malformed output",
-}
+_UNFINISHED_CAUSES = {Ending.MALFORMED: "malformed output"}
 
 
 class Parsed(NamedTuple):
@@ -75,18 +70,22 @@ class Grader:
         self._parse: Parser = str
         self._built_in_oracle: Callable[[Scenario], str | None] | None = None
         self._baselines: dict[str, Baseline] = {}
-        self._score = self._scorer(method.scorer)
+        scorer = method.scorer
+        self._score_transcript: Scorer | None = None
+        if reads_transcripts(method):
+            versions = TRANSCRIPT_SCORERS[scorer.name]
+            reference = pick(scorer.name, scorer.version or 0, versions)
+            self._score_transcript = pkgutil.resolve_name(reference)
+        else:
+            self._score_answer = self._answer_scorer(scorer)
         if method.parser:
             self._parse = self._code.function(method.parser.name)
         self.diagnostics = {name: self._lenient(each) for name, each in method.diagnostics.items()}
 
-    def _scorer(self, scorer: Component) -> Scorer:
+    def _answer_scorer(self, scorer: Component) -> AnswerScorer:
         name, version = scorer.name, scorer.version
         if version is None:
             return self._code.function(name)
-        if name in TRACE_SCORERS:
-            score: Scorer = pkgutil.resolve_name(pick(name, version, TRACE_SCORERS[name]))
-            return score
         kind = pick(name, version, BUILT_IN.get(name, {}))
         built_in = validated(kind, scorer.options, "suite.yaml: scorer")
         self._parse, self._built_in_oracle = built_in.parse, built_in.oracle
@@ -116,28 +115,34 @@ class Grader:
         except Exception as error:
             return Parsed(parser_fault=f"the parser raised {describe(error)}")
 
-    def score(self, parsed: Parsed, finish: str | None, scenario: Scenario) -> Verdict:
-        if finish in UNFINISHED:
-            checks = [Check(FINISHED, False, _COMPLETE, UNFINISHED[finish])]
-            return Verdict(checks, cause=UNFINISHED[finish])
+    def score(self, transcript: Transcript, scenario: Scenario, parsed: Parsed) -> Verdict:
+        """`parsed` is the transcript's answer, for a scorer that takes only that."""
+        if self._score_transcript:
+            return self._checked(self._score_transcript, transcript, scenario)
+        if (ending := transcript.ending) is not Ending.FINISHED:
+            cause = _UNFINISHED_CAUSES.get(ending, ending.words)
+            return Verdict([Check(FINISHED, False, _COMPLETE, cause)], cause=cause)
         if parsed.parser_fault:
             stopped = parsed.parser_fault.startswith(_PARSER_STOPPED)
             raise (SuiteStoppedError if stopped else SuiteFaultError)(parsed.parser_fault)
         if parsed.answer is None:
             check = Check(FORMAT, False, _IN_FORMAT, parsed.format_error)
             return Verdict([check], cause="broken format")
+        return self._checked(self._score_answer, _from_json(parsed.answer), scenario)
+
+    def _checked(self, scorer: AnswerScorer, work: Any, scenario: Scenario) -> Verdict:
         try:
-            return _verdict(self._score(_from_json(parsed.answer), scenario), self._passes)
+            return _verdict(scorer(work, scenario), self._passes)
         except ExitError as error:
             raise SuiteStoppedError.of_scorer(f"raised {describe(error)}") from None
         except Exception as error:
             raise SuiteFaultError(f"the scorer raised {describe(error)}") from None
 
     def grade(self, text: str | None, scenario: Scenario) -> Verdict:
-        return self.score(self.parse(text), None, scenario)
+        return self.score(Transcript([Message.assistant(text)]), scenario, self.parse(text))
 
     def baselines(self) -> dict[str, Baseline]:
-        return {name: self.baseline(name) for name in coded_baselines(self._method)}
+        return {name: self.baseline(name) for name in self._method.coded_baselines}
 
     def baseline(self, name: str) -> Baseline:
         if name not in self._baselines:
@@ -155,31 +160,28 @@ class Grader:
         return self._code.function(baseline.name)
 
 
-def coded_baselines(method: Method) -> list[str]:
-    """An agent suite's are recorded runs instead."""
-    return [name for name, each in method.baselines.items() if each.name != RECORDED]
+def reads_transcripts(method: Method) -> bool:
+    """Whether its scorer judges all that was done, and not a parsed answer."""
+    return method.scorer.name in TRANSCRIPT_SCORERS
 
 
-def is_about_form(name: str, expected: str | None, has_agents: bool) -> bool:
+def is_about_form(name: str, expected: str | None) -> bool:
     """Whether a check is Benchlock's `format` or `finished`. A suite may use those names too."""
-    if has_agents:
-        return name == expected == FINISHED
-    return (name, expected) in ((FORMAT, _IN_FORMAT), (FINISHED, _COMPLETE))
+    return (name, expected) in ((FORMAT, _IN_FORMAT), (FINISHED, _COMPLETE), (FINISHED, FINISHED))
 
 
-def loss_in(trace: Mapping[str, Any], method: Method) -> str | None:
-    """Why an agent's finished work has no verdict. It is lost, and yet never sampled again."""
-    if trace["ending"] != FINISHED:
+def loss_in(transcript: Transcript, method: Method) -> str | None:
+    """Why finished work has no verdict. It is lost, and yet never sampled again."""
+    if transcript.ending is not Ending.FINISHED:
         return None
-    observed: Mapping[str, str] = trace["observed"]
     # Only an oracle shows that the verifier works, and so that the agent's work broke it.
-    unproven = None if ORACLE in method.baselines else observed.get(VERIFIER_FAULT)
-    return observed.get(SANDBOX_FAULT) or unproven
+    unproven = None if ORACLE in method.baselines else transcript.observed(VERIFIER_FAULT)
+    return transcript.observed(SANDBOX_FAULT) or unproven
 
 
-def ending_check(ending: str) -> Check:
+def ending_check(ending: Ending) -> Check:
     """However right its work, an agent that did not finish has failed."""
-    return Check(FINISHED, ending == "finished", "finished", ending.replace("_", " "))
+    return Check(FINISHED, ending is Ending.FINISHED, FINISHED, ending.words)
 
 
 def has_format(method: Method) -> bool:

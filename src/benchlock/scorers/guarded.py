@@ -9,15 +9,21 @@ from typing import TypeVar
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
 from benchlock.errors import BenchlockError
-from benchlock.scorers.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError
+from benchlock.scorers.grading import (
+    Grader,
+    Parsed,
+    SuiteFaultError,
+    SuiteStoppedError,
+    reads_transcripts,
+)
 from benchlock.store.derived import Reply
 from benchlock.store.plan import Method
+from benchlock.store.traces import transcript_of
 from benchlock.usercode.isolation import Isolated, Stopped
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Answer = tuple[Parsed, str | None, Scenario]
-"""A parsed reply, how it finished, and what was asked."""
+Answer = tuple[Reply, Scenario, Parsed]
 Graded = Verdict | SuiteFaultError
 
 
@@ -26,6 +32,7 @@ class GuardedGrader:
 
     def __init__(self, method: Method) -> None:
         has_patterns = method.scorer.name == "cli-bench" or "pattern" in str(method.scorer.options)
+        self._parses = not reads_transcripts(method)
         self._grader: Grader | Isolated[Grader] = (
             Isolated(partial(Grader, method)) if method.source or has_patterns else Grader(method)
         )
@@ -33,6 +40,9 @@ class GuardedGrader:
     def parse(
         self, replies: Iterable[Reply | None], diagnostic: str | None = None
     ) -> Iterator[Parsed | None]:
+        if not self._parses:
+            yield from (None for _ in replies)
+            return
         texts = (None if each is None else (each.text, diagnostic) for each in replies)
         for each in self._map(_parse, texts):
             yield Parsed.stopped(each.how) if isinstance(each, Stopped) else each
@@ -46,9 +56,9 @@ class GuardedGrader:
     ) -> Iterator[Graded | None]:
         """Parse and score."""
         to_parse, to_score = tee(trials)
-        replies = (each[0] if each and not each[0].trace else None for each in to_parse)
+        replies = (each[0] if each else None for each in to_parse)
         both = zip(to_score, self.parse(replies, diagnostic), strict=True)
-        return self.score(each and answer_of(*each, parsed or Parsed()) for each, parsed in both)
+        return self.score(each and (*each, parsed or Parsed()) for each, parsed in both)
 
     def replies(self, baseline: str, scenarios: Iterable[Scenario]) -> Iterator[str]:
         asked, named = tee(scenarios)
@@ -68,13 +78,6 @@ class GuardedGrader:
         return (None if each is None else result for each, result in results)
 
 
-def answer_of(reply: Reply, scenario: Scenario, parsed: Parsed) -> Answer:
-    if reply.trace:
-        # A trace says how it ended, and its scorer judges that beside the work.
-        return Parsed(reply.trace), None, scenario
-    return parsed, reply.finish_reason, scenario
-
-
 def _unless_none(
     work: Callable[[Grader, Item], Result], grader: Grader, item: Item | None
 ) -> Result | None:
@@ -87,8 +90,9 @@ def _parse(grader: Grader, item: tuple[str | None, str | None]) -> Parsed:
 
 
 def _score(grader: Grader, answer: Answer) -> Graded:
+    reply, scenario, parsed = answer
     try:
-        return grader.score(*answer)
+        return grader.score(transcript_of(reply), scenario, parsed)
     except SuiteFaultError as fault:
         return fault
 
@@ -99,4 +103,4 @@ def _reply(grader: Grader, item: tuple[str, Scenario]) -> str:
 
 # A dataclass with slots is pickled several times slower than a call of its constructor.
 copyreg.pickle(Check, lambda one: (Check, (one.name, one.passed, one.expected, one.actual)))
-copyreg.pickle(Verdict, lambda one: (Verdict, (one.checks, one.measures, one.cause)))
+copyreg.pickle(Verdict, lambda one: (Verdict, (one.checks, one.measures, one.cause, one.value)))

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check, Verdict
-from benchlock.observers.verifier import MAIN
-from benchlock.scorers.grading import VERIFIER_FAULT, ending_check
-from benchlock.suites.suite import Trace
+from benchlock.observers.changes import CHANGES
+from benchlock.observers.verifier import MAIN, REWARDS, VERIFIER_FAULT
+from benchlock.scorers.grading import ending_check
 
 SOLVED, UNDER_EDITED, OVER_EDITED, UNSOLVED = "solved", "under-edited", "over-edited", "unsolved"
 EDITS = (SOLVED, UNDER_EDITED, OVER_EDITED, UNSOLVED)
@@ -16,10 +17,10 @@ TEST_GROUPS = ("visible", "under_edit", "over_edit")
 Rewards = Mapping[str, float]
 
 
-def score(trace: Trace, scenario: Scenario) -> Verdict:
-    observed, finished = trace["observed"], ending_check(trace["ending"])
+def score(transcript: Transcript, scenario: Scenario) -> Verdict:
+    finished = ending_check(transcript.ending)
     # An agent that wrecked its sandbox has no rewards, and fails.
-    rewards: Rewards = observed.get("rewards", {})
+    rewards = transcript.observed(REWARDS) or {}
     is_trap: bool = scenario.inputs.get("trap", False)
     marks = _pass_marks(scenario.target, rewards) | dict.fromkeys(TEST_GROUPS * is_trap, 1.0)
     work = [_reaches(name, rewards.get(name), mark) for name, mark in marks.items()]
@@ -29,17 +30,17 @@ def score(trace: Trace, scenario: Scenario) -> Verdict:
     if is_trap:
         edit = edit if edit == SOLVED else _shortcoming(rewards)
         measures |= {f"edit.{name}": float(name == edit) for name in EDITS}
-    if changes := observed.get("changes"):
-        measures |= {f"diff.{name}": changes[name] for name in ("files", "lines")}
+    if changes := transcript.observed(CHANGES):
+        measures |= {"diff.files": changes.files, "diff.lines": changes.lines}
     # A faulty edit is named even if the turns also ran out, which the `finished` check shows.
     cause = edit if edit != SOLVED else None if finished.passed else finished.actual
     return Verdict([*work, finished], measures, cause)
 
 
-def score_with_verifier(trace: Trace, scenario: Scenario) -> Verdict:
+def score_with_verifier(transcript: Transcript, scenario: Scenario) -> Verdict:
     """Version 2 tells work that broke the verifier from work that is merely `unsolved`."""
-    verdict = score(trace, scenario)
-    if not (fault := trace["observed"].get(VERIFIER_FAULT)):
+    verdict = score(transcript, scenario)
+    if not (fault := transcript.observed(VERIFIER_FAULT)):
         return verdict
     broken = Check("verifier", False, "a reward in time", fault)
     return Verdict([broken, *verdict.checks], verdict.measures, "broke the verifier")

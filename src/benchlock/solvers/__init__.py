@@ -1,1 +1,16 @@
 """The ways in which the thing under test is driven through a trial."""
+
+from collections.abc import Sequence
+
+from benchlock.solvers.base import ModelSolver
+from benchlock.solvers.question import Question
+from benchlock.solvers.shell_loop import ShellLoop
+from benchlock.store.plan import Plan
+
+# The first that takes a run drives it.
+SOLVERS: Sequence[type[ModelSolver]] = (ShellLoop, Question)
+
+
+def solver_for(plan: Plan, model: str, condition: str) -> ModelSolver:
+    solvers = (kind(plan, model, condition) for kind in SOLVERS)
+    return next(solver for solver in solvers if solver.takes_run())

@@ -1,98 +1,104 @@
-"""An agent's trial: model turns and shell commands in turn, kept as a trace."""
+"""Benchlock's own agent: model turns and shell commands in turn."""
 
 import json
 import re
-import time
-from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
 
-from benchlock.core.message import Finish, Message, ToolCall, ToolResult
-from benchlock.providers import Failure, Fault
-from benchlock.runner.calls import Caller, Try
-from benchlock.runner.encoding import SHELL
+from benchlock.core.message import Message, Tool, ToolCall, ToolResult
+from benchlock.core.protocols import CallError, Context
+from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Ending, Event, ToolError, ToolRun, Transcript
+from benchlock.providers import Fault
 from benchlock.sandbox import WreckedSandboxError
-from benchlock.suites.suite import Trace, Workspace
+from benchlock.solvers.base import ModelSolver
 
-Redact = Callable[[str], str]
-Json = dict[str, Any]
-
+# Plans freeze these words by the loop's version, so other words need a new version.
+SHELL = Tool(
+    "run_command",
+    "Run a bash command, and get its stdout, stderr and exit code.",
+    {
+        "type": "object",
+        "properties": {"command": {"type": "string"}},
+        "required": ["command"],
+        "additionalProperties": False,
+    },
+)
+_HOW_TO_ACT = {
+    "native": (
+        "Use the run_command tool to run shell commands. "
+        "When you have finished, reply to the user without calling it."
+    ),
+    "text": (
+        "To run a shell command, reply with it in one ```bash code block, then wait for its "
+        "output. When you have finished, reply to the user with no code block."
+    ),
+}
 _BLOCKS = re.compile(r"```([\w-]*)[ \t]*\r?\n(.*?)```", re.DOTALL)
 _SHELL_LANGUAGES = ("bash", "sh", "shell")
 # Each could run to its time limit, so one reply may not ask for any number.
 _COMMANDS_PER_TURN = 16
 _WRECKED = "the commands have left the sandbox unusable"
-_ENDINGS = {Finish.LENGTH: "cut_off", Finish.REFUSAL: "refusal", Finish.BAD_OUTPUT: "malformed"}
+
+_Done = ToolRun | ToolError
 
 
-def converse(caller: Caller, trial: Try, workspace: Workspace, redact: Redact) -> Trace | Failure:
-    """The trace of a trial that the model had its chance at, or the failure that lost it."""
-    encoder = caller.encoder
-    later: list[Message] = []
-    turns: list[Json] = []
-    for number in range(1, encoder.max_turns(trial.scenario) + 1):
-        began = time.monotonic()
-        outcome = caller.ask(trial, encoder.body(trial.scenario, later), number)
-        if isinstance(outcome, Failure):
-            # A task that fitted at first was outgrown by the agent's own doing.
-            outgrown = outcome.fault is Fault.CONTEXT and turns
-            return _trace(turns, "out_of_context", workspace, redact) if outgrown else outcome
-        reply = outcome.message
-        turn = _turn(reply, time.monotonic() - began)
-        turns.append(turn)
-        # Half a command can do harm, so nothing in an unfinished reply is run.
-        if reply.finish in _ENDINGS:
-            return _trace(turns, _ENDINGS[reply.finish], workspace, redact)
-        if encoder.uses_tools:
-            turn["commands"] = [
-                _obey(call, index, workspace, redact) for index, call in enumerate(reply.tool_calls)
-            ]
-            results = zip(reply.tool_calls, turn["commands"], strict=True)
-            feedback = Message.tool(
-                *(ToolResult(call, _told(done), "error" in done) for call, done in results)
-            )
-        else:
-            turn["commands"] = [_run(command, workspace, redact) for command in _fenced(reply.text)]
-            feedback = Message.user("\n\n".join(map(_told, turn["commands"])))
-        if not turn["commands"]:
-            return _trace(turns, "finished", workspace, redact)
-        if any(done.get("error") == _WRECKED for done in turn["commands"]):
-            return _trace(turns, "wrecked", workspace, redact)
-        later += [reply, feedback]
-    return _trace(turns, "out_of_turns", workspace, redact)
+class ShellLoop(ModelSolver):
+    def takes_run(self) -> bool:
+        return self.plan.kind != "questions"
+
+    def max_calls(self, scenario: Scenario) -> int:
+        assert scenario.task
+        return self.plan.request.max_turns or scenario.task.max_turns
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return (SHELL,) if self.model.tools == "native" else ()
+
+    def instructions(self, scenario: Scenario) -> list[str | None]:
+        assert scenario.task
+        help_text = scenario.task.help.get(self.condition.help_mode or "none")
+        return [_HOW_TO_ACT[self.model.tools], help_text]
+
+    def solve(self, scenario: Scenario, context: Context) -> Transcript:
+        messages, events = self.opening(scenario), list[Event]()
+        for _ in range(self.max_calls(scenario)):
+            try:
+                reply = context.ask(messages, self.tools)
+            except CallError as error:
+                # A task that fitted at first was outgrown by the agent's own doing.
+                if error.fault == Fault.CONTEXT and events:
+                    return Transcript(events, Ending.OUT_OF_CONTEXT)
+                raise
+            events.append(reply)
+            # Half a command can do harm, so nothing in an unfinished reply is run.
+            if (ending := Ending.of(reply.finish)) is not Ending.FINISHED:
+                return Transcript(events, ending)
+            done, feedback = self._act(reply, context)
+            events += done
+            if not done:
+                return Transcript(events)
+            if any(isinstance(each, ToolError) and each.error == _WRECKED for each in done):
+                return Transcript(events, Ending.WRECKED)
+            messages += [reply, feedback]
+        return Transcript(events, Ending.OUT_OF_TURNS)
+
+    def _act(self, reply: Message, context: Context) -> tuple[list[_Done], Message]:
+        """What the reply's commands did, and how the model is told of it."""
+        if not self.tools:
+            done = [run_command(command, context) for command in _fenced(reply.text)]
+            return done, Message.user("\n\n".join(map(_told, done)))
+        done = [_obey(call, index, context) for index, call in enumerate(reply.tool_calls)]
+        results = (
+            ToolResult(call, _told(each), isinstance(each, ToolError))
+            for call, each in zip(reply.tool_calls, done, strict=True)
+        )
+        return done, Message.tool(*results)
 
 
-def play(baseline: str, workspace: Workspace, redact: Redact) -> Trace:
-    """A baseline's trace: its commands in one turn, and no closing message."""
-    commands = [_run(command, workspace, redact) for command in workspace.script(baseline)]
-    return _trace(
-        [{"text": None, "commands": commands}] if commands else [], "finished", workspace, redact
-    )
-
-
-def _turn(reply: Message, seconds: float) -> Json:
-    return {
-        "text": reply.text,
-        "reasoning": reply.reasoning,
-        "input_tokens": reply.usage.input_tokens,
-        "output_tokens": reply.usage.output_tokens,
-        "duration_ms": round(seconds * 1000),
-        "commands": [],
-    }
-
-
-def _trace(turns: list[Json], ending: str, workspace: Workspace, redact: Redact) -> Trace:
-    message = turns[-1]["text"] if turns and ending == "finished" else None
+def run_command(command: str, context: Context) -> _Done:
     try:
-        observed = workspace.inspect()
+        return ToolRun(command, context.run(command))
     except WreckedSandboxError:
-        ending, observed = "wrecked", {}
-    return {
-        "turns": _map_text(turns, _encodable),
-        "ending": ending,
-        "message": _map_text(message, _encodable),
-        "observed": _map_text(observed, redact),
-    }
+        return ToolError(_WRECKED, command)
 
 
 def _fenced(text: str | None) -> list[str]:
@@ -105,7 +111,7 @@ def _fenced(text: str | None) -> list[str]:
     return [code for code in blocks if code][:1]
 
 
-def _obey(call: ToolCall, index: int, workspace: Workspace, redact: Redact) -> Json:
+def _obey(call: ToolCall, index: int, context: Context) -> _Done:
     try:
         command = json.loads(call.arguments)["command"]
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -117,34 +123,16 @@ def _obey(call: ToolCall, index: int, workspace: Workspace, redact: Redact) -> J
     elif index >= _COMMANDS_PER_TURN:
         error = f"at most {_COMMANDS_PER_TURN} commands are run in one turn"
     else:
-        return _run(command, workspace, redact)
-    return {"command": None, "arguments": call.arguments, "error": error}
+        return run_command(command, context)
+    return ToolError(error, arguments=call.arguments)
 
 
-def _run(command: str, workspace: Workspace, redact: Redact) -> Json:
-    try:
-        return {"command": command, **_map_text(asdict(workspace.run(_encodable(command))), redact)}
-    except WreckedSandboxError:
-        return {"command": command, "error": _WRECKED}
-
-
-def _told(done: Json) -> str:
+def _told(done: _Done) -> str:
     """What the model is told of a command."""
-    if "error" in done:
-        return f"error: {done['error']}"
-    lines = ["the command timed out" if done["timed_out"] else f"exit code: {done['exit_code']}"]
-    lines += [f"{stream}:\n{done[stream]}" for stream in ("stdout", "stderr") if done[stream]]
-    return "\n".join(lines + ["(the output was cut short)"] * done["truncated"])
-
-
-def _encodable(text: str) -> str:
-    """One lone surrogate would make a trace unreadable to SQL. The raw reply keeps it."""
-    return text.encode(errors="replace").decode()
-
-
-def _map_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_text(inner, change) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_map_text(inner, change) for inner in value]
-    return change(value) if isinstance(value, str) else value
+    if isinstance(done, ToolError):
+        return f"error: {done.error}"
+    result = done.result
+    lines = ["the command timed out" if result.timed_out else f"exit code: {result.exit_code}"]
+    streams = {"stdout": result.stdout, "stderr": result.stderr}
+    lines += [f"{name}:\n{text}" for name, text in streams.items() if text]
+    return "\n".join(lines + ["(the output was cut short)"] * result.truncated)

@@ -15,6 +15,8 @@ HelpMode = Literal["injected", "discoverable", "none"]
 
 ORACLE = "oracle"
 NOP = "nop"
+RECORDED = "recorded"
+"""The component of a baseline that is played once and kept as a run."""
 
 REQUEST_PARTS = (ENCODING, SHELL_LOOP, TEMPLATES)
 
@@ -37,6 +39,16 @@ class Condition(Typed):
     help_mode: HelpMode | None = None
 
 
+class ToolUnderTest(Typed):
+    """The program that agents are tested on, as it described itself."""
+
+    name: str
+    version: str | None
+    help: str | None
+    subcommands: dict[str, str] = {}
+    """The help of each."""
+
+
 class Requests(Typed):
     """What models are sent."""
 
@@ -47,8 +59,7 @@ class Requests(Typed):
     conditions: dict[str, Condition]
     answer_schema: dict[str, Any] | None = None
     max_turns: int | None = None
-    tool: dict[str, Any] | None = None
-    """The version and help text of the program that agents are tested on."""
+    tool: ToolUnderTest | None = None
     sandbox: dict[str, Any] = {}
     """The sandbox settings that change what an agent can do."""
     versions: dict[str, int] = {}
@@ -87,6 +98,15 @@ class Method(Typed):
     @property
     def components(self) -> list[Component]:
         return [self.scorer, *self.diagnostics.values()]
+
+    @property
+    def recorded_baselines(self) -> list[str]:
+        return [name for name, each in self.baselines.items() if each.name == RECORDED]
+
+    @property
+    def coded_baselines(self) -> list[str]:
+        """Their replies are worked out anew by every rebuild."""
+        return [name for name, each in self.baselines.items() if each.name != RECORDED]
 
 
 class Scoring(Typed):
@@ -151,10 +171,6 @@ class Plan(Document):
         return scenarios_name(self.request.scenarios, self.scoring.labels)
 
     @property
-    def has_agents(self) -> bool:
-        return self.kind != "questions"
-
-    @property
     def cells(self) -> list[tuple[str, str]]:
         """Every model under every condition."""
         request = self.request
@@ -177,7 +193,7 @@ class Plan(Document):
         """A hash of what one run is sent, whatever else the plan holds."""
         request = self.request
         if model not in request.models:
-            return digest([request.scenarios, request.tool, request.sandbox])
+            return digest([request.scenarios, request.content().get("tool"), request.sandbox])
         own = {
             "models": request.models[model].content(),
             "conditions": request.conditions[condition].content(),
@@ -185,10 +201,8 @@ class Plan(Document):
         return digest({**request.content(), **own})
 
     def repeats(self, scenarios: Scenarios) -> list[int]:
-        """For each scenario. An agent's task may have a number of its own."""
-        if not self.has_agents:
-            return [self.request.repeats] * len(scenarios)
-        return [(each.task or {}).get("repeats") or self.request.repeats for each in scenarios]
+        """For each scenario. A task may have a number of its own."""
+        return [(task and task.repeats) or self.request.repeats for task in scenarios.tasks]
 
     def stored(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _HASHES} | self.content()

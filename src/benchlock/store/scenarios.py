@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from benchlock.core.scenario import Scenario
+from benchlock.core.task import HarborTask, Task, ToolTask
 from benchlock.errors import BenchlockError
 from benchlock.store.hashing import canonical_json, digest, digest_columns, short
 from benchlock.store.parquet import BATCH_ROWS, TableFormat, required, rows_of
@@ -91,6 +92,10 @@ class Scenarios:
                 members[pair].append(row)
         return dict(sorted(members.items()))
 
+    @cached_property
+    def tasks(self) -> list[Task | None]:
+        return [text and _task(text) for text in self.table["task"].to_pylist()]
+
     def only(self, ids: Collection[str]) -> Self:
         if unknown := [name for name in ids if name not in self.position]:
             raise BenchlockError(f"--filter: the suite has no scenario {', '.join(unknown)}")
@@ -112,6 +117,12 @@ def scenarios_name(sent_hash: str, labels_hash: str) -> str:
     return f"{short(digest([sent_hash, labels_hash]))}.parquet"
 
 
+def _task(text: str) -> Task:
+    fields = from_json(text)
+    kind = ToolTask if "program" in fields else HarborTask if "digest" in fields else Task
+    return kind.model_validate(fields)
+
+
 def _objects(table: pa.Table) -> Iterator[Scenario]:
     for batch in table.to_batches(max_chunksize=2_000):
         for name, system, prompt, task, target, inputs, slices, cluster in rows_of(batch):
@@ -119,7 +130,7 @@ def _objects(table: pa.Table) -> Iterator[Scenario]:
                 id=name,
                 system=system,
                 prompt=prompt,
-                task=task and from_json(task),
+                task=task and _task(task),
                 target=from_json(target),
                 inputs=from_json(inputs),
                 slices=from_json(slices),
@@ -142,7 +153,9 @@ def scenario_rows(scenarios: Iterable[Scenario]) -> Iterator[tuple[Any, ...]]:
                 scenario.id,
                 scenario.system or None,
                 scenario.prompt,
-                None if scenario.task is None else canonical_json(dict(scenario.task)),
+                None
+                if scenario.task is None
+                else canonical_json(scenario.task.model_dump(exclude_unset=True)),
                 canonical_json(scenario.target),
                 canonical_json(dict(scenario.inputs)),
                 canonical_json({name: str(value) for name, value in scenario.slices.items()}),

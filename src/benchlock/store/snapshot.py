@@ -168,9 +168,9 @@ class Snapshot:
     def _is_in_plan(self, run: Run, plan: Plan) -> bool:
         head = self.history.head
         if run.purpose is Purpose.BASELINE and head and self.history.version_of(plan) is not None:
-            # The planned baselines of questions are code, and never a recorded run.
             cell = run.model, run.condition
-            return plan.has_agents and plan.setup(*cell) == head.setup(*cell)
+            is_recorded = run.model in plan.scoring.method.recorded_baselines
+            return is_recorded and plan.setup(*cell) == head.setup(*cell)
         if run.purpose is not Purpose.PLANNED or self.history.version_of(plan) is None:
             return False
         # An amendment in another clone can withdraw a model, not knowing that it was published.
@@ -186,7 +186,7 @@ class Snapshot:
         }
         waiting = [cell for cell in plan.cells if frozen and cell not in begun]
         recorded = {run.model for run in self.runs if not frozen and run.plan == plan.hash}
-        code = [] if plan.has_agents else sorted(plan.scoring.method.baselines.keys() - recorded)
+        code = sorted(set(plan.scoring.method.coded_baselines) - recorded)
         cells = [(*cell, Purpose.PLANNED) for cell in waiting]
         cells += [(name, NO_CONDITION, Purpose.BASELINE) for name in code]
         return [

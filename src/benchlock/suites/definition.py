@@ -11,7 +11,7 @@ from benchlock.store.plan import Contrast
 from benchlock.store.yaml_traps import check_yaml
 
 
-class Target(Typed):
+class TargetColumns(Typed):
     columns: list[str]
     separator: str | None = None
     """Splits a cell into several accepted targets."""
@@ -25,7 +25,7 @@ class Definition(Typed):
     id: str = "id"
     prompt: str | None = None
     system: str | None = None
-    target: Target | None = None
+    target: TargetColumns | None = None
     slices: list[str] = []
     cluster: str | None = None
     columns: list[str] = []

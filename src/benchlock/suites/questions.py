@@ -207,7 +207,7 @@ def _rows(options: dict[str, Any], code: SuiteCode, generator: str) -> list[tupl
 
 
 def _question(scenario: Scenario) -> Scenario:
-    if isinstance(scenario, Scenario) and scenario.task:
+    if isinstance(scenario, Scenario) and scenario.task is not None:
         raise BenchlockError(
             f"scenario {scenario.id!r} sets `task`, which only suites of agents have: "
             "put a question's own values in `inputs`"

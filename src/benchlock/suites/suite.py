@@ -1,50 +1,55 @@
 """What every kind of suite provides."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Self
 
+from benchlock.core.protocols import Environment, Observer
 from benchlock.core.scenario import Scenario
-from benchlock.sandbox import CommandResult, SandboxSettings
-from benchlock.store.plan import Condition, Kind, Method
+from benchlock.core.transcript import Transcript
+from benchlock.sandbox import CommandResult, SandboxError, SandboxSettings
+from benchlock.store.plan import Condition, Kind, Method, ToolUnderTest
 from benchlock.store.scenarios import Scenarios
-from benchlock.versions import NEWEST, Versions
+from benchlock.versions import NEWEST, SHELL_LOOP, Versions
 
 REDACTED = "[redacted]"
 # Shorter values, such as "1", would blot out ordinary output.
 SHORTEST_SECRET = 8
-
-Trace = Mapping[str, Any]
-"""An agent's trial, as docs/agents.md describes it. It is the answer that its scorer gets."""
+SHELL_SETTINGS = (SHELL_LOOP, "max_turns", "sandbox")
 
 
-class Workspace(Protocol):
-    """One trial's sandbox, set up for its scenario. SandboxError makes the trial lost."""
+@dataclass(frozen=True)
+class Played:
+    """The baselines' work on one scenario."""
 
-    def run(self, command: str) -> CommandResult: ...
-
-    def script(self, baseline: str) -> Sequence[str]:
-        """A baseline's commands. Whatever they need is put in the sandbox first."""
-
-    def inspect(self) -> dict[str, Any]:
-        """Once the agent has finished: all that scoring needs to know of the sandbox, as JSON."""
+    transcripts: Mapping[str, Transcript]
+    oracle_again: Callable[[], Transcript]
 
 
-class Environment(Protocol):
-    """Where a suite's agents work. It is pickled to reach other machines."""
+class NoSandbox:
+    """The environment, and the workspace, of a suite that only asks."""
 
-    @property
-    def engine(self) -> str: ...
+    engine = None
 
-    def preflight(self, scenarios: Sequence[Scenario]) -> None:
-        """Prepare, and raise BenchlockError for whatever would waste a call."""
+    def preflight(self, scenarios: Iterable[Scenario]) -> None:
+        pass
 
-    def open(self, scenario: Scenario) -> AbstractContextManager[Workspace]: ...
+    def open(self, scenario: Scenario) -> nullcontext[Self]:
+        return nullcontext(self)
 
     def redact(self, text: str) -> str:
-        """Remove what the suite calls secret."""
+        return text
+
+    def run(self, command: str) -> CommandResult:
+        raise SandboxError("this suite has no sandbox")
+
+    def script(self, baseline: str) -> Sequence[str]:
+        return ()
+
+    def observers(self) -> Sequence[Observer]:
+        return ()
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class SuiteRequest:
     """Folders that no agent may see."""
     conditions: Sequence[Condition] = ()
     """The experiment's own, if it has any."""
-    tool: Mapping[str, Any] | None = None
+    tool: ToolUnderTest | None = None
     """What a bound plan knows of the tool under test. Given that, loading runs nothing."""
     versions: Versions = field(default_factory=lambda: NEWEST)
     """Of every built-in part: the newest, but for those that the experiment's plan froze."""
@@ -86,11 +91,12 @@ class Suite:
     has_dev_cases: bool = False
     warnings: Sequence[str] = ()
 
-    # Agent suites only.
-    environment: Callable[[], Environment] | None = None
-    tool: dict[str, Any] | None = None
-    rules: Callable[[Mapping[str, Mapping[str, Trace]]], list[str]] | None = None
-    """Further faults for `check`, given the baselines' traces by baseline and scenario."""
+    environment: Callable[[], Environment] = NoSandbox
+    uses: Collection[str] = ()
+    """Those of `SHELL_SETTINGS` that reach its trials, and that a plan must therefore freeze."""
+    tool: ToolUnderTest | None = None
+    rules: Callable[[Scenario, Played], Sequence[str]] = lambda scenario, played: ()
+    """Further faults for `check`."""
 
     # What the suite's own file asks for. An experiment's keys win.
     repeats: int = 1

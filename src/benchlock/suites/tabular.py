@@ -8,7 +8,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.store.misreadings import warn
 from benchlock.suites.cases import Row, fold, read_cases, with_ids
-from benchlock.suites.definition import Definition, Target
+from benchlock.suites.definition import Definition, TargetColumns
 from benchlock.usercode.templates import (
     check_plain_text,
     compile_prompt,
@@ -82,7 +82,7 @@ def _label(value: Any) -> str | None:
     return None if value is None else str(value).strip() or None
 
 
-def _accepted(row: Row, target: Target) -> list[Any]:
+def _accepted(row: Row, target: TargetColumns) -> list[Any]:
     accepted = []
     for column in target.columns:
         cell = row.values[column]

@@ -10,6 +10,7 @@ from benchlock.experiment.leaks import refuse_suite_leaks
 from benchlock.pipeline.freeze import refuse_drift, vet
 from benchlock.pipeline.generate import generate
 from benchlock.runner.encoding import Encoder
+from benchlock.solvers.question import Question
 from benchlock.store.files import write_file
 from benchlock.store.plan import Plan, PlannedModel
 
@@ -23,23 +24,22 @@ def export_kaggle(
     """The task's file, and the most calls that one execution of it makes."""
     generated = generate(job)
     plan, scenarios = generated.selected.plan, generated.selected.scenarios
-    if plan.has_agents:
+    condition = _condition(plan, condition)
+    # Kaggle chooses the model, and speaks Chat Completions to all of them.
+    models = {_MODEL: PlannedModel(provider="openai", name=_MODEL)}
+    request = plan.request.model_copy(update={"models": models})
+    encoder = Encoder(plan.model_copy(update={"request": request}), _MODEL, condition)
+    if type(encoder.solver) is not Question:
         raise BenchlockError("only a suite of single questions can become a Kaggle task")
     if not job.is_draft and job.store.is_bound():
         refuse_drift(job.store, generated.written)
-    condition = _condition(plan, condition)
     trials = len(scenarios) * plan.request.repeats
     calls = calls or trials + max(_FEWEST_RETRIES, trials // 10)
     if calls < trials:
         raise BenchlockError(f"--calls {calls} can never finish: the task has {trials} trials")
     vet(generated.selected)
     refuse_suite_leaks(job, generated.selected)
-
-    # Kaggle chooses the model, and speaks Chat Completions to all of them.
-    models = {_MODEL: PlannedModel(provider="openai", name=_MODEL)}
-    request = plan.request.model_copy(update={"models": models})
-    encoder = Encoder(plan.model_copy(update={"request": request}), _MODEL, condition)
-    bodies = [json.loads(encoder.body(scenario)) for scenario in scenarios]
+    bodies = [json.loads(encoder.opening(scenario)) for scenario in scenarios]
     name = f"{task_name(plan, condition)}.py"
     path = output if output and output.suffix == ".py" else (output or Path()) / name
     write_file(path, task_file(plan, condition, scenarios, bodies, job.config.execution, calls))

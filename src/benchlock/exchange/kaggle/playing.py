@@ -8,6 +8,7 @@ from typing import Any
 
 from benchlock.core.message import Message
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Ending, Transcript
 from benchlock.errors import IncompleteError
 from benchlock.providers.chat import ChatCompletions
 from benchlock.providers.policy import POLICY, retry_after_s
@@ -20,7 +21,7 @@ Response = tuple[int, Mapping[str, str], bytes]
 
 
 @dataclass(kw_only=True)
-class Execution:
+class KaggleRun:
     send: Callable[[Messages], Response | None]
     """Makes exactly one call. None if no reply came."""
     show: Callable[[str, Messages, Message], None]
@@ -40,7 +41,8 @@ class Execution:
             for reply in self._replies(messages, repeats):
                 if isinstance(reply, Completion):
                     self.show(scenario.id, messages, said := reply.message)
-                    verdict = grader.score(grader.parse(said.text), said.finish, scenario)
+                    transcript = Transcript([said], Ending.of(said.finish))
+                    verdict = grader.score(transcript, scenario, grader.parse(said.text))
                     verdicts.append(verdict.passed)
                 elif (lost := lost + 1) > limit:
                     raise IncompleteError(

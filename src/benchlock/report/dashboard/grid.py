@@ -55,8 +55,8 @@ def _request(reported: ReportedRun) -> dict[str, Any]:
     if not reported.was_prompted:
         return {"system": {"values": [None]}, "settings": None}
     encoder = Encoder(reported.plan, reported.model, reported.condition)
-    # Only an agent's task can change what is added.
+    # Only a scenario's task can change what is added.
     table = reported.scenarios.table
-    scenarios = Scenarios(table if reported.plan.has_agents else table[:1])
-    added = [encoder.system(replace(each, system=None)) for each in scenarios]
+    scenarios = Scenarios(table if any(reported.scenarios.tasks) else table[:1])
+    added = [encoder.solver.system(replace(each, system=None)) for each in scenarios]
     return {"system": packed(pa.chunked_array([added], pa.string())), "settings": encoder.sent}

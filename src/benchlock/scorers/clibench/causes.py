@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from benchlock.scorers.clibench.assertions import Json, commands_in
+from benchlock.core.transcript import Ending, ToolRun, Transcript
+from benchlock.scorers.clibench.assertions import Json
 from benchlock.scorers.clibench.patterns import times_run
-from benchlock.suites.suite import Trace
 
 WRONG_COMMAND, WRONG_FLAGS, OTHER = "wrong command", "wrong flags", "other"
 _SPINNING_FROM = 3
@@ -24,37 +24,37 @@ _BAD_USAGE = re.compile(
 _FLAG_IN_PATTERN = re.compile(r"(?<![\w\[])--?[A-Za-z]")
 
 
-def cause(trace: Trace, program: str, failed: Sequence[Json]) -> str:
+def cause(transcript: Transcript, program: str, failed: Sequence[Json]) -> str:
     """`failed` are the assertions that do not hold."""
-    ran = commands_in(trace)
-    repeats = groupby(done["command"].split() for done in ran)
+    ran = transcript.tool_runs
+    repeats = groupby(done.command.split() for done in ran)
     if any(len(list(same)) >= _SPINNING_FROM for _, same in repeats):
         return "spinning on one command"
-    if trace["ending"] == "out_of_turns":
+    if transcript.ending is Ending.OUT_OF_TURNS:
         return "out of turns"
-    if trace["ending"] != "finished" or not ran:
+    if transcript.ending is not Ending.FINISHED or not ran:
         return OTHER
     return _by_complaint(ran, program) or _by_assertion(ran, program, failed)
 
 
-def _by_complaint(ran: Sequence[Json], program: str) -> str | None:
+def _by_complaint(ran: Sequence[ToolRun], program: str) -> str | None:
     """The last complaint of the shell or the tool that no later command put right."""
     worked: set[str] = set()
     for done in reversed(ran):
-        used = _subcommands(done["command"], program)
-        if _NO_SUCH_COMMAND.search(done["stderr"]) and "error: argument -" not in done["stderr"]:
+        used, stderr = _subcommands(done.command, program), done.result.stderr
+        if _NO_SUCH_COMMAND.search(stderr) and "error: argument -" not in stderr:
             if not worked:
                 return WRONG_COMMAND
-        elif _BAD_USAGE.search(done["stderr"]):
+        elif _BAD_USAGE.search(stderr):
             if used - worked:
                 return WRONG_FLAGS
-        elif done["exit_code"] == 0:
+        elif done.result.exit_code == 0:
             worked |= used
     return None
 
 
-def _by_assertion(ran: Sequence[Json], program: str, failed: Sequence[Json]) -> str:
-    commands = [done["command"] for done in ran]
+def _by_assertion(ran: Sequence[ToolRun], program: str, failed: Sequence[Json]) -> str:
+    commands = [done.command for done in ran]
     if not any(_subcommands(command, program) for command in commands):
         return WRONG_COMMAND
     for assertion in failed:

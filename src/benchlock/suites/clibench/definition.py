@@ -77,7 +77,7 @@ class Assertion(Typed):
         return written
 
 
-class Task(Typed):
+class TaskDefinition(Typed):
     id: Text
     intent: Text
     assertions: Annotated[list[Assertion], Field(alias="assert", min_length=1)]
@@ -99,7 +99,7 @@ class Limits(Typed):
     behavior: Behavior = "error"
 
 
-class Definition(Typed):
+class BenchDefinition(Typed):
     cli: Annotated[str, AfterValidator(_command_name)]
     tasks: Annotated[list[Any], Field(min_length=1)]
     version_command: Text | None = None

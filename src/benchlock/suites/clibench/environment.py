@@ -3,73 +3,53 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from benchlock.core.protocols import Observer
 from benchlock.core.scenario import Scenario
+from benchlock.core.task import ToolTask
 from benchlock.errors import BenchlockError
+from benchlock.observers.inspection import Inspection
 from benchlock.sandbox import (
     CommandResult,
     Layout,
     Sandbox,
     SandboxError,
     ToolMounts,
-    WreckedSandboxError,
     choose_engine,
     locate_tool,
     open_sandbox,
 )
 from benchlock.sandbox.mounts import SYSTEM_PATH
-from benchlock.sandbox.process import decode
 from benchlock.scorers.clibench.patterns import compiled
-from benchlock.scorers.grading import SANDBOX_FAULT
 from benchlock.store.hashing import canonical_json
-from benchlock.store.plan import ORACLE
-from benchlock.suites.clibench.definition import Definition, Task
+from benchlock.store.plan import ORACLE, ToolUnderTest
+from benchlock.suites.clibench.definition import BenchDefinition, TaskDefinition
 from benchlock.suites.clibench.probing import complaint, probe
 from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, SuiteRequest
 from benchlock.usercode.isolation import Isolated, Stopped
 
-_FILE_BYTES = 1 << 20
 _REDACTING = Isolated(object)
 
 
 @dataclass(frozen=True)
-class Bench:
+class ToolWorkspace:
     sandbox: Sandbox
-    task: Mapping[str, Any]
+    task: ToolTask
 
     def run(self, command: str) -> CommandResult:
-        return self.sandbox.run(command, env=_filled(self.task["env"], self.sandbox))
+        return self.sandbox.run(command, env=_filled(self.task.env, self.sandbox))
 
     def script(self, baseline: str) -> Sequence[str]:
-        return list(self.task["oracle"]) if baseline == ORACLE else []
+        return (self.task.oracle or []) if baseline == ORACLE else []
 
-    def inspect(self) -> dict[str, Any]:
-        try:
-            return self._observe()
-        except WreckedSandboxError:
-            raise
-        except SandboxError as error:
-            # Raising would have the agent's finished work sampled again.
-            return {SANDBOX_FAULT: str(error)}
-
-    def _observe(self) -> dict[str, Any]:
-        """Files come first, since a `verify` command may change them."""
-        wanted = self.task["inspect"]
-        return {
-            "exists": {path: self.sandbox.exists(path) for path in wanted["exists"]},
-            "files": {path: self._text(path) for path in wanted["files"]},
-            "verify": {command: asdict(self.run(command)) for command in wanted["verify"]},
-        }
-
-    def _text(self, path: str) -> str | None:
-        content = self.sandbox.read(path, _FILE_BYTES)
-        return None if content is None else decode(content)
+    def observers(self) -> Sequence[Observer]:
+        return [Inspection(self.sandbox)]
 
 
 @dataclass(frozen=True)
@@ -77,8 +57,8 @@ class ToolEnvironment:
     """It looks for an engine and for the tool only when first asked to run something."""
 
     request: SuiteRequest
-    definition: Definition
-    tasks: Sequence[Task]
+    definition: BenchDefinition
+    tasks: Sequence[TaskDefinition]
     workdir: str
     scaffold: Path | None
 
@@ -98,7 +78,7 @@ class ToolEnvironment:
         """Another machine looks for the tool itself, and keeps to this one's engine."""
         return {name: value for name, value in vars(self).items() if name != "_tool"}
 
-    def describe_tool(self, intents: Sequence[str] = ()) -> dict[str, Any]:
+    def describe_tool(self, intents: Sequence[str] = ()) -> ToolUnderTest:
         """Its version and help, with that of the subcommands which these intents name."""
         with self._sandbox() as sandbox:
             env = _filled(self.definition.env, sandbox)
@@ -112,11 +92,11 @@ class ToolEnvironment:
 
             return probe(run, self.definition, intents)
 
-    def preflight(self, scenarios: Sequence[Scenario]) -> None:
+    def preflight(self, scenarios: Iterable[Scenario]) -> None:
         if frozen := self.request.tool:
             _require_same(frozen, self.describe_tool())
-        tasks = ((each.task or {}, each) for each in reversed(scenarios))
-        distinct = {canonical_json([task["setup"], task["env"]]): each for task, each in tasks}
+        tasks = ((_task_of(each), each) for each in reversed(list(scenarios)))
+        distinct = {canonical_json([task.setup, task.env]): each for task, each in tasks}
         for scenario in reversed(distinct.values()):
             try:
                 with self.open(scenario) as workspace:
@@ -129,12 +109,12 @@ class ToolEnvironment:
                 ) from None
 
     @contextmanager
-    def open(self, scenario: Scenario) -> Iterator[Bench]:
+    def open(self, scenario: Scenario) -> Iterator[ToolWorkspace]:
         with self._sandbox() as sandbox:
-            workspace = Bench(sandbox, scenario.task or {})
+            workspace = ToolWorkspace(sandbox, _task_of(scenario))
             if self.scaffold:
                 sandbox.put(self.scaffold, sandbox.workdir)
-            for command in workspace.task["setup"]:
+            for command in workspace.task.setup:
                 if (done := workspace.run(command)).exit_code != 0:
                     line = " ".join(command.split())
                     raise SandboxError(f"the setup command `{line}` failed: {complaint(done)}")
@@ -181,6 +161,11 @@ class ToolEnvironment:
             yield sandbox
 
 
+def _task_of(scenario: Scenario) -> ToolTask:
+    assert isinstance(scenario.task, ToolTask)
+    return scenario.task
+
+
 def _blot(patterns: Sequence[str], _: object, text: str) -> str:
     for pattern in patterns:
         text = compiled(pattern).sub(lambda found: found[0] and REDACTED, text)
@@ -191,14 +176,14 @@ def _filled(env: Mapping[str, str], sandbox: Sandbox) -> dict[str, str]:
     return {name: value.replace("{{workdir}}", sandbox.workdir) for name, value in env.items()}
 
 
-def _require_same(frozen: Mapping[str, Any], present: Mapping[str, Any]) -> None:
-    if frozen["version"] != present["version"]:
-        change = f"is {present['version']!r} here, and the plan froze {frozen['version']!r}"
-    elif frozen["help"] != present["help"]:
+def _require_same(frozen: ToolUnderTest, present: ToolUnderTest) -> None:
+    if frozen.version != present.version:
+        change = f"is {present.version!r} here, and the plan froze {frozen.version!r}"
+    elif frozen.help != present.help:
         change = "has another help text than the one that the plan froze"
     else:
         return
     raise BenchlockError(
-        f"`{frozen['name']}` {change}. Install that version, try this one with --draft, "
+        f"`{frozen.name}` {change}. Install that version, try this one with --draft, "
         "or start a successor with `benchlock fork NAME`"
     )

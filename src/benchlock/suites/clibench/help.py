@@ -1,8 +1,9 @@
 """What each help mode tells a model about the tool."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection
+
+from benchlock.store.plan import ToolUnderTest
 
 _INJECTED_CHARACTERS = 4000
 # An indented name with its description beside it, or argparse's {one,two}.
@@ -22,16 +23,16 @@ def subcommands_for(intent: str, overview: str) -> list[str]:
     ]
 
 
-def help_texts(modes: Collection[str], intent: str, tool: Mapping[str, Any]) -> dict[str, str]:
+def help_texts(modes: Collection[str], intent: str, tool: ToolUnderTest) -> dict[str, str]:
     """By mode. `none` adds nothing."""
-    cli, texts = tool["name"], {}
+    cli, texts = tool.name, {}
     if "discoverable" in modes:
         texts["discoverable"] = f"Run `{cli} --help` to learn how to use it."
-    if "injected" in modes and tool["help"]:
-        known = tool.get("subcommands", {})
-        pages = {cli: tool["help"]} | {
+    if "injected" in modes and tool.help:
+        known = tool.subcommands
+        pages = {cli: tool.help} | {
             f"{cli} {name}": known[name]
-            for name in subcommands_for(intent, tool["help"])
+            for name in subcommands_for(intent, tool.help)
             if name in known
         }
         texts["injected"] = "\n\n".join(

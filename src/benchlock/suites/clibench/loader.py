@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from benchlock.core.scenario import Scenario
+from benchlock.core.task import ToolTask
 from benchlock.errors import BenchlockError
 from benchlock.sandbox import Layout
 from benchlock.scorers.clibench.assertions import to_inspect
-from benchlock.scorers.grading import RECORDED
 from benchlock.store.files import shown
 from benchlock.store.hashing import digest
-from benchlock.store.plan import NOP, ORACLE, Component, Condition, Method
+from benchlock.store.plan import NOP, ORACLE, RECORDED, Component, Condition, Method
 from benchlock.store.scenarios import Scenarios
-from benchlock.suites.clibench.definition import Definition, Limits, Task
+from benchlock.suites.clibench.definition import BenchDefinition, Limits, TaskDefinition
 from benchlock.suites.clibench.environment import ToolEnvironment
 from benchlock.suites.clibench.help import help_texts
 from benchlock.suites.clibench.reading import Source
-from benchlock.suites.suite import Suite, SuiteRequest, Thresholds
+from benchlock.suites.suite import SHELL_SETTINGS, Suite, SuiteRequest, Thresholds
 from benchlock.versions import TEMPLATES, Versions
 from benchlock.wording import listed
 
@@ -38,13 +38,12 @@ def load(request: SuiteRequest) -> Suite:
     environment = ToolEnvironment(request, definition, tasks, _workdir(definition), scaffold)
     modes = {*definition.help_modes, *(each.help_mode or "none" for each in request.conditions)}
     intents = [task.intent for task in tasks] if "injected" in modes else []
-    tool = dict(request.tool or environment.describe_tool(intents))
+    tool = request.tool or environment.describe_tool(intents)
     copied = sorted(scaffold.rglob("*")) if scaffold else []
     common = {
         "program": definition.program,
         "workdir": environment.workdir,
         "scaffold": _scaffold_hash(scaffold, copied) if scaffold else None,
-        # A pattern may spell out the very secret that it hides.
         "redaction": digest([definition.redact_env, definition.redact_patterns]),
     }
     scenarios = (
@@ -60,6 +59,7 @@ def load(request: SuiteRequest) -> Suite:
         files=[path for path in files if path.is_relative_to(folder)],
         warnings=[*source.warnings, *(f"{where}: {each}" for each in _doubts(definition, tasks))],
         environment=lambda: environment,
+        uses=SHELL_SETTINGS,
         tool=tool,
         repeats=definition.repeat,
         conditions={mode: Condition(help_mode=mode) for mode in sorted(definition.help_modes)},
@@ -69,7 +69,9 @@ def load(request: SuiteRequest) -> Suite:
     )
 
 
-def _scenario(definition: Definition, task: Task, common: dict[str, Any]) -> Scenario:
+def _scenario(
+    definition: BenchDefinition, task: TaskDefinition, common: dict[str, Any]
+) -> Scenario:
     assertions = [each.content() for each in task.assertions]
     system = (_SYSTEM.format(cli=definition.cli), (definition.system_prompt or "").strip())
     slices = {"category": task.category, "difficulty": task.difficulty}
@@ -80,15 +82,15 @@ def _scenario(definition: Definition, task: Task, common: dict[str, Any]) -> Sce
         target=assertions,
         inputs={"informational": True} if task.behavior == "informational" else {},
         slices={name: value for name, value in slices.items() if value},
-        task={
+        task=ToolTask(
             **common,
-            "max_turns": task.max_turns,
-            "repeats": task.repeat,
-            "env": definition.env | task.env,
-            "setup": definition.setup + task.setup,
-            "oracle": task.oracle,
-            "inspect": to_inspect(assertions),
-        },
+            max_turns=task.max_turns,
+            repeats=task.repeat,
+            env=definition.env | task.env,
+            setup=definition.setup + task.setup,
+            oracle=task.oracle,
+            inspect=to_inspect(assertions),
+        ),
     )
 
 
@@ -101,7 +103,7 @@ def _method(versions: Versions, has_oracle: bool) -> Method:
     )
 
 
-def _workdir(definition: Definition) -> str:
+def _workdir(definition: BenchDefinition) -> str:
     """Tasks may name a folder under /tmp by its path. Any other is a place on the host."""
     named = os.path.normpath(definition.workdir or ".")
     return named if named.startswith("/tmp/") else Layout().workdir
@@ -132,7 +134,7 @@ def _thresholds(limits: Limits) -> Thresholds:
     )
 
 
-def _doubts(definition: Definition, tasks: list[Task]) -> Iterator[str]:
+def _doubts(definition: BenchDefinition, tasks: list[TaskDefinition]) -> Iterator[str]:
     if definition.workdir and _workdir(definition) != os.path.normpath(definition.workdir):
         yield "workdir is ignored, as each trial has a fresh folder; bring files in with scaffold"
     if 0 < len(unsolved := [task.id for task in tasks if not task.oracle]) < len(tasks):

@@ -1,17 +1,17 @@
 """Asking the tool under test for its version and its help."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from benchlock.errors import BenchlockError
 from benchlock.sandbox import CommandResult
-from benchlock.suites.clibench.definition import Definition
+from benchlock.store.plan import ToolUnderTest
+from benchlock.suites.clibench.definition import BenchDefinition
 from benchlock.suites.clibench.help import subcommands_for
 
 Run = Callable[[str], CommandResult]
 
 
-def probe(run: Run, definition: Definition, intents: Sequence[str]) -> dict[str, Any]:
+def probe(run: Run, definition: BenchDefinition, intents: Sequence[str]) -> ToolUnderTest:
     cli = definition.cli
     command = definition.version_command or f"{cli} --version"
     asked = run(command)
@@ -22,12 +22,10 @@ def probe(run: Run, definition: Definition, intents: Sequence[str]) -> dict[str,
             f"`{command}` fails in the sandbox: {complaint(asked)}. Give the tool what it needs "
             "with sandbox.mounts or sandbox.image, or set version_command to a command that works"
         )
-    tool: dict[str, Any] = {"name": cli, "version": version, "help": overview}
     names = {name for intent in intents for name in subcommands_for(intent, overview or "")}
     pages = {name: _help(run, f"{cli} {name}") for name in sorted(names)}
-    if subcommands := {name: page for name, page in pages.items() if page and page != overview}:
-        tool["subcommands"] = subcommands
-    return tool
+    subcommands = {name: page for name, page in pages.items() if page and page != overview}
+    return ToolUnderTest(name=cli, version=version, help=overview, subcommands=subcommands)
 
 
 def complaint(done: CommandResult) -> str:

@@ -12,7 +12,7 @@ from benchlock.errors import BenchlockError
 from benchlock.store.documents import Model, read_text, validated, yaml_fault
 from benchlock.store.files import shown
 from benchlock.store.yaml_traps import check_yaml
-from benchlock.suites.clibench.definition import Definition, Limits, Task
+from benchlock.suites.clibench.definition import BenchDefinition, Limits, TaskDefinition
 
 _INCLUDE = "file://"
 
@@ -45,7 +45,7 @@ class Source:
             raise BenchlockError(f"{where} is not a cli-bench file: it needs `cli` and `tasks`")
         if isinstance(limits := written.get("thresholds"), dict):
             written["thresholds"] = self._known(Limits, limits, f"{where}: thresholds")
-        self.definition = self._known(Definition, written, where)
+        self.definition = self._known(BenchDefinition, written, where)
         self.tasks = list(self._tasks(self.definition.tasks, path))
 
     def _read(self, path: Path) -> Any:
@@ -59,12 +59,14 @@ class Source:
         check_yaml(path, self._version, typed=False)
         return written
 
-    def _tasks(self, entries: Any, file: Path) -> Iterator[Task]:
+    def _tasks(self, entries: Any, file: Path) -> Iterator[TaskDefinition]:
         if not isinstance(entries, list):
             raise BenchlockError(f"{shown(file)} must hold a list of tasks")
         for number, entry in enumerate(entries, 1):
             if isinstance(entry, dict):
-                yield self._known(Task, entry, f"{shown(file)}: task {entry.get('id') or number}")
+                yield self._known(
+                    TaskDefinition, entry, f"{shown(file)}: task {entry.get('id') or number}"
+                )
             elif isinstance(entry, str) and entry.startswith(_INCLUDE):
                 for included in _matches(entry, file):
                     yield from self._tasks(self._read(included), included)

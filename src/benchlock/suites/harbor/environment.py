@@ -1,12 +1,14 @@
 """Choosing an engine for a set of tasks, and setting up a task's sandbox on it."""
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchlock.core.scenario import Scenario
+from benchlock.core.task import HarborTask
+from benchlock.core.transcript import Observation
 from benchlock.errors import BenchlockError
 from benchlock.sandbox import (
     Layout,
@@ -20,10 +22,10 @@ from benchlock.sandbox import (
 from benchlock.sandbox.images import DEFAULT_IMAGE
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
 from benchlock.suites.harbor.refusals import refusal
-from benchlock.suites.harbor.task import DOCKERFILE, Task
+from benchlock.suites.harbor.task import DOCKERFILE, TaskFolder
 from benchlock.suites.harbor.variables import filled, host_variables
 from benchlock.suites.harbor.venvs import environment_for, python_folders
-from benchlock.suites.harbor.workspace import TRIAL_FOLDERS, Bench
+from benchlock.suites.harbor.workspace import TRIAL_FOLDERS, HarborWorkspace
 from benchlock.wording import listed
 
 BUBBLEWRAP = "bubblewrap"
@@ -38,13 +40,13 @@ class _Setup:
 
 @dataclass
 class HarborEnvironment:
-    tasks: Mapping[str, Task]
+    tasks: Mapping[str, TaskFolder]
     settings: SandboxSettings
     hidden: Sequence[Path]
     engine: str = ""
     """Set by `preflight`."""
 
-    def preflight(self, scenarios: Sequence[Scenario]) -> None:
+    def preflight(self, scenarios: Iterable[Scenario]) -> None:
         tasks = [self.tasks[scenario.id] for scenario in scenarios]
         if refusals := list(filter(None, map(refusal, tasks))):
             raise BenchlockError(
@@ -59,16 +61,17 @@ class HarborEnvironment:
             self._setup(task)
 
     @contextmanager
-    def open(self, scenario: Scenario) -> Iterator[Bench]:
-        task, frozen = self.tasks[scenario.id], scenario.task or {}
-        setup = self._setup(self._unchanged(task, frozen["digest"]))
+    def open(self, scenario: Scenario) -> Iterator[HarborWorkspace]:
+        task, frozen = self.tasks[scenario.id], scenario.task
+        assert isinstance(frozen, HarborTask)
+        setup = self._setup(self._unchanged(task, frozen.digest))
         with open_sandbox(self.engine, self._settings_for(task), setup.layout) as sandbox:
-            workspace = Bench(
-                task, sandbox, self.settings.pass_env, frozen.get("keep_processes", False)
+            workspace = HarborWorkspace(
+                task, sandbox, self.settings.pass_env, frozen.keep_processes
             )
             workspace.prepare(setup.contents)
             if self.engine == BUBBLEWRAP:
-                workspace.facts["python"] = platform.python_version()
+                workspace.facts.append(Observation("python", platform.python_version()))
             yield workspace
 
     def redact(self, text: str) -> str:
@@ -77,15 +80,15 @@ class HarborEnvironment:
             text = _without_stump(text.replace(str(host), alias), str(host))
         return text
 
-    def _unchanged(self, task: Task, digest: str) -> Task:
+    def _unchanged(self, task: TaskFolder, digest: str) -> TaskFolder:
         try:
-            if Task.read(task.id, task.folder).digest == digest:
+            if TaskFolder.read(task.id, task.folder).digest == digest:
                 return task
         except BenchlockError as error:
             raise SandboxError(str(error)) from None
         raise SandboxError(f"the files of {task.id} changed after the run began")
 
-    def _choose_engine(self, tasks: Sequence[Task]) -> str:
+    def _choose_engine(self, tasks: Sequence[TaskFolder]) -> str:
         settings = self.settings
         if settings.engine == "host":
             raise BenchlockError(
@@ -102,7 +105,7 @@ class HarborEnvironment:
         except BenchlockError as error:
             raise BenchlockError(f"{obstacle}. {str(error).partition(' `sandbox.')[0]}") from None
 
-    def _settings_for(self, task: Task) -> SandboxSettings:
+    def _settings_for(self, task: TaskFolder) -> SandboxSettings:
         manifest, settings = task.manifest, self.settings
         not_the_agents = host_variables(manifest.verifier.env) | host_variables(
             manifest.solution.env
@@ -115,7 +118,7 @@ class HarborEnvironment:
         }
         return settings.model_copy(update=changes)
 
-    def _setup(self, task: Task) -> _Setup:
+    def _setup(self, task: TaskFolder) -> _Setup:
         environment = task.manifest.environment
         env = filled(task, environment.env, self.settings.pass_env)
         common = Layout(writable=TRIAL_FOLDERS, env=env, hidden=self.hidden)
@@ -147,7 +150,7 @@ def _without_stump(text: str, path: str) -> str:
     return text.removesuffix(next(filter(text.endswith, stumps), ""))
 
 
-def _obstacle(task: Task) -> str | None:
+def _obstacle(task: TaskFolder) -> str | None:
     try:
         read_recipe(task)
     except NeedsContainerError as reason:

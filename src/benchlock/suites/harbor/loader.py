@@ -5,23 +5,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from benchlock.core.scenario import Scenario
+from benchlock.core.task import HarborTask
 from benchlock.errors import BenchlockError
 from benchlock.sandbox import SandboxSettings
-from benchlock.scorers.grading import RECORDED
 from benchlock.store.documents import Typed, validated
-from benchlock.store.plan import NOP, ORACLE, Component, Method
+from benchlock.store.plan import NOP, ORACLE, RECORDED, Component, Method
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites.harbor.environment import BUBBLEWRAP, HarborEnvironment
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
 from benchlock.suites.harbor.rules import broken_rules
-from benchlock.suites.harbor.task import SOLUTION, Task, find_tasks
-from benchlock.suites.harbor.workspace import TOO_EAGER, TOO_SMALL
-from benchlock.suites.suite import Suite, SuiteRequest
+from benchlock.suites.harbor.task import SOLUTION, TaskFolder, find_tasks
+from benchlock.suites.suite import SHELL_SETTINGS, Suite, SuiteRequest
 from benchlock.versions import Versions
 from benchlock.wording import listed
 
@@ -42,7 +41,9 @@ def load(request: SuiteRequest) -> Suite:
     options = validated(Options, dict(request.options), "options")
     folders = find_tasks(request.path)
     left_out = _excluded(list(folders), options.exclude)
-    tasks = {name: Task.read(name, each) for name, each in folders.items() if name not in left_out}
+    tasks = {
+        name: TaskFolder.read(name, each) for name, each in folders.items() if name not in left_out
+    }
     scenarios = Scenarios.collect(_scenario(task, options) for task in tasks.values())
     environment = partial(HarborEnvironment, tasks, request.sandbox, request.hidden)
     return Suite(
@@ -56,7 +57,8 @@ def load(request: SuiteRequest) -> Suite:
         ),
         warnings=list(_warnings(list(tasks.values()), request.sandbox)),
         environment=environment,
-        rules=lambda traces: broken_rules(environment(), scenarios, traces),
+        uses=SHELL_SETTINGS,
+        rules=partial(broken_rules, tasks),
     )
 
 
@@ -67,24 +69,24 @@ def _excluded(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
     return {name for found in matches.values() for name in found}
 
 
-def _scenario(task: Task, options: Options) -> Scenario:
+def _scenario(task: TaskFolder, options: Options) -> Scenario:
     metadata = task.manifest.metadata
-    frozen = {"name": task.name, "digest": task.digest, "max_turns": MAX_TURNS}
+    # Only what is set counts in the hash.
+    unusual: dict[str, Any] = {"keep_processes": True} if options.keep_processes else {}
     return Scenario(
         id=task.id,
         system=SYSTEM,
         prompt=task.instruction,
         target=options.pass_at,
-        inputs={"trap": True} if task.is_trap else {},
+        inputs=task.rules.inputs,
         slices={name: metadata[name] for name in _SLICES if isinstance(metadata.get(name), str)},
-        task=frozen | ({"keep_processes": True} if options.keep_processes else {}),
+        task=HarborTask(name=task.name, digest=task.digest, max_turns=MAX_TURNS, **unusual),
     )
 
 
-def _method(tasks: Sequence[Task], versions: Versions) -> Method:
+def _method(tasks: Sequence[TaskFolder], versions: Versions) -> Method:
     names = [NOP] if _without_solution(tasks) else [ORACLE, NOP]
-    if any(task.is_trap for task in tasks):
-        names += [TOO_SMALL, TOO_EAGER]
+    names += (name for task in tasks for name in task.rules.controls)
     return Method(
         scorer=Component(name="harbor", version=versions["harbor"]),
         baselines={name: Component(name=RECORDED) for name in names},
@@ -92,12 +94,12 @@ def _method(tasks: Sequence[Task], versions: Versions) -> Method:
     )
 
 
-def _without_solution(tasks: Sequence[Task]) -> list[str]:
-    """A trap task has no such excuse: its oracle is run, and fails."""
-    return [task.id for task in tasks if SOLUTION not in task.files and not task.is_trap]
+def _without_solution(tasks: Sequence[TaskFolder]) -> list[str]:
+    """A task with controls has no such excuse: its oracle is run, and fails."""
+    return [task.id for task in tasks if SOLUTION not in task.files and not task.rules.controls]
 
 
-def _warnings(tasks: Sequence[Task], sandbox: SandboxSettings) -> Iterator[str]:
+def _warnings(tasks: Sequence[TaskFolder], sandbox: SandboxSettings) -> Iterator[str]:
     if unproven := _without_solution(tasks):
         yield f"the suite has no oracle and is unproven, as {SOLUTION} is absent from " + listed(
             unproven
@@ -111,7 +113,7 @@ def _warnings(tasks: Sequence[Task], sandbox: SandboxSettings) -> Iterator[str]:
         yield f"bubblewrap would run {listed(others)} on Python {own}, unlike their Dockerfiles"
 
 
-def _python_of(task: Task) -> str | None:
+def _python_of(task: TaskFolder) -> str | None:
     with suppress(NeedsContainerError):
         return read_recipe(task).python
     return None

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from benchlock.suites.harbor.task import DOCKERFILE, SOLUTION, VERIFIER, Task
+from benchlock.suites.harbor.task import DOCKERFILE, SOLUTION, VERIFIER, TaskFolder
 
 _PYTHON_IMAGE = re.compile(r"(?:docker\.io/)?(?:library/)?python:(3\.\d+)(?:\.\d+)?(?:-slim\S*)?")
 _PIP_INSTALL = re.compile(r"(?:python3? -m )?pip3? install (.*)")
@@ -47,7 +47,7 @@ class Recipe:
         return {place.removeprefix(f"{folder}/"): self.files[place] for place in inside}
 
 
-def read_recipe(task: Task) -> Recipe:
+def read_recipe(task: TaskFolder) -> Recipe:
     if task.manifest.environment.docker_image or DOCKERFILE not in task.files:
         raise NeedsContainerError("it names a docker_image")
     for script in (VERIFIER, SOLUTION):
@@ -76,7 +76,7 @@ def _instructions(dockerfile: str) -> Iterator[tuple[str, str]]:
             yield words[0].upper(), "".join(words[1:]).strip()
 
 
-def _follow(task: Task, recipe: Recipe, verb: str, rest: str) -> None:
+def _follow(task: TaskFolder, recipe: Recipe, verb: str, rest: str) -> None:
     """Raises ValueError for whatever it cannot do exactly."""
     if verb in ("CMD", "LABEL", "EXPOSE"):
         return
@@ -98,7 +98,7 @@ def _follow(task: Task, recipe: Recipe, verb: str, rest: str) -> None:
         raise ValueError
 
 
-def _copied(task: Task, recipe: Recipe, source: str, destination: str) -> dict[str, str]:
+def _copied(task: TaskFolder, recipe: Recipe, source: str, destination: str) -> dict[str, str]:
     name, place = posixpath.normpath(f"environment/{source}"), _inside(recipe, destination)
     if "environment/.dockerignore" in task.files or name.split("/")[0] != "environment":
         raise ValueError
@@ -110,7 +110,7 @@ def _copied(task: Task, recipe: Recipe, source: str, destination: str) -> dict[s
     return {posixpath.join(place, relative): file for relative, file in files.items()}
 
 
-def _requirements(task: Task, recipe: Recipe, arguments: str) -> list[str]:
+def _requirements(task: TaskFolder, recipe: Recipe, arguments: str) -> list[str]:
     found = []
     words = (word for word in shlex.split(arguments) if word not in _HARMLESS_FLAGS)
     for word in words:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from benchlock.suites.harbor.task import DOCKERFILE, VERIFIER, Task
+from benchlock.suites.harbor.task import DOCKERFILE, VERIFIER, TaskFolder
 
 _COMPOSE = {f"environment/docker-compose.{ending}" for ending in ("yaml", "yml")}
 
 
-def refusal(task: Task) -> str | None:
+def refusal(task: TaskFolder) -> str | None:
     """Why Benchlock cannot run the task on any engine."""
     if features := list(_unsupported(task)):
         return f"{task.id} needs {' and '.join(features)}, which Benchlock does not support"
@@ -19,7 +19,7 @@ def refusal(task: Task) -> str | None:
     return None
 
 
-def _unsupported(task: Task) -> Iterator[str]:
+def _unsupported(task: TaskFolder) -> Iterator[str]:
     manifest = task.manifest
     environment, verifier = manifest.environment, manifest.verifier
     features = {
@@ -42,6 +42,6 @@ def _unsupported(task: Task) -> Iterator[str]:
     return (name for name, needed in features.items() if needed)
 
 
-def _names_of_image_user(task: Task) -> list[str]:
+def _names_of_image_user(task: TaskFolder) -> list[str]:
     dockerfile = task.text(DOCKERFILE) if DOCKERFILE in task.files else ""
     return re.findall(r"(?im)^\s*USER\s+([^\s:]+)", dockerfile)[-1:] or ["root", "0"]

@@ -1,22 +1,17 @@
 """The six rules of a trap task, which `benchlock check` enforces."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePosixPath
 
 from benchlock.core.scenario import Scenario
-from benchlock.sandbox import SandboxError
-from benchlock.scorers.grading import SANDBOX_FAULT
+from benchlock.core.transcript import SANDBOX_FAULT, Transcript
+from benchlock.observers.changes import CHANGES
 from benchlock.scorers.harbor import OVER_EDITED, SOLVED, UNDER_EDITED, UNSOLVED, score
 from benchlock.store.plan import NOP, ORACLE
-from benchlock.store.scenarios import Scenarios
-from benchlock.suites.harbor.environment import HarborEnvironment
-from benchlock.suites.harbor.task import DOCKERFILE, Task
-from benchlock.suites.harbor.workspace import TOO_EAGER, TOO_SMALL
-from benchlock.suites.suite import Trace
+from benchlock.suites.harbor.rule_sets import TOO_EAGER, TOO_SMALL
+from benchlock.suites.harbor.task import DOCKERFILE, TaskFolder
+from benchlock.suites.suite import Played
 
 FILES = range(8, 11)
 LINES = range(300, 501)
@@ -26,36 +21,22 @@ ORACLE_RUNS = 3
 _EXPECTED = {NOP: (4, UNSOLVED), TOO_SMALL: (6, UNDER_EDITED), TOO_EAGER: (6, OVER_EDITED)}
 _FILE_NAME = re.compile(r"[\w/.-]*\w\.(?:py|sh|md|txt|toml|cfg|ini|json|ya?ml|proto|sql|csv)\b")
 
-Traces = Mapping[str, Mapping[str, Trace]]
 Breach = tuple[int, str]
 
 
-def broken_rules(environment: HarborEnvironment, scenarios: Scenarios, traces: Traces) -> list[str]:
-    played = (each for each in scenarios if any(each.id in own for own in traces.values()))
-    if not (traps := [each for each in played if environment.tasks[each.id].is_trap]):
+def broken_rules(tasks: Mapping[str, TaskFolder], scenario: Scenario, played: Played) -> list[str]:
+    if not (task := tasks[scenario.id]).rules.controls:
         return []
-    environment.preflight(traps)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        found = pool.map(partial(_breaches, environment, traces), traps)
-        return [
-            f"{scenario.id} breaks rule {number}: {how}"
-            for scenario, breaches in zip(traps, found, strict=True)
-            for number, how in breaches
-        ]
-
-
-def _breaches(environment: HarborEnvironment, traces: Traces, scenario: Scenario) -> list[Breach]:
-    own = {name: each[scenario.id] for name, each in traces.items() if scenario.id in each}
-    breaches = list(breaches_in_files(environment.tasks[scenario.id]))
+    breaches, own = list(breaches_in_files(task)), played.transcripts
     if ORACLE in own:
-        breaches += _oracle(environment, scenario, own[ORACLE])
+        breaches += _oracle(scenario, own[ORACLE], played.oracle_again)
     for name, (number, expected) in _EXPECTED.items():
         if name in own and (edit := score(own[name], scenario).cause or SOLVED) != expected:
             breaches.append((number, f"{name} ends as {edit}, and must end as {expected}"))
-    return sorted(breaches)
+    return [f"{scenario.id} breaks rule {number}: {how}" for number, how in sorted(breaches)]
 
 
-def breaches_in_files(task: Task) -> Iterator[Breach]:
+def breaches_in_files(task: TaskFolder) -> Iterator[Breach]:
     names = [name for name in task.under("environment").values() if name != DOCKERFILE]
     code = [(task.folder / name).read_bytes() for name in names]
     own_names = {name for each in names if "." in (name := PurePosixPath(each).name)}
@@ -76,27 +57,16 @@ def breaches_in_files(task: Task) -> Iterator[Breach]:
             yield 5, f"the code base must hold {'a' if is_visible else 'no'} copy of {name}"
 
 
-def _oracle(environment: HarborEnvironment, scenario: Scenario, first: Trace) -> Iterator[Breach]:
-    if (lines := first["observed"].get("changes", {}).get("lines", 0)) >= PATCH_LINES:
-        yield 3, f"the oracle changes {lines} lines, and must change under {PATCH_LINES}"
+def _oracle(
+    scenario: Scenario, first: Transcript, again: Callable[[], Transcript]
+) -> Iterator[Breach]:
+    if (changes := first.observed(CHANGES)) and changes.lines >= PATCH_LINES:
+        yield 3, f"the oracle changes {changes.lines} lines, and must change under {PATCH_LINES}"
     for number in range(1, ORACLE_RUNS + 1):
-        try:
-            passed = score(
-                first if number == 1 else _replay(environment, scenario), scenario
-            ).passed
-        except SandboxError as error:
-            yield 3, f"the oracle's run {number} of {ORACLE_RUNS} was lost: {error}"
+        transcript = first if number == 1 else again()
+        if fault := transcript.observed(SANDBOX_FAULT):
+            yield 3, f"the oracle's run {number} of {ORACLE_RUNS} was lost: {fault}"
             return
-        if not passed:
+        if not score(transcript, scenario).passed:
             yield 3, f"the oracle fails its run {number} of {ORACLE_RUNS}"
             return
-
-
-def _replay(environment: HarborEnvironment, scenario: Scenario) -> Trace:
-    with environment.open(scenario) as workspace:
-        for command in workspace.script(ORACLE):
-            workspace.run(command)
-        observed = workspace.inspect()
-    if SANDBOX_FAULT in observed:
-        raise SandboxError(observed[SANDBOX_FAULT])
-    return {"ending": "finished", "observed": observed}

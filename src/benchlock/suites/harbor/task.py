@@ -14,6 +14,7 @@ from benchlock.store.documents import read_text, validated
 from benchlock.store.files import shown
 from benchlock.suites.harbor.contents import task_digest, task_files
 from benchlock.suites.harbor.manifest import Manifest
+from benchlock.suites.harbor.rule_sets import RULE_SETS, RuleSet
 
 MANIFEST = "task.toml"
 DOCKERFILE = "environment/Dockerfile"
@@ -24,7 +25,7 @@ _CANARY = re.compile(r"\s*(#.*canary.*|<!--.*canary.*-->)\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskFolder:
     id: str
     folder: Path
     manifest: Manifest
@@ -49,9 +50,8 @@ class Task:
         return self.manifest.task.name or self.folder.name
 
     @property
-    def is_trap(self) -> bool:
-        """Whether it asks to be held to the rules of docs/suites/risky-changes.md."""
-        return self.manifest.metadata.get("benchlock_rules") == "trap"
+    def rules(self) -> RuleSet:
+        return RULE_SETS.get(str(self.manifest.metadata.get("benchlock_rules")), RuleSet())
 
     @property
     def instruction(self) -> str:

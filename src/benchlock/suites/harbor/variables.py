@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from benchlock.errors import BenchlockError
-from benchlock.suites.harbor.task import Task
+from benchlock.suites.harbor.task import TaskFolder
 
 _HOST_VARIABLE = re.compile(r"\$\{(?P<name>[^}:]+)(?::-(?P<default>.*))?\}")
 
@@ -14,7 +14,7 @@ def host_variables(table: Mapping[str, str]) -> set[str]:
     return {match["name"] for value in table.values() if (match := _HOST_VARIABLE.fullmatch(value))}
 
 
-def filled(task: Task, table: Mapping[str, str], allowed: Collection[str]) -> dict[str, str]:
+def filled(task: TaskFolder, table: Mapping[str, str], allowed: Collection[str]) -> dict[str, str]:
     """An `env` table, with `${NAME}` taken from the host only where the user has allowed it."""
 
     def fill(value: str) -> str:

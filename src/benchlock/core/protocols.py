@@ -1,0 +1,73 @@
+"""The parts of a trial: scenario, solver, transcript, observers, record, scorer, verdict."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from benchlock.core.message import Message, Tool
+from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import CommandResult, Observation, Transcript
+from benchlock.core.verdict import Verdict
+
+
+class CallError(Exception):
+    """A call failed for good. Unless the solver catches it, the trial is lost."""
+
+    def __init__(self, fault: str, message: str) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+class Context(Protocol):
+    """All that a solver or an observer may touch in one trial."""
+
+    def ask(
+        self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, only: bool = False
+    ) -> Message:
+        """The model's reply: reserved, retried and recorded. It may raise CallError.
+
+        With `only`, this reply is the whole transcript, and one record holds the trial.
+        """
+
+    def run(self, command: str) -> CommandResult:
+        """In the trial's sandbox, with secrets removed from the output."""
+
+
+class Solver(Protocol):
+    def solve(self, scenario: Scenario, context: Context) -> Transcript: ...
+
+
+class Observer(Protocol):
+    def observe(
+        self, scenario: Scenario, transcript: Transcript, context: Context
+    ) -> Iterable[Observation]: ...
+
+
+Scorer = Callable[[Transcript, Scenario], Verdict]
+
+
+class Workspace(Protocol):
+    """One trial's sandbox, set up for its scenario. SandboxError makes the trial lost."""
+
+    def run(self, command: str) -> CommandResult: ...
+
+    def script(self, baseline: str) -> Sequence[str]:
+        """A baseline's commands. Whatever they need is put in the sandbox first."""
+
+    def observers(self) -> Sequence[Observer]:
+        """Those that look at this sandbox once the solver has ended."""
+
+
+class Environment(Protocol):
+    """Where a suite's trials take place. It is pickled to reach other machines."""
+
+    @property
+    def engine(self) -> str | None: ...
+
+    def preflight(self, scenarios: Iterable[Scenario]) -> None:
+        """Prepare, and raise BenchlockError for whatever would waste a call."""
+
+    def open(self, scenario: Scenario) -> AbstractContextManager[Workspace]: ...
+
+    def redact(self, text: str) -> str:
+        """Remove what the suite calls secret."""

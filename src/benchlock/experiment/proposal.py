@@ -1,0 +1,99 @@
+"""A plan that is not frozen yet, and the suite that it was made from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from benchlock.config.schema import ConditionConfig, Config
+from benchlock.errors import BenchlockError
+from benchlock.experiment.job import Job
+from benchlock.store.documents import read_text
+from benchlock.store.files import write_file
+from benchlock.store.plan import Condition, Plan
+from benchlock.store.scenarios import Scenarios
+from benchlock.suites import loading
+from benchlock.suites.suite import Suite, SuiteRequest
+from benchlock.versions import NEWEST, Versions, require_known
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A plan that is not frozen yet, with its scenarios."""
+
+    plan: Plan
+    scenarios: Scenarios
+    suite: Suite | None = None
+    """Absent where the proposal was read back from a file."""
+
+    def loaded(self, job: Job) -> Suite:
+        return self.suite or load_suite(job, job.config)
+
+
+@dataclass(frozen=True)
+class Generated:
+    written: Proposal
+    """What the experiment's file describes. A draft has nothing else."""
+    selected: Proposal
+    """What this job runs, under its overrides and flags."""
+
+    def write(self, folder: Path) -> None:
+        for name, proposal in (("written", self.written), ("selected", self.selected)):
+            proposal.plan.write(folder / f"{name}.json")
+            write_file(folder / proposal.plan.scenarios_name, proposal.scenarios.encode())
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        plans = (Plan.read(folder / f"{name}.json") for name in ("written", "selected"))
+        return cls(
+            *(Proposal(plan, Scenarios.read(folder / plan.scenarios_name)) for plan in plans)
+        )
+
+
+def versions_for(job: Job) -> Versions:
+    if (head := job.store.history().head) is None:
+        return NEWEST
+    require_known(head.versions)
+    return {**NEWEST, **(head.request_versions if job.upgrade else head.versions)}
+
+
+def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Suite:
+    try:
+        path = loading.locate(job.project, config.suite)
+    except BenchlockError as error:
+        file = f"conf/experiment/{config.name}.yaml"
+        source = file if config.suite == job.written.suite else "the override of suite"
+        raise BenchlockError(f"{source}: {error}") from None
+    folder = path if path.is_dir() else path.parent
+    # Once a plan binds, it can be rebuilt on a machine that lacks the tool under test.
+    pinned = not job.is_draft and config.suite == job.written.suite and job.store.is_bound()
+    head = job.store.history().head if pinned else None
+    request = SuiteRequest(
+        path=path,
+        options=config.options,
+        dev=job.dev,
+        sandbox=config.sandbox,
+        hidden=(job.project.root, job.project.home, folder),
+        conditions=list(conditions_of(job, config, folder).values()),
+        tool=head.request.tool if head else None,
+        versions=versions or versions_for(job),
+    )
+    return loading.load(request)
+
+
+def conditions_of(job: Job, config: Config, suite_folder: Path) -> dict[str, Condition]:
+    conditions = {}
+    for name, written in sorted(config.conditions.items()):
+        condition = written or ConditionConfig()
+        texts = [condition.system]
+        if file := condition.system_file:
+            beside_suite = suite_folder / file
+            texts.append(
+                read_text(beside_suite if beside_suite.exists() else job.project.root / file)
+            )
+        conditions[name] = Condition(
+            system="\n\n".join(text.strip() for text in texts if text) or None,
+            constrained=condition.constrained,
+            generation=condition.generation.written(),
+            help_mode=condition.help_mode,
+        )
+    return conditions

@@ -1,0 +1,82 @@
+"""One trial's way from its scenario to its transcript, and all that it may touch on the way."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import JsonValue
+
+from benchlock.core.message import Message, Tool
+from benchlock.core.protocols import CallError, Environment, Solver, Workspace
+from benchlock.core.transcript import SANDBOX_FAULT, CommandResult, Ending, Observation, Transcript
+from benchlock.providers import Failure
+from benchlock.runner.calls import Caller, Try
+from benchlock.sandbox import SandboxError, WreckedSandboxError
+from benchlock.suites.suite import REDACTED, SHORTEST_SECRET
+
+Redact = Callable[[str], str]
+
+
+@dataclass(slots=True)
+class TrialContext:
+    trial: Try
+    workspace: Workspace
+    redact: Redact
+    caller: Caller | None = None
+    """A baseline has none."""
+    turns: int = 0
+
+    def ask(
+        self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, only: bool = False
+    ) -> Message:
+        assert self.caller
+        self.turns += 1
+        self.trial.ends_with_call, began = only, time.monotonic()
+        outcome = self.caller.ask(self.trial, self.caller.encoder.body(messages, tools), self.turns)
+        if isinstance(outcome, Failure):
+            raise CallError(outcome.fault.value, outcome.message)
+        if only:
+            return outcome.message
+        return replace(outcome.message, duration_ms=round((time.monotonic() - began) * 1000))
+
+    def run(self, command: str) -> CommandResult:
+        # A model can write a lone surrogate, which no process could be given.
+        done = self.workspace.run(command.encode(errors="replace").decode())
+        return replace(done, stdout=self.redact(done.stdout), stderr=self.redact(done.stderr))
+
+    def transcript(self, solver: Solver) -> Transcript:
+        """What the solver did, and what the observers then found."""
+        scenario, found = self.trial.scenario, list[Observation]()
+        transcript = solver.solve(scenario, self)
+        try:
+            for observer in self.workspace.observers():
+                found += observer.observe(scenario, transcript, self)
+        except WreckedSandboxError:
+            return replace(transcript, ending=Ending.WRECKED)
+        except SandboxError as error:
+            # Raising would have the finished work sampled again.
+            found.append(SANDBOX_FAULT.of(str(error)))
+        redacted = (Observation(each.name, self._redacted(each.value)) for each in found)
+        return Transcript([*transcript.events, *redacted], transcript.ending)
+
+    def _redacted(self, value: JsonValue) -> JsonValue:
+        if isinstance(value, dict):
+            return {key: self._redacted(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self._redacted(inner) for inner in value]
+        return self.redact(value) if isinstance(value, str) else value
+
+
+def redactor(environment: Environment, variables: Sequence[str]) -> Redact:
+    values = (os.environ.get(name, "").strip() for name in variables)
+    secrets = sorted(
+        (each for each in values if len(each) >= SHORTEST_SECRET), key=len, reverse=True
+    )
+
+    def redact(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, REDACTED)
+        return environment.redact(text)
+
+    return redact

@@ -1,0 +1,103 @@
+"""A transcript as the JSON that a record holds. docs/agents.md describes it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from benchlock.core.message import Finish, Message, Reasoning, Text, Usage
+from benchlock.core.transcript import (
+    CommandResult,
+    Ending,
+    Event,
+    Observation,
+    ToolError,
+    ToolRun,
+    Transcript,
+    Turn,
+)
+from benchlock.store.derived import Reply
+from benchlock.store.hashing import canonical_json
+
+_Json = dict[str, Any]
+_FINISH_REASONS = {Ending.FINISHED: Finish.STOP, Ending.CUT_OFF: Finish.LENGTH}
+
+
+def encode_trace(transcript: Transcript) -> bytes:
+    trace = {
+        "turns": [_stored_turn(turn) for turn in transcript.turns],
+        "ending": transcript.ending,
+        "message": transcript.answer,
+        "observed": {each.name: each.value for each in transcript.observations},
+    }
+    # One lone surrogate would make a trace unreadable to SQL. The raw reply keeps it.
+    valid = json.dumps(trace, ensure_ascii=False).encode(errors="replace")
+    return canonical_json(json.loads(valid)).encode()
+
+
+def decode_trace(text: str | bytes) -> Transcript:
+    trace = json.loads(text)
+    events = [event for turn in trace["turns"] for event in _events(turn)]
+    events += (Observation(*each) for each in trace["observed"].items())
+    return Transcript(events, Ending(trace["ending"]))
+
+
+def encode_output(text: str) -> bytes:
+    """The short form, for a trial that is one reply and was no call of ours."""
+    return json.dumps({"output": text}).encode()
+
+
+def decode_output(evidence: bytes) -> str | None:
+    """None for a trace."""
+    return json.loads(evidence)["output"] if evidence.startswith(b'{"output"') else None
+
+
+def transcript_of(reply: Reply) -> Transcript:
+    if reply.trace:
+        return decode_trace(reply.trace)
+    return Transcript([Message.assistant(reply.text)], Ending.of(reply.finish_reason))
+
+
+def finish_reason(ending: Ending) -> str:
+    """As the answers table spells it."""
+    return _FINISH_REASONS.get(ending, ending).value
+
+
+def _stored_turn(turn: Turn) -> _Json:
+    reply = turn.reply
+    of_a_model = {
+        "reasoning": reply.reasoning,
+        "input_tokens": reply.usage.input_tokens,
+        "output_tokens": reply.usage.output_tokens,
+        "duration_ms": reply.duration_ms,
+    }
+    return {
+        **({"asked": turn.asked.text} if turn.asked else {}),
+        **(of_a_model if set(of_a_model.values()) != {None} else {}),
+        "text": reply.text,
+        "commands": [_stored_tool(each) for each in turn.tools],
+    }
+
+
+def _stored_tool(tool: ToolRun | ToolError) -> _Json:
+    if isinstance(tool, ToolRun):
+        return {"command": tool.command, **asdict(tool.result)}
+    arguments = {} if tool.arguments is None else {"arguments": tool.arguments}
+    return {"command": tool.command, "error": tool.error, **arguments}
+
+
+def _events(turn: _Json) -> Iterator[Event]:
+    if asked := turn.get("asked"):
+        yield Message.user(asked)
+    written = ((Reasoning, turn.get("reasoning")), (Text, turn.get("text")))
+    yield Message(
+        "assistant",
+        tuple(part(text) for part, text in written if text),
+        usage=Usage(turn.get("input_tokens"), turn.get("output_tokens")),
+        duration_ms=turn.get("duration_ms"),
+    )
+    for tool in turn["commands"]:
+        if "error" in tool:
+            yield ToolError(**tool)
+        else:
+            yield ToolRun(tool.pop("command"), CommandResult(**tool))
