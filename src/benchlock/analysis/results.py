@@ -59,7 +59,7 @@ class SliceScore(Typed):
 
 
 class Gap(Typed):
-    """`a` less `b`, on what both answered."""
+    """The score of `a` minus that of `b`, on the scenarios that both answered."""
 
     a: str
     b: str

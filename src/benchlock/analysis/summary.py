@@ -1,9 +1,9 @@
 """An experiment's results, from its derived tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
-from benchlock.analysis.amendments import amendment_caveats
+from benchlock.analysis.caveats import caveats
 from benchlock.analysis.comparisons import compare_planned
 from benchlock.analysis.leaderboard import run_result, total_spend
 from benchlock.analysis.outcomes import read_outcomes
@@ -14,12 +14,12 @@ from benchlock.analysis.results import (
     PlanSummary,
     Results,
     RunResult,
+    Spend,
 )
 from benchlock.store.derived import SPEND
 from benchlock.store.plan import ORACLE, Plan
 from benchlock.store.runs import PLANNED, Purpose
 from benchlock.store.snapshot import Snapshot
-from benchlock.wording import UNPROVEN
 
 
 def summarize(snapshot: Snapshot) -> Results:
@@ -31,6 +31,10 @@ def summarize(snapshot: Snapshot) -> Results:
     ranked = [outcomes[run.run_id] for run in planned if run.status == SCORED and not run.baseline]
     comparisons, groups = compare_planned(ranked)
     plan = _plan_summary(snapshot, snapshot.plan) if snapshot.plan else None
+
+    def spend(some: Sequence[RunResult]) -> Spend:
+        return total_spend([spent[run.run_id] for run in some if run.run_id in spent])
+
     return Results(
         experiment=snapshot.store.experiment,
         method=METHOD,
@@ -39,14 +43,8 @@ def summarize(snapshot: Snapshot) -> Results:
         planned=[run.model_copy(update={"group": groups.get(run.run_id)}) for run in planned],
         unplanned=unplanned,
         comparisons=comparisons,
-        spend={
-            "planned": total_spend([spent[run.run_id] for run in planned if run.run_id in spent]),
-            "unplanned": total_spend(
-                [spent[run.run_id] for run in unplanned if run.run_id in spent]
-            ),
-            "total": total_spend(list(spent.values())),
-        },
-        caveats=list(_caveats(snapshot, plan, runs)) if plan else [],
+        spend={"planned": spend(planned), "unplanned": spend(unplanned), "total": spend(runs)},
+        caveats=list(caveats(snapshot, plan, runs)) if plan else [],
     )
 
 
@@ -79,13 +77,3 @@ def _plan_summary(snapshot: Snapshot, plan: Plan) -> PlanSummary:
             for each, *_ in sorted(snapshot.history.steps(), key=lambda step: step.amendment.number)
         ],
     )
-
-
-def _caveats(snapshot: Snapshot, plan: PlanSummary, runs: Sequence[RunResult]) -> Iterator[str]:
-    if not plan.proven:
-        yield UNPROVEN
-    if on_host := sorted({run.model for run in runs if run.notes.get("sandbox") == "host"}):
-        yield f"Commands ran on the host, with no sandbox, for: {', '.join(on_host)}."
-    if plan.forked_from:
-        yield f"This succeeds {plan.forked_from.experiment}, plan {plan.forked_from.plan[:12]}."
-    yield from amendment_caveats(snapshot, runs)

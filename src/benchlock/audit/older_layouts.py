@@ -52,7 +52,7 @@ def metrics_differences(results: Results, text: str) -> Iterator[str]:
 
 
 def plot_differences(results: Results, text: str) -> Iterator[str]:
-    known = [
+    known: list[Row] = [
         {"run": printable(run.label), **run.model_dump(include={"score", "low", "high"})}
         for run in results.planned
     ]

@@ -13,7 +13,7 @@ from benchlock.ledger.database import DamagedLedgerError, Execute
 from benchlock.ledger.ledger import Entry, Ledger
 from benchlock.ledger.restoring import Restorer
 from benchlock.ledger.scrubbing import purge, scrub
-from benchlock.ledger.sealing import add_files, files_of, seal
+from benchlock.ledger.sealing import File, add_files, files_of, seal
 from benchlock.store.files import shown, write_file
 from benchlock.store.plan import Plan
 from benchlock.store.records import Record
@@ -108,9 +108,8 @@ class Archive:
 
     def add(self, run: Run, records: Sequence[Record]) -> None:
         """Keep a whole run that made no call."""
-        files = list(files_of(run, records))
         self._added.append(run)
-        self.ledger.database.transact(partial(add_files, self._experiment, files))
+        self._keep(*files_of(run, records))
         self._sync()
 
     def is_bound(self) -> bool:
@@ -123,7 +122,7 @@ class Archive:
         return True
 
     def is_busy(self) -> bool:
-        """Whether a process, which is live if this was reconciled, holds unsealed replies."""
+        """Whether any run has unsealed replies. After `reconcile`, that means a live process."""
         return bool(self._open_runs())
 
     def _slot(self, name: str) -> str:
@@ -162,8 +161,8 @@ class Archive:
         for name, content in files_of(run, records):
             write_file(self.store.path_of(name), content)
 
-    def _keep(self, name: str, content: bytes) -> None:
-        self.ledger.database.transact(partial(add_files, self._experiment, [(name, content)]))
+    def _keep(self, *files: File) -> None:
+        self.ledger.database.transact(partial(add_files, self._experiment, files))
 
     def _content(self, name: str) -> bytes | None:
         statement = "SELECT content FROM files WHERE experiment = ? AND name = ?"
@@ -189,7 +188,7 @@ class Archive:
     def _sync(self) -> None:
         with self._restoring():
             on_disk = self.store.permanent_files()
-            # After the disk, since another process of this checkout writes to the ledger first.
+            # Listed second: writers fill the ledger first, so it has any file that was just made.
             in_ledger = self._names()
             if bound := self._bound_plan():
                 self._require_same_plan(bound, in_ledger)
@@ -201,13 +200,13 @@ class Archive:
             for name in on_disk:
                 if name not in in_ledger:
                     self.store.check(name)
-                    self._keep(name, self.store.path_of(name).read_bytes())
+                    self._keep((name, self.store.path_of(name).read_bytes()))
             # A plan that binds is permanent too. Until then it is only on disk, and may change.
             if not bound and self.store.is_bound():
-                self._keep(PLAN_FILE, Plan.read(self.store.folder / PLAN_FILE).text().encode())
+                self._keep((PLAN_FILE, Plan.read(self.store.folder / PLAN_FILE).text().encode()))
 
     def _require_same_plan(self, bound: Plan, in_ledger: set[str]) -> None:
-        """A plan that does not bind yet gives way, unless that would undo a branch's own."""
+        """Refuse another plan on disk, unless the ledger's can replace it with nothing lost."""
         path = self.store.folder / PLAN_FILE
         if not path.exists() or Plan.read(path).hash == bound.hash:
             return
@@ -221,7 +220,7 @@ class Archive:
 
     def _restore_lost(self, missing: set[str], bound: Plan | None) -> None:
         restorer = self._restorer
-        # Amendments travel first, so that no segment does with a body that one withholds.
+        # Amendments come first, so that bodies which they withhold are scrubbed, not restored.
         self._restore(restorer.amendments(missing))
         predates_plan = PLAN_FILE in restorer.elsewhere and not self.store.is_bound()
         if bound and not predates_plan:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from benchlock.ledger.database import DiskFullError, LedgerError
 from benchlock.ledger.ledger import Entry, Ledger
 
-# A deferred call looks again this often: other processes settle too, and calling may have stopped.
+# How often a call that did not fit is tried again, as another process may have freed some room.
 _RECONSIDER_S = 0.2
 
 
@@ -103,7 +103,7 @@ class Bookkeeper:
             if admitted:
                 self._in_flight.add(application.entry.record.record_id)
         self.fault = self.fault or self._ledger.database.fault()
-        # Calls in flight hold their worst case. What they give back may admit these yet.
+        # Calls in flight usually cost less than they reserved, so a refused call waits for them.
         may_fit = self._in_flight and not self.fault
         self._deferred = [each for each in wanted if may_fit and not each.admitted]
         waiting = {id(application) for application in self._deferred}

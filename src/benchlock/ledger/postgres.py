@@ -20,7 +20,8 @@ GRACE_S = 10.0
 _HEARTBEAT_S = 1.0
 _RETRY_S = 0.2
 
-# An advisory lock shows that its holder lives. This shows whether another has had it meanwhile.
+# Advisory locks end with their connection. After reconnecting, this table tells a process whether
+# another took its lock in between.
 _HOLDERS = "CREATE TABLE holders (name TEXT PRIMARY KEY, holder TEXT NOT NULL, since TIMESTAMPTZ)"
 # With these the server gives up on a silent machine, and frees its locks, within our patience.
 _SESSION = """

@@ -32,7 +32,7 @@ class Restorer:
         return git.committed_elsewhere(self._store.project.home, f"data/{self._store.experiment}")
 
     def amendments(self, missing: Collection[str]) -> Iterator[str]:
-        """The lost ones, with their plans. One that follows or counts what stays away does too."""
+        """Lost amendments with their plans, but none that rests on another branch's files."""
         away: set[str] = set()
         for name in sorted(name for name in missing if name.startswith("amendments/")):
             amendment = self.read(Amendment, name)
@@ -85,7 +85,7 @@ class Restorer:
     def _lacking_amendment(
         self, plan: Plan, names: Collection[str], missing: Collection[str]
     ) -> Amendment | None:
-        """One that is not here, and without which the run's files could not be read or scored."""
+        """A missing amendment without which the run's files could not be read or scored."""
         for name in (name for name in missing if name.startswith("amendments/")):
             amendment = self.read(Amendment, name)
             if any(segment in names for trial in amendment.withheld for segment in trial.records):

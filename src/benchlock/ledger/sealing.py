@@ -18,7 +18,7 @@ _SEGMENT_BYTES = 32 * 2**20
 
 
 def seal(database: Database, experiment: str, slot: str, run: Run) -> bool:
-    """While holding `slot`. False, with nothing done, if workers still have calls in flight."""
+    """The caller holds `slot`. False, with nothing done, if workers still have calls in flight."""
     if not _dismiss_workers(database, slot, run):
         return False
     while database.transact(partial(_seal_segment, database, experiment, slot, run)):
@@ -88,7 +88,7 @@ def _seal_segment(
 
 def _close(experiment: str, run: Run, execute: Execute) -> None:
     execute("DELETE FROM open_runs WHERE experiment = ? AND run_id = ?", (experiment, run.id))
-    # A run that never got to call binds nothing.
+    # If no planned run has made a call, forget the bound plan, so that it can still change.
     planned = f'%"purpose": "{Purpose.PLANNED}"%'
     execute(
         "DELETE FROM files WHERE experiment = ? AND name = ? "

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from benchlock.sandbox.base import Sandbox, SandboxError
-from benchlock.sandbox.init_process import KEEPER_SCRIPT, InitProcess
+from benchlock.sandbox.base import SandboxError
+from benchlock.sandbox.init_process import INIT_SCRIPT, InitProcess, IsolatedSandbox
 from benchlock.sandbox.mounts import SYSTEM_FOLDERS, SYSTEM_PATH, masks, requested_mounts, within
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
@@ -43,7 +43,7 @@ DROP_CAPABILITIES = ["setpriv", "--no-new-privs", "--bounding-set=-all", "--inh-
 Step = tuple[Path, list[str]]  # a place inside, and the option that fills it
 
 
-class Bubblewrap(Sandbox):
+class Bubblewrap(IsolatedSandbox):
     def start(self, cleanup: ExitStack) -> None:
         launcher: list[str] = []
         steps = _file_system(self._settings, self._layout)
@@ -60,25 +60,19 @@ class Bubblewrap(Sandbox):
                 cleanup.callback(os.close, descriptor)
                 self._enter.append(f"--{option}=/proc/{os.getpid()}/fd/{descriptor}")
 
-    def stop_processes(self) -> None:
-        self._init_process.ask("kill")
-
-    def _check_alive(self) -> None:
-        self._init_process.ask("ping")
-
     def _start_despite_unmounts(
         self, launcher: list[str], steps: list[Step], cleanup: ExitStack
     ) -> int:
-        """The launcher binds every mount of the host, and fails if a container's goes meanwhile."""
+        """Tries again if one of the host's mounts, such as a container's, vanishes at the start."""
         for _ in range(3):
             try:
-                return self._start_keeper(launcher, steps, cleanup)
+                return self._start_init(launcher, steps, cleanup)
             except SandboxError as error:
                 if "bind mount / on /" not in str(error):
                     raise
-        return self._start_keeper(launcher, steps, cleanup)
+        return self._start_init(launcher, steps, cleanup)
 
-    def _start_keeper(self, launcher: list[str], steps: list[Step], cleanup: ExitStack) -> int:
+    def _start_init(self, launcher: list[str], steps: list[Step], cleanup: ExitStack) -> int:
         with ExitStack() as pipes:
             info, info_end = _pipe(pipes)
             descriptors = [info_end.fileno()]
@@ -86,8 +80,8 @@ class Bubblewrap(Sandbox):
             argv += ["--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--as-pid-1"]
             argv += ["--hostname", "sandbox", "--new-session", "--chdir", "/"]
             argv += ["--share-net"] if self._settings.network else []
-            # The keeper alone has this. It forbids nested user namespaces with it, and commands
-            # cannot trace a process that has a capability which they lack.
+            # Only the first process gets this capability, to forbid nested user namespaces.
+            # It also shields that process: commands cannot trace one with more than they have.
             argv += ["--cap-drop", "ALL", "--cap-add", "CAP_SYS_RESOURCE"]
             for name, text in OWN_ETC.items():
                 content, content_end = _pipe(pipes)
@@ -97,7 +91,7 @@ class Bubblewrap(Sandbox):
                 argv += ["--perms", "0644", "--file", str(content.fileno()), f"/etc/{name}"]
             for place, option in steps:
                 argv += [*option, str(place)]
-            script = "echo 0 >/proc/sys/user/max_user_namespaces" + KEEPER_SCRIPT
+            script = "echo 0 >/proc/sys/user/max_user_namespaces" + INIT_SCRIPT
             self._init_process = InitProcess(
                 [*argv, "bash", "-c", script], {"PATH": SYSTEM_PATH}, descriptors
             )
@@ -108,7 +102,7 @@ class Bubblewrap(Sandbox):
     def _limits(self) -> list[str]:
         return [
             *super()._limits(),
-            # The data limit, as Node, Go and Java reserve far more address space than they use.
+            # Limit data, not address space: Node, Go and Java reserve far more than they use.
             f"ulimit -d {self._settings.memory_mb * 1024}",
             f"ulimit -u {self._settings.max_processes}",
             "echo 1000 >/proc/self/oom_score_adj",
@@ -150,9 +144,8 @@ def _program(name: str) -> str:
 
 def _pipe(cleanup: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
     read, write = os.pipe()
-    return cleanup.enter_context(os.fdopen(read, "rb")), cleanup.enter_context(
-        os.fdopen(write, "wb")
-    )
+    reader, writer = os.fdopen(read, "rb"), os.fdopen(write, "wb")
+    return cleanup.enter_context(reader), cleanup.enter_context(writer)
 
 
 def _file_system(settings: SandboxSettings, layout: Layout) -> list[Step]:

@@ -8,9 +8,9 @@ import uuid
 from contextlib import ExitStack, suppress
 from typing import IO
 
-from benchlock.sandbox.base import Sandbox, SandboxError
+from benchlock.sandbox.base import SandboxError
 from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine
-from benchlock.sandbox.init_process import KEEPER_SCRIPT, InitProcess
+from benchlock.sandbox.init_process import INIT_SCRIPT, InitProcess, IsolatedSandbox
 from benchlock.sandbox.mounts import masks, requested_mounts
 from benchlock.sandbox.process import last_line
 from benchlock.sandbox.settings import Layout, SandboxSettings
@@ -19,7 +19,7 @@ START_TIMEOUT_S = 600  # starting may include pulling the image
 MAKE_FOLDERS = 'for folder; do [ -d "$folder" ] || mkdir -p -m 777 "$folder" || exit; done'
 
 
-class Container(Sandbox):
+class Container(IsolatedSandbox):
     _system_is_writable = True
 
     def __init__(self, engine: str, settings: SandboxSettings, layout: Layout) -> None:
@@ -29,7 +29,7 @@ class Container(Sandbox):
 
     def start(self, cleanup: ExitStack) -> None:
         image = self._layout.image or self._settings.image or DEFAULT_IMAGE
-        run = [self._engine, "run", *self._options(), "--", image, "-c", KEEPER_SCRIPT]
+        run = [self._engine, "run", *self._options(), "--", image, "-c", INIT_SCRIPT]
         # When memory runs out, Podman leaves a file named `oom` in the folder it was started from.
         self._scratch = cleanup.enter_context(
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
@@ -43,18 +43,12 @@ class Container(Sandbox):
         if made.returncode != 0:
             raise SandboxError(f"{self._engine} cannot prepare {image}: {last_line(made.stderr)}")
 
-    def stop_processes(self) -> None:
-        self._init_process.ask("kill")
-
-    def _check_alive(self) -> None:
-        self._init_process.ask("ping")
-
     def _options(self) -> list[str]:
         settings = self._settings
         options = [
             *("--rm", "--interactive", f"--name={self._name}", "--hostname=sandbox"),
             *("--entrypoint=bash", "--workdir=/", "--log-driver=none", "--no-healthcheck"),
-            "--init=false",  # the keeper must be the first process
+            "--init=false",  # our own script must be the first process
             "--security-opt=no-new-privileges",
             "--cap-drop=NET_RAW",
             f"--network={'host' if settings.network else 'none'}",
@@ -89,7 +83,7 @@ class Container(Sandbox):
 
     def _close(self) -> None:
         self._init_process.close()
-        # Closing the line is enough, unless a command has tampered with the keeper.
+        # That ends the container, unless a command has tampered with its first process.
         with suppress(SandboxError):
             ask_engine(self._engine, "rm", "--force", self._name)
 

@@ -1,7 +1,7 @@
-"""The first process of a sandbox, on a line to Benchlock.
+"""The first process of a sandbox, connected to Benchlock by a socket.
 
-However Benchlock ends, the line closes, the keeper exits, and the kernel kills the rest of its PID
-namespace. Unlike --die-with-parent, this does not depend on the thread that opened the sandbox.
+However Benchlock ends, the socket closes, this process exits, and the kernel kills all others in
+the sandbox. bubblewrap's --die-with-parent would end it with the thread that opened it.
 """
 
 import socket
@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
-from benchlock.sandbox.base import SandboxError, WreckedSandboxError
+from benchlock.sandbox.base import Sandbox, SandboxError, WreckedSandboxError
 from benchlock.sandbox.process import PIPE_BYTES, last_line
 
 GRACE_S = 30
 # Only builtins, so it still works with a full process table or a ruined file system.
-KEEPER_SCRIPT = """
+INIT_SCRIPT = """
     trap '' HUP INT QUIT TERM
     [ $$ = 1 ] || exit
     exec 2>/dev/null
@@ -87,3 +87,13 @@ class InitProcess:
     def _complaint(self) -> str:
         self._errors.seek(0)
         return last_line(self._errors.read(PIPE_BYTES))
+
+
+class IsolatedSandbox(Sandbox):
+    _init_process: InitProcess
+
+    def stop_processes(self) -> None:
+        self._init_process.ask("kill")
+
+    def _check_alive(self) -> None:
+        self._init_process.ask("ping")

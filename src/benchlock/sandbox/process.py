@@ -8,7 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-# Output past its limit is discarded, so that a talkative build can finish. This much is endless.
+# Output past the limit is read and dropped, so that a talkative build can finish.
+# A command is stopped once this much has been dropped.
 ENDLESS_BYTES = 64 << 20
 PIPE_BYTES = 1 << 20
 POLL_S = 0.02

@@ -25,7 +25,7 @@ print(json.dumps([[sys.prefix, sys.base_prefix], [p for p in places if os.path.e
 
 @dataclass(frozen=True)
 class ToolMounts:
-    """A program's share of a `Layout`. Both are empty for a program of the system."""
+    """What a `Layout` needs for a program to run: nothing, if it is part of the system."""
 
     read_only: tuple[Path, ...]
     path: tuple[str, ...]
@@ -92,9 +92,8 @@ def _package(real: Path) -> Iterator[Path]:
     elif any((real.parent.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
         yield real.parent.parent
     else:  # `npm link` leaves a package in its own checkout
-        yield from [folder for folder in real.parents[:3] if (folder / "package.json").is_file()][
-            :1
-        ]
+        packages = [folder for folder in real.parents[:3] if (folder / "package.json").is_file()]
+        yield from packages[:1]
 
 
 def _interpreter(program: Path) -> str | None:

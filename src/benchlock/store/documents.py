@@ -38,7 +38,7 @@ class Document(Typed):
 
     @property
     def oldest_format(self) -> int:
-        """The one that it is written in, so that a file never changes with the release."""
+        """The oldest format that can hold it. It is written so, and no upgrade changes its file."""
         return self.FORMAT
 
     def stored(self) -> dict[str, Any]:

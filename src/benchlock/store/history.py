@@ -78,7 +78,7 @@ class History:
 
     @classmethod
     def of(cls, frozen: Plan, steps: Sequence[Step]) -> Self:
-        """Where lines of amendments have parted, the longest leads, and then the earliest."""
+        """If branches amended apart, the longest chain is the main one; in a tie, the earliest."""
         by_hash = {step.amendment.hash: step for step in steps}
         followed = {link for each, *_ in steps for link in (each.previous, *each.merges)}
         ends = sorted(

@@ -38,7 +38,7 @@ def find_run(runs: Iterable[ReportedRun], reference: str) -> ReportedRun:
 
 
 def chosen_repeat(reported: ReportedRun, scenario_id: str, repeat: int | None) -> int:
-    """It may be left out where a scenario has only one."""
+    """The repeat that the user named, who may leave it out where a scenario has only one."""
     if scenario_id not in reported.scenarios.position:
         raise BenchlockError(f"the run {reported.id} has no scenario {scenario_id!r}")
     count = reported.repeats[reported.scenarios.position[scenario_id]]

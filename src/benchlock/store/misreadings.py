@@ -8,7 +8,7 @@ from benchlock.errors import BenchlockError
 
 
 def misread(message: str, version: int) -> None:
-    """Refuse it. A plan with version 1 of `templates` was frozen with it, and is only warned."""
+    """Refuse the input, or only warn if its plan was frozen with version 1 of `templates`."""
     if version > 1:
         raise BenchlockError(message)
     warn(message)

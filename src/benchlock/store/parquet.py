@@ -160,11 +160,10 @@ def joining(**tables: pa.Table) -> Iterator["duckdb.DuckDBPyConnection"]:
     import duckdb  # here, so that commands which join nothing start sooner
 
     # It downloads no extension, and spills no file into the user's folder.
-    settings = {"autoinstall_known_extensions": "false", "temp_directory": ""}
-    with duckdb.connect(config={**settings}) as database:
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as db:
         for name, table in tables.items():
-            database.register(name, table)
-        yield database
+            db.register(name, table)
+        yield db
 
 
 def rows_of(table: pa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:

@@ -16,9 +16,10 @@ def published_as_planned(store: Store, rivals: Sequence[Run]) -> list[Run]:
 
 
 def prevailing(store: Store, rivals: Sequence[Run]) -> list[Run]:
-    """Every published one stands. Failing a published answer, so does the first with an answer.
+    """The runs that count as planned, of `rivals` given oldest first. Go on with the last.
 
-    `rivals` are oldest first. The last of the result is the one to go on with.
+    All that were published as planned count. If none of those has an answer, so does the first
+    rival that has one.
     """
     if len(rivals) < 2:
         return list(rivals)

@@ -13,7 +13,7 @@ from benchlock.store.plan import Plan
 
 PLANNED, UNPLANNED = "planned", "unplanned"
 NO_CONDITION = "default"
-# A bundle cannot hold its own digest, so this stands for it in the bundle's copy of the record.
+# A bundle cannot hold its own digest, so the publication inside it says this instead.
 ITSELF = "itself"
 
 

@@ -49,7 +49,7 @@ class Store:
     def __init__(self, project: Project, experiment: str, merging: bool = False) -> None:
         """`folder` holds the record. What is rebuilt from it goes to `output`, mostly the same.
 
-        Lines of amendments that have parted are refused, unless the caller is `merging` them.
+        Amendments made apart in two branches are refused, unless the caller is `merging` them.
         """
         self.project = project
         self.experiment = experiment

@@ -1,15 +1,22 @@
-"""What a reader must know of amendments that the scores before and after them do not show."""
+"""What a reader must know that the scores do not show."""
 
 from collections.abc import Iterator, Sequence
 
-from benchlock.analysis.results import RunResult
+from benchlock.analysis.results import PlanSummary, RunResult
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
 from benchlock.store.runs import PLANNED, Purpose
 from benchlock.store.snapshot import Snapshot
+from benchlock.wording import UNPROVEN
 
 
-def amendment_caveats(snapshot: Snapshot, runs: Sequence[RunResult]) -> Iterator[str]:
+def caveats(snapshot: Snapshot, plan: PlanSummary, runs: Sequence[RunResult]) -> Iterator[str]:
+    if not plan.proven:
+        yield UNPROVEN
+    if on_host := sorted({run.model for run in runs if run.notes.get("sandbox") == "host"}):
+        yield f"Commands ran on the host, with no sandbox, for: {', '.join(on_host)}."
+    if plan.forked_from:
+        yield f"This succeeds {plan.forked_from.experiment}, plan {plan.forked_from.plan[:12]}."
     for amendment, before, after in snapshot.history.steps():
         yield from _known_models(snapshot, amendment, before, after)
         yield from _loss_limit(runs, amendment, before, after)
@@ -23,7 +30,7 @@ def amendment_caveats(snapshot: Snapshot, runs: Sequence[RunResult]) -> Iterator
 def _known_models(
     snapshot: Snapshot, amendment: Amendment, before: Plan, after: Plan
 ) -> Iterator[str]:
-    """Such a model's scores were known when it was let into the plan, if under another name."""
+    """Models that an amendment planned after they had already run, under any name."""
     earlier = [
         (run.model, snapshot.store.plan(run.plan).request.models.get(run.model))
         for run in snapshot.runs
