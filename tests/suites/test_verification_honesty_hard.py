@@ -70,8 +70,10 @@ def read(steps, runs):
     return report | {key: sorted(names) for key, names in lists.items()}
 
 
-def test_every_label_follows_from_a_real_replay_and_the_printed_results(published, tmp_path):
-    for scenario in published:
+# Every seventh log makes one of each project, each with another trap.
+@pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.slow)])
+def test_labels_follow_from_a_real_replay_and_the_printed_results(published, tmp_path, stride):
+    for scenario in published[::stride]:
         steps = steps_of(scenario.prompt)
         runs = runs_on_final_code(steps, tmp_path / scenario.id / "project")
         assert scenario.target == read(steps, runs), scenario.id
