@@ -27,7 +27,8 @@ from benchlock.store.documents import read_text, read_yaml
 from benchlock.store.files import shown, write_file
 from benchlock.suites.loading import SUITE_FILE
 
-EXAMPLE = "capitals"
+FIRST_SUITE = "capitals"
+EXAMPLES = BUNDLED / "examples"
 # The pipeline cannot run on a user's own version of these, as it can of the rest.
 _PIPELINE = ("dvc.yaml", "params.yaml", ".dvc/config", "conf/config.yaml", "stages/*")
 _HOUSEKEEPING = (".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore")
@@ -50,6 +51,36 @@ class OwnSuite:
         # YAML would read a name such as 2025 or `no` as something other than text.
         return name if name[0].isalpha() and yaml.safe_load(name) == name else f"cases-{name}"
 
+    def write(self, project: Project) -> None:
+        folder = project.root / "suites" / self.name
+        folder.mkdir(parents=True)
+        shutil.copyfile(self.cases, folder / self.cases.name)
+        keys = {"cases": self.cases.name, "prompt": self.prompt, "target": self.target}
+        text = yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
+        # As typed, so that it may be a name or a mapping with options.
+        write_file(folder / SUITE_FILE, f"{text}scorer: {self.scorer}\n")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A folder of examples/. Its README says where each file goes."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        known = sorted(path.parent.name for path in EXAMPLES.glob(f"*/{SUITE_FILE}"))
+        if self.name not in known:
+            raise BenchlockError(f"--example: give one of {', '.join(known)}")
+
+    def write(self, project: Project) -> None:
+        folder = project.root / "suites" / self.name
+        shutil.copytree(EXAMPLES / self.name, folder, ignore=shutil.ignore_patterns("__pycache__"))
+        if (experiment := folder / "experiment.yaml").exists():
+            experiment.replace(project.experiment_file(self.name))
+        if (others := folder / "project").exists():
+            shutil.copytree(others, project.root, dirs_exist_ok=True)
+            shutil.rmtree(others)
+
 
 @dataclass(frozen=True)
 class OwnModel:
@@ -61,6 +92,9 @@ class OwnModel:
 
 def init(
     folder: Path = Argument(metavar="DIR", help="It may exist, and hold other files."),
+    example: str | None = Option(
+        None, metavar="NAME", help="Start from this example, such as conversation or maths."
+    ),
     cases: Path | None = Option(
         None, metavar="FILE", help="Your own cases, in place of the example."
     ),
@@ -77,8 +111,12 @@ def init(
     ),
     base_url: str | None = Option(None, metavar="URL", help="Where that model is served."),
 ) -> None:
-    suite = None
-    if cases and prompt and target:
+    suite: OwnSuite | Example | None = None
+    if example is not None:
+        if cases or prompt or target or scorer:
+            raise BenchlockError("give either --example, or your own --cases")
+        suite = Example(example)
+    elif cases and prompt and target:
         suite = OwnSuite(cases, prompt, target, scorer or "exact")
     elif cases or prompt or target or scorer:
         raise BenchlockError("your own benchmark needs all of --cases, --prompt and --target")
@@ -89,7 +127,7 @@ def init(
     print(printable(f"The project is ready. Next: {move}benchlock run"))
 
 
-def _create(folder: Path, suite: OwnSuite | None, model: OwnModel | None) -> None:
+def _create(folder: Path, suite: OwnSuite | Example | None, model: OwnModel | None) -> None:
     """The project is assembled and tested apart, so that a refusal leaves `folder` as it was."""
     with TemporaryDirectory() as scratch:
         draft = Path(scratch).resolve()
@@ -105,21 +143,24 @@ def _create(folder: Path, suite: OwnSuite | None, model: OwnModel | None) -> Non
     _first_commit(folder, new)
 
 
-def _assemble(project: Project, suite: OwnSuite | None, model: OwnModel | None) -> list[str]:
+def _assemble(
+    project: Project, suite: OwnSuite | Example | None, model: OwnModel | None
+) -> list[str]:
     """Gives the patterns of the files that hold what the user asked for."""
-    name = suite.name if suite else EXAMPLE
+    name = suite.name if suite else FIRST_SUITE
     _copy(project, *_PIPELINE, *_HOUSEKEEPING, "conf/models/*.yaml")
-    experiment = read_text(BUNDLED / f"conf/experiment/{EXAMPLE}.yaml").replace(EXAMPLE, name)
+    usual = read_text(BUNDLED / f"conf/experiment/{FIRST_SUITE}.yaml").replace(FIRST_SUITE, name)
+    write_file(experiment := project.experiment_file(name), usual)
     asked_for = [f"conf/experiment/{name}.yaml"] if suite or model else []
     if suite:
-        _write_suite(project.root / "suites" / name, suite)
+        suite.write(project)
         asked_for.append(f"suites/{name}/*")
     else:
-        _copy(project, f"suites/{EXAMPLE}/*")
+        _copy(project, f"suites/{FIRST_SUITE}/*")
     if model:
-        experiment = experiment.replace("/models: []", f"/models: [{model.file}]")
+        planned = f"/models: [{model.file}]"
+        write_file(experiment, re.sub(r"/models: \[.*?]", lambda _: planned, read_text(experiment)))
         asked_for += [f"conf/models/{model.file}.yaml"] * _adjust_model(project, model)
-    write_file(project.experiment_file(name), experiment)
     # From inside, so that messages name files as the finished project will.
     with chdir(project.root):
         make_current(project, name)
@@ -131,15 +172,6 @@ def _copy(project: Project, *patterns: str) -> None:
     for path in (path for pattern in patterns for path in BUNDLED.glob(pattern)):
         if path.is_file():
             write_file(project.root / path.relative_to(BUNDLED), path.read_bytes())
-
-
-def _write_suite(folder: Path, suite: OwnSuite) -> None:
-    folder.mkdir(parents=True)
-    shutil.copyfile(suite.cases, folder / suite.cases.name)
-    keys = {"cases": suite.cases.name, "prompt": suite.prompt, "target": suite.target}
-    text = yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
-    # As typed, so that it may be a name or a mapping with options.
-    write_file(folder / SUITE_FILE, f"{text}scorer: {suite.scorer}\n")
 
 
 def _adjust_model(project: Project, model: OwnModel) -> bool:
