@@ -2,15 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import combinations
 
 import numpy as np
+import pyarrow as pa
 
 from benchlock.analysis import statistics
-from benchlock.analysis.outcomes import Outcomes
-from benchlock.analysis.results import RunGap
+from benchlock.analysis.outcomes import Outcomes, read_outcomes
+from benchlock.analysis.results import SCORED, Results, RunGap, RunResult, named
 from benchlock.analysis.statistics import Tally
+from benchlock.analysis.statistics.tally import Mask
+from benchlock.errors import BenchlockError
+from benchlock.store.lookup import find_run
+from benchlock.store.parquet import rows_of
+from benchlock.store.snapshot import Snapshot
+from benchlock.wording import counted
 
 _ENOUGH_REPEATS = 3
 
@@ -62,3 +69,72 @@ def _aligned(a: Outcomes, b: Outcomes) -> tuple[Tally, Tally]:
     rows = np.array([theirs.get(name, -1) for name in a.reported.scenarios.position])
     passed, answered = (np.append(counts, 0)[rows] for counts in (b.tally.passed, b.tally.answered))
     return a.tally, Tally(passed, answered, a.tally.cluster)
+
+
+def compare_runs(
+    snapshot: Snapshot, results: Results, first: str, second: str
+) -> tuple[RunGap, list[str]]:
+    """The gap, and what to bear in mind when reading it."""
+    ids = [find_run(snapshot.reported_runs, name).id for name in (first, second)]
+    if ids[0] == ids[1]:
+        raise BenchlockError(f"{first} and {second} are the same run, {ids[0]}")
+    lines = {run.run_id: run for run in results.runs}
+    outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
+    for run_id in ids:
+        require_score(lines[run_id])
+    a, b = (outcomes[run_id] for run_id in ids)
+    [gap] = compare_family([(asked_alike(a, b), b)])
+    return gap, _caveats(a, b, gap)
+
+
+def require_score(run: RunResult) -> None:
+    if run.status != SCORED:
+        raise BenchlockError(
+            f"{named(run)} has no score to compare: {run.lost} of its {run.trials} trials are lost "
+            f"and {run.pending} pending" + (f"; {run.cause}" if run.cause else "")
+        )
+
+
+def asked_alike(run: Outcomes, other: Outcomes) -> Outcomes:
+    """`run`, less its verdicts on scenarios that `other` lacks or was asked in other words."""
+    alike = np.repeat(_same_prompt(run, other), run.reported.repeats)
+    if not alike.any():
+        raise BenchlockError(
+            f"{run.reported.id} and {other.reported.id} "
+            "have no scenario with the same id and prompt"
+        )
+    return with_verdicts(run, run.passed, run.judged & alike)
+
+
+def with_verdicts(run: Outcomes, passed: Mask, judged: Mask) -> Outcomes:
+    column = run.trials.schema.get_field_index("passed")
+    verdicts = pa.array(passed, mask=~judged)
+    return replace(run, trials=run.trials.set_column(column, "passed", verdicts))
+
+
+def _same_prompt(run: Outcomes, other: Outcomes) -> Mask:
+    theirs = set(rows_of(other.reported.scenarios.table, "scenario_id", "prompt"))
+    ours = rows_of(run.reported.scenarios.table, "scenario_id", "prompt")
+    return np.array([each in theirs for each in ours])
+
+
+def _caveats(a: Outcomes, b: Outcomes, gap: RunGap) -> list[str]:
+    every = {*a.reported.scenarios.position, *b.reported.scenarios.position}
+    caveats = []
+    if left_out := len(every) - gap.scenarios:
+        caveats.append(
+            f"Left out: {counted(left_out, 'scenario')} that they did not both answer "
+            "with the same prompt."
+        )
+    if _judged_otherwise(a, b):
+        caveats.append("They were scored by different labels or rules, which may explain a gap.")
+    return caveats
+
+
+def _judged_otherwise(a: Outcomes, b: Outcomes) -> bool:
+    if a.reported.scoring_plan.scoring.method != b.reported.scoring_plan.scoring.method:
+        return True
+    ours, theirs = (
+        dict(rows_of(run.reported.scenarios.table, "scenario_id", "target")) for run in (a, b)
+    )
+    return any(theirs.get(name, target) != target for name, target in ours.items())

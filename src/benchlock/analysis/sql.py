@@ -14,15 +14,13 @@ from pyarrow.fs import LocalFileSystem
 
 from benchlock.analysis.results import Results
 from benchlock.store.derived import FILES
-from benchlock.store.parquet import TableFormat
+from benchlock.store.parquet import TableFormat, hide_progress_bar
 from benchlock.store.records import RECORDS
 from benchlock.store.scenarios import SCENARIOS
 from benchlock.store.snapshot import Snapshot
 
 # Left alone, DuckDB would download an extension that a query happens to need.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
-
-
 _RUNS = pa.schema(
     [
         (name, pa.string())
@@ -40,6 +38,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     """The views of views.sql, over files that `derived` has checked."""
     database = duckdb.connect(config=_OFFLINE)
     database.execute("SET TimeZone = 'UTC'")
+    hide_progress_bar(database)
     sources: dict[TableFormat, dict[str, dict[str, str]]] = {
         table: {} for table in (*FILES, RECORDS, SCENARIOS)
     }
@@ -49,9 +48,8 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
         for table in FILES:
             sources[table][str(store.table(table))] = keys
         if snapshot.plan:
-            sources[SCENARIOS][str(store.folder / "scenarios" / snapshot.plan.scenarios_name)] = (
-                keys
-            )
+            scenarios = store.folder / "scenarios" / snapshot.plan.scenarios_name
+            sources[SCENARIOS][str(scenarios)] = keys
         for run in results.runs:
             runs.append(keys | run.model_dump(exclude={"findings"}) | run.spend.model_dump())
             for name in run.segments:

@@ -5,8 +5,7 @@ from typing import Literal
 
 from typer import Argument, Option
 
-from benchlock.analysis.any_two_runs import compare_runs
-from benchlock.analysis.comparisons import is_significant
+from benchlock.analysis.comparisons import compare_runs, is_significant
 from benchlock.analysis.results import RunGap, RunResult, named
 from benchlock.cli.arguments import RUN_HELP, Overrides, job_of
 from benchlock.pipeline.rebuild import derived

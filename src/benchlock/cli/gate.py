@@ -7,8 +7,7 @@ from pathlib import Path
 
 from typer import Option
 
-from benchlock.analysis.gate import GatedRun, GateReport, gate_runs
-from benchlock.analysis.gate_rules import Decision, Ruling
+from benchlock.analysis.gate import Decision, GatedRun, GateReport, Ruling, gate_runs
 from benchlock.cli.arguments import Models, Overrides, job_of, names
 from benchlock.errors import BenchlockError, CheckFailedError, IncompleteError
 from benchlock.experiment.job import Job

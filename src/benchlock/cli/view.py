@@ -17,26 +17,20 @@ from benchlock.store.files import keep_out_of_git
 from benchlock.store.store import RESULTS_FILE, Store
 
 
-def view(
-    no_open: bool = Option(False, "--no-open", help="Only print the page's path."),
-) -> None:
-    page = _write_dashboard(Project.find())
-    print(page)
-    if not no_open:
-        webbrowser.open(page.as_uri())
-
-
-def _write_dashboard(project: Project) -> Path:
-    """The page to open: the list of experiments or, where there is only one, its own."""
+def view(no_open: bool = Option(False, "--no-open", help="Only print the page's path.")) -> None:
+    project = Project.find()
     if not os.access(project.root, os.W_OK):
         project = replace(project, root=Path(mkdtemp(prefix="benchlock-")))
     sites = dict(_site(Store(project, name)) for name in project.recorded_experiments())
     if not sites:
         raise BenchlockError("nothing is recorded under data/ yet: `benchlock run` comes first")
-    if len(sites) == 1:
-        return next(iter(sites))
-    keep_out_of_git(state := project.root / project.state.name)
-    return write_home(sites, state / "dashboard")
+    page = next(iter(sites))
+    if len(sites) > 1:
+        keep_out_of_git(state := project.root / project.state.name)
+        page = write_home(sites, state / "dashboard")
+    print(page)
+    if not no_open:
+        webbrowser.open(page.as_uri())
 
 
 def _site(store: Store) -> tuple[Path, Results]:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from benchlock.analysis.gate import GatedRun, GatedScenario, GateReport
-from benchlock.analysis.gate_rules import Decision
+from benchlock.analysis.gate import Decision, GatedRun, GatedScenario, GateReport
 from benchlock.report.junit import Case, Outcome
 from benchlock.report.sections import Section
 from benchlock.report.trial import verdict

@@ -161,9 +161,16 @@ def joining(**tables: pa.Table) -> Iterator["duckdb.DuckDBPyConnection"]:
 
     # It downloads no extension, and spills no file into the user's folder.
     with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as db:
+        hide_progress_bar(db)
         for name, table in tables.items():
             db.register(name, table)
         yield db
+
+
+def hide_progress_bar(database: "duckdb.DuckDBPyConnection") -> None:
+    """DuckDB draws one on standard output. Where it cannot, it refuses to change the setting."""
+    if database.sql("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+        database.execute("SET enable_progress_bar = false")
 
 
 def rows_of(table: pa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
