@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from importlib.resources import files
 from operator import and_
-from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -19,8 +18,6 @@ from benchlock.store.records import RECORDS
 from benchlock.store.scenarios import SCENARIOS
 from benchlock.store.snapshot import Snapshot
 
-# Left alone, DuckDB would download an extension that a query happens to need.
-_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 _RUNS = pa.schema(
     [
         (name, pa.string())
@@ -36,7 +33,8 @@ _RUNS = pa.schema(
 
 def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyConnection:
     """The views of views.sql, over files that `derived` has checked."""
-    database = duckdb.connect(config=_OFFLINE)
+    # Left alone, DuckDB would download an extension that a query happens to need.
+    database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET TimeZone = 'UTC'")
     hide_progress_bar(database)
     sources: dict[TableFormat, dict[str, dict[str, str]]] = {
