@@ -9,9 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-import benchlock
-
-_ROOT = Path(benchlock.__file__).parents[1]
+_ROOT = Path(__file__).parents[3]
 
 
 def excerpts(modules: Iterable[str]) -> dict[str, str]:
@@ -46,7 +44,7 @@ class _Package:
             for node in ast.walk(statement):
                 if isinstance(node, ast.Name):
                     self.need(module, node.id)
-        elif (origin := statement.module or "").partition(".")[0] == benchlock.__name__:
+        elif (origin := statement.module or "").partition(".")[0] == "benchlock":
             original = next(each.name for each in statement.names if _local(each) == name)
             if original.islower() and _path(f"{origin}.{original}").exists():
                 self.need(f"{origin}.{original}", None)
