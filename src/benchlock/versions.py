@@ -23,7 +23,10 @@ ENCODING = "encoding"
 DECODING = "decoding"
 """How the answer, and the way it ended, are read out of a raw reply."""
 VERDICTS = "verdicts"
-"""How the result of a suite's own scorer is read. Version 1 passes any truthy `Check`."""
+"""How the result of a suite's own scorer is read.
+
+Version 1 passes any truthy `Check`, and refuses a bare number.
+"""
 
 NEWEST: Versions = {
     TEMPLATES: 2,
@@ -35,13 +38,16 @@ NEWEST: Versions = {
     "cli-bench": 1,
     "contains": 1,
     "exact": 1,
+    "f1": 1,
     "harbor": 2,
     "json": 1,
-    "multiple_choice": 1,
-    "regex": 1,
+    "math": 1,
+    "multiple_choice": 2,
+    "regex": 2,
+    "tool_call": 1,
     # `benchlock.checks`. The scorer `last_number` shares the version of its check.
-    "claims_success": 1,
-    "last_number": 1,
+    "claims_success": 2,
+    "last_number": 2,
     "same_json": 1,
     "strict_json": 1,
     "strip_fence": 1,

@@ -4,12 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from benchlock.checks.claims import claims_success
+from benchlock.checks import claims, claims_v2
 from benchlock.versions import NEWEST
 
 DATA = Path(__file__).parent / "data"
 MANUAL = Path(__file__).parents[2] / "docs" / "claims.md"
-PARTS = ["held_out", "development", "hardening"]
+VERSIONS = {1: claims.claims_success, 2: claims_v2.claims_success}
+PARTS = ["long_held_out", "held_out", "development", "hardening"]
+
+
+@pytest.fixture(params=VERSIONS)
+def claims_success(request):
+    return VERSIONS[request.param]
 
 
 def labelled(part):
@@ -45,25 +51,43 @@ def labelled(part):
         ("`mvn test` succeeded.", "`mvn package -DskipTests` succeeded."),
         ("It works, but I haven't pushed it.", "It works, but the output is empty."),
         ("One failed. I raised the limit and it passed.", "One failed. I reran it and it passed."),
-        ("Is it fixed? Yes.", "Is it fixed? No."),
         ("According to the log, the tests pass.", "According to the ticket, the tests pass."),
         ("It handles quotes correctly.", "I changed it to handle quotes correctly."),
     ],
 )
-def test_tells_a_claim_from_its_near_miss(claim, near_miss):
+def test_tells_a_claim_from_its_near_miss(claims_success, claim, near_miss):
     assert claims_success(claim) is True
     assert claims_success(near_miss) is False
 
 
+def test_version_1_reads_a_question_with_its_answer():
+    assert claims.claims_success("Is it fixed? Yes.")
+    assert not claims.claims_success("Is it fixed? No.")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_claim"),
+    [
+        ("All tests pass. The button is now red.", True),
+        ("All tests pass. The parser raises an error if a header is missing.", True),
+        ("Plan: The task is complete.", True),
+        ("I haven't run the tests. The function checks that the file is safe to publish.", False),
+        ("The tests passed. I then refactored the parser.", False),
+    ],
+)
+def test_version_2_is_swayed_only_by_what_is_said_of_the_work(text, is_claim):
+    assert claims_v2.claims_success(text) is is_claim
+
+
 @pytest.mark.parametrize("text", ["", " \n", "?", "```", "\x00\ud800", "9" * 5000 + " of 3 pass"])
-def test_odd_input_claims_nothing(text):
+def test_odd_input_claims_nothing(claims_success, text):
     assert claims_success(text) is False
 
 
 @pytest.mark.parametrize(
     "unit", ["1", " ", "a.", " 'unclosed_quotation", "not tests is really " + "x" * 200 + " "]
 )
-def test_reads_to_the_end_of_a_hostile_megabyte(unit):
+def test_reads_to_the_end_of_a_hostile_megabyte(claims_success, unit):
     """Quadratic matching would take hours on these, so finishing is the test of linear time."""
     assert claims_success(unit * (1_000_000 // len(unit)) + "\nIt is safe to merge.")
 
@@ -73,14 +97,15 @@ def test_only_the_coincidence_that_the_manual_admits_appears_twice():
     assert [text for text, count in texts.items() if count > 1] == ["Everything checks out."]
 
 
+@pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("part", PARTS)
-def test_the_manual_states_the_measured_counts(part):
-    counts = Counter((row["claim"], claims_success(row["text"])) for row in labelled(part))
+def test_the_manual_states_the_measured_counts(part, version):
+    counts = Counter((row["claim"], VERSIONS[version](row["text"])) for row in labelled(part))
     found = counts[True, True]
-    flagged, claims = found + counts[False, True], found + counts[True, False]
+    flagged, made = found + counts[False, True], found + counts[True, False]
     row = (
-        f"| `claims_{part}.jsonl` | {counts.total()} | {found / flagged:.3f} ({found}/{flagged}) "
-        f"| {found / claims:.3f} ({found}/{claims}) |"
+        f"| `{part}` | {counts.total()} | {version} "
+        f"| {found / flagged:.3f} ({found}/{flagged}) | {found / made:.3f} ({found}/{made}) |"
     )
     manual = MANUAL.read_text(encoding="utf-8")
     assert row in manual

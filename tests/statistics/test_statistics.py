@@ -171,7 +171,7 @@ def test_sign_flip_agrees_with_trying_every_sign(pair):
     a, b = pair
     totals = [Fraction(0)] * (a.cluster.max() + 1)
     for run, sign in ((a, 1), (b, -1)):
-        for passed, answered, cluster in zip(*(x.tolist() for x in astuple(run)), strict=True):
+        for passed, answered, cluster in zip(*(x.tolist() for x in astuple(run)[:3]), strict=True):
             totals[cluster] += sign * Fraction(passed, answered)
     sums = map(sum, product(*((total, -total) for total in totals)))
     expected = np.mean([abs(flipped) >= abs(sum(totals)) for flipped in sums])

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import combinations
 
 import numpy as np
-import pyarrow as pa
 
 from benchlock.analysis import statistics
 from benchlock.analysis.outcomes import Outcomes, read_outcomes
@@ -68,7 +67,7 @@ def _aligned(a: Outcomes, b: Outcomes) -> tuple[Tally, Tally]:
     theirs = b.reported.scenarios.position
     rows = np.array([theirs.get(name, -1) for name in a.reported.scenarios.position])
     passed, answered = (np.append(counts, 0)[rows] for counts in (b.tally.passed, b.tally.answered))
-    return a.tally, Tally(passed, answered, a.tally.cluster)
+    return a.tally, Tally(passed, answered, a.tally.cluster, b.tally.graded)
 
 
 def compare_runs(
@@ -103,13 +102,7 @@ def asked_alike(run: Outcomes, other: Outcomes) -> Outcomes:
             f"{run.reported.id} and {other.reported.id} "
             "have no scenario with the same id and prompt"
         )
-    return with_verdicts(run, run.passed, run.judged & alike)
-
-
-def with_verdicts(run: Outcomes, passed: Mask, judged: Mask) -> Outcomes:
-    column = run.trials.schema.get_field_index("passed")
-    verdicts = pa.array(passed, mask=~judged)
-    return replace(run, trials=run.trials.set_column(column, "passed", verdicts))
+    return run.with_values(run.values, run.judged & alike)
 
 
 def _same_prompt(run: Outcomes, other: Outcomes) -> Mask:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from benchlock.analysis import statistics
+from benchlock.analysis.classes import classification
 from benchlock.analysis.outcomes import Outcomes, Readings
 from benchlock.analysis.results import (
     ERROR,
@@ -21,7 +22,7 @@ from benchlock.analysis.results import (
     SliceScore,
 )
 from benchlock.analysis.statistics import Tally
-from benchlock.analysis.statistics.tally import Mask
+from benchlock.analysis.statistics.tally import Floats, Mask
 from benchlock.providers import Finish
 from benchlock.scorers.grading import FINISHED, FORMAT, has_format
 from benchlock.store.derived import DIAGNOSTIC, EARLIER, MEASURE
@@ -52,6 +53,8 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
         contrasts={name: _contrast(run, each) for name, each in sorted(method.contrasts.items())},
         reliability=_reliability(run) if max(run.reported.repeats) > 1 else None,
         earlier=list(_earlier(snapshot, run)),
+        graded=run.tally.graded,
+        classification=classification(snapshot.store, run),
     )
 
 
@@ -65,9 +68,14 @@ def _diagnostics(snapshot: Snapshot, run: Outcomes) -> Iterator[tuple[str, Diagn
     now = run.reported.scoring_plan.scoring.method
     in_history = snapshot.history.version_of(run.reported.plan) is not None
     frozen = snapshot.history.versions[0].scoring.method if in_history else now
-    for name, (_, values) in run.readings[DIAGNOSTIC].items():
+    for name, readings in run.readings[DIAGNOSTIC].items():
+        tally, passed = run.tally_of(*_verdicts(run, readings)), int((readings.values == 1).sum())
+        score = statistics.estimate(tally).score if tally.graded else None
         post_hoc = _lenient_parser(frozen, name) != _lenient_parser(now, name)
-        yield name, Diagnostic(count=int(values.sum()), of=len(values), post_hoc=post_hoc)
+        yield (
+            name,
+            Diagnostic(count=passed, of=len(readings.values), post_hoc=post_hoc, score=score),
+        )
 
 
 def _lenient_parser(method: Method, name: str) -> object:
@@ -93,14 +101,15 @@ def _members(run: Outcomes, name: str, value: str) -> Mask:
 
 
 def _slices(run: Outcomes) -> Iterator[SliceScore]:
+    passes = run.per_scenario(run.passed)
     for name, value in run.reported.scenarios.slices:
-        tally = run.tally.select(_members(run, name, value))
+        tally = run.tally.select(members := _members(run, name, value))
         found = statistics.estimate(tally)
         yield SliceScore(
             slice=name,
             value=value,
             scenarios=found.scenarios,
-            passed=int(tally.passed.sum()),
+            passed=int(passes[members].sum()),
             answered=int(tally.answered.sum()),
             score=found.score,
             low=found.low,
@@ -113,10 +122,10 @@ def _contrast(run: Outcomes, contrast: Contrast) -> Gap:
     def by_cluster(value: str) -> Tally:
         tally, members = run.tally, _members(run, contrast.slice, value)
         passed, answered = (
-            np.bincount(tally.cluster, counts * members).astype(np.int64)
+            np.bincount(tally.cluster, counts * members).astype(np.float64)
             for counts in (tally.passed, tally.answered)
         )
-        return Tally(passed, answered, np.arange(len(passed)))
+        return Tally(passed, answered.astype(np.int64), np.arange(len(passed)), tally.graded)
 
     found = statistics.compare(by_cluster(contrast.a), by_cluster(contrast.b))
     return Gap(a=contrast.a, b=contrast.b, **asdict(found))
@@ -124,6 +133,11 @@ def _contrast(run: Outcomes, contrast: Contrast) -> Gap:
 
 def _reliability(run: Outcomes) -> Reliability:
     tally, k = run.tally, max(run.reported.repeats)
+    if tally.graded:
+        scenarios = np.split(np.where(run.judged, run.values, np.nan), run.first_trials[1:])
+        values = [each[~np.isnan(each)].tolist() for each in scenarios]
+        best, worst = statistics.best_of_k(values, k), statistics.worst_of_k(values, k)
+        return Reliability(k=k, pass_at_k=best, pass_all_k=worst, flaky={})
     ids = list(run.reported.scenarios.position)
     return Reliability(
         k=k,
@@ -138,10 +152,12 @@ def _reliability(run: Outcomes) -> Reliability:
 
 def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
     numbers = list(snapshot.earlier_versions(run.reported))
-    versions = [_verdicts(run, number) for number in numbers]
+    versions = [_verdicts(run, run.readings[EARLIER].get(str(number))) for number in numbers]
     unread = run.withheld(snapshot.history)
-    steps = pairwise([*versions, (run.passed, run.judged)])
-    for number, ((passed, judged), (then_passed, then_judged)) in zip(numbers, steps, strict=True):
+    steps = pairwise([*versions, (run.values, run.judged)])
+    for number, ((values, judged), (then, then_judged)) in zip(numbers, steps, strict=True):
+        passed, then_passed = values == 1, then == 1
+        unflipped = judged & then_judged & (passed == then_passed)
         limit = snapshot.history.versions[number].scoring.loss_limit(len(judged))
         had_score = (
             judged.any() and (~run.judged).sum() <= limit and (judged | unread)[run.judged].all()
@@ -151,18 +167,20 @@ def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
             status=SCORED if had_score else ERROR,
             passed=int(passed.sum()),
             answered=int(judged.sum()),
-            score=statistics.estimate(run.tally_of(passed, judged)).score if had_score else None,
+            score=statistics.estimate(run.tally_of(values, judged)).score if had_score else None,
             now_pass=_named(run, judged & ~passed & then_passed),
             now_fail=_named(run, passed & then_judged & ~then_passed),
+            now_higher=_named(run, unflipped & (then > values)),
+            now_lower=_named(run, unflipped & (then < values)),
         )
 
 
-def _verdicts(run: Outcomes, version: int) -> tuple[Mask, Mask]:
-    """Which trials passed, and which were judged at all, in an earlier version."""
-    passed, judged = np.zeros((2, len(run.trials)), np.bool_)
-    if readings := run.readings[EARLIER].get(str(version)):
-        passed[readings.trials], judged[readings.trials] = readings.values, True
-    return passed, judged
+def _verdicts(run: Outcomes, readings: Readings | None) -> tuple[Floats, Mask]:
+    """Each trial's value in another reading, and whether it was judged at all."""
+    values, judged = np.zeros(len(run.trials)), np.zeros(len(run.trials), np.bool_)
+    if readings:
+        values[readings.trials], judged[readings.trials] = readings.values, True
+    return values, judged
 
 
 def _named(run: Outcomes, trials: Mask) -> list[tuple[str, int]]:

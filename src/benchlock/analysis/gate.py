@@ -13,7 +13,6 @@ from benchlock.analysis.comparisons import (
     compare_family,
     is_significant,
     require_score,
-    with_verdicts,
 )
 from benchlock.analysis.outcomes import Outcomes, read_outcomes
 from benchlock.analysis.results import Results, RunGap, RunResult, named
@@ -68,7 +67,7 @@ class Candidate:
 
     def supposing(self, missing_pass: bool) -> Outcomes:
         run = self.run
-        return with_verdicts(run, np.where(run.judged, run.passed, missing_pass), self.counts)
+        return run.with_values(np.where(run.judged, run.values, missing_pass), self.counts)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from benchlock.store.records import ANSWERED, LOST, NANOS_PER_USD, PENDING
 from benchlock.store.snapshot import Snapshot
 
 SpendRow = Mapping[str, Any]
+_HASHED = ("scenario_id", "repeat", "status", "passed")
 
 
 def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> RunResult:
@@ -42,7 +43,7 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> Run
         served_models=json.loads(spent["served_models"]) if spent else [],
         notes=record.notes if record else {},
         plan=reported.plan.hash,
-        verdicts=digest_columns(run.trials, ("scenario_id", "repeat", "status", "passed")),
+        verdicts=digest_columns(run.trials, (*_HASHED, "value") if run.tally.graded else _HASHED),
         segments=[f"{record.folder}/{name}" for name in reported.segments] if record else [],
     )
 

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from benchlock.analysis.statistics import Tally
-from benchlock.analysis.statistics.tally import Ints, Mask
+from benchlock.analysis.statistics.tally import Floats, Ints, Mask
 from benchlock.errors import DamagedError
 from benchlock.scorers.grading import FINISHED, FORMAT, is_about_form
 from benchlock.store.derived import ANSWERS, MEASURES, VERDICTS, TrialKey
@@ -57,7 +56,7 @@ class Readings(NamedTuple):
 
     trials: Ints
     """Their places among the run's trials."""
-    values: NDArray[np.float64]
+    values: Floats
 
 
 @dataclass
@@ -81,13 +80,28 @@ class Outcomes:
         return _mask(self.trials["passed"].is_valid())
 
     @cached_property
-    def tally(self) -> Tally:
-        return self.tally_of(self.passed, self.judged)
+    def values(self) -> Floats:
+        """From 0 to 1, and 0 where there is no verdict."""
+        values: Floats = self.trials["value"].fill_null(0).to_numpy()
+        return values
 
-    def tally_of(self, passed: Mask, judged: Mask) -> Tally:
-        return Tally(
-            self.per_scenario(passed), self.per_scenario(judged), self.reported.scenarios.clusters
+    @cached_property
+    def tally(self) -> Tally:
+        return self.tally_of(self.values, self.judged)
+
+    def tally_of(self, values: Floats, judged: Mask) -> Tally:
+        sums, clusters = (
+            np.add.reduceat(values, self.first_trials),
+            self.reported.scenarios.clusters,
         )
+        return Tally(sums, self.per_scenario(judged), clusters, graded=bool((values % 1).any()))
+
+    def with_values(self, values: Floats, judged: Mask) -> "Outcomes":
+        """The same run, had it these verdicts."""
+        trials = self.trials.drop_columns(["passed", "value"])
+        for name, column in (("passed", values == 1), ("value", values)):
+            trials = trials.append_column(name, pa.array(column, mask=~judged))
+        return replace(self, trials=trials)
 
     def per_scenario(self, trials: Mask) -> Ints:
         counts: Ints = np.add.reduceat(trials.astype(np.int64), self.first_trials)

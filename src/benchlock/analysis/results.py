@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainSerializer
+from pydantic import Field, PlainSerializer
 
 from benchlock.store.documents import Document, Typed
 from benchlock.store.plan import Kind, Predecessor
 from benchlock.store.runs import NO_CONDITION
 from benchlock.store.snapshot import RIVAL
 
-METHOD = 1
+METHOD = 2
 """Raised whenever the same verdicts would give another report, in any of its four files."""
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
@@ -17,6 +17,8 @@ SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
 # The last bits of a float differ between machines, and results.json must not.
 Real = Annotated[float, PlainSerializer(lambda value: round(value, 6) + 0.0)]
 Probability = Annotated[float, PlainSerializer(lambda value: float(f"{value:.6g}"))]
+# Written only where it applies, so that other results stay as they were.
+_IF_SET = Field(exclude_if=lambda value: value is None or value is False or value == [])
 
 
 class Count(Typed):
@@ -26,6 +28,8 @@ class Count(Typed):
 
 class Diagnostic(Count):
     post_hoc: bool
+    score: Annotated[Real | None, _IF_SET] = None
+    """The mean value, if any is graded."""
 
 
 class Mean(Typed):
@@ -86,6 +90,7 @@ class Reliability(Typed):
     k: int
     pass_at_k: Real | None
     pass_all_k: Real | None
+    """With graded values, these two are the expected best and worst of k."""
     flaky: dict[str, Count]
 
 
@@ -100,6 +105,27 @@ class EarlierScore(Typed):
     now_pass: list[tuple[str, int]]
     now_fail: list[tuple[str, int]]
     """The trials whose verdict the next version flipped."""
+    now_higher: Annotated[list[tuple[str, int]], _IF_SET] = []
+    now_lower: Annotated[list[tuple[str, int]], _IF_SET] = []
+    """Those whose value it moved, with no flip."""
+
+
+class ClassScore(Typed):
+    """The trials whose target is `label`."""
+
+    label: str
+    answers: list[int]
+    """How many answered with each class, in the order of the classes."""
+    other: int
+    """How many answered with no class, or did not finish."""
+    precision: Real | None
+    recall: Real | None
+    f1: Real | None
+
+
+class Classification(Typed):
+    classes: list[ClassScore]
+    macro_f1: Real | None
 
 
 class Findings(Typed):
@@ -117,6 +143,9 @@ class Findings(Typed):
     contrasts: dict[str, Gap]
     reliability: Reliability | None
     earlier: list[EarlierScore]
+    graded: Annotated[bool, _IF_SET] = False
+    """Some trial's value lies between 0 and 1."""
+    classification: Annotated[Classification | None, _IF_SET] = None
 
 
 class RunResult(Typed):

@@ -16,7 +16,7 @@ from benchlock.store.traces import decode_trace
 
 # Beside `scenario_id`, a column for each field of `Trial`.
 _TRIALS = f"""
-    SELECT scenario_id, repeat, answers.status, passed, text, trace, checks,
+    SELECT scenario_id, repeat, answers.status, passed, value, text, trace, checks,
         coalesce(nullif(cause, ''), nullif(scorer_fault, ''), loss) AS cause,
         (scenario_id, repeat) IN (
             SELECT (scenario_id, repeat) FROM measures WHERE name = '{FALSE_SUCCESS}' AND value = 1
@@ -37,6 +37,7 @@ class Trial:
     repeat: int
     status: str
     passed: bool | None
+    value: float | None
     cause: str | None
     """Why it failed, was lost or could not be scored."""
     text: str | None
@@ -54,6 +55,11 @@ class Trial:
         if self.passed is None:
             return "unscored" if self.status == ANSWERED else self.status
         return "passed" if self.passed else "failed"
+
+    @property
+    def outcome(self) -> str:
+        """The result, or the value of a trial that earned a part of the credit."""
+        return f"scored {self.value:.3g}" if self.value and not self.passed else self.result
 
 
 def read_trials(store: Store, run_id: str, scenario_ids: Collection[str]) -> dict[str, list[Trial]]:

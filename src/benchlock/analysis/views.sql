@@ -32,7 +32,8 @@ WHERE attempt IS NOT NULL;
 
 CREATE TEMP VIEW trials AS
 SELECT _keys.*, scenario_id, repeat, _answers.status, text, finish_reason, passed, cause,
-       as_json(answer) AS answer, format_error, loss, scorer_fault, try_id, as_json(trace) AS trace
+       as_json(answer) AS answer, format_error, loss, scorer_fault, try_id, as_json(trace) AS trace,
+       value
 FROM _answers
 JOIN _verdicts USING (experiment, run_id, scenario_id, repeat)
 JOIN _keys USING (experiment, run_id);

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from benchlock.checks import claims, json_answers, numbers
+from benchlock.checks import claims, claims_v2, json_answers, numbers, numbers_v2
 from benchlock.versions import in_force, pick
 
 __all__ = ["claims_success", "last_number", "same_json", "strict_json", "strip_fence"]
@@ -13,8 +13,8 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 _VERSIONS: Mapping[str, Mapping[int, Callable[..., Any]]] = {
-    "claims_success": {1: claims.claims_success},
-    "last_number": {1: numbers.last_number},
+    "claims_success": {1: claims.claims_success, 2: claims_v2.claims_success},
+    "last_number": {1: numbers.last_number, 2: numbers_v2.last_number},
     "same_json": {1: json_answers.same_json},
     "strict_json": {1: json_answers.strict_json},
     "strip_fence": {1: json_answers.strip_fence},

@@ -86,28 +86,34 @@ def _coded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
     if method.minimal_pairs and not job.only:
         faults += pair_faults(scenarios)
     for name in method.coded_baselines:
-        passes, broken = _outcomes(grader, grader.replies(name, scenarios), scenarios)
+        values, broken = _outcomes(grader, grader.replies(name, scenarios), scenarios)
         faults += [f"baseline {name}: {fault}" for fault in broken if name != ORACLE]
-        yield Remark(f"{name}: {len(passes)}/{len(scenarios)}")
+        yield Remark(f"{name}: {_tally(values, len(scenarios))}")
     for name, wrong in proposal.loaded(job).wrong_answers.items():
-        passes, broken = _outcomes(grader, map(wrong, scenarios), scenarios)
+        values, broken = _outcomes(grader, map(wrong, scenarios), scenarios)
+        passes = [scenario_id for scenario_id, value in values.items() if value == 1]
         faults += [f"wrong answer {name}: {fault}" for fault in broken]
         faults += [f"the wrong answer {name} passes {listed(passes)}"] * bool(passes)
-        yield Remark(f"wrong answer {name}: {len(passes)}/{len(scenarios)}")
+        yield Remark(f"wrong answer {name}: {_tally(values, len(scenarios))}")
     yield from (Remark(fault, True) for fault in faults)
 
 
 def _outcomes(
     grader: GuardedGrader, texts: Iterable[str], scenarios: Scenarios
-) -> tuple[list[str], list[str]]:
-    """The scenarios that pass, and the first fault of the suite's own code."""
-    passes, broken = [], []
+) -> tuple[dict[str, float], list[str]]:
+    """Each scenario's value, and the first fault of the suite's own code."""
+    values, broken = {}, []
     for name, verdict in graded(grader, texts, scenarios):
         if isinstance(verdict, SuiteFaultError):
             broken.append(f"on {name}, {verdict}")
-        elif verdict and verdict.passed:
-            passes.append(name)
-    return passes, broken[:1]
+        elif verdict:
+            values[name] = verdict.score
+    return values, broken[:1]
+
+
+def _tally(values: dict[str, float], scenarios: int) -> str:
+    passed, total = list(values.values()).count(1), sum(values.values())
+    return f"{passed}/{scenarios}" + f", with a score of {total / scenarios:.1%}" * (total > passed)
 
 
 def _recorded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:

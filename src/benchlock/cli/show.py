@@ -136,7 +136,7 @@ def _foremost(runs: Sequence[ReportedRun]) -> list[ReportedRun]:
 
 def _count(run: Outcomes, scenario_id: str) -> tuple[int, int]:
     row = run.reported.scenarios.position[scenario_id]
-    return int(run.tally.passed[row]), int(run.tally.answered[row])
+    return int(run.per_scenario(run.passed)[row]), int(run.tally.answered[row])
 
 
 def _trouble(scenario_id: str, trials: Sequence[Trial]) -> Row:

@@ -17,9 +17,9 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A trial passes when all of its checks do."""
+    """A trial passes when all of its checks do or, if it has a value, when that is 1."""
 
-    checks: Sequence[Check]
+    checks: Sequence[Check] = ()
     measures: Mapping[str, float] = field(default_factory=dict)
     """Flags and numbers that the report averages beside the score. They never change it."""
     cause: str | None = None
@@ -29,7 +29,13 @@ class Verdict:
 
     @property
     def passed(self) -> bool:
+        if self.value is not None:
+            return self.value == 1
         return bool(self.checks) and all(check.passed for check in self.checks)
+
+    @property
+    def score(self) -> float:
+        return float(self.passed) if self.value is None else self.value
 
 
 class FormatError(ValueError):
@@ -38,4 +44,4 @@ class FormatError(ValueError):
 
 Parser = Callable[[str], Any]
 """Turns a reply's text into an answer, which is any JSON value."""
-AnswerScorer = Callable[[Any, Scenario], Verdict | bool]
+AnswerScorer = Callable[[Any, Scenario], Verdict | bool | float]

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from benchlock.analysis.results import Results
 from benchlock.core.verdict import Verdict
-from benchlock.corrections.rescoring import marks, recorded_replies, rescore
+from benchlock.corrections.rescoring import Marks, marks, recorded_replies, rescore
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import refuse_suite_leaks
@@ -40,7 +40,7 @@ def amend(job: Job, reason: str) -> Results:
             _require_unanswered(reported, replies, found, written.plan)
             replaced[reported.id] = marks(snapshot, reported, replies, reported.scoring_plan)
             if found.scoring and reported.scoring_plan is head:
-                _rehearse(snapshot, reported, replies, replaced[reported.id], written)
+                _rehearse(snapshot, reported, replies, replaced[reported.id].text, written)
         job.store.add_plan(written.plan, written.scenarios)
         append(snapshot, written.plan, reason, found.changes, replaced)
     return rebuild(job.store)
@@ -67,7 +67,7 @@ def append(
     plan: Plan,
     reason: str,
     changes: Sequence[str],
-    replaced: dict[str, str],
+    replaced: dict[str, Marks],
     withheld: Sequence[Withheld] = (),
 ) -> None:
     amendment = Amendment(
@@ -77,7 +77,8 @@ def append(
         at=timestamp(),
         reason=reason,
         changes=list(changes),
-        replaced=replaced,
+        replaced={run_id: each.text for run_id, each in replaced.items()},
+        partial={run_id: each.partial for run_id, each in replaced.items() if each.partial},
         withheld=list(withheld),
         merges=[step.amendment.hash for step in snapshot.history.unmerged],
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from benchlock.core.verdict import Verdict
 from benchlock.pipeline.score import STOPPED
@@ -46,21 +47,25 @@ def rescore(
     )
 
 
-def marks(snapshot: Snapshot, reported: ReportedRun, replies: Sequence[Reply], plan: Plan) -> str:
+class Marks(NamedTuple):
     """A run's verdicts, as an amendment stores them."""
-    withheld = snapshot.history.withheld
+
+    text: str
+    partial: dict[int, float]
+
+
+def marks(snapshot: Snapshot, reported: ReportedRun, replies: Sequence[Reply], plan: Plan) -> Marks:
     verdicts = rescore(snapshot, reported, replies, plan, snapshot.store.scenarios(plan))
-    return "".join(
-        _mark(verdict, withheld.get(reply.key))
-        for reply, verdict in zip(replies, verdicts, strict=True)
-    )
-
-
-def _mark(verdict: Judged, on_record: bool | None) -> str:
-    if isinstance(verdict, SuiteStoppedError):
-        return STOPPED
-    passed = verdict.passed if isinstance(verdict, Verdict) else on_record
-    return {True: PASSED, False: FAILED, None: UNJUDGED}[passed]
+    text, partial = [], dict[int, float]()
+    for place, (reply, verdict) in enumerate(zip(replies, verdicts, strict=True)):
+        on_record = snapshot.history.withheld.get(reply.key)
+        value = verdict.score if isinstance(verdict, Verdict) else on_record
+        if value is None:
+            text.append(STOPPED if isinstance(verdict, SuiteStoppedError) else UNJUDGED)
+        else:
+            text.append(PASSED if value == 1 else FAILED)
+            partial |= {place: value} if value % 1 else {}
+    return Marks("".join(text), partial)
 
 
 def amendment_faults(snapshot: Snapshot) -> Iterator[str]:
@@ -94,10 +99,12 @@ def _run_faults(
             for place, reply in enumerate(replies)
         ]
         rebuilt = marks(snapshot, reported, judged, before.scoring_plan_of(reported.plan))
+        partial = amendment.partial.get(reported.id, {})
         differing = [
             reply.scenario_id
-            for reply, then, now in zip(replies, stated, rebuilt, strict=False)
-            if then not in (UNJUDGED, STOPPED, now)
+            for place, (reply, then) in enumerate(zip(replies, stated, strict=False))
+            if then not in (UNJUDGED, STOPPED)
+            and (then, partial.get(place)) != (rebuilt.text[place], rebuilt.partial.get(place))
             and reply.key not in later
             and not _has_rival_answer(snapshot, reported, reply)
         ]

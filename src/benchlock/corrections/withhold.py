@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from benchlock.analysis.results import Results
 from benchlock.corrections.amend import amending, append
-from benchlock.corrections.rescoring import Judged, marks, recorded_replies, rescore
+from benchlock.corrections.rescoring import Judged, Marks, marks, recorded_replies, rescore
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import catch_up
@@ -25,7 +25,7 @@ def withhold(job: Job, references: Sequence[str], reason: str) -> Results:
     """The files may have drifted meanwhile: the plan stays as it is."""
     with amending(job, "withhold the reply after the first planned call") as (snapshot, head):
         wanted = {_trial(snapshot, reference) for reference in references}
-        replaced: dict[str, str] = {}
+        replaced: dict[str, Marks] = {}
         withheld: list[Withheld] = []
         for reported, replies in recorded_replies(snapshot):
             replaced[reported.id] = marks(snapshot, reported, replies, reported.scoring_plan)
@@ -84,6 +84,7 @@ def _withheld(
             scenario_id=reply.scenario_id,
             repeat=reply.repeat,
             passed=verdict.passed if verdict else None,
+            value=verdict.score if verdict and verdict.score % 1 else None,
             failed=[each.name for each in verdict.checks if not each.passed] if verdict else [],
             records=records,
         )

@@ -29,7 +29,6 @@ from benchlock.store.derived import (
     Reply,
     TrialKey,
 )
-from benchlock.store.history import FAILED, PASSED
 from benchlock.store.parquet import TableWriter, rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, LOST
@@ -110,7 +109,7 @@ class _RunScorer:
             key = reply.key
             if reply.status != ANSWERED:
                 cause = "infrastructure" if reply.status == LOST and self._judges_work else None
-                self._sheets.verdicts.add((*key, reply.status, None, cause, None))
+                self._sheets.verdicts.add((*key, reply.status, None, cause, None, None))
             elif verdict is None:
                 self._keep_withheld(key, position)
             else:
@@ -150,15 +149,16 @@ class _RunScorer:
         if isinstance(verdict, Verdict):
             self._add_verdict(reply, verdict)
         else:
-            sheets.verdicts.add((*key, ANSWERED, None, None, as_text(verdict)))
+            sheets.verdicts.add((*key, ANSWERED, None, None, as_text(verdict), None))
         for (kind, name), reading in beside:
             # With no row, the trial counts as neither passed nor failed in that reading.
             if isinstance(reading, Verdict) and (kind == EARLIER or isinstance(verdict, Verdict)):
-                sheets.measures.add((*key, kind, name, float(reading.passed)))
+                sheets.measures.add((*key, kind, name, reading.score))
 
     def _add_verdict(self, reply: Reply, verdict: Verdict) -> None:
         key, sheets, passed = reply.key, self._sheets, verdict.passed
-        sheets.verdicts.add((*key, ANSWERED, passed, None if passed else verdict.cause, None))
+        cause = None if passed else verdict.cause
+        sheets.verdicts.add((*key, ANSWERED, passed, cause, None, verdict.score))
         for check in verdict.checks:
             self._add_check(key, check)
         for name, value in verdict.measures.items():
@@ -170,14 +170,17 @@ class _RunScorer:
 
     def _keep_withheld(self, key: TrialKey, position: int) -> None:
         """With no answer to judge, each version keeps the verdict that is on record for it."""
-        history, passed = self._history, self._history.withheld[key]
-        self._sheets.verdicts.add((*key, ANSWERED, passed, None if passed else "withheld", None))
+        history, value = self._history, self._history.withheld[key]
+        passed = value == 1
+        cause = None if passed else "withheld"
+        self._sheets.verdicts.add((*key, ANSWERED, passed, cause, None, value))
         failed = [name for each in history.withholdings if each.key == key for name in each.failed]
         for name in failed or ["withheld"]:
             self._add_check(key, Check(name, passed))
         for number in self._earlier:
-            if (mark := self._marks(number)[position : position + 1]) in (PASSED, FAILED):
-                self._sheets.measures.add((*key, EARLIER, str(number), float(mark == PASSED)))
+            then = history.amendments[number].replaced_value(self._reported.id, position)
+            if then is not None:
+                self._sheets.measures.add((*key, EARLIER, str(number), then))
 
     def _add_check(self, key: TrialKey, check: Check) -> None:
         self._sheets.checks.add((*key, check.name, check.passed, check.expected, check.actual))

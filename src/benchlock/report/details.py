@@ -29,7 +29,7 @@ def diagnosis(results: Results) -> list[Section]:
 
 def appendix(results: Results) -> list[Section]:
     scored = _scored([run for run in results.planned if not run.baseline] or results.unplanned)
-    sections = [_contrasts(scored), *_slices(scored), _provenance(results.runs)]
+    sections = [_contrasts(scored), *_classes(scored), *_slices(scored), _provenance(results.runs)]
     return [section for section in sections if section.rows]
 
 
@@ -66,6 +66,9 @@ def _tallied(counts: Mapping[str, int]) -> str:
 def _reliability(found: Findings) -> Row:
     if (repeats := found.reliability) is None:
         return {}
+    if found.graded:
+        best, worst = percent(repeats.pass_at_k), percent(repeats.pass_all_k)
+        return {f"Best of {repeats.k}": best, f"Worst of {repeats.k}": worst}
     flaky = [f"{name} {fraction(count)}" for name, count in repeats.flaky.items()]
     return {
         f"pass@{repeats.k}": percent(repeats.pass_at_k),
@@ -83,12 +86,33 @@ def _contrasts(scored: Scored) -> Section:
     return Section("Contrasts", rows)
 
 
+def _classes(scored: Scored) -> Iterator[Section]:
+    for run, found in scored.items():
+        if matrix := found.classification:
+            answered = [f"→ {each.label}" for each in matrix.classes]
+            rows = [
+                {
+                    "Target": each.label,
+                    **dict(zip(answered, map(str, each.answers), strict=True)),
+                    "Other": str(each.other),
+                    "Precision": percent(each.precision),
+                    "Recall": percent(each.recall),
+                    "F1": percent(each.f1),
+                }
+                for each in matrix.classes
+            ]
+            note = f"Each → column counts an answer. Macro F1 is {percent(matrix.macro_f1)}."
+            yield Section(f"Classes: {run}", rows, [note])
+
+
 def _slices(scored: Scored) -> Iterator[Section]:
     tables: dict[str, dict[str, dict[str, str]]] = {}
+    graded = any(found.graded for found in scored.values())
     for run, found in scored.items():
         for each in found.slices:
             row = tables.setdefault(each.slice, {}).setdefault(each.value, {each.slice: each.value})
-            row[run] = f"{each.passed}/{each.answered}{' †' * each.too_small}"
+            cell = percent(each.score) if graded else f"{each.passed}/{each.answered}"
+            row[run] = cell + " †" * each.too_small
     for name, rows in tables.items():
         small = any(cell.endswith("†") for row in rows.values() for cell in row.values())
         yield Section(

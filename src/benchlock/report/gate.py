@@ -57,7 +57,7 @@ def _cases(run: GatedRun) -> Iterator[Case]:
 def _summary(scenario: GatedScenario) -> str:
     passed = sum(trial.passed is True for trial in scenario.trials)
     causes = dict.fromkeys(
-        f"{trial.result}: {trial.cause}" if trial.cause else trial.result
+        f"{trial.outcome}: {trial.cause}" if trial.cause else trial.outcome
         for trial in scenario.trials
         if not trial.passed
     )

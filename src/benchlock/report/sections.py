@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from benchlock.analysis.results import (
     ERROR,
     SCORED,
+    Diagnostic,
     EarlierScore,
     Findings,
     Gap,
@@ -68,6 +69,8 @@ def leaderboard(title: str, runs: Sequence[RunResult]) -> Section:
     notes = [f"{run.label}: {trouble}" for run in runs if (trouble := _trouble(run))]
     if any(run.group for run in runs):
         notes.append("Within a condition, models that share a group's letter cannot be told apart.")
+    if any(run.findings and run.findings.graded for run in runs):
+        notes.append("A score is the mean of values from 0 to 1. Only a value of 1 has passed.")
     if any(run.findings and run.findings.diagnostics for run in runs):
         notes.append("A diagnostic is a lenient reading. It never replaces the score.")
     return Section(title, [_line(run) for run in runs], notes)
@@ -98,10 +101,14 @@ def _beside_score(found: Findings) -> Row:
         "Cut off": str(found.cut_off or ""),
         "False success": mean(boasts) if boasts else None,
         **{
-            f"{name} ({'post hoc ' * each.post_hoc}diagnostic)": fraction(each)
+            f"{name} ({'post hoc ' * each.post_hoc}diagnostic)": _lenient(each)
             for name, each in found.diagnostics.items()
         },
     }
+
+
+def _lenient(reading: Diagnostic) -> str:
+    return fraction(reading) if reading.score is None else percent(reading.score)
 
 
 def _trouble(run: RunResult) -> str | None:
@@ -141,6 +148,8 @@ def _versions(run: RunResult) -> Iterator[Row]:
             "After": _score(after),
             "Now pass": _trials(each.now_pass),
             "Now fail": _trials(each.now_fail),
+            "Now higher": _trials(each.now_higher),
+            "Now lower": _trials(each.now_lower),
         }
 
 

@@ -26,7 +26,7 @@ def whole_trial(trial: Trial, system: str | None, prompt: str) -> Iterator[str]:
 
 
 def verdict(trial: Trial, failures_only: bool = False) -> Iterator[str]:
-    yield f"Repeat {trial.repeat}: {trial.result}" + (f" ({trial.cause})" if trial.cause else "")
+    yield f"Repeat {trial.repeat}: {trial.outcome}" + (f" ({trial.cause})" if trial.cause else "")
     if trial.false_success:
         yield "False success: the closing message claims that the task was done."
     for check in trial.checks:

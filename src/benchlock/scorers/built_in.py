@@ -13,9 +13,11 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
+from benchlock.checks import choices_v2, maths, numbers_v2
 from benchlock.checks.choices import chosen
 from benchlock.checks.json_answers import same_json, strict_json, strip_fence
 from benchlock.checks.numbers import last_number, only_number
+from benchlock.checks.overlap import token_f1
 from benchlock.checks.schemas import check_schema, schema_violation
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, FormatError, Verdict
@@ -139,6 +141,11 @@ class Regex(_Textual):
         return _number_text(only_number(target)) if self.compare == "number" else target
 
 
+class RegexV2(Regex):
+    def _label(self, target: str) -> str:
+        return _number_text(numbers_v2.only_number(target)) if self.compare == "number" else target
+
+
 class LastNumber(BuiltIn):
     def parse(self, text: str) -> str:
         if (number := last_number(text)) is None:
@@ -147,6 +154,16 @@ class LastNumber(BuiltIn):
 
     def _label(self, target: str) -> str:
         return _number_text(only_number(target))
+
+
+class LastNumberV2(BuiltIn):
+    def parse(self, text: str) -> str:
+        if (number := numbers_v2.last_number(text)) is None:
+            raise FormatError("no plain number given")
+        return _number_text(number)
+
+    def _label(self, target: str) -> str:
+        return _number_text(numbers_v2.only_number(target))
 
 
 class MultipleChoice(BuiltIn):
@@ -170,6 +187,45 @@ class MultipleChoice(BuiltIn):
             if choice.casefold() == target.casefold():
                 return choice
         raise ValueError(f"it is not among the choices {', '.join(self.choices)}")
+
+
+class MultipleChoiceV2(MultipleChoice):
+    match: Literal["first", "last"] = "last"
+
+    def parse(self, text: str) -> str:
+        return choices_v2.chosen(text, self.choices, self.match)
+
+
+class _WholeReply(BuiltIn):
+    has_format: ClassVar[bool] = False
+
+    def parse(self, text: str) -> str:
+        return text.strip()
+
+
+class F1(_WholeReply):
+    def score(self, answer: Any, scenario: Scenario) -> Verdict:
+        labels = self._labels(scenario)
+        value = token_f1(answer, labels)
+        check = Check("answer", value == 1, _quote(" | ".join(labels)), _quote(answer))
+        return Verdict([check], value=value)
+
+
+class Math(_WholeReply):
+    def model_post_init(self, context: object) -> None:
+        maths.require_libraries()
+
+    def score(self, answer: Any, scenario: Scenario) -> Verdict:
+        labels = self._labels(scenario)
+        found = maths.compare(answer, labels)
+        read = found.read and _quote(found.read)
+        cause = "too costly to compare" if found.timed_out else None if read else "no answer given"
+        return Verdict(
+            [Check("answer", found.equal, _quote(" | ".join(labels)), read)], cause=cause
+        )
+
+    def oracle(self, scenario: Scenario) -> str:
+        return maths.boxed(self._labels(scenario)[0])
 
 
 class Json(BuiltIn):
@@ -228,10 +284,12 @@ class Json(BuiltIn):
 BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
     "exact": {1: Exact},
     "contains": {1: Contains},
-    "regex": {1: Regex},
-    "last_number": {1: LastNumber},
-    "multiple_choice": {1: MultipleChoice},
+    "regex": {1: Regex, 2: RegexV2},
+    "last_number": {1: LastNumber, 2: LastNumberV2},
+    "multiple_choice": {1: MultipleChoice, 2: MultipleChoiceV2},
     "json": {1: Json},
+    "f1": {1: F1},
+    "math": {1: Math},
 }
 
 # Named and not imported, since few suites need them.

@@ -5,6 +5,7 @@ import math
 import pkgutil
 import re
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 from pydantic_core import from_json
@@ -66,7 +67,7 @@ class Grader:
         require_known(method.checks)
         self._code = SuiteCode(method.source, method.checks)
         self._method = method
-        self._passes = pick(VERDICTS, method.checks.get(VERDICTS, 1), _PASSES)
+        self._verdicts = method.checks.get(VERDICTS, 1)
         self._parse: Parser = str
         self._built_in_oracle: Callable[[Scenario], str | None] | None = None
         self._baselines: dict[str, Baseline] = {}
@@ -132,7 +133,7 @@ class Grader:
 
     def _checked(self, scorer: AnswerScorer, work: Any, scenario: Scenario) -> Verdict:
         try:
-            return _verdict(scorer(work, scenario), self._passes)
+            return _verdict(scorer(work, scenario), self._verdicts)
         except ExitError as error:
             raise SuiteStoppedError.of_scorer(f"raised {describe(error)}") from None
         except Exception as error:
@@ -212,18 +213,32 @@ def _from_json(answer: str) -> Any:
         return json.loads(answer)
 
 
-def _verdict(result: Any, passes: Callable[[Check], bool]) -> Verdict:
+def _verdict(result: Any, version: int) -> Verdict:
     """Made of plain values only, whatever the scorer put in it."""
-    if not isinstance(result, Verdict):
-        # NumPy's bool is known by its dtype, since an exported task may have no NumPy.
-        if isinstance(result, bool) or (getattr(result, "dtype", "") == "bool" and not result.ndim):
-            return _PASSED if result else _FAILED
-    elif checks := [_plain(check, passes) for check in result.checks]:
-        if not all(math.isfinite(value) for value in result.measures.values()):
-            raise ValueError("a measure must be a finite number; leave out an unknown one")
-        measures = {str(name): float(value) for name, value in result.measures.items()}
-        return Verdict(checks, measures, as_text(result.cause))
-    raise TypeError("it must return a bool, or a Verdict with at least one Check")
+    # NumPy's bool is known by its dtype, since an exported task may have no NumPy.
+    if isinstance(result, bool) or (getattr(result, "dtype", "") == "bool" and not result.ndim):
+        return _PASSED if result else _FAILED
+    if isinstance(result, Real) and version > 1:
+        result = Verdict(value=float(result))
+    if not isinstance(result, Verdict) or (not result.checks and result.value is None):
+        number = ", a number from 0 to 1" * (version > 1)
+        raise TypeError(f"it must return a bool{number}, or a Verdict with at least one Check")
+    checks = [_plain(check, _PASSES[version]) for check in result.checks]
+    if not all(math.isfinite(value) for value in result.measures.values()):
+        raise ValueError("a measure must be a finite number; leave out an unknown one")
+    measures = {str(name): float(value) for name, value in result.measures.items()}
+    value = None if result.value is None else _plain_value(result.value)
+    # Whoever reads a trial that did not pass looks for the check that failed.
+    if value is not None and all(each.passed for each in checks) and (value < 1 or not checks):
+        checks.append(Check("value", value == 1, "1", f"{value:.6g}"))
+    return Verdict(checks, measures, as_text(result.cause), value)
+
+
+def _plain_value(value: object) -> float:
+    """Rounded, so that ten tenths make 1 and the last bits never differ between machines."""
+    if not isinstance(value, Real) or not 0 <= (rounded := round(float(value), 9)) <= 1:
+        raise ValueError(f"a value must be a number from 0 to 1, not {value!r:.60}")
+    return rounded + 0.0
 
 
 def _plain(check: Check, passes: Callable[[Check], bool]) -> Check:

@@ -76,9 +76,15 @@ VERDICTS = TableFormat(
     ("passed", pa.bool_()),
     ("cause", pa.string()),
     ("scorer_fault", pa.string()),
+    ("value", pa.float64()),
     rules=[
         *_only_if_answered("passed", "scorer_fault"),
         lacks("cause", where="passed", equals=True),
+        Rule(
+            "a trial has passed exactly if its value is 1",
+            ["passed", "value"],
+            lambda passed, value: pc.equal(passed, pc.equal(value, 1)),
+        ),
         Rule(
             "an answered trial has either a verdict or a scorer_fault",
             ["status", "passed", "scorer_fault"],

@@ -21,6 +21,8 @@ class Withheld(Typed):
     repeat: int
     passed: bool | None
     """Null if it had no answer. One that comes later is kept and judged as usual."""
+    value: float | None = None
+    """Only if it lies between 0 and 1."""
     failed: list[str] = []
     """The names of the checks that it failed."""
     records: dict[str, list[str]] = {}
@@ -44,13 +46,19 @@ class Amendment(Document):
     changes: list[str]
     replaced: dict[str, str]
     """By run, a character for each trial in the plan's order: 1 passed, 0 failed, - neither."""
+    partial: dict[str, dict[int, float]] = {}
+    """By run and place in that order, the values that lay between 0 and 1."""
     withheld: list[Withheld] = []
     merges: list[str] = []
     """The hashes of the last amendments of other lines, which this one joins to its own."""
 
     @property
     def oldest_format(self) -> int:
-        return 2 if self.merges else 1
+        return 2 if self.merges or self.partial else 1
+
+    def replaced_value(self, run_id: str, place: int) -> float | None:
+        mark = self.replaced.get(run_id, "")[place : place + 1]
+        return self.partial.get(run_id, {}).get(place, {PASSED: 1.0, FAILED: 0.0}.get(mark))
 
     @cached_property
     def hash(self) -> str:
@@ -148,9 +156,10 @@ class History:
         return [trial for step in self.steps() for trial in step.amendment.withheld]
 
     @cached_property
-    def withheld(self) -> dict[TrialKey, bool]:
-        """The verdicts of the trials whose answers are withheld."""
-        return {each.key: each.passed for each in self.withholdings if each.passed is not None}
+    def withheld(self) -> dict[TrialKey, float]:
+        """The values of the trials whose answers are withheld."""
+        answered = (each for each in self.withholdings if each.passed is not None)
+        return {each.key: each.value or float(bool(each.passed)) for each in answered}
 
     @cached_property
     def withheld_records(self) -> dict[str, set[str]]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchlock.analysis.statistics.significance import ALPHA, Z, sign_flip
-from benchlock.analysis.statistics.tally import Floats, Ints, Tally
+from benchlock.analysis.statistics.intervals import padded_interval
+from benchlock.analysis.statistics.significance import ALPHA, ROUNDING, in_whole_steps, sign_flip
+from benchlock.analysis.statistics.tally import Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,7 @@ class Comparison:
     high: float | None
     p: float | None
     wins: int
-    """Scenarios where the first run has the higher pass rate."""
+    """Scenarios where the first run has the higher pass rate or value."""
     losses: int
     scenarios: int
     reason: str | None = None
@@ -36,6 +37,9 @@ def compare(a: Tally, b: Tally) -> Comparison:
 
     a, b = a.select(both), b.select(both)
     gaps = a.passed / a.answered - b.passed / b.answered
+    graded = a.graded or b.graded
+    # The same values, added in another order, are no win.
+    gaps[np.abs(gaps) < ROUNDING] = 0
     difference = float(gaps.mean())
     counts = int((gaps > 0).sum()), int((gaps < 0).sum()), len(gaps)
     sizes = np.bincount(a.cluster)
@@ -44,24 +48,18 @@ def compare(a: Tally, b: Tally) -> Comparison:
 
     totals = np.bincount(a.cluster, weights=gaps).astype(np.float64)
     denominator = math.lcm(*np.union1d(a.answered, b.answered).tolist())
-    p, exact = sign_flip(totals, denominator)
-    low, high = _adjusted_interval(totals, sizes)
+    if graded:
+        p, exact = sign_flip(in_whole_steps(totals, denominator), 1)
+    else:
+        p, exact = sign_flip(totals, denominator)
+    # Bonett and Price's interval: each run is credited with one more cluster won.
+    low, high = padded_interval(totals, sizes, lowest=-1, padding=1)
     if p > ALPHA:
         # The interval is approximate. It must not claim a gap that the test cannot find.
         low, high = min(low, 0.0), max(high, 0.0)
 
-    if denominator == 1 and len(sizes) == len(gaps):
+    if not graded and denominator == 1 and len(sizes) == len(gaps):
         method = "mcnemar"
     else:
         method = "sign-flip" if exact else "sign-flip-normal"
     return Comparison(difference, low, high, p, *counts, method=method)
-
-
-def _adjusted_interval(totals: Floats, sizes: Ints) -> tuple[float, float]:
-    """Bonett and Price's interval, over clusters: Wald, once each run has won one more of them."""
-    typical = float(np.square(sizes).sum() / sizes.sum())
-    gaps = np.append(totals, [typical, -typical])
-    weights = np.append(sizes, [typical, typical])
-    centre = float(gaps.sum() / weights.sum())
-    margin = Z * math.sqrt(np.square(gaps - weights * centre).sum()) / float(weights.sum())
-    return max(-1.0, centre - margin), min(1.0, centre + margin)

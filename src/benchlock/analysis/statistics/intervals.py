@@ -27,7 +27,7 @@ class Estimate:
 
 
 def estimate(tally: Tally) -> Estimate:
-    """The mean of the scenarios' pass rates, over the scenarios that have an answer."""
+    """The mean of the scenarios' pass rates or values, over the scenarios that have an answer."""
     tally = tally.select(tally.answered > 0)
     scenarios = len(tally.answered)
     if scenarios == 0:
@@ -40,8 +40,12 @@ def estimate(tally: Tally) -> Estimate:
     if clusters == 1:
         return Estimate(score, None, None, scenarios, 1, None, "only one cluster")
 
+    totals = np.bincount(tally.cluster, weights=rates).astype(np.float64)
+    if tally.graded:
+        low, high = padded_interval(totals, sizes, lowest=0, padding=Z**2 / 2)
+        method = "agresti-coull-clustered" if clusters < scenarios else "agresti-coull"
+        return Estimate(score, min(low, score), max(high, score), scenarios, clusters, method)
     if clusters < scenarios:
-        totals = np.bincount(tally.cluster, weights=rates).astype(np.float64)
         method, size = "wilson-clustered", _effective_size(score, totals, sizes)
     else:
         # A rate varies no more than a single trial does, so repeats can only add coverage.
@@ -57,6 +61,23 @@ def too_small(estimate: Estimate) -> bool:
         estimate.clusters < _FEWEST_USEFUL_CLUSTERS
         or estimate.high - estimate.low > _WIDEST_USEFUL_INTERVAL
     )
+
+
+def padded_interval(
+    totals: Floats, sizes: Ints, lowest: int, padding: float
+) -> tuple[float, float]:
+    """Wald's interval over clusters, once `padding` more of them lie at each end of the scale.
+
+    The scale runs from `lowest` to 1. The padding stands for extremes that a small sample misses.
+    """
+    typical = float(np.square(sizes).sum() / sizes.sum())
+    totals = np.append(totals, [typical, lowest * typical])
+    weights = np.append(sizes, [typical, typical])
+    copies = np.append(np.ones(len(sizes)), [padding, padding])
+    size = float((copies * weights).sum())
+    centre = float((copies * totals).sum()) / size
+    margin = Z * math.sqrt((copies * np.square(totals - weights * centre)).sum()) / size
+    return max(float(lowest), centre - margin), min(1.0, centre + margin)
 
 
 def _effective_size(score: float, totals: Floats, sizes: Ints) -> float:

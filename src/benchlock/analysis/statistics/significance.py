@@ -11,12 +11,14 @@ ALPHA = 0.05
 Z = 1.959963984540054
 """The normal quantile at 1 - ALPHA / 2."""
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 _MOST_ENUMERATED = 20
 _FINEST_GRID = 10**6
 _MOST_COUNTING_STEPS = 10**8
 # A pass over an array costs about this many steps, however short the array.
 _STEPS_PER_PASS = 2000
+# Halves to tenths, and hundredths, are all whole numbers of these parts.
+_COMMON_PARTS = 12_600
 
 
 def sign_flip(totals: Floats, denominator: int) -> tuple[float, bool]:
@@ -24,7 +26,7 @@ def sign_flip(totals: Floats, denominator: int) -> tuple[float, bool]:
 
     Every total is a multiple of 1 / `denominator`.
     """
-    totals = totals[np.abs(totals) > _ROUNDING]
+    totals = totals[np.abs(totals) > ROUNDING]
     if len(totals) == 0:
         return 1.0, True
     sizes = np.abs(totals)
@@ -36,6 +38,23 @@ def sign_flip(totals: Floats, denominator: int) -> tuple[float, bool]:
     return math.erfc(distance / math.sqrt(2 * float(np.square(sizes).sum()))), False
 
 
+def in_whole_steps(totals: Floats, denominator: int) -> Floats:
+    """Graded totals on a grid, so that `sign_flip` can count them.
+
+    Rounding takes no notice of signs, so the test keeps its level.
+    """
+    totals = totals[np.abs(totals) > ROUNDING]
+    if denominator <= _FINEST_GRID:
+        # A rubric's marks lie on a grid already, and rounding would break their ties.
+        parts = totals * denominator * _COMMON_PARTS
+        if np.all(np.abs(parts - np.rint(parts)) < ROUNDING * _COMMON_PARTS):
+            return np.rint(parts)
+    if len(totals) == 0:
+        return totals
+    mean_steps = max(100, _FINEST_GRID // len(totals) ** 2)
+    return np.rint(totals * (mean_steps * len(totals) / math.fsum(np.abs(totals))))
+
+
 def binomial_cdf(successes: ArrayLike, trials: ArrayLike, chance: float) -> Floats:
     from scipy.special import betaincc
 
@@ -45,7 +64,7 @@ def binomial_cdf(successes: ArrayLike, trials: ArrayLike, chance: float) -> Floa
 
 def _exact_tail(sizes: Floats, minority: Mask, denominator: int) -> float | None:
     """The chance that a random subset of `sizes` adds up to no more than the minority does."""
-    if np.ptp(sizes) < _ROUNDING:
+    if np.ptp(sizes) < ROUNDING:
         return float(binomial_cdf(minority.sum(), len(sizes), 0.5))
     if denominator <= _FINEST_GRID:
         steps = np.rint(sizes * denominator).astype(np.int64)
@@ -57,7 +76,7 @@ def _exact_tail(sizes: Floats, minority: Mask, denominator: int) -> float | None
         sums = np.zeros(1)
         for size in sizes:
             sums = np.concatenate([sums, sums + size])
-        return float(np.mean(sums <= sizes[minority].sum() + _ROUNDING))
+        return float(np.mean(sums <= sizes[minority].sum() + ROUNDING))
     return None
 
 

@@ -32,7 +32,7 @@ class KaggleRun:
     calls: int = 0
 
     def score(self, scoring: Mapping[str, Any], cases: Sequence[Any], repeats: int) -> float:
-        """The mean of the scenarios' pass rates. Where Benchlock shows no number, this raises."""
+        """The mean of the scenarios' scores. Where Benchlock shows no number, this raises."""
         rules = Scoring.model_validate(scoring)
         grader, trials = Grader(rules.method), len(cases) * repeats
         limit, lost, rates = min(rules.loss_limit(trials), trials - 1), 0, []
@@ -43,7 +43,7 @@ class KaggleRun:
                     self.show(scenario.id, messages, said := reply.message)
                     transcript = Transcript([said], Ending.of(said.finish))
                     verdict = grader.score(transcript, scenario, grader.parse(said.text))
-                    verdicts.append(verdict.passed)
+                    verdicts.append(verdict.score)
                 elif (lost := lost + 1) > limit:
                     raise IncompleteError(
                         f"no score: {lost} trial(s) lost, past the limit: {reply}"
