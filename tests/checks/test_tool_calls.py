@@ -1,9 +1,18 @@
-import pytest
+import json
 
-from benchlock.checks.tool_calls import differences
-from benchlock.core.verdict import FormatError
+import pytest
+from support.endpoint import completion, prompt_of
+
+from benchlock import FormatError, Scenario
+from benchlock.checks import tool_calls
+from benchlock.scorers.built_in import ToolCalls
 
 OSLO = {"name": "weather", "arguments": {"city": "Oslo", "days": 1}}
+
+
+def differences(calls, expected):
+    made = [{"name": name, "arguments": arguments} for name, arguments in calls]
+    return tool_calls.differences(tool_calls.read_calls(made), tool_calls.read_calls(expected))
 
 
 def test_order_and_spelling_are_free():
@@ -51,6 +60,38 @@ def test_broken_arguments_are_the_models_failure(arguments):
     "expected", ["f", {"name": "f", "args": {}}, {"name": "f", "arguments": 3}]
 )
 def test_a_broken_expectation_is_not(expected):
-    with pytest.raises(ValueError, match="expected call") as caught:
-        differences([], [expected])
+    with pytest.raises(ValueError, match="cannot work") as caught:
+        ToolCalls().score([], Scenario(id="1", prompt="?", target=[expected]))
     assert not isinstance(caught.value, FormatError)
+
+
+def test_a_suite_scores_the_calls_that_a_model_made(workspace):
+    def calling(arguments):
+        call = {"id": "1", "function": {"name": "weather", "arguments": arguments}}
+        return completion(None, "tool_calls", tool_calls=[call])
+
+    replies = {
+        "right": calling(json.dumps(OSLO["arguments"])),
+        "wrong": calling('{"city": "Rome", "days": 1}'),
+        "broken": calling('{"city": '),
+        "written out": json.dumps([OSLO]),
+        "none needed": "Hello.",
+    }
+    cases = [{"id": name, "calls": "[]" if name == "none needed" else [OSLO]} for name in replies]
+    workspace.write("suites/sums/cases.jsonl", "\n".join(map(json.dumps, cases)))
+    suite = {"cases": "cases.jsonl", "prompt": "{{ id }}", "target": "calls", "scorer": "tool_call"}
+    workspace.write("suites/sums/suite.yaml", suite)
+    workspace.experiment("sums", "sums")
+    workspace.endpoint.script = lambda request: replies[prompt_of(request)]
+    workspace.run("run", "--yes")
+    workspace.run("verify")
+
+    trials = workspace.sql("select scenario_id, passed, cause from trials where model = 'mine'")
+    assert {each["scenario_id"]: each["cause"] or each["passed"] for each in trials} == {
+        "right": True,
+        "wrong": False,
+        "broken": "broken format",
+        "written out": "no tool call",
+        "none needed": True,
+    }
+    assert 'weather.city: expected "Oslo", got "Rome"' in workspace.run("show", "wrong").out

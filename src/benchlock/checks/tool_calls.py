@@ -1,7 +1,7 @@
 """A model's tool calls, compared with the expected ones."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from benchlock.checks.json_answers import strict_json
@@ -15,17 +15,16 @@ class Call(NamedTuple):
     arguments: dict[str, Any]
 
 
-def differences(
-    calls: Sequence[tuple[str, str]], expected: Sequence[Mapping[str, Any]]
-) -> list[str]:
-    """How `calls`, each a name and its arguments as JSON text, differ from those expected.
+def read_calls(written: Any) -> list[Call]:
+    """From a call or a list of them. These, and each one's arguments, may be JSON text."""
+    calls = strict_json(written) if isinstance(written, str) else written
+    return [_call(each) for each in (calls if isinstance(calls, list) else [calls])]
 
-    Empty if they agree. The order of calls and of keys is free, and 1 equals 1.0 but not true.
-    Broken arguments raise FormatError, and a malformed expectation a plain ValueError.
-    """
-    missing = [_expected(each) for each in expected]
-    extra = []
-    for call in (Call(name, _arguments(name, text)) for name, text in calls):
+
+def differences(calls: Sequence[Call], expected: Sequence[Call]) -> list[str]:
+    """Empty if they agree. Calls and keys may be in any order. 1 equals 1.0, but not true."""
+    missing, extra = list(expected), []
+    for call in calls:
         # Not `in` or `remove`, to which true equals 1.
         twin = next((i for i, each in enumerate(missing) if _same(each, call)), None)
         if twin is None:
@@ -72,28 +71,20 @@ def _differing(wanted: Any, given: Any, path: str) -> Iterator[str]:
         yield f"{path}: expected {_shown(wanted)}, got {_shown(given)}"
 
 
-def _arguments(name: str, text: str) -> dict[str, Any]:
-    try:
-        # Some providers send no text at all for a tool that takes no arguments.
-        arguments = strict_json(text.strip() or "{}")
-    except FormatError as error:
-        raise FormatError(f"the arguments of {name}: {error}") from None
-    if not isinstance(arguments, dict):
+def _call(call: Any) -> Call:
+    is_named = isinstance(call, dict) and isinstance(call.get("name"), str)
+    if not is_named or call.keys() - {"name", "arguments"}:
+        raise FormatError(f"a call has a name and arguments, and nothing else: {_shown(call)}")
+    name, arguments = call["name"], call.get("arguments")
+    if isinstance(arguments, str):
+        try:
+            # Some providers send no text at all for a tool that takes no arguments.
+            arguments = strict_json(arguments.strip() or "{}")
+        except FormatError as error:
+            raise FormatError(f"the arguments of {name}: {error}") from None
+    if not isinstance(arguments, dict | None):
         raise FormatError(f"the arguments of {name} are not a JSON object")
-    return arguments
-
-
-def _expected(call: Mapping[str, Any]) -> Call:
-    named = isinstance(call, Mapping) and isinstance(call.get("name"), str)
-    if not named or call.keys() - {"name", "arguments"}:
-        raise ValueError(f"an expected call has a name and arguments, and nothing else: {call!r}")
-    arguments = {} if call.get("arguments") is None else call["arguments"]
-    try:
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        return Call(call["name"], _arguments(call["name"], text))
-    except (FormatError, TypeError) as error:
-        # A FormatError would count against the model.
-        raise ValueError(f"in an expected call, {error}") from None
+    return Call(name, arguments or {})
 
 
 def _shown(value: Any) -> str:

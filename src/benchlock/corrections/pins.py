@@ -36,13 +36,14 @@ class Pin(Typed):
     text: str | None = None
     finish_reason: str | None = None
     trace: str | None = None
+    tool_calls: str | None = None
 
     def fits(self, scenario: Scenario) -> bool:
         return scenario.id == self.scenario_id and not set(self.asked).isdisjoint(_asked(scenario))
 
     @property
     def reply(self) -> Reply:
-        said = {"text": self.text, "finish_reason": self.finish_reason, "trace": self.trace}
+        said = self.model_dump(include={"text", "finish_reason", "trace", "tool_calls"})
         return Reply(self.run_id, self.scenario_id, self.repeat, ANSWERED, **said)
 
     def fault(self, verdict: Graded | None) -> str | None:
@@ -84,6 +85,7 @@ def pin(
         text=reply.text,
         finish_reason=reply.finish_reason,
         trace=reply.trace,
+        tool_calls=reply.tool_calls,
     )
     path = _files(job)[-1]
     with FileLock(job.store.derived / ".pinning"):

@@ -15,7 +15,7 @@ from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED, LOST, PENDING
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.store import RESULTS_FILE
-from benchlock.store.traces import decode_output, decode_trace, finish_reason
+from benchlock.store.traces import decode_output, decode_trace, encode_calls, finish_reason
 
 _ACCOUNTS = ["attempt", "cost_nanos", "input_tokens", "output_tokens", "served_model"]
 _READ = ("scenario_id", "repeat", "at_us", "status", "try_id", "fault", "message")
@@ -84,19 +84,24 @@ class _RunReader:
 
     def _said(
         self, finish: str | None, http_status: int, response: bytes | None, evidence: bytes | None
-    ) -> tuple[str | None, str | None, str | None, str | None]:
-        """The text, finish reason and trace of a finished trial, or why it cannot be judged."""
+    ) -> tuple[str | None, ...]:
+        """The fields of a finished trial's `Reply`, from `text` on."""
         if evidence and (output := decode_output(evidence)) is not None:
             return as_text(output), None, None, None
         if evidence:
             transcript = decode_trace(evidence)
             if loss := loss_in(transcript, self._reported.plan.scoring.method):
                 return None, None, None, loss
-            return transcript.answer, finish_reason(transcript.ending), evidence.decode(), None
+            turns = transcript.turns
+            calls = encode_calls(turns[-1].reply.tool_calls if turns else ())
+            finish = finish_reason(transcript.ending)
+            return transcript.answer, finish, evidence.decode(), None, calls
         reply = (
             self._provider.decode(http_status, response) if self._provider and response else None
         )
-        return reply.message.text if isinstance(reply, Completion) else None, finish, None, None
+        if not isinstance(reply, Completion):
+            return None, finish, None, None
+        return reply.message.text, finish, None, None, encode_calls(reply.message.tool_calls)
 
     def replies(self) -> Iterator[Reply]:
         reported = self._reported

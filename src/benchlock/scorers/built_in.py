@@ -13,7 +13,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
-from benchlock.checks import choices_v2, maths, numbers_v2
+from benchlock.checks import choices_v2, maths, numbers_v2, tool_calls
 from benchlock.checks.choices import chosen
 from benchlock.checks.json_answers import same_json, strict_json, strip_fence
 from benchlock.checks.numbers import last_number, only_number
@@ -22,6 +22,7 @@ from benchlock.checks.schemas import check_schema, schema_violation
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, FormatError, Verdict
 
+TOOL_CALL = "tool_call"
 _LONGEST_QUOTE = 200
 
 
@@ -228,6 +229,33 @@ class Math(_WholeReply):
         return maths.boxed(self._labels(scenario)[0])
 
 
+class ToolCalls(BuiltIn):
+    """A target lists the calls that are all expected, where other scorers' list alternatives."""
+
+    def parse(self, text: str) -> list[dict[str, Any]]:
+        return [call._asdict() for call in tool_calls.read_calls(text)]
+
+    def score(self, answer: Any, scenario: Scenario) -> Verdict:
+        expected = self._expected(scenario)
+        found = tool_calls.differences(
+            tool_calls.read_calls(answer), tool_calls.read_calls(expected)
+        )
+        actual = _quote("; ".join(found)) or _quote_json(answer)
+        cause = None if answer or not found else "no tool call"
+        return Verdict([Check("calls", not found, _quote_json(expected), actual)], cause=cause)
+
+    def oracle(self, scenario: Scenario) -> str:
+        return json.dumps(self._expected(scenario), ensure_ascii=False)
+
+    def _expected(self, scenario: Scenario) -> list[dict[str, Any]]:
+        labels = [] if scenario.target == [] else self._labels(scenario)
+        return [call for label in labels for call in self.parse(label)]
+
+    def _label(self, target: str) -> str:
+        self.parse(target)
+        return target
+
+
 class Json(BuiltIn):
     # BaseModel has a method called `schema`.
     json_schema: dict[str, JsonValue] | None = Field(default=None, alias="schema")
@@ -290,6 +318,7 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
     "json": {1: Json},
     "f1": {1: F1},
     "math": {1: Math},
+    TOOL_CALL: {1: ToolCalls},
 }
 
 # Named and not imported, since few suites need them.

@@ -9,6 +9,7 @@ from typing import TypeVar
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
 from benchlock.errors import BenchlockError
+from benchlock.scorers.built_in import TOOL_CALL
 from benchlock.scorers.grading import (
     Grader,
     Parsed,
@@ -32,6 +33,7 @@ class GuardedGrader:
 
     def __init__(self, method: Method) -> None:
         has_patterns = method.scorer.name == "cli-bench" or "pattern" in str(method.scorer.options)
+        self._parses_calls = method.scorer.name == TOOL_CALL
         self._parses = not reads_transcripts(method)
         self._grader: Grader | Isolated[Grader] = (
             Isolated(partial(Grader, method)) if method.source or has_patterns else Grader(method)
@@ -43,7 +45,7 @@ class GuardedGrader:
         if not self._parses:
             yield from (None for _ in replies)
             return
-        texts = (None if each is None else (each.text, diagnostic) for each in replies)
+        texts = (None if each is None else (self._said(each), diagnostic) for each in replies)
         for each in self._map(_parse, texts):
             yield Parsed.stopped(each.how) if isinstance(each, Stopped) else each
 
@@ -67,6 +69,10 @@ class GuardedGrader:
             if isinstance(text, Stopped):
                 raise BenchlockError(f"baseline {baseline}, on {scenario.id}: it {text.how}")
             yield text or ""
+
+    def _said(self, reply: Reply) -> str | None:
+        """A model that writes a call out as text has made none. A baseline has no other way."""
+        return (reply.tool_calls if self._parses_calls else None) or reply.text
 
     def _map(
         self, work: Callable[[Grader, Item], Result], items: Iterable[Item | None]

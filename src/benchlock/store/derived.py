@@ -42,6 +42,8 @@ class Reply(NamedTuple):
     finish_reason: str | None = None
     trace: str | None = None
     loss: str | None = None
+    tool_calls: str | None = None
+    """As JSON, those of a model's last reply. A baseline or an import has only its text."""
 
     @property
     def key(self) -> TrialKey:
@@ -56,6 +58,7 @@ _REPLY = (
     ("finish_reason", pa.string()),
     ("trace", pa.string()),
     ("loss", pa.string()),
+    ("tool_calls", pa.string()),
 )
 
 ANSWERS = TableFormat(

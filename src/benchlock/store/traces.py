@@ -1,11 +1,11 @@
 """A transcript as the JSON that a record holds. docs/agents.md describes it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from benchlock.core.message import Finish, Message, Reasoning, Text, Usage
+from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
 from benchlock.core.transcript import (
     CommandResult,
     Ending,
@@ -50,6 +50,11 @@ def encode_output(text: str) -> bytes:
 def decode_output(evidence: bytes) -> str | None:
     """None for a trace."""
     return json.loads(evidence)["output"] if evidence.startswith(b'{"output"') else None
+
+
+def encode_calls(calls: Sequence[ToolCall]) -> str:
+    """The arguments stay text, as the model wrote them."""
+    return json.dumps([{"name": call.name, "arguments": call.arguments} for call in calls])
 
 
 def transcript_of(reply: Reply) -> Transcript:

@@ -31,6 +31,8 @@ def export_kaggle(
     encoder = Encoder(plan.model_copy(update={"request": request}), _MODEL, condition)
     if type(encoder.solver) is not Question:
         raise BenchlockError("only a suite of single questions can become a Kaggle task")
+    if (scorer := plan.scoring.method.scorer.name) in ("math", "tool_call"):
+        raise BenchlockError(f"a Kaggle task cannot be scored by {scorer}")
     if not job.is_draft and job.store.is_bound():
         refuse_drift(job.store, generated.written)
     trials = len(scenarios) * plan.request.repeats
