@@ -9,7 +9,7 @@ from benchlock.store.plan import Kind, Predecessor
 from benchlock.store.runs import NO_CONDITION
 from benchlock.store.snapshot import RIVAL
 
-METHOD = 2
+METHOD = 1
 """Raised whenever the same verdicts would give another report, in any of its four files."""
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"

@@ -54,7 +54,8 @@ def _stamp(store: Store) -> str:
     """Changes if any raw or derived file is edited or copied in, at no cost of reading them."""
     paths = [*map(store.path_of, store.permanent_files()), *map(store.table, FILES)]
     found = [path.stat() for path in (*paths, store.derived / RESULTS_FILE)]
-    return digest([METHOD, *((each.st_ino, each.st_size, each.st_ctime_ns) for each in found)])
+    layout = [METHOD, *(table.schema.names for table in FILES)]
+    return digest([layout, *((each.st_ino, each.st_size, each.st_ctime_ns) for each in found)])
 
 
 @contextmanager
