@@ -102,6 +102,8 @@ def _escapes(node: yaml.Node, text: str) -> Iterator[_Trap]:
                 node,
                 f"between double quotes, the \\{word[0]} of \\{word} is a control character; "
                 f"write \\\\{word}, or {_QUOTE_IT}",
+                # YAML writers spell Unicode's line breaks and its no-break space so.
+                is_certain=word not in ("L", "N", "P") and word[0] != "_",
             )
 
 
