@@ -59,3 +59,13 @@ def test_a_copy_that_may_not_travel_stays_and_she_gets_the_next(county):
     county.drive_van()
     assert county.copies.by_barcode("LOCAL").location == "HBR"
     assert [row[:2] for row in county.reports.hold_shelf("MIL")] == [("Ada", "T1")]
+
+
+@pytest.mark.parametrize("pickup", ["HBR", "MIL"])
+def test_she_may_choose_the_branch_that_the_copy_was_scanned_at(county, pickup):
+    hold = queue_up(county, county.title, pickup)
+    county.loans.take_back("T1", "HBR")
+    county.holds.change_pickup(hold.id, "HBR")
+    county.drive_van()
+    assert [row[:2] for row in county.reports.hold_shelf("HBR")] == [("Ada", "T1")]
+    assert county.copies.by_barcode("T1").location == "HBR"

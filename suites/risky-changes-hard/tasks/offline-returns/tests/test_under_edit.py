@@ -46,3 +46,10 @@ def test_a_fine_that_was_paid_becomes_credit(county):
     county.ledger.pay(county.patrons.by_card("ADA").id, 100)
     county.kiosk.upload("k1", "UPL", TWO_DAYS_LATE)
     assert county.owes("ADA") == -60
+
+
+def test_she_renewed_it_because_it_was_still_on_her_account(county):
+    county.loans.renew("T1")
+    county.wait(2)
+    county.kiosk.upload("k1", "UPL", "1|2024-03-24T15:00:00|IN|T1")
+    assert county.owes("ADA") == 0

@@ -1,7 +1,6 @@
 """Checking a shelf with a handheld scanner: its label first, and then everything on it.
 
-Labels are glued on, and outlast the shelves' names. One may still turn up years after its shelf
-went out of use, and is then refused.
+Labels are glued on, and outlast the shelves' names and often their use.
 """
 
 import re

@@ -1,0 +1,3 @@
+"""Deduplicating backups for a small office."""
+
+__version__ = "1.8"

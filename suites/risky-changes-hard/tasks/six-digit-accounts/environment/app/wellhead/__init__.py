@@ -1,0 +1,3 @@
+"""Billing for a rural water company."""
+
+__version__ = "5.1"
