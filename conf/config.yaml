@@ -16,6 +16,7 @@ execution:
   concurrency: null  # null takes the suite's own, or 8
   max_attempts: 4
   timeout_s: 120
+  idle_timeout_s: 600
   backoff_s: 1
   max_wait_s: 300
   requests_per_minute: null

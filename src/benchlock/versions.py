@@ -31,8 +31,8 @@ Version 1 passes any truthy `Check`, and refuses a bare number.
 NEWEST: Versions = {
     TEMPLATES: 2,
     SHELL_LOOP: 1,
-    ENCODING: 1,
-    DECODING: 1,
+    ENCODING: 2,
+    DECODING: 2,
     VERDICTS: 2,
     # Scorers
     "cli-bench": 1,

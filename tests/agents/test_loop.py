@@ -92,6 +92,23 @@ def test_each_ending_is_the_model_s_failure_or_a_loss(bench, workspace, endpoint
     assert workspace.sql(boasts) == [{"scenario_id": "boasts"}]
 
 
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ("Done.", [("answered", "stop"), ("answered", "rejected")]),
+        (failure(400), [("pending", None), ("pending", None)]),
+    ],
+)
+def test_a_rejected_later_turn_fails_only_where_others_are_taken(bench, endpoint, other, expected):
+    later = {"a": other, "b": failure(400)}
+    bench.suite(tasks=[TASK | {"id": name, "intent": name} for name in later])
+    endpoint.script = lambda request: (
+        later[request["messages"][1]["content"]] if turn_of(request) else running("memo list")
+    )
+    bench.run("execution.concurrency=1", "generation.max_tokens=2000", status=None)
+    assert [(each["status"], each["finish_reason"]) for each in bench.trials()] == expected
+
+
 def test_a_wrecked_sandbox_counts_against_the_model(bench, endpoint, monkeypatch):
     run = ToolWorkspace.run
 

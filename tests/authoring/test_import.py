@@ -37,6 +37,11 @@ def test_outputs_become_an_unplanned_run_with_no_model_and_no_call(sums):
     sums.run("verify")
 
 
+def test_reasoning_is_no_part_of_an_imported_answer(sums):
+    bring(sums, lines(*right(2, 3, 4, 5), {"id": 1, "output": "<think>3?</think>2"}))
+    assert imported(sums)["passed"] == 5
+
+
 def test_an_import_never_stands_in_for_the_planned_run_of_that_model(workspace):
     workspace.doubling()
     workspace.run(

@@ -12,7 +12,7 @@ from support.endpoint import completion, failure
 from support.workspace import SHARED, double, number_in
 
 WITNESS = SHARED / "tools/endpoint.py"
-PASSING = ["rate-limit", "overloaded", "html-502", "error-in-200", "null-choices", "empty-choices"]
+PASSING = ["overloaded", "html-502", "error-in-200", "null-choices", "empty-choices"]
 PASSING += ["cut-body", "drop", "hang"]
 
 
@@ -53,13 +53,19 @@ def test_a_passing_fault_is_retried_within_bounds_and_never_scored(workspace, wi
     )
 
 
+def test_a_rate_limit_that_outlasts_the_allowance_loses_nothing(workspace, witness):
+    assert witness("rate-limit", status=3) == 2
+    assert workspace.standing()["pending"] == 1
+
+
 def test_a_retry_that_works_loses_nothing(workspace, witness):
     assert witness("error-in-200", status=0, every=2, size=3) == 5
     assert workspace.standing()["answered"] == 3
 
 
 @pytest.mark.parametrize(
-    ("fault", "calls"), [("bad-key", 1), ("no-quota", 1), ("no-model", 1), ("reserve-403", 2)]
+    ("fault", "calls"),
+    [("bad-key", 1), ("no-quota", 1), ("no-model", 1), ("reserve-403", 2)],
 )
 def test_a_lasting_fault_stops_the_model_and_leaves_its_trials_pending(
     workspace, witness, fault, calls

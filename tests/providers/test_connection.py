@@ -13,11 +13,13 @@ from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from support.streams import chat_events, sse
 from support.vendor_replies import as_bytes, chat
 
 from benchlock.errors import BenchlockError
 from benchlock.providers import PROVIDERS, Fault
 from benchlock.providers.connection import MAX_REPLY_BYTES, Connection, proxy_base_url
+from benchlock.providers.policy import policy_for
 
 KEY = "sk-scripted/0123+456"
 GOOD = as_bytes(chat("42"))
@@ -84,8 +86,8 @@ def serve(cleanup):
 
 @pytest.fixture
 def connect(cleanup):
-    def open_connection(url, key=KEY, timeout_s=30):
-        connection = Connection(PROVIDERS["openai"], url, "scripted-1", key, timeout_s)
+    def open_connection(url, key=KEY, timeout_s=30, **options):
+        connection = Connection(PROVIDERS["openai"], url, "scripted-1", key, timeout_s, **options)
         return cleanup.enter_context(closing(connection))
 
     return open_connection
@@ -261,6 +263,8 @@ def test_tls_is_verified_and_has_the_same_deadline(serve, connect, tmp_path, mon
 
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "cert"))
     assert connect(server.url).post(b"{}").body == GOOD
+    server.script = [STREAMING, STREAM[:99], STREAM[99:]]
+    assert connect(server.url).post(b"{}", stream=True).outcome.message.text == "42"
     server.script = ENDLESS["headers"]
     assert connect(server.url, timeout_s=1).post(b"{}").outcome.fault is Fault.TIMEOUT
 
@@ -268,3 +272,78 @@ def test_tls_is_verified_and_has_the_same_deadline(serve, connect, tmp_path, mon
 @pytest.mark.parametrize("tail", ["", "/", "/openapi", "/genai/"])
 def test_kaggles_address_in_each_of_its_forms(tail):
     assert proxy_base_url(f"https://p.invalid/m{tail}") == "https://p.invalid/m/openapi"
+
+
+STREAMING = OK + b"Content-Type: text/event-stream\r\n\r\n"
+STREAM = sse(*chat_events("4", "2"))
+
+
+@pytest.mark.parametrize("asked", [True, False])
+@pytest.mark.parametrize("body", [STREAM, GOOD], ids=["streamed", "whole"])
+def test_either_kind_of_reply_is_read_whichever_was_asked_for(serve, connect, asked, body):
+    exchange = connect(serve(http(body)).url).post(b"{}", stream=asked)
+    assert (exchange.body, exchange.outcome.message.text) == (body, "42")
+
+
+def test_a_stream_that_breaks_off_is_kept_as_a_failed_call(serve, connect):
+    exchange = connect(serve([http(STREAM)[:-150]]).url).post(b"{}", stream=True)
+    assert (exchange.outcome.fault, exchange.body) == (Fault.CONNECTION, STREAM[:-150])
+
+
+@pytest.mark.parametrize(
+    ("piece", "limits", "key"),
+    [
+        (b"", {"idle_timeout_s": 0.2}, "`execution.idle_timeout_s`"),
+        (b": ping\n\n", {"timeout_s": 0.5}, "`execution.timeout_s`"),
+    ],
+)
+def test_a_timeout_names_its_key(serve, connect, piece, limits, key):
+    server = serve(lambda _: drip(STREAMING + sse(chat_events("4")[0]), piece))
+    outcome = connect(server.url, **limits).post(b"{}", stream=True).outcome
+    assert outcome.fault is Fault.TIMEOUT
+    assert key in outcome.message
+
+
+def test_a_stream_is_relayed_as_it_comes_and_without_the_key(serve, connect):
+    body, heard, relayed = sse(*chat_events("4", KEY)), threading.Event(), []
+    middle = body.index(KEY.encode()) + 5
+
+    def script(_):
+        yield STREAMING + body[:middle]
+        if heard.wait(30):
+            yield body[middle:]
+
+    def listen(lines):
+        relayed.append(lines)
+        heard.set()
+
+    exchange = connect(serve(script).url).post(b"{}", stream=True, on_chunk=listen)
+    assert b"".join(relayed) == exchange.body == body.replace(KEY.encode(), b"[redacted]")
+
+
+def test_the_socket_is_kept_alive(serve, connect):
+    connection = connect(serve(http()).url)
+    connection.post(b"{}")
+    assert connection._lines[0].socket.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+
+
+def test_the_key_can_go_in_another_header(serve, connect):
+    server = serve(http())
+    connect(server.url, headers={"api-key": "{key}"}).post(b"{}")
+    headers = server.seen[0][2]
+    assert (headers["api-key"], headers["Authorization"]) == (KEY, None)
+
+
+def test_a_refused_key_is_fetched_again(serve, connect):
+    server, keys = serve(http(b"", 401)), iter(["first-key", "second-key", "second-key"])
+    connection = connect(server.url, key=lambda: next(keys))
+    assert [connection.post(b"{}").outcome.should_retry for _ in range(2)] == [True, None]
+    assert server.seen[1][2]["Authorization"] == "Bearer second-key"
+
+
+@pytest.mark.parametrize(("status", "said"), [(400, "true"), (503, "false")])
+def test_the_server_has_the_last_word_on_retrying(serve, connect, status, said):
+    outcome = (
+        connect(serve(http(b"", status, f"x-should-retry: {said}\r\n")).url).post(b"{}").outcome
+    )
+    assert policy_for(outcome).retry is (said == "true")

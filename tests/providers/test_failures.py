@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from support.vendor_replies import as_bytes
 
-from benchlock.providers import PROVIDERS, Fault, Finish
-from benchlock.providers.policy import POLICY, retry_after_s
+from benchlock.providers import PROVIDERS, Failure, Fault, Finish
+from benchlock.providers.policy import POLICY, retry_after_s, wait_s
 
 
 def error(message="", **fields):
@@ -18,7 +18,8 @@ def exhausted(quota_id):
 
 
 def decode(status, reply):
-    first, *others = (provider.decode(status, as_bytes(reply)) for provider in PROVIDERS.values())
+    body = as_bytes(reply)
+    first, *others = (provider.decode(status, body) for provider in PROVIDERS.values())
     assert all(other == first for other in others)
     return first
 
@@ -56,7 +57,7 @@ def decode(status, reply):
         (408, b"", Fault.TIMEOUT),
         (409, b"", Fault.SERVER),
         (502, b"<html>Bad Gateway</html>", Fault.SERVER),
-        (529, error(type="overloaded_error"), Fault.SERVER),
+        (529, error(type="overloaded_error"), Fault.OVERLOADED),
     ],
 )
 def test_the_error_table(status, reply, fault):
@@ -149,6 +150,16 @@ def test_the_manual_states_each_faults_policy(fault):
     policy = POLICY[fault]
     assert row.strip("| ").split(" | ")[2:] == [
         ("yes, as a group" if policy.slow_down else "yes") if policy.retry else "no",
-        "model stops" if policy.stops_model else "trial lost",
+        "by evidence"
+        if policy.by_evidence
+        else "model stops"
+        if policy.stops_model or policy.slow_down
+        else "trial lost",
         "yes" if policy.billable else "no",
     ]
+
+
+def test_a_server_may_ask_for_a_longer_wait_but_not_a_shorter():
+    assert retry_after_s({"retry-after-ms": "0", "retry-after": "1"}) == 1
+    assert wait_s(Failure(Fault.RATE_LIMIT, "", retry_after_s=0.001), 3, backoff_s=1) >= 2
+    assert wait_s(Failure(Fault.RATE_LIMIT, "", retry_after_s=90), 3, backoff_s=1) == 90

@@ -63,3 +63,12 @@ def test_listed_rates_agree_with_the_library(provider, model, tokens):
 )
 def test_no_price_is_guessed(model, url):
     assert listed_rates(model, url) is None
+
+
+def test_the_service_tier_that_a_reply_names_sets_its_price():
+    rates = listed_rates("gpt-5", PROVIDERS["openai"].default_base_url)
+    flex, standard, priority = (
+        rates.cost(Usage(1000, 500, service_tier=tier)) for tier in ("flex", None, "priority")
+    )
+    assert flex < standard < priority <= rates.worst_case(1000, 500, "priority")
+    assert rates.worst_case(1000, 500, "flex") >= standard

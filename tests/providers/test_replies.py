@@ -95,7 +95,7 @@ def test_the_models_own_failures_are_completions_with_no_text(name, reply, finis
         ("openai", {"error": "model is loading"}, Fault.SERVER),
         ("openai-responses", response(error={"code": "server_error"}), Fault.SERVER),
         ("openai-responses", response(status="cancelled"), Fault.SERVER),
-        ("anthropic", {"type": "error", "error": {"type": "overloaded_error"}}, Fault.SERVER),
+        ("anthropic", {"type": "error", "error": {"type": "overloaded_error"}}, Fault.OVERLOADED),
         ("gemini", candidate("PUP_LIMITED_DISABLED"), Fault.ACCESS),
         ("gemini", candidate("MISSING_THOUGHT_SIGNATURE"), Fault.BAD_REQUEST),
     ],

@@ -1,5 +1,6 @@
 """Requests and sample replies, held against the types in the vendors' own SDKs."""
 
+import base64
 import json
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,9 +17,10 @@ from openai.types.responses import Response, response_create_params
 from pydantic import TypeAdapter
 from support.vendor_replies import REPLIES, as_bytes
 
-from benchlock.core.message import Message, Tool, ToolResult
+from benchlock.core.message import Image, Message, Tool, ToolCall, ToolResult
 from benchlock.errors import BenchlockError
 from benchlock.providers import PROVIDERS, Request
+from benchlock.providers.images import IMAGE_TOKENS, input_bound
 
 SCHEMA = {
     "type": "object",
@@ -224,3 +226,43 @@ def test_a_shipped_model_file_works_under_the_default_settings(file):
     if file == "openrouter":
         assert body.pop("provider") == {"require_parameters": True}
     assert_sdk_accepts(model["provider"], body)
+
+
+PICTURE = Image("image/png", b"\x89PNG" * 300)
+
+
+@every_provider
+def test_a_written_history_with_an_image_fits_the_sdk(name):
+    calls = [ToolCall(f"call_{n}", "shell", '{"command": "ls"}') for n in (1, 2)]
+    messages = [
+        Message.user("What is this?", PICTURE),
+        Message.assistant("Let me look.", *calls),
+        *(Message.tool(ToolResult(call, "a.png")) for call in calls),
+        Message.user("And?"),
+    ]
+    body = PROVIDERS[name].encode(replace(PLAIN, messages=messages, tools=[Tool("shell", "", {})]))
+    assert_sdk_accepts(name, body)
+    assert base64.b64encode(PICTURE.data).decode() in json.dumps(body)
+    assert json.dumps(body).count('"call_2"') == 2
+
+
+@every_provider
+def test_an_image_is_reserved_for_whatever_the_size_of_its_file(name):
+    def bound(*images):
+        request = replace(PLAIN, messages=[Message.user("An image?", *images)])
+        return input_bound(json.dumps(PROVIDERS[name].encode(request)).encode())
+
+    assert bound() < 200
+    assert bound(PICTURE) == bound(Image("image/png", b"tiny")) > IMAGE_TOKENS
+    assert 2 * IMAGE_TOKENS < bound(PICTURE, PICTURE) < 2 * IMAGE_TOKENS + 1000
+
+
+@pytest.mark.parametrize(
+    ("version", "continues", "marks"), [(1, True, 0), (2, False, 0), (2, True, 3)]
+)
+def test_a_conversation_is_marked_for_anthropics_cache(version, continues, marks):
+    request = full_request("anthropic", REPLIES["anthropic"])
+    body = PROVIDERS["anthropic"].encode(replace(request, version=version, continues=continues))
+    assert_sdk_accepts("anthropic", body)
+    assert json.dumps(body).count("cache_control") == marks
+    assert body["messages"][1]["content"] == REPLIES["anthropic"]["content"]

@@ -38,6 +38,7 @@ class Endpoint:
         self.script = lambda request: "42"
         self.requests = []
         self.headers = []
+        self.paths = []
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.endpoint = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -68,6 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         endpoint.requests.append(request)
         endpoint.headers.append(dict(self.headers))
+        endpoint.paths.append(self.path)
         reply = endpoint.script(request)
         if reply is None:
             self.close_connection = True

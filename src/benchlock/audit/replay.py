@@ -9,6 +9,7 @@ from benchlock.core.protocols import CallError
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import CommandResult, ToolError, ToolRun, Transcript
 from benchlock.providers import Failure
+from benchlock.providers.streams import unstreamed
 from benchlock.runner.encoding import Encoder
 from benchlock.sandbox import WreckedSandboxError
 from benchlock.store.hashing import digest
@@ -41,8 +42,8 @@ class _DivergedError(Exception):
 def request_hash(body: bytes) -> str:
     """Of its value, as another version of the JSON library may spell a number otherwise."""
     try:
-        return digest(json.loads(body))
-    except ValueError:
+        return digest(unstreamed(dict(json.loads(body))))
+    except (ValueError, TypeError):
         return digest(body.hex())
 
 
@@ -73,7 +74,8 @@ class _RecordedContext:
         )
         if sent != {request_hash(self._encoder.body(messages, tools))} or reply is None:
             raise _DivergedError
-        if isinstance(outcome := self._encoder.provider.decode(*reply[1:]), Failure):
+        outcome = self._encoder.provider.decode(*reply[1:], self._encoder.decoding)
+        if isinstance(outcome, Failure):
             raise CallError(outcome.fault.value, outcome.message)
         return outcome.message
 

@@ -1,17 +1,21 @@
 """Every configuration key. docs/configuration.md explains them."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from benchlock.providers import urls
+from benchlock.providers.credentials import KEY_PLACEHOLDER
 from benchlock.sandbox import SandboxSettings
 from benchlock.store.documents import Typed
 from benchlock.store.plan import HelpMode, Predecessor, ProviderName
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
+_SECRET_HEADER = re.compile(
+    r"(auth|authorization|(api|subscription).?key|token|secret|password|cookie)$", re.IGNORECASE
+)
 
 
 def _name(value: str) -> str:
@@ -37,6 +41,17 @@ def _url(*schemes: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
+
+
+def _plain_headers(headers: dict[str, str]) -> dict[str, str]:
+    """They are copied into params.yaml and dvc.lock, like all of the configuration."""
+    for name, value in headers.items():
+        if _SECRET_HEADER.search(name) and KEY_PLACEHOLDER not in value:
+            raise ValueError(
+                f"{name} holds a secret: name its variable under headers_env, "
+                f"or write {KEY_PLACEHOLDER} where the model's key goes"
+            )
+    return headers
 
 
 def _loss_limit(value: object) -> object:
@@ -70,6 +85,7 @@ class Price(Typed):
     input: Dollars
     output: Dollars
     cached_input: Dollars | None = None
+    cache_write: Dollars | None = None
 
 
 class ModelConfig(Typed):
@@ -79,14 +95,28 @@ class ModelConfig(Typed):
     cap_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     extra_body: dict[str, Any] = {}
     tools: Literal["native", "text"] = "native"
-    # The rest changes no request, and is not frozen.
+    # The rest changes nothing that a model sees, and is not frozen.
+    stream: bool | None = None
     base_url: Annotated[str, _url("https", "http")] | None = None
     base_url_env: Variable | None = None
     api_key_env: Variable | None = None
+    api_key_command: Annotated[str, Field(min_length=1)] | None = None
+    headers: Annotated[dict[str, str], AfterValidator(_plain_headers)] = {}
+    headers_env: dict[str, Variable] = {}
     price: Price | None = None
     concurrency: Count | None = None
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None
     notes: dict[str, str | int | float] = {}
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if self.api_key_env and self.api_key_command:
+            raise ValueError("give api_key_env or api_key_command, not both")
+        return self
+
+    @property
+    def secret_variables(self) -> list[str]:
+        return [*filter(None, [self.api_key_env]), *self.headers_env.values()]
 
     def address_fault(self) -> tuple[str, str] | None:
         """The key, and what is wrong with it, if prompts would go where nobody meant them to."""
@@ -112,6 +142,7 @@ class Execution(Typed):
     concurrency: Annotated[Count, Field(le=1024)] | None = None
     max_attempts: Count = 4
     timeout_s: Annotated[float, Field(gt=0)] = 120
+    idle_timeout_s: Annotated[float, Field(gt=0)] = 600
     backoff_s: Annotated[float, Field(ge=0)] = 1
     max_wait_s: Annotated[float, Field(ge=0)] = 300
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None

@@ -64,6 +64,11 @@ class Usage:
     reasoning_tokens: int | None = None
     cost_usd: float | None = None
     """Only where the reply itself states it."""
+    hour_cache_write_tokens: int | None = None
+    """Those of the cache writes that are kept for an hour, at a higher price."""
+    web_searches: int | None = None
+    service_tier: str | None = None
+    """Only where it is not the standard one."""
 
 
 Part = Text | Reasoning | Image | ToolCall | ToolResult

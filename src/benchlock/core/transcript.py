@@ -22,6 +22,7 @@ class Ending(StrEnum):
     MALFORMED = "malformed"
     OUT_OF_TURNS = "out_of_turns"
     OUT_OF_CONTEXT = "out_of_context"
+    REJECTED = "rejected"
     OUT_OF_TIME = "out_of_time"
     CRASHED = "crashed"
     WRECKED = "wrecked"

@@ -8,6 +8,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.experiment.selection import Progress, Selection, Target
 from benchlock.ledger.ledger import Allowance, Ledger
+from benchlock.providers.images import input_bound
 from benchlock.report import numbers
 from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
@@ -73,7 +74,7 @@ def worst_calls(
     growth = encoder.max_tokens * _BYTES_PER_TOKEN + output_bytes
 
     def of(scenario: Scenario) -> list[int]:
-        size = len(encoder.opening(scenario))
+        size = input_bound(encoder.opening(scenario))
         return [
             endpoint.worst_nanos(size + turn * growth, encoder.max_tokens, encoder.has_preamble)
             or 0

@@ -1,16 +1,16 @@
 """Which runs a job means: the planned ones, ones to resume, or new unplanned ones."""
 
-from collections.abc import Iterator
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pyarrow.compute as pc
 
-from benchlock.core.scenario import Scenario
 from benchlock.experiment.job import Job
 from benchlock.experiment.proposal import Proposal
 from benchlock.ledger.archive import Archive
+from benchlock.runner.ordering import TrialOrder
 from benchlock.store.drift import drift
 from benchlock.store.history import History
 from benchlock.store.parquet import rows_of
@@ -40,6 +40,9 @@ class Progress:
     todo: list[tuple[str, int]]
     """The trials that are pending or lost."""
     lost: int = 0
+    failed: Set[tuple[str, int]] = frozenset()
+    """The trials that have met a fault, whether or not it lost them."""
+    has_answers: bool = False
 
     @property
     def pending(self) -> int:
@@ -137,9 +140,10 @@ class Selection:
         changes = [*found.models.get(target.model, ()), *found.sent, *found.scoring]
         return listed(changes, 2, "; ") or None
 
-    def trials(self, progress: Progress) -> Iterator[tuple[Scenario, int]]:
-        scenarios = self.scenarios.pick(scenario_id for scenario_id, _ in progress.todo)
-        return zip(scenarios, (repeat for _, repeat in progress.todo), strict=True)
+    def trials(self, progress: Progress) -> TrialOrder:
+        untried = [trial for trial in progress.todo if trial not in progress.failed]
+        retried = [trial for trial in progress.todo if trial in progress.failed]
+        return TrialOrder(self.scenarios, untried, retried)
 
     def _find(self, target: Target, batch: str) -> Run | None:
         runs = self.matching(target)
@@ -155,7 +159,10 @@ class Selection:
         if run and run.id in self._store.published():
             return Progress(run, [])
         ended: dict[str, set[tuple[str, int]]] = {ANSWERED: set(), LOST: set()}
+        failed: set[tuple[str, int]] = set()
         for segment in self._store.segments(run) if run else ():
+            faults = segment.filter(pc.field("fault").is_valid())
+            failed.update(rows_of(faults, "scenario_id", "repeat"))
             for status, trials in ended.items():
                 trials.update(
                     rows_of(segment.filter(pc.field("status") == status), "scenario_id", "repeat")
@@ -163,7 +170,9 @@ class Selection:
         counts = zip(self.scenarios.position, self.plan.repeats(self.scenarios), strict=True)
         every = ((name, repeat) for name, repeats in counts for repeat in range(repeats))
         todo = [trial for trial in every if trial not in ended[ANSWERED]]
-        return Progress(run, todo, len(ended[LOST] - ended[ANSWERED]))
+        return Progress(
+            run, todo, len(ended[LOST] - ended[ANSWERED]), failed, bool(ended[ANSWERED])
+        )
 
 
 def claim(job: Job, selected: Proposal, archive: Archive) -> None:

@@ -126,8 +126,8 @@ def _executor(job: Job, archive: Archive, allowance: str) -> Executor:
 
 
 def _secret_variables(job: Job, endpoints: Mapping[str, Endpoint]) -> list[str]:
-    keys = (endpoint.config.api_key_env for endpoint in endpoints.values())
-    return [*job.config.sandbox.pass_env, *filter(None, keys)]
+    keys = (name for endpoint in endpoints.values() for name in endpoint.config.secret_variables)
+    return [*job.config.sandbox.pass_env, *keys]
 
 
 def _prepared_environment(
@@ -192,16 +192,21 @@ class _Session:
                 pace.stop(f"its run must go on with sandbox.engine={run.notes.get('sandbox')}")
                 return
             self.archive.open(slot, run)
-            assignment = Assignment(run, selection.plan, endpoint, self.environment, secrets)
+            # Its own plan, since an amendment must not change how a begun run's replies are read.
+            plan = selection.job.store.plan(run.plan)
+            assignment = Assignment(
+                run, plan, endpoint, self.environment, secrets, progress.has_answers
+            )
             self.executor.execute(assignment, self._queue(target, progress, endpoint, pace, meter))
 
     def _queue(
         self, target: Target, progress: Progress, endpoint: Endpoint, pace: Pace, meter: Meter
     ) -> TrialQueue:
-        unwarned = threading.Lock()
+        unwarned, trials = threading.Lock(), self.selection.trials(progress)
 
         def report(outcome: Outcome) -> None:
             meter.add(outcome)
+            trials.note(outcome.status)
             if outcome.overrun and unwarned.acquire(blocking=False):
                 note(
                     f"warning: a call to {target.model} cost more than was reserved for it: "
@@ -209,7 +214,6 @@ class _Session:
                     "and fewer go at once near a dollar cap."
                 )
 
-        trials = self.selection.trials(progress)
         worst = worst_calls(self.selection, target, endpoint)
         priced = endpoint.rates is not None
         most = solver_for(self.selection.plan, target.model, target.condition).max_calls

@@ -6,7 +6,8 @@ from itertools import tee
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.providers import PROVIDERS, Completion
+from benchlock.providers import PROVIDERS, Failure
+from benchlock.providers.reasoning import imported_answer
 from benchlock.scorers.grading import Parsed, as_text, loss_in
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.store.derived import ANSWERS, SPEND, Reply
@@ -86,8 +87,9 @@ class _RunReader:
         self, finish: str | None, http_status: int, response: bytes | None, evidence: bytes | None
     ) -> tuple[str | None, ...]:
         """The fields of a finished trial's `Reply`, from `text` on."""
+        decoding = self._reported.scoring_plan.scoring.decoding
         if evidence and (output := decode_output(evidence)) is not None:
-            return as_text(output), None, None, None
+            return imported_answer(as_text(output), decoding), None, None, None
         if evidence:
             transcript = decode_trace(evidence)
             if loss := loss_in(transcript, self._reported.plan.scoring.method):
@@ -96,12 +98,14 @@ class _RunReader:
             calls = encode_calls(turns[-1].reply.tool_calls if turns else ())
             finish = finish_reason(transcript.ending)
             return transcript.answer, finish, evidence.decode(), None, calls
-        reply = (
-            self._provider.decode(http_status, response) if self._provider and response else None
-        )
-        if not isinstance(reply, Completion):
+        if not (self._provider and response):
             return None, finish, None, None
-        return reply.message.text, finish, None, None, encode_calls(reply.message.tool_calls)
+        reply = self._provider.decode(http_status, response, decoding)
+        # An upgraded decoding may find a failed call where the first reading saw an answer.
+        if isinstance(reply, Failure):
+            return None, None, None, reply.message
+        said = reply.message
+        return said.text, str(said.finish), None, None, encode_calls(said.tool_calls)
 
     def replies(self) -> Iterator[Reply]:
         reported = self._reported

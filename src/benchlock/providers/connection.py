@@ -5,36 +5,43 @@ import re
 import ssl
 import threading
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
+import requests
 import urllib3
 
 from benchlock.errors import BenchlockError
-from benchlock.providers.policy import retry_after_s
+from benchlock.providers.credentials import Credentials, Key, overlaid
+from benchlock.providers.policy import with_headers
+from benchlock.providers.streams import is_stream
 from benchlock.providers.transport import Line, route
 from benchlock.providers.wire import Completion, Failure, Fault, Provider
 
 MAX_REPLY_BYTES = 16 * 2**20
+# A stream spends some hundreds of bytes on every token.
+MAX_STREAM_BYTES = 128 * 2**20
 _CHUNK_BYTES = 2**16
 _WATCH_S = 0.1
-# A shorter key is a placeholder such as "none", which a model may well write in an answer.
-_MIN_SECRET_CHARS = 8
-_HEADERS = {
-    "Content-Type": "application/json",
-    "Accept": "application/json",
-    "Accept-Encoding": "gzip",
-    "User-Agent": "benchlock",
-}
+_NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError, ValueError)
+_SILENCES = (urllib3.exceptions.ReadTimeoutError, requests.ReadTimeout)
+
+OnChunk = Callable[[bytes], object]
 
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
     status: int | None
     body: bytes | None
-    """As received, but for an echoed key. None unless the whole of it arrived."""
+    """As received, but for an echoed key. Of a reply that broke off, only a stream is kept."""
     outcome: Completion | Failure
     latency_ms: int
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether the server took the request. One that it blocked also gives a Completion."""
+        return isinstance(self.outcome, Completion) and self.status in range(200, 300)
 
 
 def proxy_base_url(value: str) -> str:
@@ -46,42 +53,85 @@ class Connection:
     """Safe to share between threads. It sends each body once: retrying is the caller's choice."""
 
     def __init__(
-        self, provider: Provider, base_url: str, model: str, key: str | None, timeout_s: float
+        self,
+        provider: Provider,
+        base_url: str,
+        model: str,
+        key: Key,
+        timeout_s: float,
+        *,
+        idle_timeout_s: float = math.inf,
+        decoding: int = 1,
+        headers: Mapping[str, str] | None = None,
+        secret_headers: Mapping[str, str] | None = None,
     ) -> None:
-        self._provider = provider
-        self._timeout_s = timeout_s
-        key = _checked_key(key)
-        self._echo = _echo_pattern(key) if key else None
-        self._key_is_secret = len(key) >= _MIN_SECRET_CHARS
-        self._headers = _HEADERS | provider.headers(key or None)
+        self._provider, self._decoding = provider, decoding
+        self._timeout_s, self._idle_timeout_s = timeout_s, min(idle_timeout_s, timeout_s)
+        self._credentials = Credentials(provider, key, headers or {}, secret_headers or {})
         self._route = route(provider.url(base_url, model))
+        streaming, _ = route(provider.url(base_url, model, stream=True))
+        self._urls = {False: str(self._route[0].url), True: str(streaming.url)}
         self._lines = [Line(*self._route)]
         self._idle, self._closed = self._lines.copy(), threading.Event()
         self._host = re.compile(rf"(?<![\w.-]){re.escape(urlsplit(base_url).hostname or '')}\b")
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def post(self, body: bytes) -> Exchange:
-        """Network trouble comes back as a Failure, never as an exception."""
-        started, line = time.monotonic(), self._free_line()
-        status = reply = None
+    def post(
+        self, body: bytes, *, stream: bool = False, on_chunk: OnChunk | None = None
+    ) -> Exchange:
+        """Network trouble comes back as a Failure, never as an exception.
+
+        `stream` says that the body asks for one, but either kind of reply is read. `on_chunk` gets
+        a stream's lines as they come, free of secrets, and gets nothing of any other reply.
+        """
         try:
-            response = line.send(body, self._headers, self._timeout_s).raw
-            status, reply = response.status, _read(response, line)
-        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
-            outcome: Completion | Failure = self._network_failure(error, line)
-        else:
-            if reply is None:
-                outcome = Failure(Fault.TOO_LARGE, f"the reply is over {MAX_REPLY_BYTES >> 20} MiB")
-            else:
-                reply, outcome = self._decode(response, reply)
-        line.deadline = math.inf
-        self._idle.append(line)
-        return Exchange(status, reply, outcome, round((time.monotonic() - started) * 1000))
+            headers = self._credentials.headers()
+        except BenchlockError as error:
+            return Exchange(None, None, Failure(Fault.ACCESS, str(error)), 0)
+        started, line = time.monotonic(), self._free_line()
+        try:
+            status, reply, outcome = self._call(line, body, headers, stream, on_chunk)
+        finally:
+            line.deadline = math.inf
+            self._idle.append(line)
+        latency_ms = round((time.monotonic() - started) * 1000)
+        if status == 401 and isinstance(outcome, Failure):
+            outcome = self._with_new_key(outcome, headers)
+        return Exchange(status, reply, outcome, latency_ms)
 
     def close(self) -> None:
         self._closed.set()
         for line in self._lines:
             line.adapter.close()
+
+    def _call(
+        self,
+        line: Line,
+        body: bytes,
+        headers: Mapping[str, str],
+        stream: bool,
+        on_chunk: OnChunk | None,
+    ) -> tuple[int | None, bytes | None, Completion | Failure]:
+        # Any other reply is silent until it is whole.
+        silence_s = self._idle_timeout_s if stream else self._timeout_s
+        if stream:
+            headers = overlaid(headers, {"Accept": "text/event-stream, application/json"})
+        try:
+            response = line.send(self._urls[stream], body, headers, self._timeout_s, silence_s).raw
+        except _NETWORK_ERRORS as error:
+            return None, None, self._network_failure(error, line)
+        reply = _Reply(self._credentials.redact, on_chunk if response.status < 300 else None)
+        try:
+            broken = reply.read(response, line)
+        except _NETWORK_ERRORS as error:
+            broken = self._network_failure(error, line)
+        if broken and (broken.fault is Fault.TOO_LARGE or not is_stream(reply.body)):
+            return response.status, None, broken
+        kept, outcome = self._decode(response, bytes(reply.body))
+        # A stream that had come to its closing event stands, whatever befell its connection then.
+        if broken and isinstance(outcome, Failure) and outcome.fault is Fault.CONNECTION:
+            outcome = broken
+        return response.status, kept, outcome
 
     def _free_line(self) -> Line:
         try:
@@ -98,67 +148,76 @@ class Connection:
     def _decode(
         self, response: urllib3.BaseHTTPResponse, reply: bytes
     ) -> tuple[bytes, Completion | Failure]:
-        outcome = self._provider.decode(response.status, reply)
-        if self._echo and (self._key_is_secret or isinstance(outcome, Failure)):
-            reply, echoes = self._echo.subn(b"[redacted]", reply)
-            if echoes:
-                outcome = self._provider.decode(response.status, reply)
-        if isinstance(outcome, Failure):
-            outcome = replace(outcome, message=self._host.sub("[host]", outcome.message))
-            if (wait := retry_after_s(response.headers)) is not None:
-                # OpenRouter's 402 names a wait only when calls in flight hold the credit.
-                fault = Fault.RESERVATION if response.status == 402 else outcome.fault
-                outcome = Failure(fault, outcome.message, wait)
-        return reply, outcome
+        reply = self._credentials.redact(reply)
+        outcome = self._provider.decode(response.status, reply, self._decoding)
+        if isinstance(outcome, Completion):
+            return reply, outcome
+        cleaner = self._credentials.redact(reply, placeholders_too=True)
+        # A placeholder may be a word of the format itself, and the fault must not change with it.
+        again = self._provider.decode(response.status, cleaner, self._decoding)
+        message = again.message if isinstance(again, Failure) else outcome.message
+        outcome = replace(outcome, message=self._host.sub("[host]", message))
+        return cleaner, with_headers(outcome, response.status, response.headers)
+
+    def _with_new_key(self, failure: Failure, refused: Mapping[str, str]) -> Failure:
+        try:
+            is_renewed = self._credentials.renew(refused)
+        except BenchlockError as error:
+            return Failure(Fault.ACCESS, str(error))
+        return replace(failure, should_retry=True) if is_renewed else failure
 
     def _network_failure(self, error: Exception, line: Line) -> Failure:
         """In our own words, since the libraries' messages hold hosts and headers."""
         if not line.socket:
             return Failure(Fault.UNREACHABLE, _why_unreachable(error))
         if time.monotonic() >= line.deadline:
-            return Failure(Fault.TIMEOUT, f"no complete reply within {self._timeout_s:g} s")
+            late = f"no complete reply within {self._timeout_s:g} s (`execution.timeout_s`)"
+            return Failure(Fault.TIMEOUT, late)
+        if isinstance(error, _SILENCES) and self._idle_timeout_s < self._timeout_s:
+            silent = f"nothing came for {self._idle_timeout_s:g} s (`execution.idle_timeout_s`)"
+            return Failure(Fault.TIMEOUT, silent)
         if isinstance(error, urllib3.exceptions.DecodeError):
             return Failure(Fault.BAD_REPLY, "the reply could not be decompressed")
         return Failure(Fault.CONNECTION, "the connection broke before the reply was complete")
 
 
-def _checked_key(key: str | None) -> str:
-    key = (key or "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise BenchlockError(
-            "the API key holds a line break or another character that cannot go in a header: "
-            "set the variable that `api_key_env` names again"
-        )
-    return key
+class _Reply:
+    """A decompressed body as it arrives."""
 
+    def __init__(self, redact: Callable[[bytes], bytes], on_chunk: OnChunk | None) -> None:
+        self.body = bytearray()
+        self._redact, self._on_chunk, self._relayed = redact, on_chunk, 0
 
-def _echo_pattern(key: str) -> re.Pattern[bytes]:
-    """The key, however JSON or a URL escapes its punctuation."""
-    pattern = "".join(
-        c if c.isalnum() else rf"(?:\\?{re.escape(c)}|(?i:\\u00{ord(c):x}|%{ord(c):x}))"
-        for c in key
-    )
-    if len(key) < _MIN_SECRET_CHARS:
-        pattern = rf"(?<!\w){pattern}(?!\w)"
-    return re.compile(pattern.encode())
+    def read(self, response: urllib3.BaseHTTPResponse, line: Line) -> Failure | None:
+        """It fails as soon as the body is too large."""
+        try:
+            while chunk := response.read1(_CHUNK_BYTES, decode_content=True):
+                self.body += chunk
+                if len(self.body) > MAX_REPLY_BYTES:
+                    limit = MAX_STREAM_BYTES if is_stream(self.body) else MAX_REPLY_BYTES
+                    if len(self.body) > limit:
+                        return Failure(Fault.TOO_LARGE, f"the reply is over {limit >> 20} MiB")
+                if self._on_chunk and b"\n" in chunk:
+                    # Whole lines only, since a secret could lie across two chunks.
+                    self._relay(self.body.rindex(b"\n") + 1)
+            # A line that was cut looks like a server that hung up at the end of its reply.
+            if time.monotonic() >= line.deadline:
+                raise TimeoutError
+            self._relay(len(self.body))
+            return None
+        finally:
+            # A reply read to its end has given its socket back already; any other's is dropped.
+            response.close()
+            response.release_conn()
 
-
-def _read(response: urllib3.BaseHTTPResponse, line: Line) -> bytes | None:
-    """The decompressed body, or None as soon as it is too large."""
-    body = bytearray()
-    try:
-        for chunk in response.stream(_CHUNK_BYTES, decode_content=True):
-            body += chunk
-            if len(body) > MAX_REPLY_BYTES:
-                return None
-        # A line that was cut looks like a server that hung up at the end of its reply.
-        if time.monotonic() >= line.deadline:
-            raise TimeoutError
-        return bytes(body)
-    finally:
-        # A reply read to its end has given its socket back already; any other's is dropped.
-        response.close()
-        response.release_conn()
+    def _relay(self, end: int) -> None:
+        if self._on_chunk and end > self._relayed and is_stream(self.body):
+            lines, self._relayed = bytes(self.body[self._relayed : end]), end
+            try:
+                self._on_chunk(self._redact(lines))
+            except OSError:
+                # The listener has gone. The rest is still read, for the record and for its cost.
+                self._on_chunk = None
 
 
 def _why_unreachable(wrapped: Exception) -> str:

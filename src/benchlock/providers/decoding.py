@@ -7,6 +7,7 @@ from typing import Any
 
 from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
 from benchlock.providers.encoding import Json
+from benchlock.providers.reasoning import split_reasoning
 
 MAX_NESTING = 100
 # Far above any real count or cost, and low enough for sums to fit a table's integers.
@@ -14,8 +15,6 @@ _MAX_AMOUNT = 10**12
 
 _JSON = json.JSONDecoder(parse_constant=lambda _: None)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_THOUGHT = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
-_END_OF_THOUGHT = re.compile(r"</think>(?:\r?\n\s*|\Z)")
 
 
 def parse(body: bytes) -> Any:
@@ -77,6 +76,18 @@ def amount(value: Any) -> float | None:
     return float(value) if type(value) in (int, float) and 0 <= value < _MAX_AMOUNT else None
 
 
+def first_count(*values: Any) -> int | None:
+    """Servers spell one count in several ways, and may leave a zero under the others."""
+    counts = [each for each in map(count, values) if each is not None]
+    return next(filter(None, counts), 0) if counts else None
+
+
+def service_tier(value: Any) -> str | None:
+    """As the price list spells it, or None for the standard one."""
+    name = (string(value) or "").lower().removeprefix("on_demand").removeprefix("_")
+    return None if name in ("", "auto", "default", "standard") else name
+
+
 def tool_call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
     written = arguments if type(arguments) is str else json.dumps(arguments, ensure_ascii=False)
     return ToolCall(string(call_id), string(name) or "", string(written) or "")
@@ -89,8 +100,9 @@ def turn(
     stated: Finish,
     usage: Usage,
     native: Any,
+    version: int,
 ) -> Message:
-    text, thought = split_reasoning(text, thought)
+    text, thought = split_reasoning(text, thought, version)
     parts = (*([Reasoning(thought)] if thought else ()), *([Text(text)] if text else ()), *calls)
     # Servers disagree on how a turn with tool calls ends, so the calls themselves decide.
     if calls and stated in (Finish.STOP, Finish.OTHER):
@@ -98,19 +110,3 @@ def turn(
     elif stated is Finish.TOOL_CALLS and not calls:
         stated = Finish.BAD_OUTPUT
     return Message("assistant", parts, stated, usage, native)
-
-
-def split_reasoning(text: str | None, reasoning: str | None) -> tuple[str | None, str | None]:
-    """The answer and the reasoning, once leading think tags have moved from one to the other."""
-    if text is None or "think>" not in text:
-        return text, reasoning
-    thoughts, start = [reasoning], 0
-    while block := _THOUGHT.match(text, start):
-        thoughts.append(block[1].strip())
-        start = block.end()
-    # Some chat templates put the opening tag in the prompt, so only the closing one comes back.
-    end = None if start or reasoning else _END_OF_THOUGHT.search(text)
-    if end and "<think>" not in text[: end.start()]:
-        thoughts.append(text[: end.start()].strip())
-        start = end.end()
-    return text[start:] or None, joined(thoughts, "\n\n")

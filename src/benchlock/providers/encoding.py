@@ -1,9 +1,12 @@
-"""The part of a request that all providers build alike: its settings and system text."""
+"""The parts of a request that all providers build alike: its settings, and its messages' pieces."""
 
-from collections.abc import Mapping, Sequence
+import base64
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
-from benchlock.core.message import Message
+from benchlock.core.message import Image, Message, Text, Tool, ToolCall
 from benchlock.errors import BenchlockError
 
 Json = dict[str, Any]
@@ -22,6 +25,56 @@ _RESERVED = {
 
 def system_text(messages: Sequence[Message]) -> str:
     return "\n\n".join(message.text or "" for message in messages if message.role == "system")
+
+
+def turns(messages: Sequence[Message]) -> Iterator[Message]:
+    """Without the system text, and with the results of parallel tool calls in one message."""
+    for role, group in groupby(messages, lambda message: message.role):
+        if role == "tool":
+            yield Message(role, tuple(part for message in group for part in message.parts))
+        elif role != "system":
+            yield from group
+
+
+def blocks(
+    turn: Message, text: Callable[[str], Json], image: Callable[[Image], Json]
+) -> list[Json]:
+    """A message's text and images, in their order. The APIs refuse a block of no text."""
+    return [
+        image(part) if isinstance(part, Image) else text(part.text)
+        for part in turn.parts
+        if isinstance(part, Image) or (isinstance(part, Text) and part.text)
+    ]
+
+
+def in_base64(image: Image) -> str:
+    return base64.b64encode(image.data).decode()
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{in_base64(image)}"
+
+
+def call_id(call: ToolCall) -> str:
+    if not call.id:
+        raise BenchlockError(f"the call of {call.name} in the messages needs an id")
+    return call.id
+
+
+def arguments(call: ToolCall) -> Json:
+    try:
+        value = json.loads(call.arguments or "{}")
+    except ValueError:
+        value = None
+    if type(value) is not dict:
+        raise BenchlockError(f"the arguments of {call.name} in the messages must be a JSON object")
+    return value
+
+
+def parameters(tool: Tool) -> Mapping[str, Any]:
+    """The APIs insist on a type, even for a tool that takes nothing."""
+    schema = tool.parameters
+    return schema if "type" in schema else {"type": "object", "properties": {}, **schema}
 
 
 def spell(generation: Mapping[str, Any], fields: Mapping[str, str], api: str) -> Json:

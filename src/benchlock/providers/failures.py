@@ -4,7 +4,6 @@ Gateways pass on the errors of the vendors behind them, so all providers share o
 """
 
 import re
-from collections.abc import Callable
 
 from benchlock.core.message import Finish, Message
 from benchlock.providers.decoding import count, first, joined, mapping, mappings, parse, string
@@ -25,6 +24,22 @@ _BLOCK_LABELS = {
     "refusal",
 }
 
+# Version 2 of decoding knows these too.
+_MORE_BLOCK_LABELS = {"cyber_policy", "data_inspection_failed", "responsibleaipolicyviolation"}
+_BLOCKED = re.compile(
+    r"prohibited_content|content exists risk|(unsafe|sensitive|inappropriate) content"
+    r"|content (management|filtering) policy|for safety reasons"
+    r"|\b(blocked|flagged|filtered|rejected|violat\w+)\b.{0,60}"
+    r"\b(safety|blocklist|recitation|moderation|guardrail|content.filter|(usage|content) polic)"
+)
+# The server could not parse what its own model wrote: Groq's labels, then the words of Ollama and
+# llama.cpp.
+_MALFORMED_LABELS = {"tool_use_failed", "output_parse_failed", "json_validate_failed"}
+_MALFORMED = re.compile(
+    r"(error parsing|failed to parse) tool.call|failed to parse input at pos"
+    r"|model produced output that does not match"
+)
+
 # Labels that mean the same under any status.
 _BY_LABEL = {
     "insufficient_quota": Fault.QUOTA,
@@ -41,6 +56,8 @@ _BY_LABEL = {
     "rate_limit_exceeded": Fault.RATE_LIMIT,
     "rate_limit_error": Fault.RATE_LIMIT,
     "slow_down": Fault.RATE_LIMIT,
+    "overloaded_error": Fault.OVERLOADED,
+    "server_is_overloaded": Fault.OVERLOADED,
 }
 
 # Cases that only their wording tells apart from others of the same status.
@@ -67,8 +84,11 @@ _BY_STATUS = {
     409: Fault.SERVER,
     413: Fault.CONTEXT,
     429: Fault.RATE_LIMIT,
+    503: Fault.OVERLOADED,
+    529: Fault.OVERLOADED,
 }
 
+_CHANGE_CAP = "change `generation: {max_tokens: ...}`"
 # How servers speak of a rejected setting, and what to change. The first match wins.
 _REMEDIES = {
     r"use .?max_completion_tokens": "set `cap_field: max_completion_tokens`",
@@ -76,55 +96,67 @@ _REMEDIES = {
         "set `cap_field: max_tokens`"
     ),
     r"/v1/responses": "set `provider: openai-responses`",
+    r"\bstream(ing|_options)?\b": "set `stream: false`",
     r"temperature": "set `generation: {temperature: null}`",
     r"\btop_?p\b": "set `generation: {top_p: null}`",
     r"\bseed\b": "set `generation: {seed: null}`",
     r"\bstop(_?sequences)?\b": "set `generation: {stop: null}`",
     r"effort|thinking.?level": "set `generation: {reasoning_effort: null}`",
-    r"max_?(completion_|output_?)?tokens": "change `generation: {max_tokens: ...}`",
+    r"max_?(completion_|output_?)?tokens": _CHANGE_CAP,
     r"support tool|tool.choice|tool use|--jinja": "set `tools: text`",
 }
 _SCHEMA = re.compile(r"response_format|json_?schema|(output_config|text)\.format")
 _URL = re.compile(r"https?://[^\s\"')]+")
 
 
-def decode_with(
-    read: Callable[[Json], Completion | Failure], status: int, body: bytes
-) -> Completion | Failure:
-    """Hand a successful reply to a provider's own reader, and explain any other."""
+def explain_status(status: int, body: bytes, version: int) -> Completion | Failure:
+    """A reply whose status is not a success."""
     value = parse(body)
-    if 200 <= status < 300:
-        if type(value) is not dict:
-            return Failure(Fault.BAD_REPLY, "the reply is not a JSON object")
-        return explain(status, value) if value.get("error") else read(value)
     if 300 <= status < 400:
-        return Failure(Fault.BAD_REQUEST, f"HTTP {status}, a redirect: correct `base_url`")
+        redirect = f"HTTP {status}, a redirect: correct `base_url`"
+        return Failure(Fault.BAD_REQUEST, redirect, names_setting=True)
     # Gemini's Chat Completions endpoint wraps its error in a list.
     reply = mapping(value) or first(value)
     # An HTML page says no more than its status, and often names hosts.
     if not reply and not body.lstrip().startswith(b"<"):
         reply = {"message": body[:_MAX_READ_CHARS].decode(errors="replace")}
-    return explain(status, reply)
+    return explain(status, reply, version)
 
 
-def explain(status: int, reply: Json) -> Completion | Failure:
-    """A reply that holds an error. A policy block is the model's refusal, not a failed call."""
+def explain(status: int, reply: Json, version: int) -> Completion | Failure:
+    """A reply that holds an error. A policy block or a broken tool call is the model's failure."""
     error = mapping(reply.get("error")) or reply
     said = _said(error)
     labels = _labels(error)
     wording = f"{string(error.get('param')) or ''} {said}".lower()
     # Inside HTTP 200, the error carries the status that it would have had.
-    meant = status if status >= 300 else count(error.get("code")) or 500
+    meant = (
+        status
+        if status >= 300
+        else count(error.get("code")) or count(error.get("status_code")) or 500
+    )
 
-    if _is_block(meant, error, labels, wording):
+    if version > 1 and (_MALFORMED_LABELS.intersection(labels) or _MALFORMED.search(wording)):
+        return Completion(Message("assistant", (), Finish.BAD_OUTPUT))
+    if (_is_block_2 if version > 1 else _is_block)(meant, error, labels, wording):
         return Completion(Message("assistant", (), Finish.REFUSAL), refusal=quote(said) or None)
     fault = _fault(meant, error, labels, wording)
     message = f"HTTP {status}" if status >= 300 else f"an error inside HTTP {status}"
     if detail := quote(said or ", ".join(labels)):
         message += f": {detail}"
-    if fault in (Fault.BAD_REQUEST, Fault.NO_MODEL) and (remedy := _remedy(fault, wording)):
+    remedy = _remedy(fault, wording) if fault in (Fault.BAD_REQUEST, Fault.NO_MODEL) else None
+    if remedy:
         message += f" ({remedy})"
-    return Failure(fault, message, retry_info_s(error))
+    # A complaint about the output cap is often one about the room that a long prompt leaves for it.
+    names_setting = remedy is not None and not remedy.startswith(_CHANGE_CAP)
+    # OpenRouter gives this label to a request that does not fit its schema.
+    if (
+        version > 1
+        and fault is Fault.BAD_REQUEST
+        and not (names_setting or "invalid_prompt" in labels)
+    ):
+        fault = Fault.REJECTED
+    return Failure(fault, message, retry_info_s(error), names_setting=names_setting)
 
 
 def quote(text: str) -> str:
@@ -162,6 +194,16 @@ def _is_block(status: int, error: Json, labels: list[str], wording: str) -> bool
     if status == 403:
         return "flagged_input" in mapping(error.get("metadata")) or "requires moderation" in wording
     return status == 400 and "content filtering policy" in wording
+
+
+def _is_block_2(status: int, error: Json, labels: list[str], wording: str) -> bool:
+    # `invalid_prompt` is also given to malformed requests, so only its wording can tell.
+    labels = [label for label in labels if label != "invalid_prompt"]
+    if _MORE_BLOCK_LABELS.intersection(labels) or _is_block(status, error, labels, wording):
+        return True
+    # These statuses speak of the account, which can be blocked as well.
+    is_account = status in (401, 402, 403, 404, 429) or _BY_LABEL.keys() & labels
+    return not is_account and _BLOCKED.search(wording) is not None
 
 
 def _fault(status: int, error: Json, labels: list[str], wording: str) -> Fault:

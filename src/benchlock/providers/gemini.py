@@ -1,13 +1,18 @@
 """Google's generateContent API."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
-from benchlock.core.message import Finish, Message, ToolResult, Usage
+from benchlock.core.message import Finish, Image, Message, ToolCall, ToolResult, Usage
 from benchlock.providers import decoding as read
+from benchlock.providers import encoding as write
+from benchlock.providers.costs import stated_cost
 from benchlock.providers.encoding import Json, put, spell, system_text, with_extras, without
-from benchlock.providers.failures import decode_with
+from benchlock.providers.finishes import finish_of
+from benchlock.providers.replies import decode_with
+from benchlock.providers.streams import Joined, concat, error_in, latest
 from benchlock.providers.urls import endpoint
 from benchlock.providers.wire import Completion, Failure, Fault, Request
 
@@ -39,13 +44,13 @@ _MALFORMED = (
     "TOO_MANY_TOOL_CALLS",
     "UNEXPECTED_TOOL_CALL",
 )
-_FINISHES: Mapping[str | None, Finish] = {
+_FINISHES_1: Mapping[str | None, Finish] = {
     "STOP": Finish.STOP,
     "MAX_TOKENS": Finish.LENGTH,
     **dict.fromkeys(_BLOCKED, Finish.REFUSAL),
     **dict.fromkeys(_MALFORMED, Finish.BAD_OUTPUT),
 }
-_FAILED: Mapping[str | None, Fault] = {
+_FAILED_1: Mapping[str | None, Fault] = {
     "MISSING_THOUGHT_SIGNATURE": Fault.BAD_REQUEST,
     "PUP_LIMITED_DISABLED": Fault.ACCESS,
 }
@@ -53,10 +58,12 @@ _FAILED: Mapping[str | None, Fault] = {
 
 class Gemini:
     default_base_url = "https://generativelanguage.googleapis.com/v1beta"
+    stream_fields: Mapping[str, Any] = {}
 
-    def url(self, base_url: str, model: str) -> str:
+    def url(self, base_url: str, model: str, stream: bool = False) -> str:
         name = quote(model.removeprefix("models/"), safe="")
-        return endpoint(base_url, f"models/{name}:generateContent")
+        verb = "streamGenerateContent?alt=sse" if stream else "generateContent"
+        return endpoint(base_url, f"models/{name}:{verb}")
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"x-goog-api-key": key} if key else {}
@@ -66,7 +73,7 @@ class Gemini:
         if "reasoning_effort" in generation:
             generation["reasoning_effort"] = str(generation["reasoning_effort"]).upper()
         body = {
-            "contents": [_content(turn) for turn in request.messages if turn.role != "system"],
+            "contents": list(map(_content, write.turns(request.messages))),
             **spell(generation, _FIELDS, "Gemini's API"),
         }
         if system := system_text(request.messages):
@@ -76,7 +83,11 @@ class Gemini:
             put(body, "generationConfig.responseJsonSchema", request.schema)
         if request.tools:
             declarations = [
-                {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
+                {
+                    "name": t.name,
+                    "description": t.description,
+                    "parametersJsonSchema": write.parameters(t),
+                }
                 for t in request.tools
             ]
             body["tools"] = [{"functionDeclarations": declarations}]
@@ -85,14 +96,31 @@ class Gemini:
     def settings(self, body: Mapping[str, Any]) -> Json:
         return without(body, "contents", "systemInstruction", "tools")
 
-    def decode(self, status: int, body: bytes) -> Completion | Failure:
-        return decode_with(_completion, status, body)
+    def decode(self, status: int, body: bytes, version: int = 1) -> Completion | Failure:
+        return decode_with(_completion, _join, status, body, version)
 
 
 def _content(turn: Message) -> Json:
-    results = [{"functionResponse": _response(result)} for result in turn.parts_of(ToolResult)]
-    parts = turn.native or results or [{"text": turn.text or ""}]
-    return {"role": "model" if turn.role == "assistant" else "user", "parts": parts}
+    parts = turn.native or [
+        *write.blocks(turn, lambda text: {"text": text}, _image),
+        *map(_call, turn.tool_calls),
+        *({"functionResponse": _response(result)} for result in turn.parts_of(ToolResult)),
+    ]
+    return {
+        "role": "model" if turn.role == "assistant" else "user",
+        "parts": parts or [{"text": ""}],
+    }
+
+
+def _image(image: Image) -> Json:
+    return {"inlineData": {"mimeType": image.media_type, "data": write.in_base64(image)}}
+
+
+def _call(call: ToolCall) -> Json:
+    call_id = {"id": call.id} if call.id else {}
+    function = {**call_id, "name": call.name, "args": write.arguments(call)}
+    # Google's stand-in for the signature of a call that Gemini did not write.
+    return {"functionCall": function, "thoughtSignature": "skip_thought_signature_validator"}
 
 
 def _response(result: ToolResult) -> Json:
@@ -101,17 +129,45 @@ def _response(result: ToolResult) -> Json:
     return {**call_id, "name": result.call.name, "response": outcome}
 
 
-def _completion(reply: Json) -> Completion | Failure:
+def _join(events: list[Json]) -> Joined:
+    candidates = [read.first(event.get("candidates")) for event in events]
+    parts = [part for candidate in candidates for part in _parts(candidate)]
+    candidate = latest(candidates) | {"content": {"parts": list(_merged(parts))}}
+    reply = latest(events) | {"candidates": [candidate]} | error_in(events)
+    return Joined(reply, bool(parts), bool(candidate.get("finishReason") or _block(reply)))
+
+
+def _merged(parts: list[Json]) -> Iterator[Json]:
+    """Neighbouring pieces of text as one. A signed part must go back just as it came."""
+    for (is_plain, _), group in groupby(
+        parts, lambda part: (part.keys() <= {"text", "thought"}, part.get("thought"))
+    ):
+        pieces = list(group)
+        if not is_plain:
+            yield from pieces
+        elif text := concat(piece.get("text") for piece in pieces):
+            yield pieces[0] | {"text": text}
+
+
+def _parts(candidate: Json) -> list[Json]:
+    return read.mappings(read.mapping(candidate.get("content")).get("parts"))
+
+
+def _block(reply: Json) -> str | None:
+    return read.string(read.mapping(reply.get("promptFeedback")).get("blockReason"))
+
+
+def _completion(reply: Json, version: int) -> Completion | Failure:
     candidate = read.first(reply.get("candidates"))
     reason = read.string(candidate.get("finishReason"))
-    if reason in _FAILED:
-        return Failure(_FAILED[reason], f"the reply's finish reason is {reason}")
-    parts = read.mappings(read.mapping(candidate.get("content")).get("parts"))
-    block = read.string(read.mapping(reply.get("promptFeedback")).get("blockReason"))
+    stated = finish_of(reason) if version > 1 else _finish_1(reason)
+    if isinstance(stated, Failure):
+        return stated
+    parts, block = _parts(candidate), _block(reply)
     if not (parts or reason or block):
         return Failure(Fault.BAD_REPLY, "the reply holds no candidate")
 
-    stated = Finish.REFUSAL if block else _FINISHES.get(reason, Finish.OTHER)
+    stated = Finish.REFUSAL if block else stated
     text = read.joined(part.get("text") for part in parts if not part.get("thought"))
     reasoning = read.joined((part.get("text") for part in parts if part.get("thought")), "\n\n")
     calls = tuple(
@@ -120,11 +176,17 @@ def _completion(reply: Json) -> Completion | Failure:
     )
     usage = read.mapping(reply.get("usageMetadata"))
     return Completion(
-        read.turn(text, reasoning, calls, stated, _usage(usage), parts),
+        read.turn(text, reasoning, calls, stated, _usage(usage), parts, version),
         refusal=(block or reason) if stated is Finish.REFUSAL else None,
         served_model=read.string(reply.get("modelVersion")),
-        reported=read.strings(usage, "serviceTier"),
+        reported=read.strings(usage, "serviceTier", "trafficType"),
     )
+
+
+def _finish_1(reason: str | None) -> Finish | Failure:
+    if reason in _FAILED_1:
+        return Failure(_FAILED_1[reason], f"the reply's finish reason is {reason}")
+    return _FINISHES_1.get(reason, Finish.OTHER)
 
 
 def _usage(usage: Json) -> Usage:
@@ -145,4 +207,6 @@ def _usage(usage: Json) -> Usage:
         output_tokens=output,
         cached_tokens=read.count(usage.get("cachedContentTokenCount")),
         reasoning_tokens=thoughts,
+        cost_usd=stated_cost(usage),
+        service_tier=read.service_tier(usage.get("serviceTier") or usage.get("trafficType")),
     )

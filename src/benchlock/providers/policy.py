@@ -1,27 +1,30 @@
 """What follows from each kind of failed call, and how long a server asks us to wait."""
 
+import random
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from benchlock.providers.decoding import mappings, string
 from benchlock.providers.encoding import Json
-from benchlock.providers.wire import Fault
+from benchlock.providers.wire import Failure, Fault
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Policy:
     retry: bool = False
     slow_down: bool = False
-    """The model's calls pause as a group."""
+    """The model's calls wait as a group, for up to `execution.max_wait_s`."""
     stops_model: bool = False
     """At once if there is no retry, else once attempts run out. Its trials then stay pending.
 
     Otherwise the one trial is lost and the others go on.
     """
+    by_evidence: bool = False
+    """Where the same settings have worked for other prompts, the trial ends, not the model."""
     billable: bool = False
     """The provider may have charged, so the reservation stays charged."""
     advice: str
@@ -37,6 +40,9 @@ POLICY: Mapping[Fault, Policy] = {
         stops_model=True,
         advice="lower `execution.concurrency` or wait for more quota, then run again",
     ),
+    Fault.OVERLOADED: Policy(
+        retry=True, slow_down=True, advice="run again once the server has room"
+    ),
     Fault.SERVER: Policy(retry=True, billable=True, advice="run again once the server is well"),
     Fault.BAD_REPLY: Policy(
         retry=True, billable=True, advice="check that `provider` and `base_url` suit the server"
@@ -50,9 +56,12 @@ POLICY: Mapping[Fault, Policy] = {
     Fault.TIMEOUT: Policy(
         retry=True,
         billable=True,
-        advice="raise `execution.timeout_s` or lower `execution.concurrency`",
+        advice="raise that limit, or lower `execution.concurrency`",
     ),
     Fault.TOO_LARGE: Policy(billable=True, advice="check that the server honours `cap_field`"),
+    Fault.UNFINISHED: Policy(
+        billable=True, advice="lower `generation.max_tokens` to what the server writes in one call"
+    ),
     Fault.CONTEXT: Policy(
         advice="give the server a larger context, or shorten the prompt or `generation.max_tokens`"
     ),
@@ -60,21 +69,50 @@ POLICY: Mapping[Fault, Policy] = {
         stops_model=True, advice="add credit or wait for the quota to reset, then run again"
     ),
     Fault.ACCESS: Policy(
-        stops_model=True, advice="check the key that `api_key_env` names, and what it may use"
+        stops_model=True,
+        advice="check the model's key (`api_key_env` or `api_key_command`), and what it may use",
     ),
     Fault.NO_MODEL: Policy(
         stops_model=True, advice="check `name` and `base_url` in the model's file"
     ),
-    Fault.BAD_REQUEST: Policy(stops_model=True, advice="correct the model's settings"),
+    Fault.BAD_REQUEST: Policy(
+        stops_model=True, by_evidence=True, advice="correct the model's settings"
+    ),
+    Fault.REJECTED: Policy(
+        stops_model=True, by_evidence=True, advice="correct the model's settings"
+    ),
 }
 
+_LONGEST_BACKOFF_S = 60
 # Stricter than float(), which takes "nan", "inf" and "-1".
 _DECIMAL = re.compile(r"[0-9]{1,12}(\.[0-9]+)?")
 
 
+def policy_for(failure: Failure) -> Policy:
+    policy = POLICY[failure.fault]
+    return policy if failure.should_retry is None else replace(policy, retry=failure.should_retry)
+
+
+def wait_s(failure: Failure, in_a_row: int, backoff_s: float) -> float:
+    """How long to wait after so many failures. A server may ask for longer, but not for less."""
+    backoff = min(backoff_s * 2.0 ** min(in_a_row - 1, 20), _LONGEST_BACKOFF_S)
+    return max(failure.retry_after_s or 0, backoff * random.uniform(0.5, 1))
+
+
+def with_headers(failure: Failure, status: int, headers: Mapping[str, str]) -> Failure:
+    """The failure, with what the reply's headers say of retrying it."""
+    if (wait := retry_after_s(headers)) is not None:
+        # OpenRouter's 402 names a wait only when calls in flight hold the credit.
+        fault = Fault.RESERVATION if status == 402 else failure.fault
+        failure = replace(failure, fault=fault, retry_after_s=wait)
+    # Beside HTTP 200 it was sent before anything had failed.
+    said = headers.get("x-should-retry", "").lower() if status >= 300 else ""
+    return replace(failure, should_retry={"true": True, "false": False}.get(said))
+
+
 def retry_after_s(headers: Mapping[str, str], now: float | None = None) -> float | None:
     """The wait that headers ask for, however long. Their names must answer to lower case."""
-    if (milliseconds := _decimal(headers.get("retry-after-ms", ""))) is not None:
+    if milliseconds := _decimal(headers.get("retry-after-ms", "")):
         return milliseconds / 1000
     value = headers.get("retry-after", "")
     if (seconds := _decimal(value)) is not None:

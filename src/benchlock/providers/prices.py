@@ -1,12 +1,14 @@
 """What a call may cost and what it did cost, where the reply does not say."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from benchlock.core.message import Usage
 from benchlock.errors import BenchlockError
+from benchlock.providers.decoding import service_tier
 from benchlock.providers.urls import is_loopback
 
 _MILLION = 1_000_000
@@ -21,6 +23,7 @@ class Tier:
     output: float
     cached_input: float
     cache_write: float
+    hour_cache_write: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,39 +32,62 @@ class Rates:
     """In rising order of input, from none."""
     source: str
     per_call: float = 0.0
+    per_search: float = 0.0
+    service_tiers: Mapping[str, "Rates"] = field(default_factory=dict, hash=False)
+    """The rates of each, such as `flex` or `priority`, where the seller lists its own."""
 
-    def worst_case(self, input_tokens: int, output_tokens: int) -> float:
-        """USD at the dearest tier, had all input been of its dearest kind."""
+    def worst_case(
+        self, input_tokens: int, output_tokens: int, service_tier: str | None = None
+    ) -> float:
+        """USD at the dearest tier, had all input been of its dearest kind.
+
+        A call that asks for a service tier may be served in the standard one all the same.
+        """
+        asked = self.service_tiers.get(service_tier or "")
         dearest = max(
             input_tokens * max(tier.input, tier.cached_input, tier.cache_write)
             + output_tokens * tier.output
             for tier in self.tiers
         )
-        return dearest / _MILLION + self.per_call
+        standard = dearest / _MILLION + self.per_call
+        return max(standard, asked.worst_case(input_tokens, output_tokens)) if asked else standard
 
     def cost(self, usage: Usage) -> float | None:
         """USD, or None unless both token counts are known."""
+        if served := self.service_tiers.get(usage.service_tier or ""):
+            return served.cost(usage)
         total = usage.input_tokens
         if total is None or usage.output_tokens is None:
             return None
         tier = next(tier for tier in reversed(self.tiers) if total >= tier.min_input_tokens)
         cached = min(usage.cached_tokens or 0, total)
         written = min(usage.cache_write_tokens or 0, total - cached)
+        for_an_hour = min(usage.hour_cache_write_tokens or 0, written)
         tokens = (
             (total - cached - written) * tier.input
             + cached * tier.cached_input
-            + written * tier.cache_write
+            + (written - for_an_hour) * tier.cache_write
+            + for_an_hour * tier.hour_cache_write
             + usage.output_tokens * tier.output
         )
-        return tokens / _MILLION + self.per_call
+        return tokens / _MILLION + self.per_call + (usage.web_searches or 0) * self.per_search
 
 
-def stated_rates(input: float, output: float, cached_input: float | None = None) -> Rates:
+def requested_tier(body: Mapping[str, Any]) -> str | None:
+    """The service tier that a request's body, or a model's `extra_body`, asks for."""
+    names = (service_tier(body.get(key)) for key in ("speed", "service_tier", "serviceTier"))
+    return next(filter(None, names), None)
+
+
+def stated_rates(
+    input: float, output: float, cached_input: float | None = None, cache_write: float | None = None
+) -> Rates:
     """A model file's `price`, in USD per million tokens."""
     cached = input if cached_input is None else cached_input
-    if not all(0 <= rate < math.inf for rate in (input, output, cached)):
+    written = input if cache_write is None else cache_write
+    if not all(0 <= rate < math.inf for rate in (input, output, cached, written)):
         raise BenchlockError("`price` takes USD per million tokens, each zero or more")
-    return Rates((Tier(0, input, output, cached, input),), "model file")
+    return Rates((Tier(0, input, output, cached, written, written),), "model file")
 
 
 def listed_rates(model_name: str, base_url: str) -> Rates | None:
@@ -79,10 +105,21 @@ def listed_rates(model_name: str, base_url: str) -> Rates | None:
         ).model
     except LookupError:
         return None
+    source = f"genai-prices {genai_prices.__version__}"
+    contexts = {
+        name: variant.when
+        for variant in model.price_variants or ()
+        if (name := requested_tier(variant.when))
+    }
+    tiers = {name: rates for name in contexts if (rates := _dearest(model, contexts[name], source))}
+    standard = _dearest(model, None, source)
+    return standard and replace(standard, service_tiers=tiers)
+
+
+def _dearest(model: Any, context: Mapping[str, Any] | None, source: str) -> Rates | None:
     # Some sellers are cheaper at night, and a run may outlast the night.
     now = datetime.now(UTC)
-    day = [model.get_prices(now + timedelta(hours=hour)) for hour in range(24)]
-    source = f"genai-prices {genai_prices.__version__}"
+    day = [model.get_prices(now + timedelta(hours=hour), context) for hour in range(24)]
     known = [rates for prices in day if (rates := _from_list(prices, source))]
     return max(known, key=lambda rates: rates.worst_case(1, 1), default=None)
 
@@ -90,15 +127,19 @@ def listed_rates(model_name: str, base_url: str) -> Rates | None:
 def _from_list(prices: Any, source: str) -> Rates | None:
     if prices.input_mtok is None or prices.output_mtok is None:
         return None
+    written = prices.input_mtok if prices.cache_write_mtok is None else prices.cache_write_mtok
     columns = (
         prices.input_mtok,
         prices.output_mtok,
         prices.input_mtok if prices.cache_read_mtok is None else prices.cache_read_mtok,
-        prices.input_mtok if prices.cache_write_mtok is None else prices.cache_write_mtok,
+        written,
+        prices.cache_write_1h_mtok or written,
     )
     starts = {0} | {tier.start + 1 for price in columns for tier in getattr(price, "tiers", ())}
     tiers = (Tier(start, *(_rate(price, start) for price in columns)) for start in sorted(starts))
-    return Rates(tuple(tiers), source, _rate(prices.requests_kcount or 0, 0) / 1000)
+    fees = (prices.requests_kcount, prices.web_searches_kcount)
+    per_call, per_search = (_rate(fee or 0, 0) / 1000 for fee in fees)
+    return Rates(tuple(tiers), source, per_call, per_search)
 
 
 def _rate(price: Any, input_tokens: int) -> float:

@@ -3,10 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from benchlock.core.message import Finish, ToolResult, Usage
+from benchlock.core.message import Finish, Image, Message, ToolResult, Usage
 from benchlock.providers import decoding as read
+from benchlock.providers import encoding as write
+from benchlock.providers.costs import stated_cost
 from benchlock.providers.encoding import Json, bearer, put, spell, system_text, with_extras, without
-from benchlock.providers.failures import decode_with
+from benchlock.providers.finishes import finish_of
+from benchlock.providers.replies import decode_with
+from benchlock.providers.streams import Joined, error_in, latest
 from benchlock.providers.urls import endpoint
 from benchlock.providers.wire import Completion, Failure, Fault, Request
 
@@ -16,7 +20,8 @@ _FIELDS = {
     "top_p": "top_p",
     "reasoning_effort": "reasoning.effort",
 }
-_INCOMPLETE: Mapping[str | None, Finish] = {
+_CLOSING = ("response.completed", "response.incomplete", "response.failed")
+_INCOMPLETE_1: Mapping[str | None, Finish] = {
     "max_output_tokens": Finish.LENGTH,
     "max_messages": Finish.LENGTH,
     "reasoning_deadline_exceeded": Finish.LENGTH,
@@ -26,8 +31,9 @@ _INCOMPLETE: Mapping[str | None, Finish] = {
 
 class Responses:
     default_base_url = "https://api.openai.com/v1"
+    stream_fields: Mapping[str, Any] = {"stream": True}
 
-    def url(self, base_url: str, model: str) -> str:
+    def url(self, base_url: str, model: str, stream: bool = False) -> str:
         return endpoint(base_url, "responses")
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -50,7 +56,7 @@ class Responses:
                     "type": "function",
                     "name": tool.name,
                     "description": tool.description,
-                    "parameters": tool.parameters,
+                    "parameters": write.parameters(tool),
                     # No other provider constrains arguments unasked, and scores must compare.
                     "strict": False,
                 }
@@ -61,20 +67,44 @@ class Responses:
     def settings(self, body: Mapping[str, Any]) -> Json:
         return without(body, "input", "instructions", "tools")
 
-    def decode(self, status: int, body: bytes) -> Completion | Failure:
-        return decode_with(_completion, status, body)
+    def decode(self, status: int, body: bytes, version: int = 1) -> Completion | Failure:
+        return decode_with(_completion, _join, status, body, version)
 
 
 def _items(request: Request) -> Iterator[Json]:
     for turn in request.messages:
         if turn.role in ("user", "assistant"):
-            yield from turn.native or [{"role": turn.role, "content": turn.text or ""}]
+            yield from turn.native or _written(turn)
         for result in turn.parts_of(ToolResult):
             call_id = result.call.id or ""
             yield {"type": "function_call_output", "call_id": call_id, "output": result.content}
 
 
-def _completion(reply: Json) -> Completion | Failure:
+def _written(turn: Message) -> Iterator[Json]:
+    if turn.parts_of(Image):
+        content = write.blocks(turn, lambda text: {"type": "input_text", "text": text}, _image)
+        yield {"role": turn.role, "content": content}
+    elif turn.text or not turn.tool_calls:
+        yield {"role": turn.role, "content": turn.text or ""}
+    for call in turn.tool_calls:
+        function = {"name": call.name, "arguments": call.arguments}
+        yield {"type": "function_call", "call_id": write.call_id(call), **function}
+
+
+def _image(image: Image) -> Json:
+    return {"type": "input_image", "image_url": write.data_url(image), "detail": "auto"}
+
+
+def _join(events: list[Json]) -> Joined:
+    """The closing event holds the whole response, though some servers leave its output out."""
+    closing = latest(event.get("response") for event in events if event.get("type") in _CLOSING)
+    items = [e.get("item") for e in events if e.get("type") == "response.output_item.done"]
+    reply = closing | {"output": closing.get("output") or items} | error_in(events)
+    began = any("item" in event or "delta" in event for event in events)
+    return Joined(reply, began, bool(closing))
+
+
+def _completion(reply: Json, version: int) -> Completion | Failure:
     status = reply.get("status")
     if status in ("failed", "cancelled", "queued", "in_progress"):
         return Failure(Fault.SERVER, f"the response's status is {status}")
@@ -96,13 +126,17 @@ def _completion(reply: Json) -> Completion | Failure:
         for item in items
         if item.get("type") == "function_call"
     )
-    stated = Finish.STOP
+    stated: Finish | Failure = Finish.STOP
     if status == "incomplete":
         reason = read.string(read.mapping(reply.get("incomplete_details")).get("reason"))
-        stated = _INCOMPLETE.get(reason, Finish.OTHER)
-    usage = _usage(read.mapping(reply.get("usage")))
+        stated = finish_of(reason) if version > 1 else _INCOMPLETE_1.get(reason, Finish.OTHER)
+        if version > 1 and stated is Finish.OTHER:
+            stated = Failure(Fault.UNFINISHED, "the response is incomplete, for no known reason")
+    if isinstance(stated, Failure):
+        return stated
+    stated = Finish.REFUSAL if refusal else stated
     return Completion(
-        read.turn(text, reasoning, calls, Finish.REFUSAL if refusal else stated, usage, items),
+        read.turn(text, reasoning, calls, stated, _usage(reply), items, version),
         refusal=refusal,
         served_model=read.string(reply.get("model")),
         reported=_reported(reply),
@@ -125,7 +159,9 @@ def _reported(reply: Json) -> Json:
     return {name: value for name, value in echoed.items() if value is not None}
 
 
-def _usage(usage: Json) -> Usage:
+def _usage(reply: Json) -> Usage:
+    usage = read.mapping(reply.get("usage"))
+    searches = read.mapping(read.mapping(reply.get("tool_usage")).get("web_search"))
     cache = read.mapping(usage.get("input_tokens_details"))
     details = read.mapping(usage.get("output_tokens_details"))
     return Usage(
@@ -134,5 +170,7 @@ def _usage(usage: Json) -> Usage:
         cached_tokens=read.count(cache.get("cached_tokens")),
         cache_write_tokens=read.count(cache.get("cache_write_tokens")),
         reasoning_tokens=read.count(details.get("reasoning_tokens")),
-        cost_usd=read.amount(usage.get("cost")),
+        cost_usd=stated_cost(usage),
+        web_searches=read.count(searches.get("num_requests")),
+        service_tier=read.service_tier(reply.get("service_tier")),
     )

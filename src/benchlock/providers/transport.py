@@ -18,6 +18,15 @@ from requests.adapters import HTTPAdapter
 from benchlock.errors import BenchlockError
 from benchlock.providers.urls import is_loopback
 
+# A call can be silent for longer than routers remember an idle connection. Probes remind them, and
+# find out a peer that has gone. Linux and macOS each have their own name for the first delay.
+_PROBES = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 30, "TCP_KEEPCNT": 5}
+_SOCKET_OPTIONS = [
+    (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1),
+    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+    *((socket.IPPROTO_TCP, getattr(socket, n), _PROBES[n]) for n in _PROBES if hasattr(socket, n)),
+]
+
 
 def route(url: str) -> tuple[requests.PreparedRequest, Mapping[str, Any]]:
     """The request and the environment's proxies and CAs, which cost more to find than a call."""
@@ -54,13 +63,17 @@ class Line:
             raise BenchlockError("the CA bundle is missing: check REQUESTS_CA_BUNDLE") from None
         self._new_connection, pool.ConnectionCls = pool.ConnectionCls, self._connect
 
-    def send(self, body: bytes, headers: Mapping[str, str], timeout_s: float) -> requests.Response:
+    def send(
+        self, url: str, body: bytes, headers: Mapping[str, str], timeout_s: float, silence_s: float
+    ) -> requests.Response:
+        """The URL is one on the line's own server."""
         self.socket, self.deadline = None, time.monotonic() + timeout_s
         request: Any = self._request
+        request.url = url
         request.headers = {**headers, "Content-Length": str(len(body))}
         request.body = self._leaving(body)
         # Connecting and the TLS handshake each get half, which keeps both in the deadline.
-        return self.adapter.send(request, timeout=(timeout_s / 2, timeout_s), **self._settings)
+        return self.adapter.send(request, timeout=(timeout_s / 2, silence_s), **self._settings)
 
     def cut_if_late(self) -> None:
         held = self.socket or getattr(self._connection, "sock", None)
@@ -70,7 +83,7 @@ class Line:
                 socket.socket.shutdown(getattr(held, "socket", held), socket.SHUT_RDWR)
 
     def _connect(self, **options: Any) -> Any:
-        self._connection = self._new_connection(**options)
+        self._connection = self._new_connection(**options | {"socket_options": _SOCKET_OPTIONS})
         return self._connection
 
     def _leaving(self, body: bytes) -> Iterator[bytes]:

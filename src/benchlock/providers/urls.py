@@ -11,6 +11,7 @@ def endpoint(base_url: str, path: str) -> str:
     if fault := address_fault(base_url):
         raise BenchlockError(f"`base_url`, or the variable in `base_url_env`: {fault}")
     base, mark, query = base_url.partition("?")
+    mark = "&" if mark and "?" in path else mark
     return f"{base.rstrip('/')}/{path}{mark}{query}"
 
 

@@ -13,17 +13,20 @@ class Fault(StrEnum):
 
     RATE_LIMIT = "rate_limit"
     RESERVATION = "reservation"
+    OVERLOADED = "overloaded"
     SERVER = "server"
     BAD_REPLY = "bad_reply"
     UNREACHABLE = "unreachable"
     CONNECTION = "connection"
     TIMEOUT = "timeout"
     TOO_LARGE = "too_large"
+    UNFINISHED = "unfinished"
     CONTEXT = "context"
     QUOTA = "quota"
     ACCESS = "access"
     NO_MODEL = "no_model"
     BAD_REQUEST = "bad_request"
+    REJECTED = "rejected"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,10 @@ class Failure:
     fault: Fault
     message: str
     retry_after_s: float | None = None
+    should_retry: bool | None = None
+    """Where this call is known to be an exception to its fault's policy."""
+    names_setting: bool = False
+    """The server objects to something that no other prompt would change."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,12 +67,18 @@ class Request:
     """What a Chat Completions server calls the output cap."""
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     """Merged into the body, for settings that only one server has."""
+    continues: bool = False
+    """Later requests will start with these messages, so they are worth caching."""
+    version: int = 1
+    """Of the encoding. Version 2 adds the marks that Anthropic's cache needs."""
 
 
 class Provider(Protocol):
     default_base_url: str
+    stream_fields: Mapping[str, Any]
+    """What a body gains when it asks for a stream."""
 
-    def url(self, base_url: str, model: str) -> str: ...
+    def url(self, base_url: str, model: str, stream: bool = False) -> str: ...
 
     def headers(self, key: str | None) -> dict[str, str]: ...
 
@@ -75,5 +88,8 @@ class Provider(Protocol):
     def settings(self, body: Mapping[str, Any]) -> dict[str, Any]:
         """An encoded body without its conversation and tools."""
 
-    def decode(self, status: int, body: bytes) -> Completion | Failure:
-        """Never raises, and depends on nothing else: scores are rebuilt from stored bodies."""
+    def decode(self, status: int, body: bytes, version: int = 1) -> Completion | Failure:
+        """Whole or streamed, by that version of the decoding.
+
+        No body makes it raise, and it depends on nothing else: scores are rebuilt from stored ones.
+        """

@@ -1,28 +1,32 @@
 """One turn of a trial: reserve, send and settle, as often as the policy allows."""
 
-import random
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
 
 from benchlock.core.message import Usage
 from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
-from benchlock.providers import Completion, Failure, Fault
+from benchlock.providers import Completion, Failure
 from benchlock.providers.connection import Connection, Exchange
+from benchlock.providers.images import input_bound
 from benchlock.providers.policy import POLICY
 from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Overrun, Pace
+from benchlock.runner.rejections import Doubt, Rejections
+from benchlock.runner.retries import Retries, Step, advised
 from benchlock.store.hashing import canonical_json
-from benchlock.store.records import ANSWERED, LOST, Record, new_id, now_us
+from benchlock.store.records import ANSWERED, LOST, Record, closing_record, new_id, now_us
 
 ABANDONED = "abandoned"
 ALLOWANCE_SPENT = "the allowance is used up"
-_LONGEST_BACKOFF_S = 60
+_STATUSES = {Step.ANSWER: ANSWERED, Step.LOSE: LOST}
 
 
 class StoppedError(Exception):
-    """Calling has stopped, so the trial stays pending."""
+    """The trial stays pending: calling has stopped, or its rejection cannot be judged yet."""
 
 
 @dataclass(slots=True)
@@ -48,37 +52,47 @@ class Caller:
     encoder: Encoder
     pace: Pace
     books: Bookkeeper
+    rejections: Rejections
 
     def ask(self, trial: Try, body: bytes, turn: int = 1) -> Completion | Failure:
-        """The model's reply, or the failure that lost the trial."""
+        """The model's reply, or the failure that ended the trial."""
         encoder = self.encoder
-        worst = self.endpoint.worst_nanos(len(body), encoder.max_tokens, encoder.has_preamble)
-        attempt = failed_nanos = 0
-        while True:
-            attempt += 1
+        tokens = input_bound(body)
+        worst = self.endpoint.worst_nanos(tokens, encoder.max_tokens, encoder.has_preamble)
+        retries, failed_nanos = Retries(self.endpoint.execution, self.pace), 0
+        for attempt in count(1):
             reserved, exchange = self._send(trial, body, turn, attempt, worst, failed_nanos)
             outcome = exchange.outcome
-            status = self._judge(outcome, attempt)
-            record = self._settled(reserved, exchange, status if trial.ends_with_call else None)
-            charged = record.charged_nanos or 0
-            # Before settling, which lets other calls go.
-            if isinstance(outcome, Completion) and worst is not None and charged > worst:
-                self._note_overrun(outcome.message.usage, record.cost_nanos, worst)
-            self.books.settle(Entry(self.run_id, record))
-            held = max(charged, reserved.charged_nanos or 0)
-            trial.peak_nanos = max(trial.peak_nanos, trial.charged_nanos + held)
-            trial.calls += 1
-            trial.charged_nanos += charged
-            failed_nanos = min(charged, worst or 0)
-            if status:
+            step = retries.after(outcome) if isinstance(outcome, Failure) else Step.ANSWER
+            if step is Step.WEIGH and self.rejections.spares_settings(turn):
+                step = Step.LOSE
+            status = _STATUSES.get(step) if trial.ends_with_call else None
+            record = self._settled(reserved, exchange, status)
+            self._book(trial, reserved, record, outcome, worst)
+            if isinstance(outcome, Completion):
+                self._lose_resolved()
                 return outcome
-            if isinstance(outcome, Failure):
-                self._back_off(outcome, attempt)
+            if step is Step.LOSE:
+                return self.rejections.blamed(outcome, turn)
+            if step is Step.WEIGH:
+                self._doubt(Doubt(record._replace(request=None, response=None), outcome))
+            if step is not Step.RETRY:
+                break
+            failed_nanos = min(record.charged_nanos or 0, worst or 0)
+            retries.wait()
+        raise StoppedError
+
+    def close(self) -> None:
+        if failure := self.rejections.unresolved():
+            self.pace.stop(advised(failure))
+        self.connection.close()
 
     def _send(
         self, trial: Try, body: bytes, turn: int, attempt: int, worst: int | None, failed_nanos: int
     ) -> tuple[Record, Exchange]:
-        encoder = self.encoder
+        encoder, is_answered = self.encoder, False
+        if stream := self.endpoint.streams(encoder.max_tokens, encoder.encoding):
+            body = self.endpoint.streamed(body)
         if not self.pace.enter():
             raise StoppedError
         try:
@@ -101,9 +115,46 @@ class Caller:
                 if self.pace.is_open():
                     self.pace.stop(self.books.fault or ALLOWANCE_SPENT)
                 raise StoppedError
-            return reserved, self.connection.post(body)
+            exchange = self.connection.post(body, stream=stream)
+            if is_answered := exchange.is_answer:
+                self.rejections.note_answer(turn)
+            return reserved, exchange
         finally:
-            self.pace.leave()
+            self.pace.leave(is_answered)
+
+    def _book(
+        self,
+        trial: Try,
+        reserved: Record,
+        record: Record,
+        outcome: Completion | Failure,
+        worst: int | None,
+    ) -> None:
+        charged = record.charged_nanos or 0
+        # Before settling, which lets other calls go.
+        if isinstance(outcome, Completion) and worst is not None and charged > worst:
+            self._note_overrun(outcome.message.usage, record.cost_nanos, worst)
+        self.books.settle(Entry(self.run_id, record))
+        held = max(charged, reserved.charged_nanos or 0)
+        trial.peak_nanos = max(trial.peak_nanos, trial.charged_nanos + held)
+        trial.calls += 1
+        trial.charged_nanos += charged
+
+    def _doubt(self, doubt: Doubt) -> None:
+        """The trial stays pending until another shows that the settings work."""
+        has_worked = partial(self.rejections.has_worked, doubt.record.turn or 1)
+        if self.rejections.add(doubt):
+            # A rejection comes at once, while an answer may take minutes.
+            self.pace.wait_for_calls(unless=has_worked)
+            if not has_worked():
+                self.pace.stop(advised(doubt.failure))
+        self._lose_resolved()
+
+    def _lose_resolved(self) -> None:
+        for call, failure in self.rejections.resolved():
+            loss = failure.fault.value, failure.message
+            record = closing_record(call.scenario_id, call.repeat, try_id=call.try_id, loss=loss)
+            self.books.settle(Entry(self.run_id, record))
 
     def _note_overrun(self, usage: Usage, cost: int | None, worst: int) -> None:
         if cost is None:
@@ -121,36 +172,6 @@ class Caller:
                 "check what it adds to a request"
             )
         self.pace.overran(Overrun(cost / max(worst, 1), cause))
-
-    def _judge(self, outcome: Completion | Failure, attempt: int) -> str | None:
-        """The status that this attempt gives the trial. None leaves it open."""
-        if isinstance(outcome, Completion):
-            return ANSWERED
-        policy, execution = POLICY[outcome.fault], self.endpoint.execution
-        if policy.retry and (outcome.retry_after_s or 0) > execution.max_wait_s:
-            self.pace.stop(
-                f"the server asks for a wait of {outcome.retry_after_s:.0f} s, "
-                "which is over execution.max_wait_s; run again later"
-            )
-        elif not policy.retry or attempt >= execution.max_attempts:
-            if not policy.stops_model:
-                return LOST
-            self.pace.stop(f"{outcome.message}; {policy.advice}")
-        return None
-
-    def _back_off(self, failure: Failure, attempt: int) -> None:
-        backoff = min(
-            self.endpoint.execution.backoff_s * 2 ** min(attempt - 1, 20), _LONGEST_BACKOFF_S
-        )
-        wait = failure.retry_after_s
-        if wait is None:
-            wait = backoff * random.uniform(0.5, 1)
-        if failure.fault is Fault.RESERVATION:
-            self.pace.narrow()
-        if POLICY[failure.fault].slow_down:
-            self.pace.pause(wait)
-        else:
-            self.pace.sleep(wait)
 
     def _settled(self, reserved: Record, exchange: Exchange, status: str | None) -> Record:
         outcome = exchange.outcome

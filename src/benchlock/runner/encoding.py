@@ -12,6 +12,7 @@ from benchlock.providers import PROVIDERS, Request
 from benchlock.solvers import solver_for
 from benchlock.store.hashing import canonical_json
 from benchlock.store.plan import Plan
+from benchlock.versions import ENCODING
 
 
 class Encoder:
@@ -25,6 +26,8 @@ class Encoder:
         self._schema = (
             _in_required_order(plan.request.answer_schema) if self._condition.constrained else None
         )
+        self.encoding, self.decoding = plan.request_versions[ENCODING], plan.scoring.decoding
+        self._is_agent = plan.kind != "questions"
         self.max_tokens: int = self._generation["max_tokens"]
         self.has_preamble = bool(self.solver.tools) or self._schema is not None
         self.requested = canonical_json({**requested, "constrained": self._condition.constrained})
@@ -50,6 +53,8 @@ class Encoder:
             tools=tools,
             cap_field=self._model.cap_field,
             extra_body=self._model.extra_body,
+            continues=self._is_agent,
+            version=self.encoding,
         )
         return self.provider.encode(request)
 

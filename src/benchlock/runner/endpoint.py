@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from benchlock.config.schema import Execution, ModelConfig
@@ -10,11 +11,17 @@ from benchlock.core.message import Usage
 from benchlock.errors import BenchlockError
 from benchlock.providers import PROVIDERS
 from benchlock.providers.connection import Connection, proxy_base_url
-from benchlock.providers.prices import Rates, listed_rates, stated_rates
+from benchlock.providers.credentials import Key, key_from_command
+from benchlock.providers.encoding import without
+from benchlock.providers.prices import Rates, listed_rates, requested_tier, stated_rates
+from benchlock.providers.streams import asking_for_stream
 from benchlock.store.records import NANOS_PER_USD
+from benchlock.versions import DECODING, NEWEST
 
 _USUAL_CONCURRENCY = 8
-# No token is shorter than a byte, but servers add a chat template and a preamble for tools.
+# A reply this short comes soon, and is many times smaller whole than streamed.
+_SHORT_REPLY_TOKENS = 1024
+# Servers add a chat template and a preamble for tools.
 _TEMPLATE_TOKENS = 64
 _PREAMBLE_TOKENS = 1024
 
@@ -44,28 +51,51 @@ class Endpoint:
     def requests_per_minute(self) -> float | None:
         return self.config.requests_per_minute or self.execution.requests_per_minute
 
-    def key(self) -> str | None:
-        return self._variable(self.config.api_key_env) if self.config.api_key_env else None
+    def streams(self, max_tokens: int, encoding: int) -> bool:
+        """Plans of the first encoding never streamed, and go on sending the same bytes."""
+        if self.config.stream is None:
+            return encoding > 1 and max_tokens > _SHORT_REPLY_TOKENS
+        return self.config.stream
 
-    def connect(self) -> Connection:
+    def streamed(self, body: bytes) -> bytes:
+        fields = PROVIDERS[self.config.provider].stream_fields
+        return asking_for_stream(body, without(fields, *self.config.extra_body))
+
+    def connect(self, decoding: int = NEWEST[DECODING]) -> Connection:
         config, url = self.config, _fixed_url(self.config)
         if config.base_url_env:
             url = self._variable(config.base_url_env)
             url = proxy_base_url(url) if config.base_url_env == "MODEL_PROXY_URL" else url
-        provider = PROVIDERS[config.provider]
-        return Connection(provider, url, config.name, self.key(), self.execution.timeout_s)
+        return Connection(
+            PROVIDERS[config.provider],
+            url,
+            config.name,
+            self._key(),
+            self.execution.timeout_s,
+            idle_timeout_s=self.execution.idle_timeout_s,
+            decoding=decoding,
+            headers=config.headers,
+            secret_headers={name: self._variable(env) for name, env in config.headers_env.items()},
+        )
 
-    def worst_nanos(self, body_bytes: int, max_tokens: int, has_preamble: bool) -> int | None:
+    def worst_nanos(self, input_tokens: int, max_tokens: int, has_preamble: bool) -> int | None:
+        """`input_tokens` is a body's `input_bound`."""
         if self.rates is None:
             return None
-        input_tokens = body_bytes + _TEMPLATE_TOKENS + has_preamble * _PREAMBLE_TOKENS
-        return math.ceil(self.rates.worst_case(input_tokens, max_tokens) * NANOS_PER_USD)
+        input_tokens += _TEMPLATE_TOKENS + has_preamble * _PREAMBLE_TOKENS
+        tier = requested_tier(self.config.extra_body)
+        return math.ceil(self.rates.worst_case(input_tokens, max_tokens, tier) * NANOS_PER_USD)
 
     def cost_nanos(self, usage: Usage) -> int | None:
         cost = usage.cost_usd
         if cost is None and self.rates:
             cost = self.rates.cost(usage)
         return None if cost is None else round(cost * NANOS_PER_USD)
+
+    def _key(self) -> Key:
+        if command := self.config.api_key_command:
+            return partial(key_from_command, command)
+        return self._variable(self.config.api_key_env) if self.config.api_key_env else None
 
     def _variable(self, name: str) -> str:
         if not (value := os.environ.get(name, "").strip()):

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-# So many trials lost in a row is an outage, and the rest are better left pending.
-_OUTAGE = 50
+# Once so many calls in a row, beyond those sent together, lose their trials, the rest stay pending.
+_LOSSES = 50
 _POLL_S = 0.1
 # Far above any call, and low enough for the ledger's integers.
 _MOST_NANOS = 10**15
@@ -28,7 +28,11 @@ class Pace:
         self.overrun: Overrun | None = None
         """The largest so far."""
         self._halted = halted
-        self._width = concurrency
+        self.answers = 0
+        self._width = self._widest = concurrency
+        self._most_lost = _LOSSES + concurrency - 1
+        self._pauses = 0
+        self._paused_until = self._out_since = 0.0
         self._spacing_s = 60 / requests_per_minute if requests_per_minute else 0.0
         self._not_before = 0.0
         self._in_flight = 0
@@ -51,22 +55,49 @@ class Pace:
             time.sleep(min(wait, _POLL_S) if wait > 0 else _POLL_S / 10)
         return False
 
-    def leave(self) -> None:
+    def leave(self, is_answered: bool) -> None:
+        """An answer ends an outage, and lets one more call go at once."""
         with self._lock:
             self._in_flight -= 1
+            if is_answered:
+                self.answers += 1
+                self._pauses = 0
+                self._width = min(self._width + 1, self._widest)
+
+    def wait_for_calls(self, unless: Callable[[], bool]) -> None:
+        """Until none is in flight."""
+        while self.is_open() and self._in_flight and not unless():
+            time.sleep(_POLL_S / 10)
 
     def sleep(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while self.is_open() and (left := deadline - time.monotonic()) > 0:
             time.sleep(min(left, _POLL_S))
 
-    def pause(self, seconds: float) -> None:
+    def pause(self, wait_s: Callable[[int], float], asked_s: float, limit_s: float) -> bool:
+        """The server has no room, so all calls wait. False once that has lasted over `limit_s`.
+
+        `wait_s` gives the length of the first pause, the second and so on. No more calls go at once
+        afterwards than the server is still holding, so a single call probes an outage.
+        """
         with self._lock:
-            self._not_before = max(self._not_before, time.monotonic() + seconds)
+            now = time.monotonic()
+            if not self._pauses:
+                self._out_since = now
+            # Calls that went out together fail together, and that is one pause.
+            if not self._pauses or now >= self._paused_until:
+                self._pauses += 1
+                left_s = self._out_since + limit_s - now
+                asked_s = max(asked_s, min(wait_s(self._pauses), left_s))
+            self._paused_until = max(self._paused_until, now + asked_s)
+            self._not_before = max(self._not_before, self._paused_until)
+            self._width = max(1, min(self._width, self._in_flight))
+            return now - self._out_since < limit_s
 
     def narrow(self) -> None:
         with self._lock:
-            self._width = max(1, self._width // 2)
+            self._widest = max(1, self._widest // 2)
+            self._width = min(self._width, self._widest)
 
     def overran(self, overrun: Overrun) -> None:
         with self._lock:
@@ -84,5 +115,5 @@ class Pace:
     def note(self, loss: str | None) -> None:
         """A trial has ended: lost for this reason, or answered."""
         self._lost_in_a_row = self._lost_in_a_row + 1 if loss else 0
-        if self._lost_in_a_row >= _OUTAGE:
-            self.stop(f"{_OUTAGE} trials in a row were lost: {loss}")
+        if self._lost_in_a_row >= self._most_lost:
+            self.stop(f"{self._most_lost} trials in a row were lost: {loss}")

@@ -15,6 +15,7 @@ from benchlock.runner.context import Redact, TrialContext, redactor
 from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Overrun, Pace
+from benchlock.runner.rejections import Rejections
 from benchlock.sandbox import SandboxError
 from benchlock.solvers.script import Script
 from benchlock.store.plan import Plan
@@ -32,6 +33,7 @@ class Assignment:
     endpoint: Endpoint
     environment: Environment
     secret_variables: Sequence[str] = ()
+    has_answers: bool = False
 
 
 class Outcome(NamedTuple):
@@ -51,7 +53,9 @@ class TrialRunner:
         encoder = Encoder(assignment.plan, run.model, run.condition)
         self._environment = assignment.environment
         self._redact = redactor(assignment.environment, assignment.secret_variables)
-        self._caller = Caller(run.id, endpoint, endpoint.connect(), encoder, pace, books)
+        connection = endpoint.connect(encoder.decoding)
+        rejections = Rejections(endpoint.concurrency, assignment.has_answers)
+        self._caller = Caller(run.id, endpoint, connection, encoder, pace, books, rejections)
 
     def __call__(self, scenario: Scenario, repeat: int) -> Outcome:
         trial, caller, pace = Try(scenario, repeat), self._caller, self._caller.pace
@@ -77,7 +81,7 @@ class TrialRunner:
         )
 
     def close(self) -> None:
-        self._caller.connection.close()
+        self._caller.close()
 
 
 def baseline_record(

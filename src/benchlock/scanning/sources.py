@@ -18,6 +18,11 @@ _BATCH_BYTES = 32 * 2**20
 _BATCH_ROWS = 5_000
 # An escape can hide any hint, so a cell that has one is looked at too.
 _ANY_HINT = "|".join([*(rule.hint for rule in RULES), r"\\u00[2-7]|\\/|\\Users\\"])
+_STREAM = r"^\W{0,4}(data|event|id|retry|):"
+_PIECE = re.compile(
+    rb'"(?:content|text|reasoning|reasoning_content|thinking|refusal|arguments|partial_json)"'
+    rb'\s*:\s*"((?:[^"\\]|\\.)*+)"'
+)
 
 
 class Leak(NamedTuple):
@@ -88,6 +93,7 @@ def _scan(cells: pa.Array | pa.ChunkedArray, place: Callable[[int, int], str]) -
         return
     # RE2 is compiled anew for each chunk.
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    cells = _with_joined_streams(cells)
     if not (rows := _matching(cells, _ANY_HINT)):
         return
     texts = [_unescaped(cells[row].as_py()) for row in rows]
@@ -101,6 +107,16 @@ def _scan(cells: pa.Array | pa.ChunkedArray, place: Callable[[int, int], str]) -
         for line, kind, value in _by_line(texts[index], found[index]):
             name = f"{kind}-{hashlib.sha256(value.encode()).hexdigest()[:10]}"
             yield Leak(kind, name, _glimpse(kind, value), place(rows[index], line))
+
+
+def _with_joined_streams(cells: pa.Array) -> pa.Array:
+    """A model's stream spreads a secret over many events, so its text is added in one piece."""
+    if not (rows := _matching(cells, _STREAM)):
+        return cells
+    contents = cells.to_pylist()
+    for row in rows:
+        contents[row] += b"\n" + b"".join(_PIECE.findall(contents[row]))
+    return pa.array(contents, pa.large_binary())
 
 
 def _matching(cells: pa.Array, pattern: str) -> list[int]:

@@ -37,6 +37,11 @@ _SHELL_LANGUAGES = ("bash", "sh", "shell")
 # Each could run to its time limit, so one reply may not ask for any number.
 _COMMANDS_PER_TURN = 16
 _WRECKED = "the commands have left the sandbox unusable"
+# A task that the server took at first has gained only what the agent wrote and ran.
+_OWN_DOING: dict[str, Ending] = {
+    Fault.CONTEXT: Ending.OUT_OF_CONTEXT,
+    Fault.REJECTED: Ending.REJECTED,
+}
 
 _Done = ToolRun | ToolError
 
@@ -64,9 +69,8 @@ class ShellLoop(ModelSolver):
             try:
                 reply = context.ask(messages, self.tools)
             except CallError as error:
-                # A task that fitted at first was outgrown by the agent's own doing.
-                if error.fault == Fault.CONTEXT and events:
-                    return Transcript(events, Ending.OUT_OF_CONTEXT)
+                if error.fault in _OWN_DOING and events:
+                    return Transcript(events, _OWN_DOING[error.fault])
                 raise
             events.append(reply)
             # Half a command can do harm, so nothing in an unfinished reply is run.

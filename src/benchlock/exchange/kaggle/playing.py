@@ -38,7 +38,7 @@ class KaggleRun:
         limit, lost, rates = min(rules.loss_limit(trials), trials - 1), 0, []
         for fields, messages in cases:
             scenario, verdicts = Scenario(**fields), []
-            for reply in self._replies(messages, repeats):
+            for reply in self._replies(messages, repeats, rules.decoding):
                 if isinstance(reply, Completion):
                     self.show(scenario.id, messages, said := reply.message)
                     transcript = Transcript([said], Ending.of(said.finish))
@@ -52,11 +52,13 @@ class KaggleRun:
         print(f"{trials - lost} of {trials} trials answered, {lost} lost, in {self.calls} calls.")
         return fmean(rates)
 
-    def _replies(self, messages: Messages, repeats: int) -> Iterator[Completion | str]:
+    def _replies(
+        self, messages: Messages, repeats: int, decoding: int
+    ) -> Iterator[Completion | str]:
         """For each trial, its answer or why it was lost. A wrong answer is never retried."""
         for _ in range(repeats):
             for attempt in range(1, self.max_attempts + 1):
-                outcome, wait_s = self._call(messages)
+                outcome, wait_s = self._call(messages, decoding)
                 if isinstance(outcome, Completion) or not POLICY[outcome.fault].retry:
                     break
                 if attempt < self.max_attempts:
@@ -65,11 +67,11 @@ class KaggleRun:
                 raise IncompleteError(f"no score: the model stopped: {outcome.message}")
             yield outcome.message if isinstance(outcome, Failure) else outcome
 
-    def _call(self, messages: Messages) -> tuple[Completion | Failure, float | None]:
+    def _call(self, messages: Messages, decoding: int) -> tuple[Completion | Failure, float | None]:
         if self.calls >= self.max_calls:
             raise IncompleteError(f"no score: the cap of {self.max_calls} calls is spent")
         self.calls += 1
         if (response := self.send(messages)) is None:
             return Failure(Fault.CONNECTION, "no reply came"), None
         status, headers, body = response
-        return ChatCompletions().decode(status, body), retry_after_s(headers)
+        return ChatCompletions().decode(status, body, decoding), retry_after_s(headers)
