@@ -5,7 +5,7 @@ from support.endpoint import completion, prompt_of
 
 from benchlock import FormatError, Scenario
 from benchlock.checks import tool_calls
-from benchlock.scorers.built_in import ToolCalls
+from benchlock.scorers.structured import ToolCalls
 
 OSLO = {"name": "weather", "arguments": {"city": "Oslo", "days": 1}}
 

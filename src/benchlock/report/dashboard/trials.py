@@ -18,7 +18,7 @@ from benchlock.store.snapshot import Snapshot
 
 _KEY = ["run_id", "scenario_id", "repeat"]
 _FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer"]
-_FROM_VERDICTS = ["cause", "scorer_fault"]
+_FROM_VERDICTS = ["cause", "scorer_fault", "value"]
 
 
 @dataclass

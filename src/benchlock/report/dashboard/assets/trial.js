@@ -10,6 +10,7 @@ function trialFigures(trial) {
   const turns = trace ? trace.turns.length : trial.finish_reason && 1;
   return figures([
     ["Result", [sign(trial.outcome), " ", trial.outcome.name]],
+    ["Value", trial.value % 1 ? trial.value.toFixed(3) : null],
     [
       "Checks passed",
       checks.length > 0 ? `${checks.filter((each) => each.passed).length}/${checks.length}` : null,
@@ -56,7 +57,7 @@ function checkItem({ name, passed, expected, actual }) {
 
 function readings({ answer, measures }) {
   const of = (kind) => measures.filter((each) => each.kind === kind);
-  const verdict = ({ value }) => (value ? "passed" : "failed");
+  const verdict = ({ value }) => (value % 1 ? value.toFixed(3) : value ? "passed" : "failed");
   return [
     answer !== null && textBlock("Parsed answer", answer),
     fieldTable(
