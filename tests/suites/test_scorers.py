@@ -74,11 +74,27 @@ def outcome(scorer, reply, *targets):
     ],
 )
 def test_verdicts_and_oracles(name, options, reply, targets, expected):
-    scorer = BUILT_IN[name][1](**options)
-    assert outcome(scorer, reply, *targets) == expected
-    assert type(scorer)(**scorer.model_dump(mode="json")) == scorer
-    oracle = scorer.oracle(scenario(*targets))
-    assert (name, oracle) == ("regex", None) or outcome(scorer, oracle, *targets) == "pass"
+    for version in BUILT_IN[name].values():
+        scorer = version(**options)
+        assert outcome(scorer, reply, *targets) == expected
+        assert type(scorer)(**scorer.model_dump(mode="json")) == scorer
+        oracle = scorer.oracle(scenario(*targets))
+        assert (name, oracle) == ("regex", None) or outcome(scorer, oracle, *targets) == "pass"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "reply", "target", "by_version"),
+    [
+        ("last_number", {}, r"It is 12\,500.", "500", ["pass", "fail"]),
+        ("last_number", {}, r"It is \frac{1}{2}.", "0.5", ["fail", "pass"]),
+        ("regex", NUMBER, r"A: -\$5", "-5", ["format", "pass"]),
+        ("multiple_choice", {}, "Answer: B) Vitamin C", "B", ["format", "pass"]),
+        ("multiple_choice", {}, "a) First find the mass of the block", "A", ["pass", "format"]),
+    ],
+)
+def test_version_1_stays_as_it_was_beside_version_2(name, options, reply, target, by_version):
+    scorers = [BUILT_IN[name][version](**options) for version in (1, 2)]
+    assert [outcome(scorer, reply, target) for scorer in scorers] == by_version
 
 
 @pytest.mark.parametrize(
