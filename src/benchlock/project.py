@@ -44,5 +44,9 @@ class Project:
     def experiment_file(self, name: str) -> Path:
         return self.conf / "experiment" / f"{name}.yaml"
 
+    def suite_pointer(self, name: str) -> Path:
+        """Holds the path of a suite that was run with no experiment's file."""
+        return self.state / "suites" / name
+
     def recorded_experiments(self) -> list[str]:
         return sorted(path.parent.name for path in self.home.glob("data/*/plans"))

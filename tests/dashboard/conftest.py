@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.endpoint import Endpoint, completion, failure, prompt_of
+from support.towns import import_towns
 from support.workspace import REPOSITORY, Workspace, double, number_in
 
 OFFLINE = [
@@ -16,18 +17,52 @@ OFFLINE = [
 ]
 # A formula, HTML, an interpolation and a template, all of which must stay text.
 MARKUP = "=1+1 </script><b>bold</b> ${oc.env:HOME} {{7*7}}"
-TWO = "it's <i>two</i> & #2"
+TWO = 'it\'s <i>two</i>, "#2" & $HOME'
+CROWD = [f"a-model-with-a-long-name-{size}b" for size in range(1, 17)]
+WIDTHS = {"desktop": 1280, "phone": 390}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def project(tmp_path_factory):
-    """Two scripted experiments, `sums` and `pairs`."""
+    """Scripted experiments, which no test may change: `sums`, `pairs`, `crowd` and `towns`."""
     endpoint = Endpoint()
     workspace = Workspace(tmp_path_factory.mktemp("a project #1"), endpoint)
-    _record_pairs(workspace)
-    _record_sums(workspace)
+    for record in (_record_pairs, _record_crowd, import_towns, _record_sums):
+        record(workspace)
     yield workspace
     endpoint.close()
+
+
+@pytest.fixture
+def copy(project, workspace):
+    """The same project, to change. Its models answer at the first one's endpoint."""
+    shutil.copytree(project.root, workspace.root, dirs_exist_ok=True)
+    workspace.endpoint = project.endpoint
+    project.endpoint.script = double
+    return workspace
+
+
+def _record_crowd(workspace):
+    """Sixteen models. Each is right on one more scenario than the last, and costs more."""
+    refused = []
+
+    def script(request):
+        model, number = request["model"], number_in(request)
+        if model == CROWD[0] and not refused:
+            refused.append(model)
+            return failure(429)
+        return double(request) if number <= CROWD.index(model) + 2 else "No idea"
+
+    rows = "".join(f"{n},{2 * n},{(2, 10, -1.5)[n % 3]}\n" for n in range(1, 19))
+    workspace.write("suites/crowd/cases.csv", "number,answer,level\n" + rows)
+    suite = {"cases": "cases.csv", "prompt": "Double {{ number }}", "target": "answer"}
+    workspace.write("suites/crowd/suite.yaml", suite | {"slices": "level"})
+    workspace.model(CROWD[0], price=None)
+    for place, model in enumerate(CROWD[1:]):
+        workspace.model(model, price={"input": 0.5 * 1.86**place, "output": 0})
+    workspace.endpoint.script = script
+    workspace.experiment("crowd", "crowd", CROWD)
+    workspace.run("run", "--yes")
 
 
 def _record_sums(workspace):
@@ -43,7 +78,7 @@ def _record_sums(workspace):
         odd = MARKUP if number == 1 else faults.get((number, asked[model, number]))
         return odd if model == "shaky" and odd else double(request)
 
-    ids = ["one", TWO, "three", "four", "five"]
+    ids = ["one", '"{}"'.format(TWO.replace('"', '""')), "three", "four", "five"]
     rows = [f"{name},{n},{2 * n},{'odd' if n % 2 else 'even'}" for n, name in enumerate(ids, 1)]
     cases = "\n".join(["id,number,answer,parity", *rows])
     workspace.write("suites/sums/cases.csv", cases.replace("4,8", "4,9"))
@@ -100,12 +135,17 @@ def agent_site(workspace):
 # Not for the session: while Playwright runs, no other test could start an event loop.
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=5_000)
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=OFFLINE
         )
         yield chromium.new_context(permissions=["clipboard-read", "clipboard-write"])
+
+
+@pytest.fixture(params=WIDTHS)
+def any_width(request, page):
+    page.set_viewport_size({"width": WIDTHS[request.param], "height": 760})
 
 
 @pytest.fixture

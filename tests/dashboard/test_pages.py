@@ -1,48 +1,16 @@
 """The site in a real browser, opened from its files."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 from .conftest import MARKUP, TWO
+from .pages import button, card, copied, open_cell, row, visit
 
 pytestmark = pytest.mark.needs("chromium")
-
-
-def visit(page, workspace, experiment="sums", **state):
-    site = workspace.root / "data" / experiment / "derived/site/index.html"
-    page.goto(f"{site.as_uri()}#{urlencode(state)}")
-
-
-def open_cell(page, workspace, scenario, model, experiment="sums"):
-    visit(page, workspace, experiment, view="grid")
-    page.get_by_label(f"{scenario}, {model}:").click()
-    return page.get_by_role("dialog")
-
-
-def card(page, title):
-    return page.locator(".card").filter(has=page.get_by_role("heading", name=title, exact=True))
-
-
-def row(within, text):
-    return within.locator("tbody tr").filter(has_text=text)
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name)
-
-
-def copied(page, label):
-    button(page, label).click()
-    expect(button(page, "Copied")).to_be_visible()
-    text = page.evaluate("navigator.clipboard.readText()")
-    expect(button(page, label)).to_be_visible()
-    return text
 
 
 def test_the_overview_keeps_errors_amendments_and_unplanned_runs_apart(page, project):
@@ -53,13 +21,15 @@ def test_the_overview_keeps_errors_amendments_and_unplanned_runs_apart(page, pro
     expect(row(planned, "shaky").locator(".score")).to_have_text("amended 73.3%")
     expect(row(planned, "down")).to_contain_text(re.compile("Error.*The server is on fire"))
     expect(row(planned, "down")).not_to_contain_text("%")
-    expect(card(page, "Unplanned runs").locator("tbody th")).to_have_text(["steadyfiltered"])
+    expect(card(page, "Unplanned runs").locator("tbody th")).to_have_text(
+        [re.compile("^steadyfiltered")]
+    )
     expect(row(card(page, "Flaky scenarios"), "shaky")).to_contain_text(f"{TWO} 2/3")
     expect(row(card(page, "Calls and cost"), "Total")).to_contain_text(
         str(len(project.sql("SELECT 1 FROM calls WHERE experiment = 'sums'")))
     )
     points = "Object.values(Chart.instances)[0]?.data.datasets.map((each) => each.data[0].y)"
-    expect(page.locator("canvas[width]")).to_have_count(2)
+    expect(page.locator("canvas[width]")).to_have_count(1)
     assert page.evaluate(points) == [1, project.standing("shaky")["score"]]
     expect(card(page, "Score against cost")).to_contain_text("calls of unknown cost: shaky.")
 
@@ -146,18 +116,6 @@ def test_a_copied_link_reopens_exactly_that_trial(page, project):
     expect(dialog).to_contain_text("no such trial")
 
 
-def test_the_offered_sql_and_command_work(page, project, workspace):
-    button(open_cell(page, project, TWO, "shaky"), "Rerun and SQL").click()
-    expect(page.locator(".offer pre")).to_have_count(2)
-    command, query = page.locator(".offer pre").all_inner_texts()
-    [trial] = project.sql(query)
-    assert (trial["model"], trial["scenario_id"], trial["repeat"]) == ("shaky", TWO, 1)
-    shutil.copytree(project.root, workspace.root, dirs_exist_ok=True)
-    workspace.run(*shlex.split(command)[1:], "--yes")
-    rerun = workspace.standing("shaky", "unplanned")
-    assert (rerun["reason"], rerun["trials"]) == ("debugging", 3)
-
-
 def test_the_keyboard_reaches_a_trial_and_comes_back(page, project):
     visit(page, project, view="grid")
     expect(page.locator(".cell").first).to_be_visible()
@@ -195,7 +153,7 @@ def test_an_agents_trace_is_shown_step_by_step(page, agent_site):
 def test_view_lists_every_experiment_in_either_theme(page, project):
     page.emulate_media(color_scheme="dark")
     page.goto(Path(project.run("view", "--no-open").out.strip()).as_uri())
-    expect(page.locator("h2 a")).to_have_text(["pairs", "sums"])
+    expect(page.locator("h2 a")).to_have_text(["crowd", "pairs", "sums", "towns"])
     page.get_by_role("link", name="sums").click()
     expect(page.locator("h1")).to_have_text("sums")
     expect(page.locator("html")).to_have_css("color-scheme", "dark")

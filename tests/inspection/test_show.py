@@ -1,8 +1,14 @@
+import re
+import shutil
 from collections import Counter
 
 import pytest
 from support.endpoint import Endpoint, failure
-from support.workspace import Workspace, double, number_in
+from support.workspace import REPOSITORY, Workspace, double, number_in
+
+from benchlock.analysis.failing_tests import failing_tests
+from benchlock.core.transcript import Transcript
+from benchlock.observers.verifier import VERIFIER_OUTPUT
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +114,30 @@ def test_a_bare_file_means_its_latest_run_with_its_trace(notes, workspace):
         "Repeat 0, command 2",
         "| notes add eggs",
     ]
+
+
+def test_a_trap_tasks_trial_shows_its_diff_and_failing_tests(workspace):
+    name, ignored = "data/risky-changes", shutil.ignore_patterns("derived")
+    for each in (name, "conf"):
+        shutil.copytree(
+            REPOSITORY / each, workspace.root / each, ignore=ignored, dirs_exist_ok=True
+        )
+    out = workspace.run("show", "gift-card-race", "experiment=risky-changes", "--run=too-eager").out
+    assert re.search(r"Failing tests\n  \| \S*test_over_edit.py::test_\w+\n", out)
+    assert re.search(r"It changed \d+ lines in 1 file\n  \| --- a/giftdesk/service.py\n", out)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("FAILED tests/a.py::test_x[1 2] - assert 1 == 2", "tests/a.py::test_x[1 2]"),
+        ("ERROR tests/a.py\r", "tests/a.py"),
+        ("FAIL: test_x (a.Case.test_x)", "test_x (a.Case.test_x)"),
+        ("    --- FAIL: TestX/sub (0.00s)", "TestX/sub"),
+        ("test a::x ... FAILED", "a::x"),
+        ("not ok 3 - adds up", "adds up"),
+    ],
+)
+def test_failing_tests_are_read_from_each_runners_output(line, name):
+    output = f"PASSED tests/a.py::test_y\nok 1 - y\n{line}\nFAILED (failures=1)\n"
+    assert failing_tests(Transcript([VERIFIER_OUTPUT.of(output)])) == [name]

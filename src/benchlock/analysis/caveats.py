@@ -7,7 +7,7 @@ from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
 from benchlock.store.runs import PLANNED, Purpose
 from benchlock.store.snapshot import Snapshot
-from benchlock.wording import UNPROVEN
+from benchlock.wording import UNPROVEN, listed
 
 
 def caveats(snapshot: Snapshot, plan: PlanSummary, runs: Sequence[RunResult]) -> Iterator[str]:
@@ -20,11 +20,22 @@ def caveats(snapshot: Snapshot, plan: PlanSummary, runs: Sequence[RunResult]) ->
     for amendment, before, after in snapshot.history.steps():
         yield from _known_models(snapshot, amendment, before, after)
         yield from _loss_limit(runs, amendment, before, after)
+    if outdated := _outdated_imports(snapshot):
+        yield (
+            f"The imports of {listed(outdated)} were scored under other scenarios, labels or rules "
+            "than this plan's. Import them again to score them by it."
+        )
     if withheld := {trial.key for trial in snapshot.history.withholdings}:
         yield (
             f"The bodies of {len(withheld)} trial(s) are withheld. "
             "Their verdicts stand as recorded, and can be neither rechecked nor amended."
         )
+
+
+def _outdated_imports(snapshot: Snapshot) -> list[str]:
+    imports = [each for each in snapshot.reported_runs if each.purpose is Purpose.IMPORT]
+    current = {each.model for each in imports if each.scoring_plan is snapshot.history.head}
+    return sorted({each.model for each in imports} - current) if snapshot.history.head else []
 
 
 def _known_models(

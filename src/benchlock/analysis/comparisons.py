@@ -1,9 +1,7 @@
-"""Paired comparisons of runs, and the groups that they cannot tell apart."""
+"""Paired comparisons of runs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import combinations
 
 import numpy as np
 
@@ -23,24 +21,6 @@ _ENOUGH_REPEATS = 3
 Pair = tuple[Outcomes, Outcomes]
 
 
-def compare_planned(best_first: Sequence[Outcomes]) -> tuple[list[RunGap], dict[str, str]]:
-    """Models within each condition are one family of tests, and conditions are another."""
-    by_condition: defaultdict[str, list[Outcomes]] = defaultdict(list)
-    for run in best_first:
-        by_condition[run.reported.condition].append(run)
-    gaps: list[RunGap] = []
-    groups: dict[str, str] = {}
-    for runs in by_condition.values():
-        family = compare_family(list(combinations(runs, 2)))
-        apart = [(gap.a, gap.b) for gap in family if is_significant(gap)]
-        groups |= statistics.tied_groups([run.reported.id for run in runs], apart) if family else {}
-        gaps += family
-    conditions = [
-        (a, b) for a, b in combinations(best_first, 2) if a.reported.model == b.reported.model
-    ]
-    return gaps + compare_family(conditions), groups
-
-
 def is_significant(gap: RunGap) -> bool:
     return gap.p_holm is not None and gap.p_holm <= statistics.ALPHA
 
@@ -56,6 +36,7 @@ def compare_family(pairs: Sequence[Pair]) -> list[RunGap]:
             p_holm=None if each.p is None else next(adjusted),
             unplanned=bool(a.reported.why_unplanned or b.reported.why_unplanned),
             few_repeats=a.reported.condition != b.reported.condition
+            and not b.reported.is_baseline
             and min(*a.reported.repeats, *b.reported.repeats) < _ENOUGH_REPEATS,
         )
         for (a, b), each in zip(pairs, found, strict=True)

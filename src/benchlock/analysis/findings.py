@@ -52,7 +52,7 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
         slices=list(_slices(run)),
         contrasts={name: _contrast(run, each) for name, each in sorted(method.contrasts.items())},
         reliability=_reliability(run) if max(run.reported.repeats) > 1 else None,
-        earlier=list(_earlier(snapshot, run)),
+        earlier=_if_moved(run, list(_earlier(snapshot, run))),
         graded=run.tally.graded,
         classification=classification(snapshot.store, run),
     )
@@ -148,6 +148,14 @@ def _reliability(run: Outcomes) -> Reliability:
             for row in statistics.flaky(tally)
         },
     )
+
+
+def _if_moved(run: Outcomes, earlier: list[EarlierScore]) -> list[EarlierScore]:
+    """A baseline that is code counts as amended only where a verdict of it changed."""
+    has_moved = any(
+        each.now_pass or each.now_fail or each.now_higher or each.now_lower for each in earlier
+    )
+    return earlier if has_moved or not run.reported.is_code else []
 
 
 def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:

@@ -9,7 +9,7 @@ from benchlock.store.plan import Kind, Predecessor
 from benchlock.store.runs import NO_CONDITION
 from benchlock.store.snapshot import RIVAL
 
-METHOD = 1
+METHOD = 2
 """Raised whenever the same verdicts would give another report, in any of its four files."""
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
@@ -174,7 +174,9 @@ class RunResult(Typed):
     bounds: tuple[Real, Real] | None = None
     """The score had the lost trials all failed, and had they all passed."""
     group: str | None = None
-    """Planned runs of one condition share a letter when they cannot be told apart."""
+    """Runs of one ranking share a letter when they cannot be told apart."""
+    rank: int | None = None
+    """Its place in its ranking, from 1. Equal scores share a place."""
     findings: Findings | None = None
     spend: Spend
     served_models: list[str]
@@ -210,6 +212,8 @@ class PlanSummary(Typed):
     runs_before_freeze: int
     forked_from: Predecessor | None
     amendments: list[AmendmentSummary]
+    has_schema: bool = True
+    """Replies must be JSON, or pass the suite's own parser."""
 
 
 class Results(Document):
@@ -220,13 +224,24 @@ class Results(Document):
     plan: PlanSummary | None
     planned: list[RunResult]
     unplanned: list[RunResult]
+    """The oldest first."""
+    rankings: list[list[str]] = []
+    """Run ids, best first: scored models of one kind, condition, set of scenarios and scoring."""
     comparisons: list[RunGap]
+    """Among the planned runs."""
+    unplanned_comparisons: list[RunGap] = []
+    baseline_comparisons: list[RunGap] = []
+    """Each ranked run against each baseline but the oracle."""
     spend: dict[Literal["planned", "unplanned", "total"], Spend]
     caveats: list[str]
 
     @property
     def runs(self) -> list[RunResult]:
         return [*self.planned, *self.unplanned]
+
+    @property
+    def gaps(self) -> list[RunGap]:
+        return [*self.comparisons, *self.unplanned_comparisons, *self.baseline_comparisons]
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

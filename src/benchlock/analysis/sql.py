@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from pyarrow.dataset import FileSystemDataset, ParquetFileFormat
 from pyarrow.fs import LocalFileSystem
 
-from benchlock.analysis.results import Results
+from benchlock.analysis.results import Results, RunResult
 from benchlock.store.derived import FILES
 from benchlock.store.parquet import TableFormat, hide_progress_bar
 from benchlock.store.records import RECORDS
+from benchlock.store.runs import PLANNED
 from benchlock.store.scenarios import SCENARIOS
 from benchlock.store.snapshot import Snapshot
 
@@ -28,6 +29,12 @@ _RUNS = pa.schema(
     + [(name, pa.int64()) for name in ("answered", "pending", "calls")]
     + [("cost_usd", pa.float64()), ("baseline", pa.bool_())]
     + [(name, pa.string()) for name in ("purpose", "reason", "cause", "group", "plan")]
+    + [("rank", pa.int64()), ("unplanned_group", pa.string())]
+)
+_GAPS = pa.schema(
+    [(name, pa.string()) for name in ("experiment", "a", "b")]
+    + [(name, pa.float64()) for name in ("difference", "low", "high", "p", "p_holm")]
+    + [(name, pa.int64()) for name in ("wins", "losses", "scenarios")]
 )
 
 
@@ -40,7 +47,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     sources: dict[TableFormat, dict[str, dict[str, str]]] = {
         table: {} for table in (*FILES, RECORDS, SCENARIOS)
     }
-    runs = []
+    runs, gaps = [], []
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
         for table in FILES:
@@ -49,16 +56,24 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
             scenarios = store.folder / "scenarios" / snapshot.plan.scenarios_name
             sources[SCENARIOS][str(scenarios)] = keys
         for run in results.runs:
-            runs.append(keys | run.model_dump(exclude={"findings"}) | run.spend.model_dump())
+            runs.append(keys | _leaderboard_row(run))
             for name in run.segments:
                 sources[RECORDS][str(store.folder / name)] = keys | {"run_id": run.run_id}
+        gaps += (keys | gap.model_dump() for gap in results.gaps)
     database.register("_runs", pa.Table.from_pylist(runs, _RUNS))
+    database.register("_gaps", pa.Table.from_pylist(gaps, _GAPS))
     for table, name in FILES.items():
         _expose(database, name.removesuffix(".parquet"), table, sources[table], ["experiment"])
     _expose(database, "records", RECORDS, sources[RECORDS], ["experiment", "run_id"])
     _expose(database, "scenarios", SCENARIOS, sources[SCENARIOS], ["experiment"])
     database.execute(files(__package__).joinpath("views.sql").read_text())
     return database
+
+
+def _leaderboard_row(run: RunResult) -> dict[str, Any]:
+    """`group` is for planned runs alone, so that grouping by it never pools the two kinds."""
+    group = {"group" if run.kind == PLANNED else "unplanned_group": run.group}
+    return run.model_dump(exclude={"findings", "group"}) | run.spend.model_dump() | group
 
 
 def _expose(

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from benchlock.analysis.caveats import caveats
-from benchlock.analysis.comparisons import compare_planned
 from benchlock.analysis.leaderboard import run_result, total_spend
 from benchlock.analysis.outcomes import read_outcomes
+from benchlock.analysis.rankings import Ranked, Ranker, best_first
 from benchlock.analysis.results import (
     METHOD,
-    SCORED,
     AmendmentSummary,
     PlanSummary,
     Results,
@@ -18,56 +17,75 @@ from benchlock.analysis.results import (
 )
 from benchlock.store.derived import SPEND
 from benchlock.store.plan import ORACLE, Plan
-from benchlock.store.runs import PLANNED, Purpose
+from benchlock.store.runs import PLANNED, UNPLANNED, Purpose
 from benchlock.store.snapshot import Snapshot
 
 
-def summarize(snapshot: Snapshot) -> Results:
+def summarize(snapshot: Snapshot, method: int = METHOD) -> Results:
+    """An earlier `method` gives the numbers that it stored, for `verify` to check."""
     outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
     spent = {row["run_id"]: row for row in snapshot.store.read(SPEND).to_pylist()}
     runs = [run_result(snapshot, run, spent.get(run_id)) for run_id, run in outcomes.items()]
-    planned = sorted((run for run in runs if run.kind == PLANNED), key=_leaderboard_order)
+    runs = runs if method > 1 else list(map(_with_no_baseline_history, runs))
+    planned = sorted((run for run in runs if run.kind == PLANNED), key=best_first)
     unplanned = [run for run in runs if run.kind != PLANNED]
-    ranked = [outcomes[run.run_id] for run in planned if run.status == SCORED and not run.baseline]
-    comparisons, groups = compare_planned(ranked)
-    plan = _plan_summary(snapshot, snapshot.plan) if snapshot.plan else None
+    ranker = Ranker(runs, outcomes)
+    in_plan, apart = ranker.rank(PLANNED), ranker.rank(UNPLANNED) if method > 1 else Ranked()
+    plan = _plan_summary(snapshot, snapshot.plan, method) if snapshot.plan else None
 
     def spend(some: Sequence[RunResult]) -> Spend:
         return total_spend([spent[run.run_id] for run in some if run.run_id in spent])
 
     return Results(
         experiment=snapshot.store.experiment,
-        method=METHOD,
+        method=method,
         record=snapshot.recorded.hash,
         plan=plan,
-        planned=[run.model_copy(update={"group": groups.get(run.run_id)}) for run in planned],
-        unplanned=unplanned,
-        comparisons=comparisons,
+        planned=[in_plan.placed(run) for run in planned],
+        unplanned=[apart.placed(run) for run in unplanned],
+        rankings=in_plan.rankings + apart.rankings,
+        comparisons=in_plan.among_models,
+        unplanned_comparisons=apart.among_models,
+        baseline_comparisons=in_plan.against_baselines + apart.against_baselines,
         spend={"planned": spend(planned), "unplanned": spend(unplanned), "total": spend(runs)},
         caveats=list(caveats(snapshot, plan, runs)) if plan else [],
     )
 
 
-def _leaderboard_order(run: RunResult) -> tuple[object, ...]:
-    return run.baseline, run.condition, run.score is None, -(run.score or 0), run.model
+def _with_no_baseline_history(run: RunResult) -> RunResult:
+    """Method 1 gave no earlier scores for a baseline that is code."""
+    if not (run.findings and run.baseline and not run.segments):
+        return run
+    return run.model_copy(update={"findings": run.findings.model_copy(update={"earlier": []})})
 
 
-def _plan_summary(snapshot: Snapshot, plan: Plan) -> PlanSummary:
-    state: Literal["draft", "frozen", "bound", "published"] = "draft"
-    if snapshot.history.head:
-        bound = any(run.purpose is Purpose.PLANNED for run in snapshot.runs)
-        state = "published" if snapshot.recorded.published else "bound" if bound else "frozen"
-    rehearsals = (
-        run for run in snapshot.runs if run.purpose not in (Purpose.DEV, Purpose.BASELINE)
+def _state(snapshot: Snapshot, method: int) -> Literal["draft", "frozen", "bound", "published"]:
+    history, published = snapshot.history, snapshot.recorded.published
+    if history.head is None:
+        return "draft"
+    # A plan that did not bind may have been replaced since its runs were published.
+    is_current = (
+        each.scoring_plan is history.head for each in snapshot.reported_runs if each.id in published
     )
+    if published and (method == 1 or any(is_current)):
+        return "published"
+    has_begun = any(run.purpose is Purpose.PLANNED for run in snapshot.runs)
+    return "bound" if has_begun or history.amendments else "frozen"
+
+
+def _plan_summary(snapshot: Snapshot, plan: Plan, method: int) -> PlanSummary:
+    no_rehearsal = [Purpose.DEV, Purpose.BASELINE] + [Purpose.IMPORT] * (method > 1)
+    rehearsals = (run for run in snapshot.runs if run.purpose not in no_rehearsal)
+    scoring = plan.scoring.method
     return PlanSummary(
         hash=plan.hash,
         request_hash=plan.request_hash,
         scoring_hash=plan.scoring_hash,
-        state=state,
+        state=_state(snapshot, method),
         kind=plan.kind,
         scenarios=len(snapshot.store.scenarios(plan)),
-        proven=ORACLE in plan.scoring.method.baselines,
+        proven=ORACLE in scoring.baselines,
+        has_schema=scoring.parser is not None or scoring.scorer.name == "json",
         runs_before_freeze=sum(run.before_freeze for run in rehearsals),
         forked_from=plan.forked_from,
         amendments=[

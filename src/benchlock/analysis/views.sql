@@ -10,6 +10,15 @@ CREATE TEMP MACRO as_json(text) AS coalesce(
 
 CREATE TEMP VIEW leaderboard AS FROM _runs;
 
+CREATE TEMP VIEW comparisons AS
+SELECT _gaps.experiment, a AS run_id, one.model, one.condition, one.kind,
+       b AS against_run_id, other.model AS against_model, other.condition AS against_condition,
+       other.baseline AS against_baseline,
+       difference, _gaps.low, _gaps.high, p, p_holm, wins, losses, scenarios
+FROM _gaps
+JOIN _runs AS one ON (one.experiment, one.run_id) = (_gaps.experiment, a)
+JOIN _runs AS other ON (other.experiment, other.run_id) = (_gaps.experiment, b);
+
 CREATE TEMP VIEW _keys AS SELECT experiment, run_id, model, condition, kind FROM _runs;
 
 CREATE TEMP VIEW scenarios AS
@@ -44,4 +53,6 @@ FROM _checks JOIN _keys USING (experiment, run_id);
 
 CREATE TEMP VIEW measures AS
 SELECT _keys.*, scenario_id, repeat, _measures.kind AS reading, name, value
-FROM _measures JOIN _keys USING (experiment, run_id);
+FROM _measures JOIN _keys USING (experiment, run_id)
+-- Earlier verdicts are those of recorded runs, and not of baselines that are code.
+WHERE NOT (_measures.kind = 'earlier' AND run_id = model || '-baseline');

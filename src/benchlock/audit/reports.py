@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,16 @@ def stored_results(folder: Path) -> tuple[Json, bool]:
             f"{shown(path)} has method {method}, newer than {METHOD}: upgrade Benchlock"
         )
     return body, method < METHOD or found < Results.FORMAT
+
+
+def stored_method(folder: Path) -> int:
+    """Today's where the file does not say, which `report_faults` then finds."""
+    with suppress(OSError, *_UNREADABLE):
+        if (method := json.loads((folder / RESULTS_FILE).read_bytes())["method"]) in range(
+            1, METHOD
+        ):
+            return int(method)
+    return METHOD
 
 
 def report_faults(folder: Path, results: Results) -> Iterator[str]:

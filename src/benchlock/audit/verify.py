@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchlock.analysis.summary import summarize
-from benchlock.audit.reports import REPORT_FILES, report_faults
+from benchlock.audit.reports import REPORT_FILES, report_faults, stored_method
 from benchlock.audit.requests import request_faults
 from benchlock.config import compose
 from benchlock.corrections.rescoring import amendment_faults
@@ -85,7 +85,7 @@ def number_faults(store: Store) -> Iterator[str]:
         snapshot = Snapshot(Store(replace(store.project, root=Path(scratch)), store.experiment))
         parse(snapshot)
         score(snapshot)
-        results = summarize(snapshot)
+        results = summarize(snapshot, stored_method(store.folder))
         yield from stoppages(snapshot)
         yield from amendment_faults(snapshot)
     yield from request_faults(snapshot)

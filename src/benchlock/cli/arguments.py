@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import re
 from typing import Annotated
 
 from typer import Argument, Option
@@ -18,7 +19,14 @@ Overrides = Annotated[
 ]
 Filter = Annotated[
     list[str] | None,
-    Option("--filter", metavar="IDS", help="Only these scenarios, with commas between."),
+    Option(
+        "--filter",
+        metavar="IDS",
+        help=r"Only these scenarios, with commas between. Write \, for a comma in an id.",
+    ),
+]
+Details = Annotated[
+    bool, Option("--details", help="Also print the comparisons, the failures and the cost.")
 ]
 Models = Annotated[
     list[str] | None, Option(metavar="NAMES", help="Only these models, with commas between.")
@@ -26,8 +34,9 @@ Models = Annotated[
 
 
 def names(lists: list[str] | None) -> list[str]:
-    """From an option that may be repeated, and may hold commas."""
-    found = (name.strip() for each in lists or () for name in each.split(","))
+    """From an option that may be repeated, and may hold commas. `\\,` is a comma within a name."""
+    parts = (part for each in lists or () for part in re.split(r"(?<!\\),", each))
+    found = (part.replace("\\,", ",").strip() for part in parts)
     return list(dict.fromkeys(filter(None, found)))
 
 

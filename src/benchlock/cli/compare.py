@@ -28,7 +28,9 @@ def compare(
     # One test needs no correction.
     rows = [{**row, "Holm p": None} for row in comparisons(results, [gap]).rows]
     notes = [_conclusion(gap, *runs), *caveats]
-    print_sections([leaderboard("Runs", runs), Section("Paired comparison", rows, notes)])
+    # Ranks and groups come from other tests than this one.
+    board = leaderboard(results, "Runs", [run.model_copy(update={"group": None}) for run in runs])
+    print_sections([board, Section("Paired comparison", rows, notes)])
 
 
 def _conclusion(gap: RunGap, a: RunResult, b: RunResult) -> str:

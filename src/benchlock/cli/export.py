@@ -1,6 +1,7 @@
-"""Write other tools' formats."""
+"""Write a leaderboard for a paper, or other tools' formats."""
 
 from pathlib import Path
+from typing import Annotated
 
 from typer import Option, Typer
 
@@ -9,8 +10,43 @@ from benchlock.console import note
 from benchlock.escaping import printable
 from benchlock.exchange.atif_export import export_atif
 from benchlock.exchange.kaggle.export import export_kaggle
+from benchlock.exchange.leaderboard import export_figure, export_latex
+from benchlock.store.files import write_file
 
 export = Typer(no_args_is_help=True, rich_markup_mode=None)
+
+
+Unplanned = Annotated[
+    bool, Option("--unplanned", help="The unplanned runs, though there are planned ones.")
+]
+
+
+@export.command()
+def figure(
+    overrides: Overrides = None,
+    out: Path = Option(
+        Path("leaderboard.svg"), metavar="FILE", dir_okay=False, help="Ends in .svg, .pdf or .png."
+    ),
+    unplanned: Unplanned = False,
+) -> None:
+    """Draw the leaderboard, with its intervals and groups."""
+    export_figure(job_of(overrides).store, out, unplanned)
+    print(printable(f"Wrote {out}."))
+
+
+@export.command()
+def latex(
+    overrides: Overrides = None,
+    out: Path | None = Option(
+        None, metavar="FILE", dir_okay=False, help="By default, standard output."
+    ),
+    unplanned: Unplanned = False,
+) -> None:
+    """Write the leaderboard as a LaTeX table."""
+    table = export_latex(job_of(overrides).store, unplanned)
+    if out:
+        write_file(out, table)
+    print(printable(f"Wrote {out}.") if out else table.rstrip())
 
 
 @export.command()

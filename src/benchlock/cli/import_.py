@@ -6,7 +6,7 @@ from pathlib import Path
 from typer import Argument, Option
 
 from benchlock.analysis.results import SCORED
-from benchlock.cli.arguments import Overrides, job_of
+from benchlock.cli.arguments import Details, Overrides, job_of
 from benchlock.errors import BenchlockError
 from benchlock.exchange.harbor_jobs import import_job
 from benchlock.exchange.imports import import_run, read_outputs
@@ -30,6 +30,7 @@ def import_(
     output_column: str = Option(
         "output", metavar="COLUMN", help="A column, or a dotted path into nested objects."
     ),
+    details: Details = False,
 ) -> None:
     if not all(
         name.strip() and name.isprintable() for name in (model, condition) if name is not None
@@ -44,6 +45,6 @@ def import_(
     else:
         raise BenchlockError("--model is missing: say what to call the model of these outputs")
     results = rebuild(job.store)
-    print_results(results)
+    print_results(results, details)
     scored = {each.run_id for each in results.runs if each.status == SCORED}
     require_scores([run.id for run in runs if run.id not in scored])

@@ -8,7 +8,7 @@ from typer import Option
 
 from benchlock.analysis.statistics import smallest_detectable_gap
 from benchlock.api.run import narrowed
-from benchlock.cli.arguments import Filter, Models, Overrides, job_of, names
+from benchlock.cli.arguments import Details, Filter, Models, Overrides, job_of, names
 from benchlock.console import note
 from benchlock.escaping import printable
 from benchlock.experiment.budget import WorstCase, worst_case
@@ -36,6 +36,7 @@ def run(
     yes: bool = Option(
         False, "--yes", "-y", help="Where no allowance is granted, spend this once."
     ),
+    details: Details = False,
 ) -> None:
     models, only = models and names(models), only and names(only)
     job = narrowed(job_of(overrides), models=models, only=only, draft=draft, dev=dev, again=again)
@@ -44,7 +45,7 @@ def run(
             print(printable(line))
         return
     results, unscored = run_stages(job, partial(_consents, yes))
-    print_results(results)
+    print_results(results, details)
     require_scores(unscored)
 
 

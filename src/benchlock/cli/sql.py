@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from itertools import count
+from pathlib import Path
 from typing import Any, Literal
 
 import duckdb
@@ -14,6 +15,7 @@ from benchlock.errors import BenchlockError
 from benchlock.escaping import spreadsheet
 from benchlock.project import Project
 from benchlock.report.terminal import print_table
+from benchlock.store.files import replacing, write_file
 
 _NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 # DuckDB writes these numbers, and JSON has no word for them.
@@ -22,25 +24,55 @@ _NOT_ASCII = re.compile("[^\x00-\x7e]+")
 
 
 def sql(
-    query: str = Argument(help="Over scenarios, calls, trials, checks, measures and leaderboard."),
+    query: str = Argument(
+        help="Over scenarios, calls, trials, checks, measures, leaderboard and comparisons."
+    ),
     experiments: list[str] | None = Argument(
         None, metavar="[experiment=NAME]...", help="Only these. By default, every experiment."
     ),
-    form: Literal["table", "csv", "json"] = Option("table", "--format", case_sensitive=False),
+    form: Literal["table", "csv", "json", "parquet"] | None = Option(
+        None, "--format", case_sensitive=False, help="By default a table, or as --out ends."
+    ),
+    out: Path | None = Option(
+        None, metavar="FILE", dir_okay=False, help="A .parquet, .csv or .json file to write."
+    ),
 ) -> None:
     if any(not each.startswith("experiment=") for each in experiments or ()):
         raise BenchlockError("put the whole query in quotes; only experiment=NAME may follow it")
     names = [each.removeprefix("experiment=") for each in experiments or ()]
+    chosen = _format_of(form, out)
     with answering(Project.find(), query, names) as answer:
-        columns, rows = ([], []) if answer is None else _fetch(answer, as_json=form == "json")
-    if form == "json":
-        print(_json_rows(columns, rows))
-    elif form == "csv":
-        print(spreadsheet(columns, rows), end="")
-    else:
+        if out and chosen == "parquet":
+            _write_parquet(answer, out)
+            return
+        columns, rows = ([], []) if answer is None else _fetch(answer, as_json=chosen == "json")
+    if chosen == "table":
         print_table(
             columns, (["NULL" if cell is None else str(cell) for cell in row] for row in rows)
         )
+        return
+    text = _json_rows(columns, rows) + "\n" if chosen == "json" else spreadsheet(columns, rows)
+    if out:
+        write_file(out, text)
+    else:
+        print(text, end="")
+
+
+def _format_of(named: str | None, out: Path | None) -> str:
+    if out is None:
+        if named == "parquet":
+            raise BenchlockError("parquet is written to a file: add --out FILE")
+        return named or "table"
+    if (form := named or out.suffix.lower().removeprefix(".")) not in ("parquet", "csv", "json"):
+        raise BenchlockError("--out needs a .parquet, .csv or .json file, or one of those formats")
+    return form
+
+
+def _write_parquet(answer: duckdb.DuckDBPyRelation | None, path: Path) -> None:
+    if answer is None:
+        raise BenchlockError("the statement gives no table to write")
+    with replacing(path) as scratch:
+        answer.write_parquet(str(scratch.absolute()), compression="zstd")
 
 
 def _fetch(

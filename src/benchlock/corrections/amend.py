@@ -26,6 +26,7 @@ from benchlock.store.plan import NOP, ORACLE, Plan
 from benchlock.store.records import ANSWERED
 from benchlock.store.runs import PLANNED, Purpose, timestamp
 from benchlock.store.snapshot import ReportedRun, Snapshot
+from benchlock.store.store import Store
 from benchlock.wording import listed
 
 
@@ -51,7 +52,8 @@ def amending(job: Job, instead: str) -> Iterator[tuple[Snapshot, Plan]]:
     """The parsed record and the plan's last version, which nothing else can change meanwhile."""
     store = job.store
     with reconciled(store, job.config.execution.ledger) as archive, archive.holding("amending"):
-        if not archive.is_bound() or (head := store.history().head) is None:
+        is_amendable = archive.is_bound() or _scores_imports(store)
+        if not is_amendable or (head := store.history().head) is None:
             raise BenchlockError(
                 f"the plan of {store.experiment} does not bind yet, so there is nothing to amend: "
                 + instead
@@ -60,6 +62,13 @@ def amending(job: Job, instead: str) -> Iterator[tuple[Snapshot, Plan]]:
             snapshot = Snapshot(store)
             parse(snapshot)
             yield snapshot, snapshot.history.versions[-1]
+
+
+def _scores_imports(store: Store) -> bool:
+    """An import does not bind the plan, but has scores under it that a correction must reach."""
+    history = store.history()
+    imports = (run for run in store.runs() if run.purpose is Purpose.IMPORT)
+    return any(history.version_of(store.plan(run.plan)) is not None for run in imports)
 
 
 def append(

@@ -47,18 +47,26 @@ class Job:
         overrides = [_from_here(project, each) for each in arguments if each not in paths[:1]]
         overrides, models = _chosen_models(project, overrides)
         if paths:
-            path = Path(paths[0]).resolve()
-            base = [f"name='{_draft_name(path)}'", f"suite='{_quoted(path)}'"]
-            config = compose.load(project, None, [*base, *overrides])
-            return cls(
-                project, config, config, draft=True, bare=True, models=models, overrides=overrides
-            )
+            return cls._bare(project, Path(paths[0]).resolve(), overrides, models)
         chosen = [each.partition("=")[2] for each in overrides if each.startswith("experiment=")]
         name = chosen[-1] if chosen else compose.current_experiment(project)
         overrides = [each for each in overrides if not each.startswith("experiment=")]
+        pointer = project.suite_pointer(name)
+        if pointer.is_file() and not project.experiment_file(name).exists():
+            return cls._bare(project, Path(pointer.read_text()), overrides, models)
         written = compose.load(project, name)
         config = compose.load(project, name, overrides) if overrides else written
         return cls(project, written, config, models=models, overrides=overrides)
+
+    @classmethod
+    def _bare(
+        cls, project: Project, path: Path, overrides: Sequence[str], models: Sequence[str] | None
+    ) -> Self:
+        base = [f"name='{_draft_name(path)}'", f"suite='{_quoted(path)}'"]
+        config = compose.load(project, None, [*base, *overrides])
+        return cls(
+            project, config, config, draft=True, bare=True, models=models, overrides=overrides
+        )
 
     @classmethod
     def from_params(cls) -> Self:

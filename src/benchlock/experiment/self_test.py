@@ -13,6 +13,7 @@ from benchlock.store.hashing import canonical_json
 from benchlock.store.plan import ORACLE, Method, Plan
 from benchlock.store.records import ANSWERED
 from benchlock.store.scenarios import Scenarios
+from benchlock.wording import listed
 
 
 def require_oracle(plan: Plan, scenarios: Scenarios) -> None:
@@ -36,10 +37,12 @@ def graded(
 
 
 def oracle_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
-    grader = GuardedGrader(method)
+    """A fault of the suite's code is given once, with the other scenarios that it struck."""
+    grader, struck = GuardedGrader(method), defaultdict(list)
     for name, verdict in graded(grader, grader.replies(ORACLE, scenarios), scenarios):
         if isinstance(verdict, SuiteFaultError):
-            yield f"on the oracle's answer to {name}, {verdict}"
+            # What follows the error's type and place often quotes the case.
+            struck[str(verdict).partition(": ")[0]].append((name, verdict))
         elif verdict and not verdict.passed:
             why = first_failure(verdict)
             if WRONG in verdict.checks:
@@ -49,6 +52,9 @@ def oracle_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
                     f"where scenario.target is {target!r:.100}"
                 )
             yield f"the oracle fails {name}: {why}"
+    for alike in struck.values():
+        names, faults = zip(*alike, strict=True)
+        yield f"on the oracle's answer to {listed(names, 1)}, {faults[0]}"
 
 
 def first_failure(verdict: Verdict) -> str:

@@ -37,9 +37,8 @@ def parse(snapshot: Snapshot) -> None:
                 for name in reported.segments:
                     reader.add(store.segment(run, store.folder / run.folder / name))
                 spend.add(reader.spend())
-            is_code = reported.is_baseline and not run
             replies, read = tee(
-                _baseline_replies(reported, grader) if is_code else reader.replies()
+                _baseline_replies(reported, grader) if reported.is_code else reader.replies()
             )
             texts = (each if each.status == ANSWERED else None for each in read)
             for reply, parsed in zip(replies, grader.parse(texts), strict=True):

@@ -3,7 +3,7 @@
 from benchlock.analysis.results import Results
 from benchlock.analysis.summary import summarize
 from benchlock.report import dvc
-from benchlock.report.dashboard import SITE_FOLDER, write_site
+from benchlock.report.dashboard import SITE_FOLDER, refresh_home, write_site
 from benchlock.report.markdown import report_page
 from benchlock.store.files import write_file
 from benchlock.store.snapshot import Snapshot
@@ -18,4 +18,5 @@ def report(snapshot: Snapshot) -> Results:
     results.write(store.output / RESULTS_FILE)
     results.write(store.derived / RESULTS_FILE)
     write_site(snapshot, results, store.derived / SITE_FOLDER)
+    refresh_home(store.project)
     return results

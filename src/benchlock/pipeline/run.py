@@ -11,6 +11,7 @@ from benchlock.pipeline.call import call
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.rebuild import rebuild
+from benchlock.store.files import write_file
 
 
 def run_stages(job: Job, consent: Consent) -> tuple[Results, list[str]]:
@@ -21,6 +22,8 @@ def run_stages(job: Job, consent: Consent) -> tuple[Results, list[str]]:
         claim(job, generated.selected, archive)
         selection = call(job, generated.selected, archive, consent)
     runs = {target.label: selection.run_of(target) for target in selection.targets}
+    if job.bare:
+        write_file(job.project.suite_pointer(job.config.name), job.config.suite)
     results = rebuild(job.store)
     scored = {each.run_id for each in results.runs if each.status == SCORED}
     closed = job.store.published() - scored

@@ -1,13 +1,15 @@
 """Stage 5: from answers to verdicts, by the scoring that each run's plan froze."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice, tee
+from itertools import islice, tee, zip_longest
 from typing import Any
 
 from benchlock.checks import claims_success
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
+from benchlock.errors import BenchlockError
 from benchlock.scorers.grading import (
     NEVER_RETURNED,
     Parsed,
@@ -128,12 +130,25 @@ class _RunScorer:
     ) -> Iterator[Graded | None]:
         """A hang that is on record is not waited for again."""
         marks = self._marks(number)
+        trials = self._as_it_answered(number, plan, trials) if self._reported.is_code else trials
         labelled = replace(self._reported, scenarios=self._store.scenarios(plan)).trials()
         both = enumerate(zip(trials, labelled, strict=True))
         return GuardedGrader(plan.scoring.method).judge(
             (reply, scenario) if is_open and marks[place : place + 1] != STOPPED else None
             for place, ((reply, _, _, is_open), (scenario, _)) in both
         )
+
+    def _as_it_answered(
+        self, number: int, plan: Plan, trials: Iterator[_Trial]
+    ) -> Iterator[_Trial]:
+        """A baseline that is code answered as that version had it, unless its code was broken."""
+        texts: list[str] = []
+        if not any(STOPPED in each for each in self._history.amendments[number].replaced.values()):
+            with suppress(BenchlockError):
+                grader = GuardedGrader(plan.scoring.method)
+                texts = list(grader.replies(self._reported.model, self._store.scenarios(plan)))
+        for (reply, scenario, parsed, _), text in zip_longest(trials, texts):
+            yield reply._replace(text=as_text(text or "")), scenario, parsed, text is not None
 
     def _marks(self, number: int) -> str:
         return self._history.amendments[number].replaced.get(self._reported.id, "")

@@ -5,7 +5,7 @@ from functools import partial
 
 from benchlock.analysis.results import Findings, Results, RunResult, named
 from benchlock.report.numbers import fraction, mean
-from benchlock.report.sections import Row, Section, gap_cells
+from benchlock.report.sections import Row, Section, board_runs, gap_cells, leading_kind
 from benchlock.wording import listed, percent
 
 Scored = Mapping[str, Findings]
@@ -27,9 +27,16 @@ def diagnosis(results: Results) -> list[Section]:
     return [section for section in sections if section.rows]
 
 
-def appendix(results: Results) -> list[Section]:
-    scored = _scored([run for run in results.planned if not run.baseline] or results.unplanned)
-    sections = [_contrasts(scored), *_classes(scored), *_slices(scored), _provenance(results.runs)]
+def appendix(results: Results, with_slices: bool = True) -> list[Section]:
+    scored = _scored(
+        [run for run in board_runs(results, leading_kind(results)) if not run.baseline]
+    )
+    sections = [
+        _contrasts(scored),
+        *_classes(scored),
+        *_slices(scored if with_slices else {}),
+        _provenance(results.runs),
+    ]
     return [section for section in sections if section.rows]
 
 

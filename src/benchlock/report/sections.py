@@ -1,7 +1,9 @@
 """A report as titled tables of plain text, for the terminal and Markdown to draw alike."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Self
 
 from benchlock.analysis.results import (
     ERROR,
@@ -16,12 +18,19 @@ from benchlock.analysis.results import (
     Spend,
     named,
 )
+from benchlock.report.conclusions import conclusions
 from benchlock.report.numbers import cost, fraction, interval, mean
 from benchlock.store.derived import FALSE_SUCCESS
-from benchlock.store.runs import NO_CONDITION
+from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED
 from benchlock.wording import counted, listed, p_value, percent, points
 
 Row = Mapping[str, str | None]
+
+_ABOUT_GROUPS = {
+    PLANNED: "Within a condition, models that share a group's letter cannot be told apart.",
+    UNPLANNED: "Runs are ranked among those of the same condition, scenarios and scoring. "
+    "Within a ranking, runs that share a group's letter cannot be told apart.",
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,9 @@ class Section:
         columns = self.columns
         return [[row.get(name) or "" for name in columns] for row in self.rows]
 
+    def opened_with(self, notes: Sequence[str]) -> Self:
+        return replace(self, notes=[*notes, *self.notes])
+
 
 def preface(results: Results) -> list[str]:
     if (plan := results.plan) is None:
@@ -55,31 +67,77 @@ def preface(results: Results) -> list[str]:
 
 
 def headline(results: Results) -> list[Section]:
+    boards = [
+        board(results, kind).opened_with(conclusions(results, kind)) for kind in kinds(results)
+    ]
     sections = [
-        leaderboard("Planned runs", results.planned),
-        _amendments(results),
+        boards[0],
+        amendments(results),
         comparisons(results, results.comparisons),
-        leaderboard("Unplanned runs", results.unplanned),
-        _spend(results),
+        boards[1],
+        comparisons(results, results.unplanned_comparisons, "Unplanned comparisons"),
+        comparisons(results, results.baseline_comparisons, "Against the baselines"),
+        spend(results),
     ]
     return [section for section in sections if section.rows]
 
 
-def leaderboard(title: str, runs: Sequence[RunResult]) -> Section:
-    notes = [f"{run.label}: {trouble}" for run in runs if (trouble := _trouble(run))]
-    if any(run.group for run in runs):
-        notes.append("Within a condition, models that share a group's letter cannot be told apart.")
+def kinds(results: Results) -> list[str]:
+    """The leading one first."""
+    return sorted((PLANNED, UNPLANNED), key=lambda kind: kind != leading_kind(results))
+
+
+def leading_kind(results: Results) -> str:
+    """Unplanned runs lead only until a model has a planned trial."""
+    begun = (run.kind for run in results.runs if not run.baseline and run.pending < run.trials)
+    return next(begun, PLANNED if results.planned else UNPLANNED)
+
+
+def board_runs(results: Results, kind: str) -> list[RunResult]:
+    """Unplanned runs stand by ranking, the latest first, and then those that have no rank."""
+    if kind == PLANNED:
+        return results.planned
+    places = {name: place for place, name in enumerate(chain(*results.rankings))}
+    latest_first = results.unplanned[::-1]
+    return sorted(latest_first, key=lambda run: (run.baseline, places.get(run.run_id, len(places))))
+
+
+def board(results: Results, kind: str) -> Section:
+    return leaderboard(results, f"{kind.capitalize()} runs", board_runs(results, kind))
+
+
+def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Section:
+    troubles = [(run.label, trouble) for run in runs if (trouble := _trouble(run))]
+    notes = [f"{names}: {trouble}" for names, trouble in _once(troubles)]
+    if kind := next((run.kind for run in runs if run.group), None):
+        notes.append(_ABOUT_GROUPS[kind])
     if any(run.findings and run.findings.graded for run in runs):
         notes.append("A score is the mean of values from 0 to 1. Only a value of 1 has passed.")
     if any(run.findings and run.findings.diagnostics for run in runs):
         notes.append("A diagnostic is a lenient reading. It never replaces the score.")
-    return Section(title, [_line(run) for run in runs], notes)
+    form = _format_column(results, runs)
+    return Section(title, [_line(run, form) for run in runs], notes)
 
 
-def _line(run: RunResult) -> Row:
+def _once(troubles: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """What befell several runs, such as a scorer's fault, is said once."""
+    for trouble in dict.fromkeys(text for _, text in troubles):
+        yield listed([name for name, text in troubles if text == trouble]), trouble
+
+
+def _format_column(results: Results, runs: Sequence[RunResult]) -> str | None:
+    """With no schema, the count is of interest only where a reply could not be read."""
+    if results.plan and results.plan.has_schema:
+        return "Valid schema"
+    counts = (run.findings and run.findings.valid_schema for run in runs if not run.baseline)
+    return "Readable" if any(each and each.count < each.of for each in counts) else None
+
+
+def _line(run: RunResult, format_column: str | None) -> Row:
     scored = run.status == SCORED
     amended = " (amended)" if run.findings and run.findings.earlier else ""
     return {
+        "Rank": str(run.rank) if run.group and run.kind == UNPLANNED else None,
         "Model": f"{run.model} (baseline)" if run.baseline else run.model,
         "Condition": None if run.condition == NO_CONDITION else run.condition,
         "Why": ": ".join(filter(None, [run.why_unplanned, run.reason])),
@@ -89,14 +147,14 @@ def _line(run: RunResult) -> Row:
         "Group": run.group,
         "Lost": str(run.lost or ""),
         "Bounds": interval(*run.bounds) if run.bounds else None,
-        **(_beside_score(run.findings) if run.findings else {}),
+        **(_beside_score(run.findings, format_column) if run.findings else {}),
     }
 
 
-def _beside_score(found: Findings) -> Row:
+def _beside_score(found: Findings, format_column: str | None) -> Row:
     boasts = found.measures.get(FALSE_SUCCESS)
     return {
-        "Valid schema": fraction(found.valid_schema),
+        **({format_column: fraction(found.valid_schema)} if format_column else {}),
         "Both of a pair": fraction(found.pairs),
         "Cut off": str(found.cut_off or ""),
         "False success": mean(boasts) if boasts else None,
@@ -125,11 +183,11 @@ def _trouble(run: RunResult) -> str | None:
     return "; ".join(filter(None, [*parts, run.cause])) or None
 
 
-def _amendments(results: Results) -> Section:
-    amendments = results.plan.amendments if results.plan else []
+def amendments(results: Results) -> Section:
+    made = results.plan.amendments if results.plan else []
     notes = [
         f"Amendment {each.number}, {each.at[:10]}: {each.reason} ({listed(each.changes, 5, '; ')})"
-        for each in amendments
+        for each in made
     ]
     rows = [row for run in results.runs for row in _versions(run)]
     if not rows:
@@ -163,7 +221,9 @@ def _trials(trials: Sequence[tuple[str, int]]) -> str:
     return listed([f"{name} (repeat {repeat})" if repeat else name for name, repeat in trials], 12)
 
 
-def comparisons(results: Results, gaps: Sequence[RunGap]) -> Section:
+def comparisons(
+    results: Results, gaps: Sequence[RunGap], title: str = "Paired comparisons"
+) -> Section:
     runs = {run.run_id: run for run in results.runs}
     rows = [
         {
@@ -177,7 +237,7 @@ def comparisons(results: Results, gaps: Sequence[RunGap]) -> Section:
         }
         for gap in gaps
     ]
-    return Section("Paired comparisons", rows)
+    return Section(title, rows)
 
 
 def gap_cells(gap: Gap) -> Row:
@@ -191,13 +251,13 @@ def gap_cells(gap: Gap) -> Row:
     }
 
 
-def _spend(results: Results) -> Section:
-    def row(name: str, spend: Spend) -> Row:
-        tokens = {"Tokens in": spend.input_tokens, "Tokens out": spend.output_tokens}
+def spend(results: Results) -> Section:
+    def row(name: str, spent: Spend) -> Row:
+        tokens = {"Tokens in": spent.input_tokens, "Tokens out": spent.output_tokens}
         counts = {title: None if count is None else f"{count:,}" for title, count in tokens.items()}
-        return {"Run": name, "Calls": f"{spend.calls:,}", **counts, "Cost": cost(spend)}
+        return {"Run": name, "Calls": f"{spent.calls:,}", **counts, "Cost": cost(spent)}
 
     rows = [row(named(run), run.spend) for run in results.runs if run.spend.calls]
     totals = {"planned": "All planned", "unplanned": "All unplanned", "total": "Total"}
-    rows += [row(totals[kind], spend) for kind, spend in results.spend.items()]
-    return Section("Calls and cost", rows)
+    rows += [row(totals[kind], spent) for kind, spent in results.spend.items()]
+    return Section("Calls and cost", rows if results.spend["total"].calls else [])

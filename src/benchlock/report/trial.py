@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
+from benchlock.analysis.failing_tests import failing_tests
 from benchlock.analysis.trials import Trial
 from benchlock.core.transcript import ToolError, ToolRun, Transcript
 from benchlock.core.verdict import Check
+from benchlock.observers.changes import CHANGES
+from benchlock.observers.verifier import VERIFIER_OUTPUT
 from benchlock.wording import counted
 
 Step = tuple[str, str]
@@ -21,6 +24,7 @@ def whole_trial(trial: Trial, system: str | None, prompt: str) -> Iterator[str]:
     yield from ("", "Prompt", *_quoted(prompt))
     if trial.trace:
         yield from _turns(trial.transcript)
+        yield from _afterwards(trial)
     elif trial.text is not None:
         yield from ("", "Reply", *_quoted(trial.text))
 
@@ -32,6 +36,9 @@ def verdict(trial: Trial, failures_only: bool = False) -> Iterator[str]:
     for check in trial.checks:
         if not (failures_only and check.passed):
             yield from _check(check)
+    if tests := failing_tests(trial.transcript):
+        yield "Failing tests"
+        yield from _quoted("\n".join(tests))
 
 
 def parting(a: Trial, b: Trial) -> Iterator[str]:
@@ -98,6 +105,14 @@ def _turns(transcript: Transcript) -> Iterator[str]:
             ended = _ended(done) + ("" if took is None else f", {took} ms")
             yield from (f"  {line}" for line in (ended, *_streams(done)))
     yield from ("", f"Ended after {counted(len(turns), 'turn')}: {transcript.ending.words}")
+
+
+def _afterwards(trial: Trial) -> Iterator[str]:
+    if changes := trial.transcript.observed(CHANGES):
+        size = f"{counted(changes.lines, 'line')} in {counted(changes.files, 'file')}"
+        yield from ("", f"It changed {size}", *(_quoted(changes.diff) if changes.diff else ()))
+    if not trial.passed and (output := trial.transcript.observed(VERIFIER_OUTPUT)):
+        yield from ("", "The verifier's output", *_quoted(output))
 
 
 def _asked(done: ToolRun | ToolError) -> str:

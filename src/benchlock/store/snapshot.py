@@ -94,6 +94,11 @@ class ReportedRun:
         return self.purpose is Purpose.BASELINE
 
     @property
+    def is_code(self) -> bool:
+        """A baseline whose replies are never recorded, as its plan can give them again."""
+        return self.is_baseline and not self.run
+
+    @property
     def was_prompted(self) -> bool:
         """Whether Benchlock builds its requests. A baseline has none, and an import had others."""
         return self.purpose not in (Purpose.BASELINE, Purpose.IMPORT)
@@ -122,8 +127,8 @@ class Snapshot:
 
     def earlier_versions(self, reported: ReportedRun) -> dict[int, Plan]:
         """By number, the versions that once scored a run and would now score it otherwise."""
-        first = self.history.version_of(reported.plan)
-        if first is None or reported.run is None:
+        first = 0 if reported.is_code else self.history.version_of(reported.plan)
+        if first is None or not (reported.run or reported.is_code):
             return {}
         versions = dict(enumerate(self.history.versions))
         return {
@@ -131,6 +136,7 @@ class Snapshot:
             for number, plan in versions.items()
             if first <= number < len(versions) - 1
             and plan.scoring_hash != versions[number + 1].scoring_hash
+            and (not reported.is_code or reported.model in plan.scoring.method.baselines)
         }
 
     def _recorded(self) -> Iterator[ReportedRun]:

@@ -141,7 +141,9 @@ class Store:
         return sorted(runs, key=lambda run: (run.batch, run.id))
 
     def is_bound(self) -> bool:
-        return any(self.folder.glob(f"runs/{PLANNED}/*/{RUN_FILE}"))
+        """From the first planned call or, where there are only imports, the first amendment."""
+        marks = f"runs/{PLANNED}/*/{RUN_FILE}", "amendments/*.json"
+        return any(any(self.folder.glob(mark)) for mark in marks)
 
     def publications(self) -> list[Publication]:
         return [self._publication(path) for path in sorted(self.folder.glob("published/*.json"))]

@@ -1,12 +1,12 @@
 """The scenarios, and what the page needs to find any run's trial of one."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from benchlock.report.dashboard.scripts import packed, packed_table, shard_bounds, write_script
+from benchlock.report.dashboard.overrides import overrides
+from benchlock.report.dashboard.scripts import Scripts, packed, packed_table, shard_bounds
 from benchlock.report.dashboard.trials import TrialIndex
 from benchlock.runner.encoding import Encoder
 from benchlock.store.scenarios import Scenarios
@@ -15,30 +15,33 @@ from benchlock.store.snapshot import ReportedRun, Snapshot
 _LONG = ["system", "prompt", "task", "target", "inputs"]
 
 
-def write_grid(snapshot: Snapshot, trials: TrialIndex, folder: Path) -> None:
+def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts) -> None:
     # Drafts, filtered runs and development cases each bring a set of scenarios of their own.
     sets: dict[str, dict[str, Any]] = {}
     runs, first = {}, 0
     for reported in snapshot.reported_runs:
         name, repeats = reported.scoring_plan.scenarios_name, reported.repeats
         if name not in sets:
-            sets[name] = _write_scenarios(reported, len(sets), folder)
+            sets[name] = _write_scenarios(reported, len(sets), scripts)
         runs[reported.id] = {
             "set": sets[name]["number"],
             "first": first,
             "repeats": packed(pa.chunked_array([repeats], pa.int64())),
+            "began": reported.run and reported.run.began,
+            "subset": bool(reported.run and reported.run.subset),
+            "overrides": overrides(reported, snapshot.history.head),
             **_request(reported),
         }
         first += sum(repeats)
     index = {"sets": list(sets.values()), "runs": runs}
-    write_script(folder, "grid", index | {"marks": trials.marks, "shards": trials.shards})
+    scripts.write("grid", index | {"marks": trials.marks, "shards": trials.shards})
 
 
-def _write_scenarios(reported: ReportedRun, number: int, folder: Path) -> dict[str, Any]:
+def _write_scenarios(reported: ReportedRun, number: int, scripts: Scripts) -> dict[str, Any]:
     table, starts = reported.scenarios.table, []
     for shard, (start, stop) in enumerate(shard_bounds(table, _LONG)):
         rows = packed_table(table[start:stop].select([*_LONG, "cluster"]))
-        write_script(folder, f"scenarios-{number}-{shard}", {"rows": rows})
+        scripts.write(f"scenarios-{number}-{shard}", {"rows": rows})
         starts.append(start)
     has_pairs = reported.scoring_plan.scoring.method.minimal_pairs
     return {

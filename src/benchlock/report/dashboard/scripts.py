@@ -1,6 +1,7 @@
 """Data as script files, because a page that is opened from a file may fetch nothing else."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic_core import to_json
 
-FORMAT = 1
+FORMAT = 2
 
 # Small enough to load between a click and the next few frames.
 _SHARD_BYTES = 400_000
 _ROW_BYTES = 100
 
 
-def write_script(folder: Path, name: str, content: dict[str, Any]) -> None:
-    body = to_json({"format": FORMAT, **content})
-    (folder / f"{name}.js").write_bytes(b"receive(%b, %b);\n" % (to_json(name), body))
+@dataclass(frozen=True)
+class Scripts:
+    folder: Path
+    stamp: str
+    """Names the results. It is in every file, so that an open page notices when they change."""
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        body = to_json({"format": FORMAT, "stamp": self.stamp, **content})
+        (self.folder / f"{name}.js").write_bytes(b"receive(%b, %b);\n" % (to_json(name), body))
 
 
 def packed(column: pa.ChunkedArray) -> dict[str, Any]:

@@ -3,15 +3,22 @@
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from filelock import FileLock
+
 from benchlock.analysis.results import Results
+from benchlock.errors import DamagedError
+from benchlock.project import Project
 from benchlock.report.dashboard.grid import write_grid
 from benchlock.report.dashboard.overview import card, overview
-from benchlock.report.dashboard.scripts import write_script
+from benchlock.report.dashboard.scripts import Scripts
 from benchlock.report.dashboard.trials import write_trials
+from benchlock.store.hashing import digest
 from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import RESULTS_FILE, Store
 
 SITE_FOLDER = "site"
 
@@ -20,9 +27,9 @@ _PACKAGE = Path(__file__).parent
 
 def write_site(snapshot: Snapshot, results: Results, folder: Path) -> Path:
     """One experiment's site, from its derived tables. Returns the page to open."""
-    data = _lay_out(folder, "experiment.html")
-    write_grid(snapshot, write_trials(snapshot, data), data)
-    write_script(data, "overview", overview(results))
+    scripts = Scripts(_lay_out(folder, "experiment.html"), digest(results.stored()))
+    write_grid(snapshot, write_trials(snapshot, scripts), scripts)
+    scripts.write("overview", overview(snapshot, results))
     return folder / "index.html"
 
 
@@ -32,8 +39,25 @@ def write_home(sites: Mapping[Path, Results], folder: Path) -> Path:
         card(results) | {"url": quote(Path(os.path.relpath(page, folder)).as_posix())}
         for page, results in sites.items()
     ]
-    write_script(_lay_out(folder, "home.html"), "home", {"experiments": cards})
+    folder.mkdir(parents=True, exist_ok=True)
+    # Experiments that end at the same moment all rewrite this page.
+    with FileLock(folder / ".writing"):
+        Scripts(_lay_out(folder, "home.html"), digest(cards)).write("home", {"experiments": cards})
     return folder / "index.html"
+
+
+def refresh_home(project: Project) -> None:
+    """Keeps the list of experiments current, once `benchlock view` has made one."""
+    folder, sites = project.root / project.state.name / "dashboard", {}
+    if not folder.exists():
+        return
+    for name in project.recorded_experiments():
+        derived = Store(project, name).derived
+        if (page := derived / SITE_FOLDER / "index.html").exists():
+            # One experiment's damaged results must not fail another's run.
+            with suppress(DamagedError):
+                sites[page] = Results.read(derived / RESULTS_FILE)
+    write_home(sites, folder)
 
 
 def _lay_out(folder: Path, page: str) -> Path:

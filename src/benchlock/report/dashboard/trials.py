@@ -8,13 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchlock.analysis.failing_tests import failing_tests
 from benchlock.analysis.statistics.tally import Ints
-from benchlock.report.dashboard.scripts import packed_table, shard_bounds, write_script
+from benchlock.observers.verifier import VERIFIER_OUTPUT
+from benchlock.report.dashboard.scripts import Scripts, packed_table, shard_bounds
 from benchlock.report.dashboard.usage import usage_by_trial
 from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
 from benchlock.store.parquet import TableFormat
 from benchlock.store.records import LOST, PENDING
 from benchlock.store.snapshot import Snapshot
+from benchlock.store.traces import decode_trace
 
 _KEY = ["run_id", "scenario_id", "repeat"]
 _FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer"]
@@ -29,7 +32,7 @@ class TrialIndex:
     """The first trial of each shard."""
 
 
-def write_trials(snapshot: Snapshot, folder: Path) -> TrialIndex:
+def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
     store, index, usage = snapshot.store, TrialIndex(), usage_by_trial(snapshot)
     checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
     in_step = (each.batches(store.table(each)) for each in (ANSWERS, VERDICTS))
@@ -37,11 +40,12 @@ def write_trials(snapshot: Snapshot, folder: Path) -> TrialIndex:
         first, keys = len(index.marks), _keys(answers)
         parts = answers.select(_FROM_ANSWERS), verdicts.select(_FROM_VERDICTS)
         trials = _side_by_side(*parts, usage.slice(first, len(answers)))
+        trials = trials.append_column("failing_tests", _failing_tests(answers["trace"]))
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
         for start, stop in shard_bounds(trials, ["text", "trace", "answer"]):
             shard = {name: _between(*each, start, stop) for name, each in details.items()}
             shard["rows"] = packed_table(trials[start:stop])
-            write_script(folder, f"trials-{len(index.shards)}", shard)
+            scripts.write(f"trials-{len(index.shards)}", shard)
             index.shards.append(first + start)
         index.marks += _marks(verdicts)
     return index
@@ -65,6 +69,13 @@ class _Details:
             if len(self._unread) or (batch := next(self._batches, None)) is None:
                 return pa.concat_tables(rows), pa.chunked_array(places, pa.int32()).to_numpy()
             self._unread = batch
+
+
+def _failing_tests(traces: pa.ChunkedArray) -> pa.Array:
+    """A line for each. Only the traces that may hold a verifier's output are decoded."""
+    verified = pc.if_else(pc.match_substring(traces, VERIFIER_OUTPUT.name), traces, None)
+    names = (each and failing_tests(decode_trace(each)) for each in verified.to_pylist())
+    return pa.array(("\n".join(each) if each else None for each in names), pa.string())
 
 
 def _keys(table: pa.Table) -> pa.ChunkedArray:

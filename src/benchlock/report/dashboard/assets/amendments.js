@@ -1,21 +1,45 @@
-// Each amendment, with the scores before and after it and the trials that it flipped.
+// Each amendment, with the labels that it changed, the scores around it and the trials it flipped.
 "use strict";
 
-const FLIPS_SHOWN = 12;
+const CHANGES_SHOWN = 12;
 
-function amendmentsCard(plan, runs) {
+function amendmentsCard({ plan, amended }, runs) {
   if (!plan?.amendments.length) return null;
-  const entries = plan.amendments.map((amendment) => {
-    const rows = runs.map((run) => changeRow(run, amendment.number)).filter(Boolean);
+  const entries = plan.amendments.map(({ number: place, reason, at, hash, changes }) => {
+    // One from a merged branch may share its number with the amendment that moved the scores.
+    const { is_merged: isMerged } = amended[hash];
+    const rows = (isMerged ? [] : runs)
+      .map((run) => changeRow(run, place) ?? errorRow(run, hash, plan.amendments, amended))
+      .filter(Boolean);
     return el(
       "article.amendment",
-      el("h3", `${amendment.number}. ${amendment.reason}`),
-      el("p.muted", amendment.at.slice(0, 10), " · ", el("code", amendment.hash.slice(0, 12))),
-      notes(amendment.changes.slice(0, FLIPS_SHOWN).concat(more(amendment.changes) || [])),
+      el("h3", `${place}. ${reason}`),
+      el(
+        "p.muted",
+        at.slice(0, 10),
+        " · ",
+        el("code", hash.slice(0, 12)),
+        isMerged && " · made on another branch",
+      ),
+      shortened(changes, CHANGES_SHOWN, notes),
+      amended[hash].labels.length > 0 && shortened(amended[hash].labels, CHANGES_SHOWN, labelTable),
       rows.length > 0 && table(["Run", "Before", "After", "Now pass", "Now fail"], rows),
     );
   });
   return card("Amendments", "Changes to the plan after it was frozen.", entries);
+}
+
+function labelTable(labels) {
+  const rows = labels.map(([id, ...versions]) => {
+    const [old, now] = versions.map((json) => targetText(json) ?? "");
+    return el(
+      "tr",
+      el("th", { scope: "row" }, id),
+      el("td", el("pre", marked(old, now))),
+      el("td", el("pre", marked(now, old))),
+    );
+  });
+  return el("div.labels", table(["Scenario", "Old label", "New label"], rows));
 }
 
 function changeRow(run, amendment) {
@@ -23,23 +47,40 @@ function changeRow(run, amendment) {
   const index = earlier.findIndex((each) => each.version === amendment - 1);
   if (index < 0) return null;
   const [before, after = run] = earlier.slice(index);
-  const score = (each) =>
-    el("td", el("b", percent(each.score)), ` ${each.passed}/${each.answered}`);
   const flips = [before.now_pass, before.now_fail].map((trials) =>
-    el("td.links", flipLinks(run, trials)),
+    el(
+      "td.links",
+      shortened(trials, CHANGES_SHOWN, (some) => some.map((each) => flipLink(run, ...each))),
+    ),
   );
-  return el("tr", el("th", { scope: "row" }, run.name), score(before), score(after), flips);
+  return el(
+    "tr",
+    el("th", { scope: "row" }, run.name),
+    versionCell(before),
+    versionCell(after),
+    flips,
+  );
 }
 
-function flipLinks(run, trials) {
-  const links = trials
-    .slice(0, FLIPS_SHOWN)
-    .map(([id, repeat]) =>
-      el("a", { href: trialLink(run, id, repeat) }, id, repeat > 0 && ` (repeat ${repeat})`),
-    );
-  return [links, more(trials)];
+/** For a run that is an error today, under the last amendment before which it had a score. */
+function errorRow(run, hash, amendments, amended) {
+  const before = (each) => amended[each.hash].scored_before[run.run_id];
+  const last = amendments.findLast((each) => before(each) && !amended[each.hash].is_merged);
+  if (run.status !== "error" || last?.hash !== hash) return null;
+  return el(
+    "tr",
+    el("th", { scope: "row" }, run.name),
+    el("td", `${before(last).passed}/${before(last).answered}`),
+    versionCell(run),
+    el("td.cause", { colspan: 2 }, run.cause),
+  );
 }
 
-function more(items) {
-  return items.length > FLIPS_SHOWN && `and ${number(items.length - FLIPS_SHOWN)} more`;
+function versionCell({ status, score, passed, answered }) {
+  if (status !== "scored") return el("td", el("span.tag.alarm", capital(status)));
+  return el("td", el("b", percent(score)), ` ${passed}/${answered}`);
+}
+
+function flipLink(run, id, repeat) {
+  return trialLink(run, id, repeat, id, repeat > 0 && ` (repeat ${repeat})`);
 }

@@ -1,13 +1,23 @@
 // Loading the files under data/, each of which calls `receive`.
 "use strict";
 
-const DATA_FORMAT = 1;
+const DATA_FORMAT = 2;
 const FILES_KEPT = 64;
 
 const requests = new Map();
 const arrived = new Map();
-const dataFiles = { createScriptURL: (name) => `data/${encodeURIComponent(name)}.js` };
+// The query keeps the browser from answering with a file that has since been rewritten.
+const dataFiles = {
+  createScriptURL: (name) => `data/${encodeURIComponent(name)}.js?${Date.now()}`,
+};
 const dataPolicy = window.trustedTypes?.createPolicy("data-files", dataFiles) ?? dataFiles;
+
+/** That of the first file. One with another stamp numbers its trials otherwise. */
+let stampOnShow;
+
+class ChangedError extends Error {
+  message = "These results have changed since this page was opened.";
+}
 
 function receive(name, content) {
   arrived.set(name, content);
@@ -15,29 +25,42 @@ function receive(name, content) {
 
 function load(name) {
   if (!requests.has(name)) {
-    requests.set(name, runScript(name));
+    requests.set(name, read(name));
+    requests.get(name).catch(() => requests.delete(name));
     // A search reads every shard, and they would not all fit in memory.
     if (requests.size > FILES_KEPT) requests.delete(requests.keys().next().value);
   }
   return requests.get(name);
 }
 
+async function read(name) {
+  const content = await runScript(name);
+  stampOnShow ??= content?.stamp;
+  if (content && stampOnShow !== content.stamp) throw new ChangedError();
+  if (content?.format === DATA_FORMAT) return content;
+  throw new Error(
+    `data/${name}.js is missing or damaged. Reload, or rewrite it with: benchlock view`,
+  );
+}
+
 function runScript(name) {
-  return new Promise((resolve, reject) => {
+  return new Promise((resolve) => {
     const script = document.createElement("script");
     script.src = dataPolicy.createScriptURL(name);
     script.onload = script.onerror = () => {
-      const content = arrived.get(name);
+      resolve(arrived.get(name));
       arrived.delete(name);
       script.remove();
-      if (content?.format === DATA_FORMAT) resolve(content);
-      else
-        reject(
-          new Error(`data/${name}.js is missing or damaged. To rewrite it, run: benchlock view`),
-        );
     };
     document.head.append(script);
   });
+}
+
+/** Whenever the reader comes back to the tab. A file that is missing is being rewritten. */
+function watchForChanges(name) {
+  addEventListener("focus", () =>
+    read(name).catch((error) => error instanceof ChangedError && showFailure(error)),
+  );
 }
 
 /** One row of a column, as `packed` in scripts.py wrote it. */
@@ -49,6 +72,12 @@ function rowAt(columns, row) {
   return Object.fromEntries(
     Object.entries(columns).map(([name, each]) => [name, valueAt(each, row)]),
   );
+}
+
+/** A trial's rows of a table that has any number for each, as `_between` in trials.py wrote it. */
+function detailsAt({ rows, offsets }, row) {
+  const [start = 0, stop = 0] = offsets.slice(row, row + 2);
+  return Array.from({ length: stop - start }, (_, index) => rowAt(rows, start + index));
 }
 
 /** The shard that holds a row, and the row's place in it. */

@@ -11,6 +11,13 @@ function valueText(value) {
   return typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "(absent)");
 }
 
+/** A target is stored as a list of the accepted answers, of which there is mostly one. */
+function targetText(json) {
+  const target = parseExactly(json);
+  const isOne = Array.isArray(target) && target.length === 1 && typeof target[0] === "string";
+  return target === null ? null : valueText(isOne ? target[0] : target);
+}
+
 /** The inputs or, in a suite that keeps none, the prompt. */
 function fieldsOf(scenario) {
   const inputs = Object.entries(parseExactly(scenario.inputs));
@@ -30,22 +37,6 @@ function pairedFields(...halves) {
       texts: values.map((each) => (looksAlike ? JSON.stringify(each) : valueText(each))),
     };
   });
-}
-
-/** A text in three parts. The middle one is the run of words in which it differs from another. */
-function aroundDifference(text, other) {
-  const [own, theirs] = [text, other].map((each) => each.match(/[\p{L}\p{N}_]+|./gsu) ?? []);
-  const shortest = Math.min(own.length, theirs.length);
-  let [head, tail] = [0, 0];
-  while (head < shortest && own[head] === theirs[head]) head++;
-  while (head + tail < shortest && own.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
-  const end = own.length - tail;
-  return [own.slice(0, head), own.slice(head, end), own.slice(end)].map((part) => part.join(""));
-}
-
-function marked(text, other) {
-  const [before, middle, after] = aroundDifference(text, other);
-  return [before, middle && el("mark", middle), after];
 }
 
 function differenceInBrief(a, b) {
@@ -85,13 +76,14 @@ function fieldTable(label, entries) {
     el("tr", el("th", { scope: "row" }, name), el("td", el("pre", valueText(value)))),
   );
   return (
-    rows.length > 0 && el("section.block.fields", el("h4", label), el("table", el("tbody", rows)))
+    rows.length > 0 &&
+    el("section.block.fields", label && el("h4", label), el("table", el("tbody", rows)))
   );
 }
 
 function definition({ scenario, run }) {
   const entries = (json) => Object.entries(parseExactly(json) ?? {});
-  const target = parseExactly(scenario.target);
+  const target = targetText(scenario.target);
   return el(
     "div.halves",
     el(
@@ -102,7 +94,7 @@ function definition({ scenario, run }) {
     ),
     el(
       "div.stack",
-      target !== null && textBlock("Target", valueText(target)),
+      target !== null && textBlock("Target", target),
       fieldTable("Inputs", entries(scenario.inputs)),
       fieldTable("Slices", scenario.slices),
       scenario.cluster && textBlock("Cluster", scenario.cluster),

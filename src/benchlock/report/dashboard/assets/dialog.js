@@ -1,14 +1,19 @@
 // The dialog for one trial, with buttons to the same scenario's other models and repeats.
 "use strict";
 
+const SCROLL_KEYS = ["PageDown", "PageUp", "Home", "End", "ArrowDown", "ArrowUp"];
+
 class TrialDialog {
   /** `order` gives the ids of the scenarios that Previous and Next step through. */
   constructor(experiment, runs, order) {
     Object.assign(this, { experiment, runs, order });
     this.element = el("dialog", {
       "aria-labelledby": "trial-title",
-      onclose: () => !this.element.open && route().scenario && adjust(NO_TRIAL),
-      onclick: ({ target }) => target === this.element && this.element.close(),
+      onclose: () => !this.element.open && route().scenario && closeTrial(),
+      // A selection that is dragged out of the dialog also ends in a click on the backdrop.
+      onpointerdown: ({ target }) => (this.pressed = target),
+      onclick: ({ target }) =>
+        target === this.element && target === this.pressed && this.element.close(),
       onkeydown: (event) => this.shortcut(event),
     });
   }
@@ -19,6 +24,7 @@ class TrialDialog {
     const content = await this.content(state);
     if (state !== this.state) return;
     refill(this.element, content);
+    markHits(this.element, state.text);
     if (!this.element.open) this.element.showModal();
     if (!this.element.contains(document.activeElement))
       this.element.querySelector("[autofocus]").focus();
@@ -124,9 +130,13 @@ class TrialDialog {
   }
 
   shortcut(event) {
+    if (event.target.matches("select")) return;
+    const panel = this.element.querySelector(".panel");
+    // The browser scrolls whatever holds the focus.
+    if (SCROLL_KEYS.includes(event.key) && !panel?.contains(event.target))
+      panel?.focus({ preventScroll: true });
     const label = { ArrowLeft: "Previous scenario", ArrowRight: "Next scenario" }[event.key];
-    if (!label || event.altKey || event.shiftKey || event.metaKey || event.target.matches("select"))
-      return;
+    if (!label || event.altKey || event.shiftKey || event.metaKey) return;
     event.preventDefault();
     this.element.querySelector(`[data-key="${label}"]`)?.click();
   }

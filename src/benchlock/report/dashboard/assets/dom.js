@@ -55,6 +55,15 @@ function notes(lines) {
   );
 }
 
+/** Draws the first `limit` items, over a button that draws them all. */
+function shortened(items, limit, draw) {
+  if (items.length <= limit) return draw(items);
+  const onclick = () => fill(place, draw(items));
+  const more = el("button.button.more", { onclick }, `Show all ${number(items.length)}`);
+  const place = el("div", draw(items.slice(0, limit)), more);
+  return place;
+}
+
 function figures(pairs) {
   const known = pairs.filter(([, value]) => value != null);
   return el(
@@ -102,4 +111,13 @@ function copyButton(label, text) {
 const TENTHS = { minimumFractionDigits: 1, maximumFractionDigits: 1, roundingMode: "halfEven" };
 const percent = (share) => (share == null ? "–" : `${(share * 100).toLocaleString("en", TENTHS)}%`);
 const number = (count) => count?.toLocaleString("en");
+const capital = (word) => word[0].toUpperCase() + word.slice(1);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+const COLLATOR = new Intl.Collator("en", { numeric: true });
+
+/** Sorts numbers by value, signs and fractions included, and ahead of other texts. */
+function naturally(a, b) {
+  const [x, y] = [a, b].map((text) => (text.trim() ? Number(text) : NaN));
+  return isNaN(x) - isNaN(y) || x - y || COLLATOR.compare(a, b);
+}

@@ -15,8 +15,21 @@ const isFlaky = (marks) => marks.includes("P") && marks.includes("F");
 
 /** Of all the repeats of one scenario in one run. */
 function outcomeOf(marks) {
-  return isFlaky(marks) ? FLAKY : OUTCOMES[[..."ULFWP"].find((mark) => marks.includes(mark))];
+  return isFlaky(marks) ? FLAKY : OUTCOMES[[..."UFLWP"].find((mark) => marks.includes(mark))];
 }
+
+/** Only repeats with a verdict are judged: a lost trial is not a failed one. */
+function tallyOf(marks) {
+  const count = (mark) => marks.split(mark).length - 1;
+  return { passed: count("P"), judged: count("P") + count("F") };
+}
+
+function passesOf(marks) {
+  const { passed, judged } = tallyOf(marks);
+  return judged > 0 && `${passed}/${judged}`;
+}
+
+const sliceKey = (name, value) => JSON.stringify([name, value]);
 
 class ScenarioSet {
   constructor(stored) {
@@ -30,6 +43,10 @@ class ScenarioSet {
 
   slicesOf(id) {
     return valueAt(this.slices, this.position.get(id));
+  }
+
+  isInSlice(id, key) {
+    return this.slicesOf(id).some((pair) => sliceKey(...pair) === key);
   }
 
   /** Both halves of the minimal pair that a scenario is in, or the scenario alone. */
@@ -71,10 +88,6 @@ class Run {
       this.set.scenario(id),
       shardOf("trials", this.grid.shards, this.firstTrials[position] + repeat),
     ]);
-    const details = ({ rows, offsets }) => {
-      const [start = 0, stop = 0] = offsets.slice(row, row + 2);
-      return Array.from({ length: stop - start }, (_, index) => rowAt(rows, start + index));
-    };
     const stored = rowAt(shard.rows, row);
     return {
       ...stored,
@@ -84,8 +97,8 @@ class Run {
       outcome: OUTCOMES[this.marksOf(id)[repeat]],
       system: [scenario.system, valueAt(this.system, position)].filter(Boolean).join("\n\n"),
       trace: JSON.parse(stored.trace),
-      checks: details(shard.checks),
-      measures: details(shard.measures),
+      checks: detailsAt(shard.checks, row),
+      measures: detailsAt(shard.measures, row),
     };
   }
 }

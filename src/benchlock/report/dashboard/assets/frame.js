@@ -27,10 +27,11 @@ function topBar(...children) {
 }
 
 function showFailure(error) {
-  console.error(error);
+  if (!(error instanceof ChangedError)) console.error(error);
   document.querySelector(".failure")?.remove();
   const place = document.querySelector("dialog[open]") ?? document.body;
-  place.prepend(el("p.failure", { role: "alert" }, error.message));
+  const reload = el("button.button", { onclick: () => location.reload() }, "Reload");
+  place.prepend(el("p.failure", { role: "alert" }, error.message, reload));
 }
 
 prefersDark.addEventListener("change", () => applyTheme());

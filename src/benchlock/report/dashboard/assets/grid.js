@@ -2,89 +2,52 @@
 "use strict";
 
 const PAGE_ROWS = 50;
-const TYPING_PAUSE_MS = 200;
-const GRID_STATE = ["kind", "only", "show", "slice", "text", "page"];
 
-class Grid {
-  /** The rows that pass the filters, on every page. */
-  rows = [];
+class Grid extends Listing {
+  title = "Scenarios";
 
-  constructor(runs) {
-    this.runs = runs;
-    const oninput = () => {
-      clearTimeout(this.typing);
-      this.typing = setTimeout(() => {
-        this.typing = null;
-        adjust({ text: this.search.value, page: null });
-      }, TYPING_PAUSE_MS);
-    };
-    const placeholder = "Search ids, prompts and replies";
-    this.search = el("input", { type: "search", "aria-label": "Search", placeholder, oninput });
-    this.filters = el("div.filters");
-    this.body = el("div.card.grid", { onkeydown: moveBetweenCells, onfocusin: keepOneTabStop });
-    this.element = el("div.grid-view", el("div.toolbar", this.filters, this.search), this.body);
+  constructor({ leading }, runs) {
+    super(el("div.card.grid", { onkeydown: moveBetweenCells, onfocusin: keepOneTabStop }));
+    Object.assign(this, { leading, runs });
+    this.element = el("div.grid-view", this.toolbar, this.body);
   }
 
-  async show(state) {
-    const key = JSON.stringify(GRID_STATE.map((name) => state[name]));
-    if (key === this.key) return;
-    this.key = key;
-    const isStale = () => key !== this.key;
-    // What is being typed is newer than the URL.
-    if (!this.typing) this.search.value = state.text ?? "";
-    this.body.ariaBusy = "true";
-    const scope = gridScope(this.runs, state);
+  async draw(state, isStale) {
+    const scope = gridScope(this.runs, this.leading, state);
     const found = await filteredRows(scope, state, isStale);
-    if (!found) return;
     const show = Object.hasOwn(found, state.show) ? state.show : "all";
-    const rows = found[show];
-    const pages = Math.ceil(rows.length / PAGE_ROWS);
-    const page = Math.max(1, Math.min(parseInt(state.page) || 1, pages));
-    const visible = rows.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);
+    const [visible, pager] = paged(found[show], PAGE_ROWS, state.page);
     const lines = await Promise.all(visible.map((row) => gridRow(row, scope.columns)));
-    if (isStale()) return;
-    this.rows = rows;
-    refill(this.filters, gridFilters(scope, found, show, state.slice));
     const headings = [
       scope.sets.some((set) => set.pairs) ? "Minimal pair" : "Scenario",
       ...scope.columns.map(columnHeading),
     ];
-    const content =
-      rows.length > 0
-        ? table(headings, lines)
-        : el("p.empty", "No scenario matches these filters.");
-    refill(this.body, content, el("footer", legend(), pager(page, pages)));
-    this.body.querySelector(".cell")?.setAttribute("tabindex", 0);
-    this.body.ariaBusy = "false";
+    return {
+      ids: found[show].flatMap((row) => row.matching),
+      filters: gridFilters(scope, found, { ...state, show }),
+      content: [
+        lines.length > 0 ? table(headings, lines) : noMatch(),
+        el("footer", legend(), pager),
+      ],
+    };
   }
 }
 
-function gridFilters({ kinds, kind, ofKind, only, sets }, found, show, slice) {
-  const set = (name, others) => (value) => adjust({ [name]: value, page: null, ...others });
-  const capital = (word) => word[0].toUpperCase() + word.slice(1);
-  const outcomes = Object.entries(found).map(([name, rows]) => [
-    name,
-    [capital(name), " ", el("small", number(rows.length))],
-  ]);
-  const pairs = sets.flatMap((each) => each.slices.values.flat());
-  const slices = new Map(pairs.map((pair) => [sliceKey(...pair), pair.join(": ")]));
-  const byLabel = [...slices].sort((a, b) => a[1].localeCompare(b[1], "en", { numeric: true }));
+function gridFilters({ kinds, kind, ofKind, only, sets }, found, { show, slice, why }) {
+  const kindNames = kinds.map((each) => [each, capital(each)]);
+  const outcomes = Object.entries(found).map(([name, rows]) =>
+    countedSegment(name, capital(name), rows),
+  );
+  const runs = ofKind.map((run) => [run.run_id, run.name]);
+  const reasons = failureReasons(ofKind).map(({ key, label }) => [key, label]);
   return [
     kinds.includes("unplanned") &&
-      segments(
-        "Runs",
-        kinds.map((each) => [each, capital(each)]),
-        kind,
-        set("kind", { only: null }),
-      ),
-    segments("Outcome", outcomes, show, set("show")),
-    dropdown(
-      "Run",
-      [["", "All runs"], ...ofKind.map((run) => [run.run_id, run.name])],
-      only?.run_id,
-      set("only"),
-    ),
-    slices.size > 0 && dropdown("Slice", [["", "All slices"], ...byLabel], slice, set("slice")),
+      segments("Runs", kindNames, kind, refine("kind", { only: null, why: null })),
+    segments("Outcome", outcomes, show, refine("show")),
+    dropdown("Run", [["", "All runs"], ...runs], only?.run_id, refine("only")),
+    sliceFilter(sets, slice),
+    reasons.length > 0 &&
+      dropdown("Failure", [["", "Any cause or check"], ...reasons], why, refine("why")),
   ];
 }
 
@@ -94,7 +57,7 @@ function columnHeading(run) {
   return heading;
 }
 
-async function gridRow({ set, ids }, runs) {
+async function gridRow({ set, ids, matching, hit }, runs) {
   const scenarios = await Promise.all(ids.map((id) => set.scenario(id)));
   const [name, summary] =
     ids.length === 2
@@ -105,20 +68,31 @@ async function gridRow({ set, ids }, runs) {
       "td",
       el(
         "div.cells",
-        ids.map((id) => gridCell(run, id)),
+        ids.map((id) => gridCell(run, id, matching.includes(id))),
       ),
     ),
   );
-  return el("tr", el("th", { scope: "row" }, el("b", name), " ", el("small", summary)), cells);
+  return el(
+    "tr",
+    el("th", { scope: "row" }, el("b.searched", name), " ", el("small.searched", hit ?? summary)),
+    cells,
+  );
 }
 
-function gridCell(run, id) {
+/** The half of a pair that the filters leave out stays in its row, faded. */
+function gridCell(run, id, isMatching) {
   const marks = run.marksOf(id);
   if (!marks) return el("span.absent", { title: "Not in this run" }, "–");
   const { name, sign } = outcomeOf(marks);
   const label = `${id}, ${run.name}: ${name}`;
-  const onclick = () => go({ run: run.run_id, scenario: id });
-  const attributes = { onclick, tabindex: -1, title: label, "aria-label": label };
+  const onclick = () => openTrial(run, id);
+  const attributes = {
+    onclick,
+    tabindex: -1,
+    title: label,
+    "aria-label": label,
+    "data-matching": isMatching,
+  };
   return el(
     `button.cell.${name}`,
     attributes,
@@ -127,37 +101,12 @@ function gridCell(run, id) {
   );
 }
 
-/** Out of the repeats that have a verdict: a lost trial is not a failed one. */
-function passesOf(marks) {
-  const count = (mark) => marks.split(mark).length - 1;
-  return count("P") + count("F") > 0 && `${count("P")}/${count("P") + count("F")}`;
-}
-
 function legend() {
   const { P, F, L, W, U } = OUTCOMES;
   const entries = [P, F, FLAKY, L, W, U].map(({ name, sign }) =>
     el("li", el(`span.sign.${name}`, sign), name),
   );
   return el("ul.legend", entries);
-}
-
-function pager(page, pages) {
-  const turn = (label, to) => {
-    const isPossible = to >= 1 && to <= pages;
-    const onclick = () => isPossible && adjust({ page: to });
-    return el("button.button", { onclick, "aria-disabled": !isPossible, "data-key": label }, label);
-  };
-  const place = `Page ${number(page)} of ${number(pages)}`;
-  return (
-    pages > 1 &&
-    el(
-      "nav.pager",
-      { "aria-label": "Pages" },
-      place,
-      turn("Previous", page - 1),
-      turn("Next", page + 1),
-    )
-  );
 }
 
 function moveBetweenCells(event) {

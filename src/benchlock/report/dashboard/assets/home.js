@@ -1,32 +1,89 @@
-// The list of a project's experiments.
+// The list of a project's experiments, under a table of every model in each.
 "use strict";
 
-function experimentCard({ experiment, url, plan, planned, unplanned }) {
-  const page = `${url}?home`;
-  const linkTo = (run) => `${page}#${new URLSearchParams({ view: "grid", only: run.run_id })}`;
+const HOME_COLUMNS = ["Passed", "Group", "Lost", "Bounds"];
+
+const pageOf = ({ url }) => `${url}?home`;
+
+function experimentCard(experiment) {
+  const { plan, unplanned, rankings, leading } = experiment;
+  const board = experiment[leading];
   const facts = [
     plan && counted(plan.scenarios, "scenario"),
-    counted(unplanned.runs.length, "unplanned run"),
+    unplanned.runs.length > 0 && counted(unplanned.runs.length, "unplanned run"),
+    board === unplanned && "no planned run of a model, so these are unplanned",
   ];
+  const columns = board.columns.filter((name) => HOME_COLUMNS.includes(name));
   return card(
-    [el("a", { href: page }, experiment), planState(plan)],
+    [el("a", { href: pageOf(experiment) }, experiment.experiment), planState(plan)],
     facts.filter(Boolean).join(" · "),
-    planned.runs.length > 0 &&
-      leaderboard(
-        planned,
-        linkTo,
-        planned.columns.filter((name) => name === "Passed"),
-      ),
+    conclusions(board),
+    board.runs.length > 0 &&
+      leaderboard(board, rankings, (run) => pageOf(experiment) + gridLink(run), columns),
   );
 }
 
-function showExperiments({ experiments }) {
-  const title = el("header.title", el("h1", "Experiments"));
-  fill(
-    document.body,
-    topBar(),
-    el("main", el("div.overview", title, experiments.map(experimentCard))),
+function modelsCard(experiments) {
+  const columns = experiments.map((experiment) => {
+    const runs = experiment[experiment.leading].runs.filter((run) => !run.baseline);
+    return { experiment, runs, standing: standings(experiment) };
+  });
+  const models = [...new Set(columns.flatMap(({ runs }) => runs.map((run) => run.model)))];
+  const rows = models.sort(naturally).map((model) =>
+    el(
+      "tr",
+      el("th", { scope: "row" }, model),
+      columns.map((each) => modelCell(each, model)),
+    ),
   );
+  const headings = experiments.map((each) => el("th.run", el("span", each.experiment)));
+  return (
+    rows.length > 0 &&
+    card(
+      "Models by experiments",
+      "Scores compare down a column, and not along a row. “Tied” runs cannot be told apart from the top score.",
+      el("div.heat.models", table(["Model", ...headings], rows)),
+    )
+  );
+}
+
+/** By run, a word for those that no test puts below the top of their ranking. */
+function standings({ rankings, gaps }) {
+  const words = rankings.flatMap(([top, ...others]) => {
+    const tested = gaps.filter(({ a, b, p }) => a === top && others.includes(b) && p !== null);
+    const tied = tested.filter((gap) => !gap.is_real).map((gap) => gap.b);
+    if (tied.length > 0) return [top, ...tied].map((id) => [id, "tied"]);
+    return tested.length > 0 ? [[top, "best"]] : [];
+  });
+  return new Map(words);
+}
+
+/** For each condition, the model's latest run. A run's id ends with its time and a hash. */
+function modelCell({ experiment, runs, standing }, model) {
+  const began = (run) => run.run_id.split("-").at(-2);
+  const own = runs
+    .filter((run) => run.model === model)
+    .sort((a, b) => naturally(began(a), began(b)));
+  const latest = new Map(own.map((run) => [run.condition, run]));
+  const links = [...latest.values()].map((run) => {
+    const remarks = [
+      run.condition !== "default" && run.condition,
+      standing.get(run.run_id),
+      run.lost > 0 && `${number(run.lost)} lost`,
+      run.why_unplanned,
+    ];
+    const attributes = { href: pageOf(experiment) + gridLink(run), "--score": run.score ?? 0 };
+    const score = run.status === "scored" ? percent(run.score) : run.cells.Score;
+    return el("a", attributes, score, " ", el("small", remarks.filter(Boolean).join(" · ")));
+  });
+  return el("td", links.length > 0 ? links : el("div.absent", { title: "Not run" }, "–"));
+}
+
+function showExperiments({ experiments }) {
+  watchForChanges("home");
+  const title = el("header.title", el("h1", "Experiments"));
+  const cards = [modelsCard(experiments), experiments.map(experimentCard)];
+  fill(document.body, topBar(), el("main", el("div.overview", title, cards)));
 }
 
 load("home").then(showExperiments).catch(showFailure);

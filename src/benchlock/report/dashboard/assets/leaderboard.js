@@ -1,12 +1,28 @@
 // A table of runs: the report's own cells, with each interval drawn beside its score.
 "use strict";
 
-const DRAWN_COLUMNS = ["Model", "Condition", "Why", "Score", "95% interval"];
+const DRAWN_COLUMNS = ["Rank", "Model", "Condition", "Why", "Score", "95% interval"];
+
+function leadingRuns({ leading }, runs) {
+  return runs.filter((run) => run.kind === leading && !run.baseline);
+}
+
+/** The end of a run's id, where its name needs that to tell it from another. */
+function endingOf({ name, run_id: id }) {
+  return name.endsWith(id.slice(-6)) && id.slice(-6);
+}
+
+function conclusions(board) {
+  const paragraphs = board.conclusions.map((text) => el("p", text));
+  return paragraphs.length > 0 && el("div.conclusions", paragraphs);
+}
 
 /** `linkTo` gives the URL that a run's name leads to. */
-function leaderboard(board, linkTo, columns = board.columns) {
+function leaderboard(board, rankings, linkTo, columns = board.columns) {
   const others = columns.filter((name) => !DRAWN_COLUMNS.includes(name));
-  const family = (run) => (run?.baseline ? "" : run?.condition);
+  const family = (run) =>
+    run?.baseline ||
+    (run?.kind === "planned" ? run.condition : rankings.find((ids) => ids.includes(run?.run_id)));
   const rows = board.runs.map((run, index) =>
     el(
       family(run) === family(board.runs[index - 1]) ? "tr" : "tr.first-of-family",
@@ -22,11 +38,12 @@ function leaderboard(board, linkTo, columns = board.columns) {
 
 function runName(run, href) {
   return [
+    run.group && el("span.rank", { title: "Rank" }, run.rank),
     el("a", { href }, run.model),
     run.baseline
       ? el("span.tag", "baseline")
       : run.condition !== "default" && el("span.tag", run.condition),
-    run.cells.Why && el("small", run.cells.Why),
+    run.cells.Why && el("small", run.cells.Why, endingOf(run) && ` · ${endingOf(run)}`),
   ];
 }
 
@@ -57,13 +74,12 @@ function otherHeading(name) {
   return kind ? el("th.number.diagnostic", el("small", kind), " ", reading) : el("th.number", name);
 }
 
+/** On a phone the headings are hidden, and each cell shows its own. */
 function otherCell(name, text) {
-  if (name === "Group")
-    return el(
-      "td.number",
-      [...(text ?? "")].map((each) => el("span.letter", each)),
-    );
-  return el(name.endsWith("diagnostic)") ? "td.number.diagnostic" : "td.number", text);
+  const content =
+    name === "Group" ? [...(text ?? "")].map((each) => el("span.letter", each)) : text;
+  const selector = name.endsWith("diagnostic)") ? "td.number.diagnostic" : "td.number";
+  return el(selector, { "data-heading": name }, text ? content : null);
 }
 
 function planState(plan) {

@@ -1,65 +1,73 @@
 // An experiment's page: puts the views together and shows what the URL asks for.
 "use strict";
 
-const VIEWS = { overview: "Overview", grid: "Scenarios" };
 // `benchlock view` adds ?home to its links. A site that stands alone has no such page.
 const HOME = "../../../../.benchlock/dashboard/index.html";
 
 async function start() {
   const results = await load("overview");
+  watchForChanges("overview");
   const [tabs, main] = [el("nav.views", { "aria-label": "Views" }), el("main")];
   const home = location.search === "?home" && el("a.crumb", { href: HOME }, "Experiments");
   document.title = `${results.experiment} · Benchlock`;
   fill(document.body, topBar(home, el("span.crumb", results.experiment), tabs), main);
 
   const runs = await loadRuns(results);
-  const grid = new Grid(runs);
-  const order = (run) => {
-    const filtered = route().view === "grid" ? grid.rows.flatMap((row) => row.ids) : [];
-    return filtered.includes(route().scenario)
-      ? filtered.filter((id) => run.set.position.has(id))
-      : run.set.ids;
-  };
-  const dialog = new TrialDialog(results.experiment, runs, order);
+  const views = new Map([
+    ["overview", new Overview(results, runs)],
+    ["grid", new Grid(results, runs)],
+  ]);
+  if (runs.length > 1) views.set("compare", new Comparison(results, runs));
+  const current = () => views.get(route().view) ?? views.get("overview");
+  const dialog = new TrialDialog(results.experiment, runs, (run) => stepOrder(current(), run));
   document.body.append(dialog.element);
 
-  let summary;
+  const putInPlace = viewSwitcher(main);
   const show = async () => {
-    const state = route();
-    const view = state.view === "grid" ? "grid" : "overview";
-    const content = view === "grid" ? grid.element : (summary ??= overview(results));
-    if (!content.isConnected) {
-      refill(
-        tabs,
-        Object.keys(VIEWS).map((name) => viewTab(name, view)),
-      );
-      fill(main, content);
-      scrollTo(0, 0);
-    }
-    if (view === "grid") await grid.show(state);
+    const view = current();
+    refill(tabs, viewTabs(views, view));
+    await putInPlace(view);
     await dialog.show(route());
   };
   addEventListener("hashchange", () => show().catch(showFailure));
-  addEventListener("keydown", (event) => {
-    if (
-      event.key !== "/" ||
-      !grid.element.isConnected ||
-      dialog.element.open ||
-      event.target === grid.search
-    )
-      return;
-    event.preventDefault();
-    grid.search.focus();
-  });
+  addEventListener("keydown", (event) => dialog.element.open || focusSearch(event, current()));
   await show();
 }
 
-function viewTab(name, current) {
-  const attributes = {
-    href: link({ view: name }),
-    "aria-current": name === current ? "page" : null,
+/** Each view comes back scrolled as it was left. */
+function viewSwitcher(main) {
+  const scrolled = new Map();
+  history.scrollRestoration = "manual";
+  return async (view) => {
+    const isNew = !view.element.isConnected;
+    if (isNew) {
+      scrolled.set(main.firstChild, scrollY);
+      fill(main, view.element);
+    }
+    await view.show(route());
+    if (isNew && view.element.isConnected) scrollTo(0, scrolled.get(view.element) ?? 0);
   };
-  return el("a", { ...attributes, "data-key": name }, VIEWS[name]);
+}
+
+/** The links keep the filters. */
+function viewTabs(views, current) {
+  return [...views].map(([name, view]) => {
+    const href = link({ ...route(), ...NO_TRIAL, view: name, page: null });
+    const state = { "aria-current": view === current ? "page" : null, "data-key": name };
+    return el("a", { href, ...state }, view.title);
+  });
+}
+
+/** The scenarios that the dialog steps through: those that pass the view's filters. */
+function stepOrder({ ids = [] }, run) {
+  const own = ids.filter((id) => run.set.position.has(id));
+  return own.includes(route().scenario) ? own : run.set.ids;
+}
+
+function focusSearch(event, { search }) {
+  if (event.key !== "/" || !search || event.target === search) return;
+  event.preventDefault();
+  search.focus();
 }
 
 start().catch(showFailure);

@@ -2,36 +2,47 @@
 "use strict";
 
 const FLAKY_SHOWN = 12;
+const ABOUT_BOARDS = {
+  planned: "The first run of each model and condition in the frozen plan.",
+  unplanned: "Kept and counted. They never replace a planned run.",
+};
 
-function overview(results) {
-  const { planned, unplanned } = results;
-  const contestants = (board) => board.runs.filter((run) => !run.baseline);
-  // Unplanned runs never pool with planned ones. They are explained only when there is nothing else.
-  const shown = contestants(planned.runs.length > 0 ? planned : unplanned);
+class Overview {
+  title = "Overview";
+  element = el("div.overview");
+
+  constructor(results, runs) {
+    Object.assign(this, { results, runs });
+  }
+
+  show() {
+    return (this.drawn ??= this.draw());
+  }
+
+  async draw() {
+    const set = this.runs[0]?.set;
+    fill(this.element, overview(this.results, this.runs, await set?.scenario(set.ids[0])));
+  }
+}
+
+function overview(results, runs, example) {
+  const shown = leadingRuns(results, runs);
   const scored = shown.filter((run) => run.findings);
-  const explanation = [
+  return [
+    planHeader(results),
+    quickStats(results, shown),
+    boardCard(results, results.leading),
+    example && askedCard(results, example),
+    gapsCard(results, runs),
+    amendmentsCard(results, runs),
     el("div.columns", costCard(scored), causesCard(scored)),
     slicesCard(scored),
     flakyCard(scored),
-  ];
-  const apart = boardCard(
-    "Unplanned runs",
-    "Kept and counted. They never replace a planned run.",
-    unplanned,
-  );
-  return el(
-    "div.overview",
-    planHeader(results),
-    quickStats(results, shown),
-    boardCard(
-      "Planned runs",
-      "The first run of each model and condition in the frozen plan.",
-      planned,
-    ),
-    amendmentsCard(results.plan, [...planned.runs, ...unplanned.runs]),
-    planned.runs.length > 0 ? [explanation, apart] : [apart, explanation],
+    boardCard(results, results.leading === "planned" ? "unplanned" : "planned"),
+    historyCard(runs),
+    glossaryCard(results, runs),
     results.sections.map(sectionCard),
-  );
+  ];
 }
 
 function planHeader({ experiment, plan, caveats }) {
@@ -57,8 +68,9 @@ function quickStats(results, runs) {
   const total = (count) => number(runs.reduce((sum, run) => sum + count(run), 0));
   const repeated = runs.filter((run) => run.findings?.reliability);
   const flaky = new Set(repeated.flatMap((run) => Object.keys(run.findings.reliability.flaky)));
+  const { calls } = results.spend.total;
   const [known, unknown] = results.cost.split(" and ");
-  const kind = results.planned.runs.length > 0 ? "Planned" : "Unplanned";
+  const kind = capital(results.leading);
   return el(
     "div.card.stats",
     figures([
@@ -67,17 +79,17 @@ function quickStats(results, runs) {
       [`${kind} trials`, total((run) => run.trials)],
       ["Lost", total((run) => run.lost)],
       ["Flaky scenarios", repeated.length > 0 ? number(flaky.size) : null],
-      ["Calls in all", number(results.spend.total.calls)],
-      ["Cost in all", [known, " ", unknown && el("small", `and ${unknown}`)]],
+      ["Calls in all", calls > 0 ? number(calls) : null],
+      ["Cost in all", calls > 0 ? [known, " ", unknown && el("small", `and ${unknown}`)] : null],
     ]),
   );
 }
 
-function boardCard(title, subtitle, board) {
-  const linkTo = (run) => link({ view: "grid", kind: run.kind, only: run.run_id });
-  return (
-    board.runs.length > 0 && card(title, subtitle, leaderboard(board, linkTo), notes(board.notes))
-  );
+function boardCard(results, kind) {
+  const board = results[kind];
+  const rows = leaderboard(board, results.rankings, gridLink);
+  const content = [conclusions(board), rows, notes(board.notes)];
+  return board.runs.length > 0 && card(`${capital(kind)} runs`, ABOUT_BOARDS[kind], content);
 }
 
 function flakyCard(runs) {
@@ -86,9 +98,9 @@ function flakyCard(runs) {
     const links = flaky
       .slice(0, FLAKY_SHOWN)
       .map(([id, { count, of }]) =>
-        el("a", { href: trialLink(run, id) }, id, " ", el("small", `${count}/${of}`)),
+        trialLink(run, id, null, id, " ", el("small", `${count}/${of}`)),
       );
-    const href = link({ view: "grid", kind: run.kind, only: run.run_id, show: "flaky" });
+    const href = gridLink(run, { show: "flaky" });
     const all = el("td", el("a", { href }, counted(flaky.length, "scenario")));
     return flaky.length > 0
       ? el("tr", el("th", { scope: "row" }, run.name), all, el("td.links", links))

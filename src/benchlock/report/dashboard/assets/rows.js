@@ -8,13 +8,16 @@ const FILTERS = {
 };
 
 /** Planned and unplanned runs never share a grid. */
-function gridScope(runs, state) {
+function gridScope(runs, leading, state) {
   const kinds = [...new Set(runs.map((run) => run.kind))];
-  const kind = kinds.includes(state.kind) ? state.kind : kinds[0];
+  const kind = kinds.includes(state.kind) ? state.kind : leading;
   const ofKind = runs.filter((run) => run.kind === kind);
   const only = ofKind.find((run) => run.run_id === state.only);
   const columns = only ? [only] : ofKind;
-  return { kinds, kind, ofKind, only, columns, sets: [...new Set(columns.map((run) => run.set))] };
+  // Trivial baselines fail nearly everything, which would leave no row out.
+  const judged = only ? columns : columns.filter((run) => !run.baseline);
+  const sets = [...new Set(columns.map((run) => run.set))];
+  return { kinds, kind, ofKind, only, columns, judged, sets };
 }
 
 function allRows(sets) {
@@ -24,76 +27,33 @@ function allRows(sets) {
     const rows = [];
     for (const id of set.ids.filter(isNew)) {
       const ids = set.halvesOf(id).filter(isNew);
-      if (ids[0] === id) rows.push({ set, ids });
+      if (ids[0] === id) rows.push({ set, ids, matching: ids });
     }
     return rows;
   });
 }
 
-/** The rows under each of FILTERS, and under "all". Null if `isStale` stopped a search. */
-async function filteredRows({ columns, sets, only }, state, isStale) {
+/** The rows under each of FILTERS, and under "all". One half of a pair must pass every filter. */
+async function filteredRows({ columns, judged, sets }, state, isStale) {
+  const hits = state.text && (await search(columns, state.text, isStale));
+  const failed = state.why && (await failedFor(judged, state.why, isStale));
   let rows = allRows(sets);
-  if (state.slice) {
-    const isInSlice = (set, id) =>
-      set.slicesOf(id).some((pair) => sliceKey(...pair) === state.slice);
-    rows = rows.filter(({ set, ids }) => ids.some((id) => isInSlice(set, id)));
+  if (state.slice) rows = narrowed(rows, (id, set) => set.isInSlice(id, state.slice));
+  if (failed) rows = narrowed(rows, (id) => failed.has(id));
+  if (hits) {
+    rows = narrowed(rows, (id) => hits.has(id));
+    rows.forEach((row) => (row.hit = hits.get(row.matching[0])));
   }
-  if (state.text) {
-    const found = await search(sets, columns, state.text, isStale);
-    if (isStale()) return null;
-    rows = rows.filter(({ ids }) => ids.some((id) => found.has(id)));
-  }
-  // Trivial baselines fail nearly everything, which would leave no row out.
-  const judged = only ? columns : columns.filter((run) => !run.baseline);
-  const where = (test) =>
-    rows.filter(({ ids }) => ids.some((id) => judged.some((run) => test(run.marksOf(id)))));
-  return {
-    all: rows,
-    ...Object.fromEntries(Object.entries(FILTERS).map(([name, test]) => [name, where(test)])),
-  };
+  const byOutcome = Object.entries(FILTERS).map(([name, test]) => [
+    name,
+    narrowed(rows, (id) => judged.some((run) => test(run.marksOf(id)))),
+  ]);
+  return { all: rows, ...Object.fromEntries(byOutcome) };
 }
 
-/** The ids of the scenarios that hold the text in their definition, or in a reply or trace. */
-async function search(sets, runs, text, isStale) {
-  // Inputs and traces are stored as JSON, where quotes and backslashes are escaped.
-  const needles = [text, JSON.stringify(text).slice(1, -1)].map((each) => each.toLowerCase());
-  const holds = (value) =>
-    value !== null && needles.some((needle) => value.toLowerCase().includes(needle));
-  const scan = async (prefix, starts, [first, end], names) => {
-    const hits = new Uint8Array(end);
-    for (const [shard, start] of starts.entries()) {
-      const stop = starts[shard + 1] ?? Infinity;
-      if (start >= end || stop <= first || isStale()) continue;
-      const { rows } = await load(`${prefix}-${shard}`);
-      for (const { values, codes } of names.map((name) => rows[name])) {
-        const matches = { values: values.map(holds), codes };
-        for (let row = start; row < Math.min(stop, end); row++)
-          hits[row] |= valueAt(matches, row - start);
-      }
-    }
-    return hits;
-  };
-  const found = new Set();
-  for (const set of sets) {
-    const hits = await scan(
-      set.prefix,
-      set.shards,
-      [0, set.ids.length],
-      ["prompt", "target", "inputs"],
-    );
-    set.ids.forEach((id, row) => (hits[row] || holds(id)) && found.add(id));
-  }
-  for (const { set, grid, firstTrials } of runs) {
-    const hits = await scan(
-      "trials",
-      grid.shards,
-      [firstTrials[0], firstTrials.at(-1)],
-      ["text", "trace"],
-    );
-    set.ids.forEach(
-      (id, row) =>
-        hits.subarray(firstTrials[row], firstTrials[row + 1]).includes(1) && found.add(id),
-    );
-  }
-  return found;
+function narrowed(rows, test) {
+  return rows.flatMap((row) => {
+    const matching = row.matching.filter((id) => test(id, row.set));
+    return matching.length > 0 ? { ...row, matching } : [];
+  });
 }

@@ -2,8 +2,7 @@
 "use strict";
 
 const SLICE_VALUES_SHOWN = 60;
-
-const sliceKey = (name, value) => JSON.stringify([name, value]);
+const RUNS_ACROSS = 4;
 
 function slicesCard(runs) {
   const names = [...new Set(runs.flatMap((run) => run.findings.slices.map((each) => each.slice)))];
@@ -29,29 +28,45 @@ function slicesCard(runs) {
 function heatMap(runs, name) {
   const ofRun = (run) => run.findings.slices.filter((each) => each.slice === name);
   const scores = runs.map((run) => new Map(ofRun(run).map((each) => [each.value, each])));
-  const values = [...new Set(scores.flatMap((each) => [...each.keys()]))];
-  const rows = values.slice(0, SLICE_VALUES_SHOWN).map((value) =>
-    el(
-      "tr",
-      el("th", { scope: "row" }, value),
-      runs.map((run, index) => heatCell(run, scores[index].get(value))),
-    ),
-  );
+  const values = [...new Set(scores.flatMap((each) => [...each.keys()]))].sort(naturally);
+  const shown = values.slice(0, SLICE_VALUES_SHOWN);
+  const cell = (index, value) => heatCell(runs[index], scores[index].get(value));
+  const row = (heading, cells) => el("tr", el("th", { scope: "row" }, heading), cells);
+  const byValue = () =>
+    table(
+      [name, ...runs.map(runHeading)],
+      shown.map((value) =>
+        row(
+          value,
+          runs.map((_, index) => cell(index, value)),
+        ),
+      ),
+    );
+  const byRun = () =>
+    table(
+      [name, ...shown.map((value) => el("th.run", el("span", value)))],
+      runs.map((run, index) =>
+        row(
+          run.name,
+          shown.map((value) => cell(index, value)),
+        ),
+      ),
+    );
   const remarks = [
     runs.flatMap(ofRun).some((each) => each.too_small) && "† Too few scenarios to say anything.",
-    rows.length < values.length &&
-      `The first ${rows.length} of ${number(values.length)} values. report.md has all.`,
+    shown.length < values.length &&
+      `The first ${shown.length} of ${number(values.length)} values. report.md has all.`,
   ];
   return [
-    el("div.heat", table([name, ...runs.map(runHeading)], rows)),
+    // The longer of the two lists runs down the page, which has room for it.
+    el("div.heat", runs.length > Math.max(RUNS_ACROSS, shown.length) ? byRun() : byValue()),
     notes(remarks.filter(Boolean)),
   ];
 }
 
 function heatCell(run, found) {
   if (found?.score == null) return el("td");
-  const slice = sliceKey(found.slice, found.value);
-  const href = link({ view: "grid", kind: run.kind, only: run.run_id, slice });
+  const href = gridLink(run, { slice: sliceKey(found.slice, found.value) });
   const title =
     found.low === null ? null : `95% interval: ${percent(found.low)} to ${percent(found.high)}`;
   const count = `${number(found.passed)}/${number(found.answered)}${found.too_small ? " †" : ""}`;
@@ -74,7 +89,6 @@ function runHeading(run) {
 /** What tells a run from the others of its model. */
 function runQualifier(run) {
   const condition = run.condition === "default" ? null : run.condition;
-  const unplanned =
-    run.kind === "unplanned" && !run.baseline && `${run.why_unplanned} ${run.run_id.slice(-6)}`;
+  const unplanned = !run.baseline && [run.why_unplanned, endingOf(run)].filter(Boolean).join(" ");
   return [run.baseline ? "baseline" : condition, unplanned].filter(Boolean).join(", ");
 }

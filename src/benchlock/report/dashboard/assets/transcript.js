@@ -16,42 +16,45 @@ function folded(label, text) {
   );
 }
 
-function replies(trial) {
-  if (trial.trace) return traceSteps(trial.trace);
+/** Given another trial, it marks where this one differs. */
+function replies(trial, other) {
+  if (trial.trace) return traceSteps(trial.trace, other?.trace);
   const ending = trial.finish_reason && el("span.tag", `finish: ${trial.finish_reason}`);
-  const text =
-    trial.text ||
-    el("i.muted", trial.text === null ? "There is no reply text." : "The reply is empty.");
+  const text = trial.text
+    ? marked(trial.text, other?.text)
+    : el("i.muted", trial.text === null ? "There is no reply text." : "The reply is empty.");
   return el("div.reply", textBlock("Raw reply", text, ending));
 }
 
-function traceSteps({ turns, ending, observed }) {
-  const steps = turns.map((turn, index) =>
-    el(
+function traceSteps({ turns, ending, observed }, other) {
+  const steps = turns.map((turn, index) => {
+    const theirs = other?.turns[index];
+    return el(
       "li",
       el("h4", `Turn ${index + 1}`, turn.output_tokens != null && el("small", tokensOf(turn))),
       turn.reasoning && folded("Reasoning", turn.reasoning),
-      turn.text && el("pre.said", turn.text),
-      turn.commands.map(commandStep),
-    ),
-  );
+      turn.text && el("pre.said", marked(turn.text, theirs?.text)),
+      turn.commands.map((step, place) => commandStep(step, theirs?.commands[place])),
+    );
+  });
   return [
     el("ol.trace", steps, el("li", el("h4", `Ended: ${ending.replaceAll("_", " ")}`))),
-    Object.keys(observed ?? {}).length > 0 &&
-      folded("Observed afterwards", JSON.stringify(observed, null, 2)),
+    observations(observed ?? {}),
   ];
 }
 
-function commandStep(step) {
+function commandStep(step, other) {
   const problem = step.error ? "not run" : step.timed_out && "timed out";
   const status = el(
     problem || step.exit_code ? "span.tag.alarm" : "span.tag",
     problem || `exit ${step.exit_code ?? "unknown"}`,
   );
-  const output = (name) => step[name] && el("div.output", el("small", name), el("pre", step[name]));
+  const typed = (each) => each?.command ?? each?.arguments;
+  const output = (name) =>
+    step[name] && el("div.output", el("small", name), el("pre", marked(step[name], other?.[name])));
   return el(
     "div.command",
-    el("header", el("pre", step.command ?? step.arguments), status),
+    el("header", el("pre", marked(typed(step) ?? "", typed(other))), status),
     ["error", "stdout", "stderr"].map(output),
     step.truncated && el("div.output", el("small", "The output was cut short.")),
   );

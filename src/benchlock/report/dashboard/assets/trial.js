@@ -34,6 +34,7 @@ function judgement(trial) {
   return [
     problems.map(([label, text]) => text && el("p.callout", el("b", label), " ", text)),
     trial.outcome.name === "pending" && el("p.callout", "This trial has not been answered yet."),
+    failingTests(trial),
     trial.checks.length > 0 &&
       el("section.block", el("h4", "Checks"), el("ul.checks", trial.checks.map(checkItem))),
   ];
@@ -83,10 +84,16 @@ function trialView(trial) {
   );
 }
 
-/** `sides` are pairs of a heading and a trial. */
+/** `sides` are two pairs of a heading and a trial. */
 function sideBySide(sides) {
-  const columns = sides.map(([heading, trial]) =>
-    el("div.stack.side", el("h3", heading), trialFigures(trial), replies(trial), judgement(trial)),
+  const columns = sides.map(([heading, trial], index) =>
+    el(
+      "div.stack.side",
+      el("h3", heading),
+      trialFigures(trial),
+      replies(trial, sides[1 - index][1]),
+      judgement(trial),
+    ),
   );
   return el("div.halves", columns);
 }

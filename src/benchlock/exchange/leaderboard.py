@@ -1,0 +1,77 @@
+"""The leaderboard for a paper: as a figure, and as a LaTeX table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from benchlock.analysis.results import Results, RunResult
+from benchlock.errors import BenchlockError
+from benchlock.pipeline.rebuild import derived
+from benchlock.report.latex import latex_table
+from benchlock.report.sections import Row, board, board_runs, leading_kind
+from benchlock.store.files import write_file
+from benchlock.store.runs import PLANNED, UNPLANNED
+from benchlock.store.store import Store
+from benchlock.wording import counted
+
+_FIGURES = ("svg", "pdf", "png")
+_COLUMNS = ("Rank", "Model", "Condition", "Score", "95% interval", "Passed", "Group", "Lost")
+
+
+def export_figure(store: Store, path: Path, unplanned: bool) -> None:
+    if (form := path.suffix.lower().removeprefix(".")) not in _FIGURES:
+        raise BenchlockError(f"--out: {path.name} must end in .svg, .pdf or .png")
+    try:
+        from benchlock.report.figure import draw_figure
+    except ModuleNotFoundError:
+        raise BenchlockError("a figure needs matplotlib: install benchlock[figures]") from None
+    results, kind = _chosen(store, unplanned)
+    runs = board_runs(results, kind)
+    rows = zip(runs, board(results, kind).rows, strict=True)
+    lines = [(run, _name(run, runs), _beside(row)) for run, row in rows]
+    label = "Score, with its 95% interval"
+    if any(run.group for run in runs):
+        label += f"\n{_about_groups(results, kind)}"
+    write_file(path, draw_figure(lines, f"{results.experiment}, {kind} runs", label, form))
+
+
+def export_latex(store: Store, unplanned: bool) -> str:
+    results, kind = _chosen(store, unplanned)
+    section, runs = board(results, kind), board_runs(results, kind)
+    rows = [
+        {name: row.get(name) for name in _COLUMNS} | {"Model": _name(run, runs, run.model)}
+        for run, row in zip(runs, section.rows, strict=True)
+    ]
+    caption = [f"{kind.capitalize()} runs of {results.experiment}."]
+    if plan := results.plan:
+        caption.append(f"Plan {plan.hash[:12]} has {counted(plan.scenarios, 'scenario')}.")
+    caption += [_about_groups(results, kind)] * any(run.group for run in runs)
+    return latex_table(replace(section, rows=rows), " ".join(caption), results.experiment)
+
+
+def _chosen(store: Store, unplanned: bool) -> tuple[Results, str]:
+    _, results = derived(store)
+    kind = UNPLANNED if unplanned else leading_kind(results)
+    if not any(run.segments for run in board_runs(results, kind)):
+        raise BenchlockError(
+            f"{store.experiment} has no {kind} run yet: `benchlock run` or `import` makes one"
+        )
+    return results, kind
+
+
+def _name(run: RunResult, runs: list[RunResult], name: str | None = None) -> str:
+    if run.baseline:
+        return f"{run.model} (baseline)"
+    is_repeated = sum(each.label == run.label for each in runs) > 1
+    return (name or run.label) + f" {run.run_id[-6:]}" * is_repeated
+
+
+def _beside(row: Row) -> str:
+    lost = row["Lost"] and f"({row['Lost']} lost)"
+    return "  ".join(filter(None, [row["Score"], row["Group"], lost]))
+
+
+def _about_groups(results: Results, kind: str) -> str:
+    kinds = {run.run_id: run.kind for run in results.runs}
+    is_several = sum(kinds[ids[0]] == kind for ids in results.rankings) > 1
+    within = "Within a condition, runs" if kind == PLANNED else "Within a ranking, runs"
+    return f"{within if is_several else 'Runs'} that share a letter cannot be told apart."

@@ -1,0 +1,77 @@
+"""The results as a command ends with them: the leaderboard and what follows from it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rich.cells import cell_len
+
+from benchlock.analysis.rankings import MOST_UNPLANNED
+from benchlock.analysis.results import Results, RunResult
+from benchlock.report.conclusions import conclusions
+from benchlock.report.numbers import cost
+from benchlock.report.sections import Row, Section, amendments, board_runs, kinds, leaderboard
+from benchlock.store.runs import PLANNED, UNPLANNED
+from benchlock.store.store import REPORT_FILE
+from benchlock.wording import counted
+
+WIDTH = 80
+
+_GAP = 2
+_ALWAYS = ("Rank", "Model", "Condition", "Score", "95% interval", "Passed", "Group", "Lost")
+# What is left of the width goes to these first, and then to the others in their order.
+_WANTED = ("False success", "Why", "Bounds")
+_UNPLANNED_BESIDE_A_PLAN = 5
+
+
+def brief(results: Results) -> Iterator[Section]:
+    for place, kind in enumerate(kinds(results)):
+        if (section := _board(results, kind, leads=place == 0)).rows:
+            yield section
+    if (changes := amendments(results)).rows:
+        yield changes
+
+
+def closing(results: Results) -> Iterator[str]:
+    if (total := results.spend["total"]).calls:
+        yield f"Spent in all: {counted(total.calls, 'call')}, {cost(total)}."
+    yield f"More: data/{results.experiment}/{REPORT_FILE}, or `benchlock view`."
+
+
+def _board(results: Results, kind: str, leads: bool) -> Section:
+    every = board_runs(results, kind)
+    most = MOST_UNPLANNED if leads else _UNPLANNED_BESIDE_A_PLAN
+    runs = every if kind == PLANNED else _latest(results, every, most)
+    section = leaderboard(results, f"{kind.capitalize()} runs", runs)
+    section = replace(section, rows=_fitted(section))
+    notes = [note for note in section.notes if _applies(note, section)]
+    if "Why" not in section.columns:
+        reasons = (": ".join(filter(None, [run.why_unplanned, run.reason])) for run in runs)
+        notes += [f"Why unplanned: {'; '.join(dict.fromkeys(reasons))}."] * (kind == UNPLANNED)
+    if left_out := len(every) - len(runs):
+        notes.append(f"Not shown: {counted(left_out, 'earlier run')}.")
+    return replace(section, notes=notes).opened_with(conclusions(results, kind) * leads)
+
+
+def _latest(results: Results, runs: list[RunResult], most: int) -> list[RunResult]:
+    """In the order of `runs`. Baselines stay, as they are few."""
+    latest = [run.run_id for run in results.unplanned if not run.baseline][-most:]
+    baselines = {run.model: run.run_id for run in results.unplanned if run.baseline}
+    return [run for run in runs if run.run_id in (*latest, *baselines.values())]
+
+
+def _applies(note: str, section: Section) -> bool:
+    has_diagnostic = any(name.endswith("diagnostic)") for name in section.columns)
+    return has_diagnostic or not note.startswith("A diagnostic is")
+
+
+def _fitted(section: Section) -> list[Row]:
+    """The rows, less the columns that there is no room for."""
+    widths = {
+        name: _GAP + max(map(cell_len, [name, *(row.get(name) or "" for row in section.rows)]))
+        for name in section.columns
+    }
+    kept = [name for name in widths if name in _ALWAYS]
+    for name in sorted(widths.keys() - set(kept), key=[*_WANTED, *widths].index):
+        if sum(widths[each] for each in [*kept, name]) - _GAP <= WIDTH:
+            kept.append(name)
+    return [{name: row.get(name) for name in widths if name in kept} for row in section.rows]

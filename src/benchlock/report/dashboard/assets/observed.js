@@ -1,0 +1,40 @@
+// What was found once an agent had finished: its diff, the tests that failed, and other facts.
+"use strict";
+
+function failingTests({ failing_tests: names }) {
+  const items = (names?.split("\n") ?? []).map((name) =>
+    el("li", el("div", sign(OUTCOMES.F), el("pre", name))),
+  );
+  return (
+    items.length > 0 && el("section.block.tests", el("h4", "Failing tests"), el("ul.checks", items))
+  );
+}
+
+function observations({ changes, verifier_output: output, ...others }) {
+  const facts = leaves(others).map(([path, value]) => [path.join(" › "), value]);
+  return [
+    changes && diffBlock(changes),
+    output && el("div.verifier", textBlock("The verifier's output", output)),
+    facts.length > 0 &&
+      el("details.block", el("summary", el("b", "Observed afterwards")), fieldTable(null, facts)),
+  ];
+}
+
+/** Pairs of a path and a value, so that a text inside an object shows with no escapes. */
+function leaves(value, path = []) {
+  if (value === null || typeof value !== "object") return [[path, value]];
+  return Object.entries(value).flatMap(([name, inner]) => leaves(inner, [...path, name]));
+}
+
+function diffBlock({ diff, files, lines }) {
+  const size = el("small", `${counted(lines, "line")} in ${counted(files, "file")}`);
+  const content = diff
+    ? diff.split(/(?<=\n)/).map((line) => el(`span.${diffLineKind(line)}`, line))
+    : el("i.muted", "No text changed.");
+  return el("div.diff", textBlock("What it changed", content, size));
+}
+
+function diffLineKind(line) {
+  if (/^(--- a\/|\+\+\+ b\/|@@ )/.test(line)) return "place";
+  return { "+": "added", "-": "removed" }[line[0]] ?? "kept";
+}
