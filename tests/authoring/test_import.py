@@ -51,7 +51,7 @@ def test_an_import_never_stands_in_for_the_planned_run_of_that_model(workspace):
 
     workspace.run("run", "--yes")
     assert workspace.endpoint.calls == 5
-    assert workspace.results()["plan"]["runs_before_freeze"] == 1
+    assert workspace.results()["plan"]["runs_before_freeze"] == 0
 
 
 def test_missing_ids_are_lost_and_unknown_ones_are_named(sums):

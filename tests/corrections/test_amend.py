@@ -158,7 +158,7 @@ def test_a_moved_loss_limit_is_shown_either_way(workspace, endpoint):
 
     workspace.edit(EXPERIMENT, "max_lost: 1", "max_lost: 0")
     printed = workspace.run("amend", "--reason", "tighter").out
-    assert "from 1 to 0. mine, with 1 lost, was within the old limit" in printed
+    assert "from 1 to 0. mine, with 1 lost, was within the old limit" in " ".join(printed.split())
     workspace.run("verify")
 
 
@@ -170,7 +170,8 @@ def test_a_diagnostic_added_or_rewritten_later_is_post_hoc(workspace):
     workspace.run("run", "--yes")
     workspace.edit(SUITE, "early: strip_fence", "early: strip_fence, late: strip_fence")
     workspace.edit("suites/sums/loose.py", "return text", "return text.lower()")
-    assert "late (post hoc diagnostic)" in workspace.run("amend", "--reason", "a look").out
+    printed = workspace.run("amend", "--reason", "a look", "--details").out
+    assert "late (post hoc diagnostic)" in printed
     found = workspace.standing()["findings"]["diagnostics"]
     assert [name for name, each in found.items() if each["post_hoc"]] == ["late", "own"]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from importlib.resources import files
 from operator import and_
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -47,7 +48,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     sources: dict[TableFormat, dict[str, dict[str, str]]] = {
         table: {} for table in (*FILES, RECORDS, SCENARIOS)
     }
-    runs, gaps = [], []
+    runs, gaps = [], list[dict[str, Any]]()
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
         for table in FILES:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from typer import Option
 
-from benchlock.cli.arguments import Overrides, planned_job, storable
+from benchlock.cli.arguments import Details, Overrides, planned_job, storable
 from benchlock.console import note
 from benchlock.corrections import amend as amending
 from benchlock.corrections import withhold as withholding
@@ -26,6 +26,7 @@ def amend(
     upgrade: bool = Option(
         False, "--upgrade", help="Move to the newest versions of the built-in scoring."
     ),
+    details: Details = False,
 ) -> None:
     if not (reason := storable(reason).strip()):
         raise BenchlockError("--reason cannot be empty: the report will show it")
@@ -33,9 +34,9 @@ def amend(
         raise BenchlockError("--withhold changes no scoring: give --merge or --upgrade apart")
     job = replace(planned_job(overrides), upgrade=upgrade, merge=merge)
     if not withhold:
-        print_results(amending.amend(job, reason))
+        print_results(amending.amend(job, reason), details)
         return
-    print_results(withholding.withhold(job, withhold, reason))
+    print_results(withholding.withhold(job, withhold, reason), details)
     note(
         "The bodies are gone from data/ and the ledger. If they were committed, git history still "
         "has them, as does any DVC cache or remote, bundle, site or pin made earlier. "

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from benchlock.analysis.rankings import MOST_UNPLANNED
 from benchlock.analysis.results import Results, RunResult
 from benchlock.report.conclusions import conclusions
-from benchlock.report.numbers import cost
+from benchlock.report.numbers import cost, interval
 from benchlock.report.sections import Row, Section, amendments, board_runs, kinds, leaderboard
 from benchlock.store.runs import PLANNED, UNPLANNED
 from benchlock.store.store import REPORT_FILE
@@ -44,6 +44,12 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
     section = leaderboard(results, f"{kind.capitalize()} runs", runs)
     section = replace(section, rows=_fitted(section))
     notes = [note for note in section.notes if _applies(note, section)]
+    if "Bounds" not in section.columns:
+        notes += (
+            f"{run.label}: {interval(*run.bounds)}, had its lost trials all failed or all passed."
+            for run in runs
+            if run.bounds
+        )
     if "Why" not in section.columns:
         reasons = (": ".join(filter(None, [run.why_unplanned, run.reason])) for run in runs)
         notes += [f"Why unplanned: {'; '.join(dict.fromkeys(reasons))}."] * (kind == UNPLANNED)
