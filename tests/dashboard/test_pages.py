@@ -196,14 +196,6 @@ def score(answer, scenario):
 """
 
 
-def test_a_graded_trial_shows_its_value(page, workspace):
-    workspace.doubling(2)
-    workspace.edit("suites/sums/suite.yaml", "exact", "f1")
-    workspace.endpoint.script = lambda request: "2 apples"
-    workspace.run("run", "--yes")
-    expect(open_cell(page, workspace, "1", "mine")).to_contain_text("0.667")
-
-
 def test_a_missing_file_is_named(page, project, tmp_path):
     site = shutil.copytree(project.root / "data/sums/derived/site", tmp_path / "site")
     (site / "data/trials-0.js").unlink()

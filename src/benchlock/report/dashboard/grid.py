@@ -34,7 +34,7 @@ def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts) -> None
         }
         first += sum(repeats)
     index = {"sets": list(sets.values()), "runs": runs}
-    scripts.write("grid", index | {"marks": trials.marks, "shards": trials.shards})
+    scripts.write("grid", index | vars(trials))
 
 
 def _write_scenarios(reported: ReportedRun, number: int, scripts: Scripts) -> dict[str, Any]:

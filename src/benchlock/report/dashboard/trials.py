@@ -30,6 +30,8 @@ class TrialIndex:
     """A letter for each trial: Passed, Failed, Lost, Waiting, or Unscored by a scorer's fault."""
     shards: list[int] = field(default_factory=list)
     """The first trial of each shard."""
+    partial: dict[int, float] = field(default_factory=dict)
+    """By trial, each value that lies between 0 and 1."""
 
 
 def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
@@ -48,6 +50,10 @@ def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
             scripts.write(f"trials-{len(index.shards)}", shard)
             index.shards.append(first + start)
         index.marks += _marks(verdicts)
+        values = verdicts["value"].fill_null(0).to_numpy()
+        index.partial |= {
+            first + int(row): round(values[row], 6) for row in np.flatnonzero(values % 1)
+        }
     return index
 
 

@@ -5,6 +5,8 @@ const CHANGES_SHOWN = 12;
 
 function amendmentsCard({ plan, amended }, runs) {
   if (!plan?.amendments.length) return null;
+  const isGraded = runs.some((run) => run.findings?.graded);
+  const headings = isGraded ? ["Now higher", "Now lower"] : ["Now pass", "Now fail"];
   const entries = plan.amendments.map(({ number: place, reason, at, hash, changes }) => {
     // One from a merged branch may share its number with the amendment that moved the scores.
     const { is_merged: isMerged } = amended[hash];
@@ -23,7 +25,7 @@ function amendmentsCard({ plan, amended }, runs) {
       ),
       shortened(changes, CHANGES_SHOWN, notes),
       amended[hash].labels.length > 0 && shortened(amended[hash].labels, CHANGES_SHOWN, labelTable),
-      rows.length > 0 && table(["Run", "Before", "After", "Now pass", "Now fail"], rows),
+      rows.length > 0 && table(["Run", "Before", "After", ...headings], rows),
     );
   });
   return card("Amendments", "Changes to the plan after it was frozen.", entries);
@@ -47,7 +49,9 @@ function changeRow(run, amendment) {
   const index = earlier.findIndex((each) => each.version === amendment - 1);
   if (index < 0) return null;
   const [before, after = run] = earlier.slice(index);
-  const flips = [before.now_pass, before.now_fail].map((trials) =>
+  const better = [...before.now_pass, ...(before.now_higher ?? [])];
+  const worse = [...before.now_fail, ...(before.now_lower ?? [])];
+  const flips = [better, worse].map((trials) =>
     el(
       "td.links",
       shortened(trials, CHANGES_SHOWN, (some) => some.map((each) => flipLink(run, ...each))),

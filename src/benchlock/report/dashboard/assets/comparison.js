@@ -61,28 +61,28 @@ function chosenRuns(results, runs, state) {
   return [a, pick(state.b, a)];
 }
 
-/** The share of a scenario's judged repeats that passed, and NaN where none was judged. */
-function passRate(run, id) {
-  const { passed, judged } = tallyOf(run.marksOf(id));
-  return passed / judged;
+/** A's score on a scenario less B's. Means of the same values can differ in their last bits. */
+function leadOf(a, b, id) {
+  return Math.round((a.scoreOf(id) - b.scoreOf(id)) * 1e9);
 }
 
 function sidesOf(a, b, ids) {
-  const rates = ids.map((id) => [passRate(a, id), passRate(b, id)]);
-  const side = (label, test) => ({ label, ids: ids.filter((_, row) => test(...rates[row])) });
+  const leads = ids.map((id) => leadOf(a, b, id));
+  const side = (label, test) => ({ label, ids: ids.filter((_, row) => test(leads[row])) });
   return {
-    disagree: side("Disagree", (one, other) => one > other || one < other),
-    a: side("A better", (one, other) => one > other),
-    b: side("B better", (one, other) => one < other),
-    agree: side("Agree", (one, other) => one === other),
+    disagree: side("Disagree", (lead) => Math.abs(lead) > 0),
+    a: side("A better", (lead) => lead > 0),
+    b: side("B better", (lead) => lead < 0),
+    agree: side("Agree", (lead) => lead === 0),
   };
 }
 
 async function comparedScenario(a, b, id) {
-  // Of several repeats, the telling ones are a pass of the better run and a failure of the worse.
+  // Of several repeats, the telling ones are the better run's best and the other's worst.
   const telling = (run, other) => {
-    const lead = passRate(run, id) - passRate(other, id);
-    return run.trial(id, run.marksOf(id).search(lead > 0 ? /P/ : lead < 0 ? /F/ : /[PF]/));
+    const values = run.valuesOf(id);
+    const pick = leadOf(run, other, id) < 0 ? Math.min : Math.max;
+    return run.trial(id, values.indexOf(pick(...values.filter((value) => !isNaN(value)))));
   };
   const trials = await Promise.all([telling(a, b), telling(b, a)]);
   const [asked, alsoAsked] = trials.map((trial) => trial.scenario.prompt);

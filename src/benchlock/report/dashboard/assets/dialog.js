@@ -59,7 +59,7 @@ class TrialDialog {
       el(
         "div.choices",
         this.runButtons(trial),
-        el("div.summary", repeatButtons(marks, repeat), trialFigures(trial)),
+        el("div.summary", repeatButtons(trial), trialFigures(trial)),
       ),
       el(
         "div.tabs",
@@ -105,18 +105,14 @@ class TrialDialog {
 
   runButtons({ run: chosen, scenario: { id } }) {
     const button = (run) => {
-      const marks = run.marksOf(id);
+      const [outcome, figure] = run.summaryOf(id);
       const onclick = () => adjust({ run: run.run_id, repeat: null, against: null });
       const attributes = { onclick, "aria-pressed": run === chosen, "data-key": run.run_id };
-      const details = [
-        runQualifier(run),
-        marks.length > 1 && passesOf(marks),
-        run.status === "error" && "Error",
-      ];
+      const details = [runQualifier(run), figure, run.status === "error" && "Error"];
       return el(
         "button.model",
         attributes,
-        sign(outcomeOf(marks)),
+        sign(outcome),
         run.model,
         " ",
         el("small", details.filter(Boolean).join(" · ")),
@@ -142,9 +138,9 @@ class TrialDialog {
   }
 }
 
-function repeatButtons(marks, chosen) {
-  const buttons = [...marks].map((mark, repeat) => {
-    const { name, sign: text } = OUTCOMES[mark];
+function repeatButtons({ run, scenario: { id }, repeat: chosen }) {
+  const buttons = run.valuesOf(id).map((_, repeat) => {
+    const { name, sign: text } = run.outcomeAt(id, repeat);
     const state = {
       "aria-pressed": repeat === chosen,
       "aria-label": `Repeat ${repeat}: ${name}`,

@@ -10,6 +10,7 @@ const OUTCOMES = {
   U: { name: "unscored", sign: "?" },
 };
 const FLAKY = { name: "flaky", sign: "≈" };
+const PARTIAL = { name: "partial", sign: "◐" };
 
 const isFlaky = (marks) => marks.includes("P") && marks.includes("F");
 
@@ -18,15 +19,10 @@ function outcomeOf(marks) {
   return isFlaky(marks) ? FLAKY : OUTCOMES[[..."UFLWP"].find((mark) => marks.includes(mark))];
 }
 
-/** Only repeats with a verdict are judged: a lost trial is not a failed one. */
-function tallyOf(marks) {
-  const count = (mark) => marks.split(mark).length - 1;
-  return { passed: count("P"), judged: count("P") + count("F") };
-}
-
+/** Only repeats with a verdict count: a lost trial is not a failed one. */
 function passesOf(marks) {
-  const { passed, judged } = tallyOf(marks);
-  return judged > 0 && `${passed}/${judged}`;
+  const [passed, failed] = [..."PF"].map((mark) => marks.split(mark).length - 1);
+  return passed + failed > 0 && `${passed}/${passed + failed}`;
 }
 
 const sliceKey = (name, value) => JSON.stringify([name, value]);
@@ -82,6 +78,32 @@ class Run {
     return this.grid.marks.slice(this.firstTrials[row], this.firstTrials[row + 1]);
   }
 
+  /** From 0 to 1 for each repeat, and NaN for one with no verdict. */
+  valuesOf(id) {
+    const first = this.firstTrials[this.set.position.get(id)];
+    const value = (mark, repeat) =>
+      this.grid.partial[first + repeat] ?? { P: 1, F: 0 }[mark] ?? NaN;
+    return [...this.marksOf(id)].map(value);
+  }
+
+  /** The mean over the repeats that have a verdict, and NaN where none has. */
+  scoreOf(id) {
+    const values = this.valuesOf(id).filter((value) => !isNaN(value));
+    return values.reduce((sum, value) => sum + value, 0) / values.length;
+  }
+
+  /** Of all a scenario's repeats: the outcome, and the figure that stands beside its sign. */
+  summaryOf(id) {
+    const marks = this.marksOf(id);
+    if (this.valuesOf(id).some((value) => value % 1) && !marks.includes("U"))
+      return [PARTIAL, this.scoreOf(id).toFixed(2)];
+    return [outcomeOf(marks), marks.length > 1 && passesOf(marks)];
+  }
+
+  outcomeAt(id, repeat) {
+    return this.valuesOf(id)[repeat] % 1 ? PARTIAL : OUTCOMES[this.marksOf(id)[repeat]];
+  }
+
   async trial(id, repeat) {
     const position = this.set.position.get(id);
     const [scenario, [shard, row]] = await Promise.all([
@@ -94,7 +116,7 @@ class Run {
       run: this,
       scenario,
       repeat,
-      outcome: OUTCOMES[this.marksOf(id)[repeat]],
+      outcome: this.outcomeAt(id, repeat),
       system: [scenario.system, valueAt(this.system, position)].filter(Boolean).join("\n\n"),
       trace: JSON.parse(stored.trace),
       checks: detailsAt(shard.checks, row),

@@ -23,12 +23,13 @@ function askedCard({ plan, scorer }, example) {
 /** Only the terms that the page uses. */
 function glossaryCard({ gaps }, runs) {
   const some = (test) => runs.some(test);
+  const isGraded = some((run) => run.findings?.graded);
   const k = runs.find((run) => run.findings?.reliability)?.findings.reliability.k;
   const terms = [
     [
       "Score",
       true,
-      "The share of a scenario's trials that passed, averaged over the scenarios. A trial is one try at one scenario.",
+      `The ${isGraded ? "mean value, from 0 to 1, of a scenario's trials" : "share of a scenario's trials that passed"}, averaged over the scenarios. A trial is one try at one scenario.`,
     ],
     [
       "95% interval",
@@ -55,10 +56,15 @@ function glossaryCard({ gaps }, runs) {
       some((run) => run.bounds),
       "The score had every lost trial failed, and had every one passed.",
     ],
-    [`pass@${k}`, k, `The share of scenarios that pass at least once in ${k} tries.`],
+    [
+      `Best and worst of ${k}`,
+      isGraded && k,
+      `The highest and the lowest value to expect in ${k} tries.`,
+    ],
+    [`pass@${k}`, !isGraded && k, `The share of scenarios that pass at least once in ${k} tries.`],
     [
       `pass^${k}`,
-      k,
+      !isGraded && k,
       `The share of scenarios that pass in all of ${k} tries, which shows how far a model can be relied on.`,
     ],
     [

@@ -27,7 +27,7 @@ class Grid extends Listing {
       filters: gridFilters(scope, found, { ...state, show }),
       content: [
         lines.length > 0 ? table(headings, lines) : noMatch(),
-        el("footer", legend(), pager),
+        el("footer", legend(scope.columns), pager),
       ],
     };
   }
@@ -81,9 +81,8 @@ async function gridRow({ set, ids, matching, hit }, runs) {
 
 /** The half of a pair that the filters leave out stays in its row, faded. */
 function gridCell(run, id, isMatching) {
-  const marks = run.marksOf(id);
-  if (!marks) return el("span.absent", { title: "Not in this run" }, "–");
-  const { name, sign } = outcomeOf(marks);
+  if (!run.marksOf(id)) return el("span.absent", { title: "Not in this run" }, "–");
+  const [{ name, sign }, figure] = run.summaryOf(id);
   const label = `${id}, ${run.name}: ${name}`;
   const onclick = () => openTrial(run, id);
   const attributes = {
@@ -93,17 +92,13 @@ function gridCell(run, id, isMatching) {
     "aria-label": label,
     "data-matching": isMatching,
   };
-  return el(
-    `button.cell.${name}`,
-    attributes,
-    sign,
-    marks.length > 1 && el("small", passesOf(marks)),
-  );
+  return el(`button.cell.${name}`, attributes, sign, figure && el("small", figure));
 }
 
-function legend() {
+function legend(runs) {
   const { P, F, L, W, U } = OUTCOMES;
-  const entries = [P, F, FLAKY, L, W, U].map(({ name, sign }) =>
+  const graded = runs.some((run) => run.findings?.graded) ? [PARTIAL] : [];
+  const entries = [P, ...graded, F, FLAKY, L, W, U].map(({ name, sign }) =>
     el("li", el(`span.sign.${name}`, sign), name),
   );
   return el("ul.legend", entries);

@@ -69,7 +69,11 @@ function heatCell(run, found) {
   const href = gridLink(run, { slice: sliceKey(found.slice, found.value) });
   const title =
     found.low === null ? null : `95% interval: ${percent(found.low)} to ${percent(found.high)}`;
-  const count = `${number(found.passed)}/${number(found.answered)}${found.too_small ? " †" : ""}`;
+  const passes = `${number(found.passed)}/${number(found.answered)}`;
+  const count = [
+    run.findings.graded ? `of ${number(found.answered)}` : passes,
+    found.too_small && " †",
+  ];
   return el(
     "td",
     el("a", { href, title, "--score": found.score }, percent(found.score), " ", el("small", count)),

@@ -107,7 +107,7 @@ async function repeatsView(trial, against) {
     : (others.find((each) => marks[each] !== marks[trial.repeat]) ?? others[0]);
   const options = others.map((repeat) => [
     repeat,
-    `Repeat ${repeat}: ${OUTCOMES[marks[repeat]].name}`,
+    `Repeat ${repeat}: ${trial.run.outcomeAt(trial.scenario.id, repeat).name}`,
   ]);
   const choice = dropdown("Repeat to compare with", options, chosen, (repeat) =>
     adjust({ against: repeat }),
