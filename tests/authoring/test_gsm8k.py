@@ -37,6 +37,9 @@ def test_imported_answers_agree_with_the_published_verdicts(workspace):
         for run in workspace.results("gsm8k")["unplanned"]
     }
     assert found == EXPECTED
+    ranked = workspace.sql("SELECT model, unplanned_group FROM leaderboard ORDER BY rank LIMIT 4")
+    best_first = sorted(EXPECTED, key=EXPECTED.get, reverse=True)
+    assert [tuple(row.values()) for row in ranked] == list(zip(best_first, "abcd", strict=True))
     compared = workspace.run("compare", "6b_verification", "175b_finetuning", "--format", "json")
     gap = json.loads(compared.out)
     assert (gap["wins"], gap["losses"], round(gap["p"], 5)) == (209, 152, 0.00315)

@@ -108,7 +108,7 @@ def test_a_scorer_that_raises_is_at_fault_and_the_model_is_not(with_python):
     with_python.endpoint.script = lambda request: "?"
     outcome = with_python.run("run", "--yes", status=3)
 
-    assert "the scorer raised IndexError at tidy.py line 2" in outcome.out
+    assert "the scorer raised IndexError at tidy.py line 2" in outcome.words
     assert with_python.standing(experiment="quiz")["score"] is None
     verdicts = with_python.sql("select distinct passed from trials where model = 'mine'")
     assert verdicts == [{"passed": None}]

@@ -66,7 +66,7 @@ def test_only_runs_of_the_same_test_share_a_ranking(workspace, monkeypatch):
 def test_a_label_of_imports_is_amended_and_the_plan_then_binds(workspace):
     import_towns(workspace)
     workspace.edit("suites/towns/cases.jsonl", '"Town 40"', '"Atlantis"')
-    printed = words(workspace.run("amend", "--reason", "It sank").out)
+    printed = workspace.run("amend", "--reason", "It sank").words
     assert "45.0% (18/40) 47.5% (19/40) 40" in printed
     assert workspace.results("towns")["plan"]["state"] == "bound"
     assert "verified" in workspace.run("verify").out
@@ -78,7 +78,7 @@ def test_imports_under_a_replaced_plan_say_so(workspace):
     import_towns(workspace)
     workspace.run("publish")
     workspace.edit("suites/towns/cases.jsonl", '"Town 40"', '"Atlantis"')
-    printed = words(workspace.run("import", "ace.jsonl", "--model=ace").out)
+    printed = workspace.run("import", "ace.jsonl", "--model=ace").words
     assert "The imports of low, mid were scored under other scenarios, labels or rules" in printed
     assert workspace.results("towns")["plan"]["state"] == "frozen"
 
@@ -101,6 +101,15 @@ def test_a_command_ends_with_a_leaderboard_and_a_conclusion_in_80_columns(worksp
     assert words(printed).count("12 of 12 trials lost") == 1
     assert "Paired comparisons" not in printed
     assert "Paired comparisons" in workspace.run("run", "--yes", "--details", status=3).out
+
+
+def test_a_long_reason_starts_in_its_row_and_stands_whole_below(workspace):
+    reason = "pull request 7, which rewrites the system prompt and much else besides"
+    workspace.doubling(2)
+    workspace.run("run", "--yes")
+    outcome = workspace.run("run", "--yes", "--again", reason)
+    assert re.search(r"^mine +repeat: pull request 7.*… +100.0%", outcome.out, re.M)
+    assert reason in outcome.words
 
 
 def test_a_scorers_fault_is_reported_once(workspace):

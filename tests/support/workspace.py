@@ -35,6 +35,11 @@ class Outcome:
     def text(self):
         return self.out + self.err
 
+    @property
+    def words(self):
+        """Standard output on one line, since a report is folded at 80 columns."""
+        return " ".join(self.out.split())
+
 
 def double(request):
     """The right reply to a question of `Workspace.doubling`."""

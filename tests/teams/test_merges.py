@@ -51,7 +51,7 @@ def test_runs_that_two_clones_published_both_stand(ours, theirs):
     both = planned_ids(ours) | planned_ids(theirs)
 
     ours.merge(theirs)
-    assert "planned in more than one clone" in ours.run("run").out
+    assert "planned in more than one clone" in ours.run("run").words
     assert planned_ids(ours) == both
     assert len(json.loads((ours.root / "data/sums/metrics.json").read_text())["planned"]) == 3
 

@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from benchlock.analysis.rankings import MOST_UNPLANNED
 from benchlock.analysis.results import Results, RunResult
 from benchlock.report.conclusions import conclusions
 from benchlock.report.numbers import cost, interval
 from benchlock.report.sections import Row, Section, amendments, board_runs, kinds, leaderboard
-from benchlock.store.runs import PLANNED, UNPLANNED
+from benchlock.store.runs import PLANNED
 from benchlock.store.store import REPORT_FILE
 from benchlock.wording import counted
 
 WIDTH = 80
 
 _GAP = 2
+_SHORTEST_REASON = 12
 _ALWAYS = ("Rank", "Model", "Condition", "Score", "95% interval", "Passed", "Group", "Lost")
 # What is left of the width goes to these first, and then to the others in their order.
 _WANTED = ("False success", "Why", "Bounds")
@@ -41,8 +42,8 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
     every = board_runs(results, kind)
     most = MOST_UNPLANNED if leads else _UNPLANNED_BESIDE_A_PLAN
     runs = every if kind == PLANNED else _latest(results, every, most)
-    section = leaderboard(results, f"{kind.capitalize()} runs", runs)
-    section = replace(section, rows=_fitted(section))
+    whole = leaderboard(results, f"{kind.capitalize()} runs", runs)
+    section = replace(whole, rows=_fitted(whole))
     notes = [note for note in section.notes if _applies(note, section)]
     if "Bounds" not in section.columns:
         notes += (
@@ -50,9 +51,10 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
             for run in runs
             if run.bounds
         )
-    if "Why" not in section.columns:
-        reasons = (": ".join(filter(None, [run.why_unplanned, run.reason])) for run in runs)
-        notes += [f"Why unplanned: {'; '.join(dict.fromkeys(reasons))}."] * (kind == UNPLANNED)
+    pairs = zip(whole.rows, section.rows, strict=True)
+    notes += dict.fromkeys(
+        f"Why: {row['Why']}." for row, cut in pairs if row["Why"] and row["Why"] != cut.get("Why")
+    )
     if left_out := len(every) - len(runs):
         notes.append(f"Not shown: {counted(left_out, 'earlier run')}.")
     return replace(section, notes=notes).opened_with(conclusions(results, kind) * leads)
@@ -78,6 +80,16 @@ def _fitted(section: Section) -> list[Row]:
     }
     kept = [name for name in widths if name in _ALWAYS]
     for name in sorted(widths.keys() - set(kept), key=[*_WANTED, *widths].index):
-        if sum(widths[each] for each in [*kept, name]) - _GAP <= WIDTH:
+        room = WIDTH + _GAP - sum(widths[each] for each in kept)
+        # Often only its reason tells one run from another, so the start of that is worth keeping.
+        if widths[name] <= room or (name == "Why" and room >= _SHORTEST_REASON):
+            widths[name] = min(widths[name], room)
             kept.append(name)
-    return [{name: row.get(name) for name in widths if name in kept} for row in section.rows]
+    return [
+        {name: _cut(row.get(name) or "", widths[name] - _GAP) for name in widths if name in kept}
+        for row in section.rows
+    ]
+
+
+def _cut(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
