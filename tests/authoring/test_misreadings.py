@@ -9,7 +9,7 @@ from benchlock.errors import BenchlockError
 from benchlock.store.yaml_traps import check_yaml
 from benchlock.suites.clibench.reading import Source
 from benchlock.suites.definition import read_definition
-from benchlock.suites.tabular import scenarios_from_cases
+from benchlock.suites.tabular import CaseReader
 from benchlock.versions import NEWEST, TEMPLATES
 
 CASE = {
@@ -37,9 +37,7 @@ def prompts(tmp_path, monkeypatch):
         path = tmp_path / "suite.yaml"
         path.write_text(f"cases: cases.jsonl\n{keys}\ntarget: answer\n")
         definition = read_definition(path, version)
-        found = scenarios_from_cases(
-            tmp_path / "cases.jsonl", definition, path.name, set(), version
-        )
+        found = CaseReader(definition, tmp_path, path.name, version).scenarios("cases.jsonl", set())
         [prompt] = {scenario.prompt for scenario in found}
         return prompt
 
@@ -193,7 +191,7 @@ def test_the_bundled_cases_give_the_same_prompts_under_both_versions():
     folder = REPOSITORY / "suites/capitals"
     definition = read_definition(folder / "suite.yaml")
     first, second = (
-        list(scenarios_from_cases(folder / "cases.csv", definition, "", set(), version))
+        list(CaseReader(definition, folder, "", version).scenarios("cases.csv", set()))
         for version in (1, 2)
     )
     assert first == second and len(first) == 24

@@ -54,10 +54,11 @@ def test_other_labels_are_pointed_out(two_models):
 def test_refusals(two_models, endpoint):
     assert "same run" in two_models.run("compare", "mine", "mine/default", status=2).err
     assert "no run is called 'nobody'" in two_models.run("compare", "mine", "nobody", status=2).err
-    two_models.edit("suites/sums/suite.yaml", "Double {{ number }}", "Double 0{{ number }}")
+    two_models.write("suites/sums/cases.csv", "number,answer\n21,42\n22,44\n")
     two_models.run("run", "--draft", "--models", "mine", "--yes")
     assert (
-        "same id and prompt" in two_models.run("compare", "mine", latest(two_models), status=2).err
+        "no scenario with the same id"
+        in two_models.run("compare", "mine", latest(two_models), status=2).err
     )
     endpoint.script = lambda request: failure(500)
     two_models.run("run", "--draft", "--models", "weak", "--yes", status=3)

@@ -6,15 +6,12 @@ from dataclasses import asdict
 import numpy as np
 
 from benchlock.analysis import statistics
-from benchlock.analysis.outcomes import Outcomes, read_outcomes
-from benchlock.analysis.results import SCORED, Results, RunGap, RunResult, named
+from benchlock.analysis.outcomes import Outcomes
+from benchlock.analysis.results import SCORED, RunGap, RunResult, named
 from benchlock.analysis.statistics import Tally
 from benchlock.analysis.statistics.tally import Mask
 from benchlock.errors import BenchlockError
-from benchlock.store.lookup import find_run
 from benchlock.store.parquet import rows_of
-from benchlock.store.snapshot import Snapshot
-from benchlock.wording import counted
 
 _ENOUGH_REPEATS = 3
 
@@ -51,22 +48,6 @@ def _aligned(a: Outcomes, b: Outcomes) -> tuple[Tally, Tally]:
     return a.tally, Tally(passed, answered, a.tally.cluster, b.tally.graded)
 
 
-def compare_runs(
-    snapshot: Snapshot, results: Results, first: str, second: str
-) -> tuple[RunGap, list[str]]:
-    """The gap, and what to bear in mind when reading it."""
-    ids = [find_run(snapshot.reported_runs, name).id for name in (first, second)]
-    if ids[0] == ids[1]:
-        raise BenchlockError(f"{first} and {second} are the same run, {ids[0]}")
-    lines = {run.run_id: run for run in results.runs}
-    outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
-    for run_id in ids:
-        require_score(lines[run_id])
-    a, b = (outcomes[run_id] for run_id in ids)
-    [gap] = compare_family([(asked_alike(a, b), b)])
-    return gap, _caveats(a, b, gap)
-
-
 def require_score(run: RunResult) -> None:
     if run.status != SCORED:
         raise BenchlockError(
@@ -87,28 +68,7 @@ def asked_alike(run: Outcomes, other: Outcomes) -> Outcomes:
 
 
 def _same_prompt(run: Outcomes, other: Outcomes) -> Mask:
-    theirs = set(rows_of(other.reported.scenarios.table, "scenario_id", "prompt"))
-    ours = rows_of(run.reported.scenarios.table, "scenario_id", "prompt")
+    columns = "scenario_id", "prompt", "messages", "images", "follow_ups"
+    theirs = set(rows_of(other.reported.scenarios.table, *columns))
+    ours = rows_of(run.reported.scenarios.table, *columns)
     return np.array([each in theirs for each in ours])
-
-
-def _caveats(a: Outcomes, b: Outcomes, gap: RunGap) -> list[str]:
-    every = {*a.reported.scenarios.position, *b.reported.scenarios.position}
-    caveats = []
-    if left_out := len(every) - gap.scenarios:
-        caveats.append(
-            f"Left out: {counted(left_out, 'scenario')} that they did not both answer "
-            "with the same prompt."
-        )
-    if _judged_otherwise(a, b):
-        caveats.append("They were scored by different labels or rules, which may explain a gap.")
-    return caveats
-
-
-def _judged_otherwise(a: Outcomes, b: Outcomes) -> bool:
-    if a.reported.scoring_plan.scoring.method != b.reported.scoring_plan.scoring.method:
-        return True
-    ours, theirs = (
-        dict(rows_of(run.reported.scenarios.table, "scenario_id", "target")) for run in (a, b)
-    )
-    return any(theirs.get(name, target) != target for name, target in ours.items())

@@ -48,7 +48,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     sources: dict[TableFormat, dict[str, dict[str, str]]] = {
         table: {} for table in (*FILES, RECORDS, SCENARIOS)
     }
-    runs, gaps = [], list[dict[str, Any]]()
+    runs, gaps, asked = [], list[dict[str, Any]](), {}
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
         for table in FILES:
@@ -56,6 +56,8 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
         if snapshot.plan:
             scenarios = store.folder / "scenarios" / snapshot.plan.scenarios_name
             sources[SCENARIOS][str(scenarios)] = keys
+        for name in {run.scoring_plan.scenarios_name for run in snapshot.reported_runs}:
+            asked[str(store.folder / "scenarios" / name)] = keys
         for run in results.runs:
             runs.append(keys | _leaderboard_row(run))
             for name in run.segments:
@@ -67,6 +69,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
         _expose(database, name.removesuffix(".parquet"), table, sources[table], ["experiment"])
     _expose(database, "records", RECORDS, sources[RECORDS], ["experiment", "run_id"])
     _expose(database, "scenarios", SCENARIOS, sources[SCENARIOS], ["experiment"])
+    _expose(database, "every_scenario", SCENARIOS, asked, ["experiment"])
     database.execute(files(__package__).joinpath("views.sql").read_text())
     return database
 

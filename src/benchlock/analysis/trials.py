@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchlock.core.message import ToolCall
 from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check
 from benchlock.store.derived import ANSWERS, CHECKS, FALSE_SUCCESS, MEASURES, VERDICTS
 from benchlock.store.parquet import joining
 from benchlock.store.records import ANSWERED
 from benchlock.store.store import Store
-from benchlock.store.traces import decode_trace
+from benchlock.store.traces import decode_calls, decode_trace
 
 # Beside `scenario_id`, a column for each field of `Trial`.
 _TRIALS = f"""
-    SELECT scenario_id, repeat, answers.status, passed, value, text, trace, checks,
+    SELECT scenario_id, repeat, answers.status, passed, value, text, trace, tool_calls, checks,
         coalesce(nullif(cause, ''), nullif(scorer_fault, ''), loss) AS cause,
         (scenario_id, repeat) IN (
             SELECT (scenario_id, repeat) FROM measures WHERE name = '{FALSE_SUCCESS}' AND value = 1
@@ -42,6 +43,7 @@ class Trial:
     """Why it failed, was lost or could not be scored."""
     text: str | None
     trace: str | None
+    tool_calls: str | None = None
     checks: list[Check]
     false_success: bool
 
@@ -49,6 +51,11 @@ class Trial:
     def transcript(self) -> Transcript:
         """Empty for a trial that is one reply."""
         return decode_trace(self.trace) if self.trace else Transcript()
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        """Of the last reply."""
+        return decode_calls(self.tool_calls)
 
     @property
     def result(self) -> str:

@@ -21,10 +21,29 @@ JOIN _runs AS other ON (other.experiment, other.run_id) = (_gaps.experiment, b);
 
 CREATE TEMP VIEW _keys AS SELECT experiment, run_id, model, condition, kind FROM _runs;
 
-CREATE TEMP VIEW scenarios AS
-SELECT experiment, scenario_id, system, prompt, as_json(target) AS target,
-       as_json(inputs) AS inputs, as_json(slices) AS slices, cluster, as_json(task) AS task
-FROM _scenarios;
+CREATE TEMP VIEW _asked AS
+SELECT experiment, condition, scenario_id, system, prompt, as_json(target) AS target,
+       as_json(inputs) AS inputs, as_json(slices) AS slices, cluster, as_json(task) AS task,
+       as_json(fewshot) AS fewshot, as_json(messages) AS messages, as_json(images) AS images,
+       as_json(choices) AS choices, as_json(tools) AS tools, as_json(follow_ups) AS follow_ups
+FROM _scenarios WHERE image IS NULL;
+
+CREATE TEMP VIEW scenarios AS SELECT * EXCLUDE condition FROM _asked WHERE condition IS NULL;
+
+CREATE TEMP VIEW wordings AS FROM _asked WHERE condition IS NOT NULL;
+
+CREATE TEMP VIEW images AS
+SELECT DISTINCT ON (experiment, scenario_id) experiment, scenario_id AS sha256, image AS data
+FROM _every_scenario WHERE image IS NOT NULL;
+
+-- A request as it was sent, with each image back in the place of its hash.
+CREATE TEMP MACRO with_images(body) AS (
+    SELECT list_reduce(
+        list_prepend(body, list(sha256 || to_base64(data))),
+        lambda text, image: replace(text, '\u003cimage ' || image[:64] || '\u003e', image[65:])
+    )
+    FROM (SELECT DISTINCT sha256, data FROM images) WHERE contains(body, sha256)
+);
 
 CREATE TEMP VIEW calls AS
 SELECT _keys.*, scenario_id, repeat, turn, attempt, try_id,
@@ -42,6 +61,7 @@ WHERE attempt IS NOT NULL;
 CREATE TEMP VIEW trials AS
 SELECT _keys.*, scenario_id, repeat, _answers.status, text, finish_reason, passed, cause,
        as_json(answer) AS answer, format_error, loss, scorer_fault, try_id, as_json(trace) AS trace,
+       as_json(tool_calls) AS tool_calls,
        value
 FROM _answers
 JOIN _verdicts USING (experiment, run_id, scenario_id, repeat)

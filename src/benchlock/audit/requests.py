@@ -7,8 +7,10 @@ import pyarrow as pa
 from benchlock.audit.replay import Recording, replays, request_hash
 from benchlock.core.scenario import Scenario
 from benchlock.runner.encoding import Encoder
+from benchlock.store.images import with_images
 from benchlock.store.parquet import rows_of
 from benchlock.store.runs import Run
+from benchlock.store.scenarios import Images
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import Store
 from benchlock.store.traces import decode_trace
@@ -29,13 +31,17 @@ def request_faults(snapshot: Snapshot) -> Iterator[str]:
 def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     plan = store.plan(run.plan)
     encoder = Encoder(plan, run.model, run.condition)
-    scenarios = {scenario.id: scenario for scenario in store.scenarios(plan)}
-    yield from _stray_openings(store.segments(run), scenarios, encoder)
-    yield from _stray_conversations(store, run, scenarios, encoder)
+    asked = store.scenarios(plan).under(run.condition)
+    scenarios = {scenario.id: scenario for scenario in asked}
+    yield from _stray_openings(store.segments(run), scenarios, asked.images, encoder)
+    yield from _stray_conversations(store, run, scenarios, asked.images, encoder)
 
 
 def _stray_openings(
-    segments: Iterable[pa.Table], scenarios: Mapping[str, Scenario], encoder: Encoder
+    segments: Iterable[pa.Table],
+    scenarios: Mapping[str, Scenario],
+    images: Images,
+    encoder: Encoder,
 ) -> Iterator[str]:
     """A trial's first request follows from the plan alone. A withheld one is gone."""
     for segment in segments:
@@ -43,13 +49,14 @@ def _stray_openings(
             if scenario_id not in scenarios:
                 yield scenario_id
             elif request is not None and (turn or 1) == 1:
+                sent = with_images(request, images)
                 rebuilt = encoder.opening(scenarios[scenario_id])
-                if request != rebuilt and request_hash(request) != request_hash(rebuilt):
+                if sent != rebuilt and request_hash(sent) != request_hash(rebuilt):
                     yield scenario_id
 
 
 def _stray_conversations(
-    store: Store, run: Run, scenarios: Mapping[str, Scenario], encoder: Encoder
+    store: Store, run: Run, scenarios: Mapping[str, Scenario], images: Images, encoder: Encoder
 ) -> Iterator[str]:
     """Later requests quote the commands' output, which only a finished trial's trace holds."""
     recordings = {
@@ -62,5 +69,5 @@ def _stray_conversations(
     for segment in store.segments(run) if recordings else ():
         for try_id, turn, attempt, request, status, reply in rows_of(segment, *columns):
             if request is not None and try_id in recordings:
-                recordings[try_id].add(turn, attempt, request, status, reply)
+                recordings[try_id].add(turn, attempt, with_images(request, images), status, reply)
     yield from (each.scenario.id for each in recordings.values() if not replays(each, encoder))

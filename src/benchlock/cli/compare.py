@@ -1,36 +1,94 @@
 """Compare any two runs, scenario by scenario. The difference is A less B."""
 
 import json
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Literal, NamedTuple
 
 from typer import Argument, Option
 
-from benchlock.analysis.comparisons import compare_runs, is_significant
-from benchlock.analysis.results import RunGap, RunResult, named
+from benchlock.analysis.comparisons import is_significant, require_score
+from benchlock.analysis.outcomes import Outcomes, read_outcomes
+from benchlock.analysis.pairing import compare_runs
+from benchlock.analysis.results import Results, RunGap, RunResult, named
 from benchlock.cli.arguments import RUN_HELP, Overrides, job_of
+from benchlock.errors import BenchlockError
+from benchlock.experiment.job import Job
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.sections import Section, comparisons, leaderboard
 from benchlock.report.terminal import print_sections
+from benchlock.store.lookup import find_run
+from benchlock.store.store import Store
+
+_Read = Callable[[str], tuple[Results, list[Outcomes]]]
+
+
+class _Side(NamedTuple):
+    results: Results
+    line: RunResult
+    outcomes: Outcomes
 
 
 def compare(
-    a: str = Argument(metavar="A", help=RUN_HELP),
+    a: str = Argument(metavar="A", help=f"{RUN_HELP} Put EXPERIMENT: before another's."),
     b: str = Argument(metavar="B", help="The run to set it against."),
     overrides: Overrides = None,
     form: Literal["table", "json"] = Option("table", "--format", case_sensitive=False),
 ) -> None:
-    snapshot, results = derived(job_of(overrides).store)
-    gap, caveats = compare_runs(snapshot, results, a, b)
+    first, second = _sides(job_of(overrides), a, b)
+    found = compare_runs(first.outcomes, second.outcomes)
+    gap, runs = found.gap, [first.line, second.line]
     if form == "json":
-        print(json.dumps({**gap.model_dump(mode="json"), "caveats": caveats}))
+        remarks = {"differences": found.differences, "caveats": found.caveats}
+        print(json.dumps(gap.model_dump(mode="json") | remarks))
         return
-    runs = [run for run_id in (gap.a, gap.b) for run in results.runs if run.run_id == run_id]
+    results = first.results.model_copy(update={"planned": runs, "unplanned": []})
     # One test needs no correction.
     rows = [{**row, "Holm p": None} for row in comparisons(results, [gap]).rows]
-    notes = [_conclusion(gap, *runs), *caveats]
+    differed = [f"From A to B, {'; '.join(found.differences)}."] if found.differences else []
+    notes = [_conclusion(gap, *runs), *differed, *found.caveats]
     # Ranks and groups come from other tests than this one.
     board = leaderboard(results, "Runs", [run.model_copy(update={"group": None}) for run in runs])
     print_sections([board, Section("Paired comparison", rows, notes)])
+
+
+def _sides(job: Job, a: str, b: str) -> tuple[_Side, _Side]:
+    @cache
+    def read(experiment: str) -> tuple[Results, list[Outcomes]]:
+        snapshot, results = derived(Store(job.project, experiment))
+        return results, read_outcomes(snapshot)
+
+    first, second = (_side(job, reference, read) for reference in (a, b))
+    if first.outcomes is second.outcomes:
+        raise BenchlockError(f"{a} and {b} are the same run, {first.line.run_id}")
+    for side in (first, second):
+        require_score(side.line)
+    if first.results is second.results:
+        return first, second
+    return _qualified(first), _qualified(second)
+
+
+def _side(job: Job, reference: str, read: _Read) -> _Side:
+    experiment, colon, name = reference.partition(":")
+    # A model's own name may hold a colon.
+    if not (colon and experiment in job.project.recorded_experiments()):
+        experiment, name = job.config.name, reference
+    results, outcomes = read(experiment)
+    run_id = find_run((each.reported for each in outcomes), name).id
+    line = next(run for run in results.runs if run.run_id == run_id)
+    return _Side(results, line, next(each for each in outcomes if each.reported.id == run_id))
+
+
+def _qualified(side: _Side) -> _Side:
+    """With its experiment in its names, since two may have the same models and ids."""
+    results, line, outcomes = side
+    run_id, model = (f"{results.experiment}:{name}" for name in (line.run_id, line.model))
+    return _Side(
+        results,
+        line.model_copy(update={"run_id": run_id, "model": model}),
+        replace(outcomes, reported=replace(outcomes.reported, id=run_id)),
+    )
 
 
 def _conclusion(gap: RunGap, a: RunResult, b: RunResult) -> str:

@@ -26,6 +26,7 @@ from benchlock.project import BUNDLED, Project
 from benchlock.store.documents import read_text, read_yaml
 from benchlock.store.files import shown, write_file
 from benchlock.suites.loading import SUITE_FILE
+from benchlock.suites.schema import MODELINE, SCHEMA_FILE
 
 FIRST_SUITE = "capitals"
 EXAMPLES = BUNDLED / "examples"
@@ -148,7 +149,7 @@ def _assemble(
 ) -> list[str]:
     """Gives the patterns of the files that hold what the user asked for."""
     name = suite.name if suite else FIRST_SUITE
-    _copy(project, *_PIPELINE, *_HOUSEKEEPING, "conf/models/*.yaml")
+    _copy(project, *_PIPELINE, *_HOUSEKEEPING, "conf/models/*.yaml", SCHEMA_FILE)
     usual = read_text(BUNDLED / f"conf/experiment/{FIRST_SUITE}.yaml").replace(FIRST_SUITE, name)
     write_file(experiment := project.experiment_file(name), usual)
     asked_for = [f"conf/experiment/{name}.yaml"] if suite or model else []
@@ -157,6 +158,8 @@ def _assemble(
         asked_for.append(f"suites/{name}/*")
     else:
         _copy(project, f"suites/{FIRST_SUITE}/*")
+    definition = project.root / "suites" / name / SUITE_FILE
+    write_file(definition, MODELINE + read_text(definition))
     if model:
         planned = f"/models: [{model.file}]"
         write_file(experiment, re.sub(r"/models: \[.*?]", lambda _: planned, read_text(experiment)))

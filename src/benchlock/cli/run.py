@@ -10,6 +10,7 @@ from benchlock.analysis.statistics import smallest_detectable_gap
 from benchlock.api.run import narrowed
 from benchlock.cli.arguments import Details, Filter, Models, Overrides, job_of, names
 from benchlock.console import note
+from benchlock.core.scenario import Scenario
 from benchlock.escaping import printable
 from benchlock.experiment.budget import WorstCase, worst_case
 from benchlock.experiment.job import Job
@@ -19,8 +20,10 @@ from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.run import require_scores, run_stages
+from benchlock.report.asked import opening
 from benchlock.report.terminal import print_results
 from benchlock.runner.encoding import Encoder
+from benchlock.solvers import solver_for
 from benchlock.store.history import History
 from benchlock.wording import counted
 
@@ -83,19 +86,24 @@ def _dry_run(job: Job) -> Iterator[str]:
 
 
 def _messages(selection: Selection) -> Iterator[str]:
-    prompters = {
-        target.label: Encoder(selection.plan, target.model, target.condition)
-        for target in selection.targets
+    plan, scenarios = selection.plan, selection.scenarios
+    solvers = {
+        each.label: solver_for(plan, each.model, each.condition) for each in selection.targets
     }
-    for scenario in selection.scenarios:
-        readers: dict[str | None, list[str]] = {}
-        for label, encoder in prompters.items():
-            readers.setdefault(encoder.solver.system(scenario), []).append(label)
-        for system, labels in (readers or {scenario.system: []}).items():
-            yield f"=== {scenario.id}" + (f", to {', '.join(labels)}" if len(readers) > 1 else "")
-            if system:
-                yield f"[system]\n{system}"
-            yield f"[user]\n{scenario.prompt}\n"
+    asked = (scenarios.under(target.condition) for target in selection.targets)
+    for usual, *worded in zip(scenarios, *asked, strict=True):
+        readers: dict[str, list[str]] = {}
+        for (label, solver), scenario in zip(solvers.items(), worded, strict=True):
+            readers.setdefault(_sent(solver.system(scenario), scenario), []).append(label)
+        for text, labels in (readers or {_sent(usual.system, usual): []}).items():
+            yield f"=== {usual.id}" + (f", to {', '.join(labels)}" if len(readers) > 1 else "")
+            yield text
+
+
+def _sent(system: str | None, scenario: Scenario) -> str:
+    pieces = [("system", system), *opening(scenario), ("user", scenario.prompt)]
+    pieces += [("user, after the reply", text) for text in scenario.follow_ups]
+    return "".join(f"[{label}]\n{text}\n" for label, text in pieces if text)
 
 
 def _power(clusters: int) -> str:

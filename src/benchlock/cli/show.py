@@ -12,6 +12,7 @@ from benchlock.analysis.results import named
 from benchlock.analysis.trials import Trial, read_trials
 from benchlock.cli.arguments import RUN_HELP
 from benchlock.config.schema import Config
+from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.escaping import printable
 from benchlock.experiment.job import Job
@@ -171,9 +172,9 @@ def _telling(trials: Sequence[Trial], other: Trial | None) -> Trial:
     return min(trials, key=lambda each: (each is other, each.passed == usual, each.passed is None))
 
 
-def _asked(reported: ReportedRun, scenario_id: str) -> tuple[str | None, str]:
+def _asked(reported: ReportedRun, scenario_id: str) -> tuple[str | None, Scenario]:
     [scenario] = reported.scenarios.pick([scenario_id])
     if not reported.was_prompted:
-        return scenario.system, scenario.prompt
+        return scenario.system, scenario
     encoder = Encoder(reported.plan, reported.model, reported.condition)
-    return encoder.solver.system(scenario), scenario.prompt
+    return encoder.solver.system(scenario), scenario

@@ -131,6 +131,8 @@ class ModelConfig(Typed):
 
 
 class ConditionConfig(Typed):
+    prompt: Annotated[str, Field(min_length=1)] | None = None
+    options: dict[str, Any] = {}
     system: str | None = None
     system_file: str | None = None
     constrained: bool = False

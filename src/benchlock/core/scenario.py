@@ -1,20 +1,41 @@
 """One thing to ask, with its label."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from benchlock.core.task import Task
 
 
+class Example(NamedTuple):
+    """A solved case, sent as a user's message and the assistant's reply."""
+
+    prompt: str
+    answer: str
+    images: Sequence[bytes] = ()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scenario:
-    """One thing to ask. A model is sent `system` and `prompt`, and sees no other field."""
+    """One thing to ask. A model is sent `system`, `fewshot`, `messages` and `prompt`, in order."""
 
     id: str
-    prompt: str
+    prompt: str = ""
     system: str | None = None
+    fewshot: Sequence[Example] = ()
+    messages: Sequence[Mapping[str, Any]] = ()
+    """What was said before, as {role, content}. With no `prompt`, a user's last one becomes it."""
+    images: Sequence[bytes] = ()
+    """Sent with the prompt."""
+    choices: Sequence[str] = ()
+    """The options that the prompt lists, from A on."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    """Offered to the model, as {name, description, parameters}. They are never run."""
+    follow_ups: Sequence[str] = ()
+    """Each is sent after a reply, and the last reply is the answer."""
+
+    # A model never sees the rest.
     target: Any = None
     """The label, as any JSON value."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
@@ -24,6 +45,17 @@ class Scenario:
     """Shared by scenarios that are not independent, such as the halves of a minimal pair."""
     task: "Task | None" = None
     """Where an agent works and for how long. The loaders of agent suites set it."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it sends only `system` and `prompt`."""
+        return not any(
+            (self.fewshot, self.messages, self.images, self.choices, self.tools, self.follow_ups)
+        )
+
+    @property
+    def all_images(self) -> list[bytes]:
+        return [data for each in self.fewshot for data in each.images] + list(self.images)
 
 
 Baseline = Callable[[Scenario], str]

@@ -40,7 +40,8 @@ def rescore(
     plan: Plan,
     scenarios: Scenarios,
 ) -> Iterator[Judged]:
-    trials, withheld = replace(reported, scenarios=scenarios).trials(), snapshot.history.withheld
+    trials = replace(reported, scenarios=scenarios.under(reported.wording)).trials()
+    withheld = snapshot.history.withheld
     return GuardedGrader(plan.scoring.method).judge(
         (reply, scenario) if reply.status == ANSWERED and reply.key not in withheld else None
         for (scenario, _), reply in zip(trials, replies, strict=True)

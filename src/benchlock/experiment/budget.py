@@ -71,10 +71,11 @@ def worst_calls(
     """Gives the worst cost of each call that a trial may make, or zeros if there is no price."""
     encoder = Encoder(selection.plan, target.model, target.condition)
     output_bytes = 2 * selection.job.config.sandbox.max_output_bytes
-    growth = encoder.max_tokens * _BYTES_PER_TOKEN + output_bytes
 
     def of(scenario: Scenario) -> list[int]:
         size = input_bound(encoder.opening(scenario))
+        growth = encoder.max_tokens * _BYTES_PER_TOKEN
+        growth += encoder.solver.most_feedback(scenario, output_bytes)
         return [
             endpoint.worst_nanos(size + turn * growth, encoder.max_tokens, encoder.has_preamble)
             or 0

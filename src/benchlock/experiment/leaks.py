@@ -32,7 +32,7 @@ def suite_leaks(job: Job, proposal: Proposal) -> Iterator[Leak]:
     label = Path(shown(folder) if folder.is_relative_to(Path.cwd()) else folder.name)
     files = {str(label / path.relative_to(folder)): path for path in source_files(job, suite)}
     yield from scan_files(files)
-    yield from scan_table("the scenarios", proposal.scenarios.table)
+    yield from scan_table("the scenarios", proposal.scenarios.stored())
     yield from scan_texts({"the plan's requests": canonical_json(proposal.plan.request.content())})
 
 

@@ -12,7 +12,7 @@ from benchlock.store.files import write_file
 from benchlock.store.plan import Condition, Plan
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites import loading
-from benchlock.suites.suite import Suite, SuiteRequest
+from benchlock.suites.suite import Suite, SuiteRequest, Wording
 from benchlock.versions import NEWEST, Versions, require_known
 
 
@@ -74,10 +74,19 @@ def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Su
         sandbox=config.sandbox,
         hidden=(job.project.root, job.project.home, folder),
         conditions=list(conditions_of(job, config, folder).values()),
+        wordings=wordings_of(config),
         tool=head.request.tool if head else None,
         versions=versions or versions_for(job),
     )
     return loading.load(request)
+
+
+def wordings_of(config: Config) -> dict[str, Wording]:
+    return {
+        name: Wording(condition.prompt, condition.options)
+        for name, condition in config.conditions.items()
+        if condition and (condition.prompt or condition.options)
+    }
 
 
 def conditions_of(job: Job, config: Config, suite_folder: Path) -> dict[str, Condition]:

@@ -1,7 +1,7 @@
 """Which runs a job means: the planned ones, ones to resume, or new unplanned ones."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +43,7 @@ class Progress:
     failed: Set[tuple[str, int]] = frozenset()
     """The trials that have met a fault, whether or not it lost them."""
     has_answers: bool = False
+    condition: str | None = None
 
     @property
     def pending(self) -> int:
@@ -114,7 +115,7 @@ class Selection:
         return self._find(target, self.batch)
 
     def progress(self, target: Target) -> Progress:
-        return self._progress(self.run_of(target))
+        return replace(self._progress(self.run_of(target)), condition=target.condition)
 
     def new_run(self, target: Target, notes: dict[str, Any]) -> Run:
         return Run(
@@ -143,7 +144,7 @@ class Selection:
     def trials(self, progress: Progress) -> TrialOrder:
         untried = [trial for trial in progress.todo if trial not in progress.failed]
         retried = [trial for trial in progress.todo if trial in progress.failed]
-        return TrialOrder(self.scenarios, untried, retried)
+        return TrialOrder(self.scenarios.under(progress.condition), untried, retried)
 
     def _find(self, target: Target, batch: str) -> Run | None:
         runs = self.matching(target)

@@ -38,6 +38,9 @@ def graded(
 
 def oracle_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
     """A fault of the suite's code is given once, with the other scenarios that it struck."""
+    for condition, worded in scenarios.wordings.items():
+        if worded.labels_hash != Scenarios(scenarios.table).labels_hash:
+            yield from (f"under {condition}, {fault}" for fault in oracle_faults(method, worded))
     grader, struck = GuardedGrader(method), defaultdict(list)
     for name, verdict in graded(grader, grader.replies(ORACLE, scenarios), scenarios):
         if isinstance(verdict, SuiteFaultError):

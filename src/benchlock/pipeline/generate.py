@@ -13,6 +13,7 @@ from benchlock.experiment.proposal import (
     conditions_of,
     load_suite,
     versions_for,
+    wordings_of,
 )
 from benchlock.store.misreadings import misread
 from benchlock.store.plan import REQUEST_PARTS, Condition, Plan, PlannedModel, Requests, Scoring
@@ -55,7 +56,10 @@ def _generate(job: Job, versions: Versions) -> Generated:
     written = job.written
     # A task holds the tool's help for each condition.
     read_by_suite = ("suite", "options", *(["conditions"] if suite.tool else []))
-    if any(getattr(written, key) != getattr(job.config, key) for key in read_by_suite):
+    is_reworded = wordings_of(written) != wordings_of(job.config)
+    if is_reworded or any(
+        getattr(written, key) != getattr(job.config, key) for key in read_by_suite
+    ):
         suite = load_suite(job, written, versions)
     models = written.models or {name: model_named(job.project, name) for name in suite.models}
     plan = _plan(job, written, suite, suite.scenarios, models, versions)
@@ -115,6 +119,7 @@ def _plan(
     parts = [part for part in REQUEST_PARTS if part != SHELL_LOOP or part in suite.uses]
     request = Requests(
         scenarios=scenarios.sent_hash,
+        sends=scenarios.uses,
         repeats=_repeats(job, config, suite, scenarios),
         generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
         models={name: _planned(model) for name, model in sorted(models.items())},

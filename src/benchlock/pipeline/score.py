@@ -131,7 +131,8 @@ class _RunScorer:
         """A hang that is on record is not waited for again."""
         marks = self._marks(number)
         trials = self._as_it_answered(number, plan, trials) if self._reported.is_code else trials
-        labelled = replace(self._reported, scenarios=self._store.scenarios(plan)).trials()
+        scenarios = self._store.scenarios(plan).under(self._reported.wording)
+        labelled = replace(self._reported, scenarios=scenarios).trials()
         both = enumerate(zip(trials, labelled, strict=True))
         return GuardedGrader(plan.scoring.method).judge(
             (reply, scenario) if is_open and marks[place : place + 1] != STOPPED else None

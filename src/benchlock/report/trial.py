@@ -1,14 +1,17 @@
 """One trial as lines of text, and two trials at the first place where they part."""
 
 from collections.abc import Iterator
-from itertools import takewhile, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 from benchlock.analysis.failing_tests import failing_tests
 from benchlock.analysis.trials import Trial
+from benchlock.core.message import ToolCall
+from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import ToolError, ToolRun, Transcript
 from benchlock.core.verdict import Check
 from benchlock.observers.changes import CHANGES
 from benchlock.observers.verifier import VERIFIER_OUTPUT
+from benchlock.report.asked import opening
 from benchlock.wording import counted
 
 Step = tuple[str, str]
@@ -17,16 +20,22 @@ Step = tuple[str, str]
 _CONTEXT = 60
 
 
-def whole_trial(trial: Trial, system: str | None, prompt: str) -> Iterator[str]:
+def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterator[str]:
     yield from ("", *verdict(trial))
     if system:
         yield from ("", "System prompt", *_quoted(system))
-    yield from ("", "Prompt", *_quoted(prompt))
+    for label, text in opening(scenario):
+        yield from ("", label.capitalize(), *_quoted(text))
+    if scenario.prompt:
+        yield from ("", "Prompt", *_quoted(scenario.prompt))
     if trial.trace:
         yield from _turns(trial.transcript)
         yield from _afterwards(trial)
-    elif trial.text is not None:
+        return
+    if trial.text is not None:
         yield from ("", "Reply", *_quoted(trial.text))
+    for call in trial.calls:
+        yield from ("", "Tool call", *_quoted(_spelt(call)))
 
 
 def verdict(trial: Trial, failures_only: bool = False) -> Iterator[str]:
@@ -79,14 +88,19 @@ def _steps(trial: Trial) -> Iterator[Step]:
     """What was done. An agent's words between commands differ nearly always, and explain little."""
     if not trial.trace:
         yield "the reply", trial.text or ""
+        yield "the tool calls", "\n".join(map(_spelt, trial.calls))
         return
     transcript = trial.transcript
+    for number, (turn, following) in enumerate(pairwise(transcript.turns), start=1):
+        if following.asked:
+            yield f"reply {number}", turn.reply.text or ""
     commands = (done for turn in transcript.turns for done in turn.tools)
     for number, done in enumerate(commands, start=1):
         yield f"command {number}", _asked(done)
         yield f"the result of command {number}", "\n".join([_ended(done), *_streams(done)])
     yield "the ending", transcript.ending.words
     yield "the closing message", transcript.answer or ""
+    yield "the tool calls", "\n".join(map(_spelt, trial.calls))
 
 
 def _turns(transcript: Transcript) -> Iterator[str]:
@@ -99,6 +113,8 @@ def _turns(transcript: Transcript) -> Iterator[str]:
         for label, text in texts.items():
             if text:
                 yield from (f"  {label}", *_quoted(text))
+        for call in reply.tool_calls:
+            yield from ("  called", *_quoted(_spelt(call)))
         for done in tools:
             yield from _quoted(_asked(done), "$")
             took = done.result.duration_ms if isinstance(done, ToolRun) else None
@@ -113,6 +129,10 @@ def _afterwards(trial: Trial) -> Iterator[str]:
         yield from ("", f"It changed {size}", *(_quoted(changes.diff) if changes.diff else ()))
     if not trial.passed and (output := trial.transcript.observed(VERIFIER_OUTPUT)):
         yield from ("", "The verifier's output", *_quoted(output))
+
+
+def _spelt(call: ToolCall) -> str:
+    return f"{call.name}({call.arguments})"
 
 
 def _asked(done: ToolRun | ToolError) -> str:

@@ -18,6 +18,7 @@ from benchlock.runner.pacing import Overrun, Pace
 from benchlock.runner.rejections import Doubt, Rejections
 from benchlock.runner.retries import Retries, Step, advised
 from benchlock.store.hashing import canonical_json
+from benchlock.store.images import without_images
 from benchlock.store.records import ANSWERED, LOST, Record, closing_record, new_id, now_us
 
 ABANDONED = "abandoned"
@@ -108,7 +109,7 @@ class Caller:
                 charged_nanos=None if worst is None else self.pace.raised(worst),
                 requested=encoder.requested,
                 sent=encoder.sent,
-                request=body,
+                request=without_images(body, trial.scenario.all_images),
             )
             entry = Entry(self.run_id, reserved)
             if not self.books.reserve(entry, self.pace.is_open, failed_nanos):

@@ -27,14 +27,14 @@ class Encoder:
             _in_required_order(plan.request.answer_schema) if self._condition.constrained else None
         )
         self.encoding, self.decoding = plan.request_versions[ENCODING], plan.scoring.decoding
-        self._is_agent = plan.kind != "questions"
         self.max_tokens: int = self._generation["max_tokens"]
-        self.has_preamble = bool(self.solver.tools) or self._schema is not None
+        has_tools = bool(self.solver.tools) or "tools" in plan.request.sends
+        self.has_preamble = has_tools or self._schema is not None
         self.requested = canonical_json({**requested, "constrained": self._condition.constrained})
         self.sent = canonical_json(self.provider.settings(self._encode([Message.user("")], ())))
 
     def opening(self, scenario: Scenario) -> bytes:
-        return self.body(self.solver.opening(scenario), self.solver.tools)
+        return self.body(self.solver.opening(scenario), self.solver.tools_for(scenario))
 
     def body(self, messages: Sequence[Message], tools: Sequence[Tool]) -> bytes:
         body = self._encode(messages, tools)
@@ -53,7 +53,7 @@ class Encoder:
             tools=tools,
             cap_field=self._model.cap_field,
             extra_body=self._model.extra_body,
-            continues=self._is_agent,
+            continues=self.solver.continues,
             version=self.encoding,
         )
         return self.provider.encode(request)

@@ -6,13 +6,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchlock.scanning.rules import EMAIL, HOME, HOST, KEY, RULES
+from benchlock.store.images import media_type
 
 _BATCH_BYTES = 32 * 2**20
 _BATCH_ROWS = 5_000
@@ -23,6 +24,9 @@ _PIECE = re.compile(
     rb'"(?:content|text|reasoning|reasoning_content|thinking|refusal|arguments|partial_json)"'
     rb'\s*:\s*"((?:[^"\\]|\\.)*+)"'
 )
+# An image's metadata is text. Shorter runs occur by chance among its pixels, and some look like
+# an address.
+_TEXT_IN_IMAGE = re.compile(rb"[ -~]{14,}")
 
 
 class Leak(NamedTuple):
@@ -81,7 +85,8 @@ def scan_table(name: str, table: pa.Table | pa.RecordBatch, first_row: int = 0) 
 
     for field, cells in zip(table.schema, table.columns, strict=True):
         if pa.types.is_nested(field.type) or pa.types.is_dictionary(field.type):
-            cells = pa.array([repr(cell) for cell in cells.to_pylist()], pa.large_string())
+            values = cells.to_pylist()
+            cells = pa.array([repr(_without_pixels(cell)) for cell in values], pa.large_string())
         if pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type):
             continue
         if cells.null_count < len(cells):
@@ -123,9 +128,18 @@ def _matching(cells: pa.Array, pattern: str) -> list[int]:
     return list(pc.indices_nonzero(pc.match_substring_regex(cells, pattern)).to_pylist())
 
 
+def _without_pixels(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return {key: _without_pixels(inner) for key, inner in cell.items()}
+    if isinstance(cell, list):
+        return list(map(_without_pixels, cell))
+    is_image = isinstance(cell, bytes) and media_type(cell)
+    return b"\n".join(_TEXT_IN_IMAGE.findall(cell)) if is_image else cell
+
+
 def _unescaped(cell: bytes) -> str:
     """Without JSON's escapes, however deeply nested. Lines keep their numbers."""
-    text = cell.decode(errors="replace")
+    text: str = _without_pixels(cell).decode(errors="replace")
     if "\\" not in text:
         return text
     text = re.sub(r"\\{2,}", r"\\", text).replace(":\\Users\\", ":/Users/")

@@ -34,6 +34,7 @@ class GuardedGrader:
     def __init__(self, method: Method) -> None:
         has_patterns = method.scorer.name == "cli-bench" or "pattern" in str(method.scorer.options)
         self._parses_calls = method.scorer.name == TOOL_CALL
+        self._reads_calls = method.reads_calls
         self._parses = not reads_transcripts(method)
         self._grader: Grader | Isolated[Grader] = (
             Isolated(partial(Grader, method)) if method.source or has_patterns else Grader(method)
@@ -72,6 +73,8 @@ class GuardedGrader:
 
     def _said(self, reply: Reply) -> str | None:
         """A model that writes a call out as text has made none. A baseline has no other way."""
+        if self._reads_calls and reply.tool_calls not in (None, "[]"):
+            return reply.tool_calls
         return (reply.tool_calls if self._parses_calls else None) or reply.text
 
     def _map(

@@ -1,18 +1,31 @@
 """What the solvers of a model's run have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from benchlock.core.message import Message, Tool
+from benchlock.core.message import Image, Message, Tool, ToolCall, ToolResult
 from benchlock.core.protocols import Context
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import Transcript
+from benchlock.core.transcript import Ending, Transcript
+from benchlock.providers import Fault
+from benchlock.store.images import media_type
 from benchlock.store.plan import Plan
+
+# What the server took at first has grown only by the model's own turns, so these are its failures.
+OWN_DOING: Mapping[str, Ending] = {
+    Fault.CONTEXT: Ending.OUT_OF_CONTEXT,
+    Fault.REJECTED: Ending.REJECTED,
+}
 
 
 class ModelSolver(ABC):
     """It works from the plan alone, so the dry run shows just what is sent, and `verify` can
     run it again on the recorded replies. One instance serves all of a run's threads.
     """
+
+    continues = True
+    """Later requests start with the earlier ones, so those are worth caching."""
 
     def __init__(self, plan: Plan, model: str, condition: str) -> None:
         self.plan = plan
@@ -32,7 +45,15 @@ class ModelSolver(ABC):
 
     @property
     def tools(self) -> tuple[Tool, ...]:
+        """The solver's own."""
         return ()
+
+    def tools_for(self, scenario: Scenario) -> tuple[Tool, ...]:
+        return (*self.tools, *(Tool(**each) for each in scenario.tools))
+
+    def most_feedback(self, scenario: Scenario, output_bytes: int) -> int:
+        """The most bytes that follow a reply in the next request, given those of a command."""
+        return output_bytes
 
     def instructions(self, scenario: Scenario) -> list[str | None]:
         """What the solver adds to the system prompt."""
@@ -44,5 +65,26 @@ class ModelSolver(ABC):
 
     def opening(self, scenario: Scenario) -> list[Message]:
         """The messages of the first call."""
-        system, prompt = self.system(scenario), Message.user(scenario.prompt)
-        return [Message.system(system), prompt] if system else [prompt]
+        messages = [Message.system(system)] if (system := self.system(scenario)) else []
+        for example in scenario.fewshot:
+            messages += [_asking(example.prompt, example.images), Message.assistant(example.answer)]
+        messages += _history(scenario.messages)
+        if scenario.prompt:
+            messages.append(_asking(scenario.prompt, scenario.images))
+        return messages
+
+
+def _asking(prompt: str, images: Sequence[bytes]) -> Message:
+    return Message.user(prompt, *[Image(media_type(data) or "", data) for data in images])
+
+
+def _history(messages: Sequence[Mapping[str, Any]]) -> Iterator[Message]:
+    calls: dict[str, ToolCall] = {}
+    for each in messages:
+        if each["role"] == "user":
+            yield Message.user(each["content"])
+        elif each["role"] == "tool":
+            yield Message.tool(ToolResult(calls[each["tool_call_id"]], each["content"]))
+        else:
+            calls = {call["id"]: ToolCall(**call) for call in each.get("tool_calls", ())}
+            yield Message.assistant(each["content"] or None, *calls.values())

@@ -7,6 +7,8 @@ from benchlock.solvers.base import ModelSolver
 
 
 class Question(ModelSolver):
+    continues = False
+
     def takes_run(self) -> bool:
         return True
 
@@ -14,5 +16,5 @@ class Question(ModelSolver):
         return 1
 
     def solve(self, scenario: Scenario, context: Context) -> Transcript:
-        reply = context.ask(self.opening(scenario), self.tools, only=True)
+        reply = context.ask(self.opening(scenario), self.tools_for(scenario), only=True)
         return Transcript([reply], Ending.of(reply.finish))

@@ -7,9 +7,8 @@ from benchlock.core.message import Message, Tool, ToolCall, ToolResult
 from benchlock.core.protocols import CallError, Context
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, Event, ToolError, ToolRun, Transcript
-from benchlock.providers import Fault
 from benchlock.sandbox import WreckedSandboxError
-from benchlock.solvers.base import ModelSolver
+from benchlock.solvers.base import OWN_DOING, ModelSolver
 
 # Plans freeze these words by the loop's version, so other words need a new version.
 SHELL = Tool(
@@ -37,11 +36,6 @@ _SHELL_LANGUAGES = ("bash", "sh", "shell")
 # Each could run to its time limit, so one reply may not ask for any number.
 _COMMANDS_PER_TURN = 16
 _WRECKED = "the commands have left the sandbox unusable"
-# A task that the server took at first has gained only what the agent wrote and ran.
-_OWN_DOING: dict[str, Ending] = {
-    Fault.CONTEXT: Ending.OUT_OF_CONTEXT,
-    Fault.REJECTED: Ending.REJECTED,
-}
 
 _Done = ToolRun | ToolError
 
@@ -69,8 +63,8 @@ class ShellLoop(ModelSolver):
             try:
                 reply = context.ask(messages, self.tools)
             except CallError as error:
-                if error.fault in _OWN_DOING and events:
-                    return Transcript(events, _OWN_DOING[error.fault])
+                if error.fault in OWN_DOING and events:
+                    return Transcript(events, OWN_DOING[error.fault])
                 raise
             events.append(reply)
             # Half a command can do harm, so nothing in an unfinished reply is run.

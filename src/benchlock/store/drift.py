@@ -10,7 +10,12 @@ from benchlock.store.scenarios import LABEL_COLUMNS, SENT_COLUMNS, Scenarios
 from benchlock.wording import listed
 
 _ABSENT = object()
-_COLUMN_WORDS = {"system": "system prompt", "target": "label"}
+COLUMN_WORDS = {
+    "system": "system prompt",
+    "target": "label",
+    "fewshot": "few-shot examples",
+    "follow_ups": "follow-ups",
+}
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,17 @@ def drift(old: Plan, old_scenarios: Scenarios, new: Plan, new_scenarios: Scenari
     if not sent:
         sent += _changed_columns(old_scenarios, new_scenarios, SENT_COLUMNS)
         scoring += _changed_columns(old_scenarios, new_scenarios, LABEL_COLUMNS)
-    sent += _changed_keys("", _settings(old), _settings(new))
-    scoring += _changed_keys("", _judging(old), _judging(new))
+        sent += _changed_wordings(old_scenarios, new_scenarios, SENT_COLUMNS)
+        scoring += _changed_wordings(old_scenarios, new_scenarios, LABEL_COLUMNS)
+        for name in sorted(old_scenarios.wordings.keys() ^ new_scenarios.wordings.keys()):
+            how = "added" if name in new_scenarios.wordings else "removed"
+            sent.append(f"the wording of conditions.{name} {how}")
+    sent += changed_keys("", _settings(old), _settings(new))
+    scoring += changed_keys("", _judging(old), _judging(new))
     before, after = old.request.content()["models"], new.request.content()["models"]
     models = {
         name: list(
-            _changed_keys(f"models.{name}", before.get(name, _ABSENT), after.get(name, _ABSENT))
+            changed_keys(f"models.{name}", before.get(name, _ABSENT), after.get(name, _ABSENT))
         )
         for name in sorted({*before, *after})
     }
@@ -48,7 +58,7 @@ def drift(old: Plan, old_scenarios: Scenarios, new: Plan, new_scenarios: Scenari
 
 
 def _settings(plan: Plan) -> dict[str, Any]:
-    request = plan.request.model_dump(mode="json", exclude={"scenarios", "models"})
+    request = plan.request.model_dump(mode="json", exclude={"scenarios", "sends", "models"})
     return {**request, **plan.model_dump(mode="json", include={"kind", "forked_from"})}
 
 
@@ -74,17 +84,25 @@ def _changed_columns(old: Scenarios, new: Scenarios, columns: Sequence[str]) -> 
             old.position, old.table[column].to_pylist(), new.table[column].to_pylist(), strict=True
         )
         if changed := [name for name, before, after in cells if before != after]:
-            yield f"the {_COLUMN_WORDS.get(column, column)} of scenario {listed(changed)} changed"
+            yield f"the {COLUMN_WORDS.get(column, column)} of scenario {listed(changed)} changed"
 
 
-def _changed_keys(key: str, old: Any, new: Any) -> Iterator[str]:
+def _changed_wordings(old: Scenarios, new: Scenarios, columns: Sequence[str]) -> Iterator[str]:
+    """Apart from what changed alike in the suite's own wording."""
+    everywhere = set(_changed_columns(old, new, columns))
+    for name in sorted(old.wordings.keys() & new.wordings.keys()):
+        changes = _changed_columns(old.under(name), new.under(name), columns)
+        yield from (f"{each} under conditions.{name}" for each in changes if each not in everywhere)
+
+
+def changed_keys(key: str, old: Any, new: Any) -> Iterator[str]:
     if old is _ABSENT or new is _ABSENT:
         if old is not new:
             yield f"{key} {'added' if old is _ABSENT else 'removed'}"
     elif isinstance(old, dict) and isinstance(new, dict):
         for name in sorted({*old, *new}):
             inner = f"{key}.{name}" if key else name
-            yield from _changed_keys(inner, old.get(name, _ABSENT), new.get(name, _ABSENT))
+            yield from changed_keys(inner, old.get(name, _ABSENT), new.get(name, _ABSENT))
     elif (before := canonical_json(old)) != (after := canonical_json(new)):
         if key.startswith("source."):
             yield f"the scoring code in {key.removeprefix('source.')} changed"

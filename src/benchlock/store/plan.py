@@ -53,6 +53,8 @@ class Requests(Typed):
     """What models are sent."""
 
     scenarios: str
+    sends: list[str] = []
+    """The optional parts that its scenarios have, such as `images` or `tools`."""
     repeats: int
     generation: dict[str, Any]
     models: dict[str, PlannedModel]
@@ -91,6 +93,8 @@ class Method(Typed):
     baselines: dict[str, Component] = {}
     contrasts: dict[str, Contrast] = {}
     minimal_pairs: bool = False
+    reads_calls: bool = False
+    """Where a reply calls tools, its answer is those calls, as JSON, and not its text."""
     checks: dict[str, int] = {}
     """The version of each built-in that the suite's own code uses, such as `benchlock.checks`."""
     source: dict[str, str] = {}
@@ -152,7 +156,7 @@ class Plan(Document):
 
     @property
     def oldest_format(self) -> int:
-        return 2 if self.request.versions or self.scoring.decoding > 1 else 1
+        return 2 if self.request.versions or self.request.sends or self.scoring.decoding > 1 else 1
 
     @property
     def request_versions(self) -> dict[str, int]:

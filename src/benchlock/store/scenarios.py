@@ -1,7 +1,9 @@
 """A suite's scenarios, in order, as one table with a hash for each half of the freeze."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -10,16 +12,24 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
-from benchlock.core.scenario import Scenario
+from benchlock.core.scenario import Example, Scenario
 from benchlock.core.task import HarborTask, Task, ToolTask
-from benchlock.errors import BenchlockError
+from benchlock.errors import BenchlockError, DamagedError
+from benchlock.store.files import shown
 from benchlock.store.hashing import canonical_json, digest, digest_columns, short
+from benchlock.store.images import image_hash
 from benchlock.store.parquet import BATCH_ROWS, TableFormat, required, rows_of
 
-SCENARIOS = TableFormat(
+OPTIONAL_COLUMNS = ("fewshot", "messages", "images", "choices", "tools", "follow_ups")
+"""JSON, or null. One that no scenario uses is in no hash."""
+SENT_COLUMNS = ("scenario_id", "system", "prompt", "task", *OPTIONAL_COLUMNS)
+LABEL_COLUMNS = ("scenario_id", "target", "inputs", "slices", "cluster")
+
+_FORMAT_1 = TableFormat(
     required("scenario_id", pa.string()),
     ("system", pa.string()),
     required("prompt", pa.string()),
@@ -30,45 +40,117 @@ SCENARIOS = TableFormat(
     ("cluster", pa.string()),
     unique=["scenario_id"],
 )
-SENT_COLUMNS = ("scenario_id", "system", "prompt", "task")
-LABEL_COLUMNS = ("scenario_id", "target", "inputs", "slices", "cluster")
+_ROWS = TableFormat(*_FORMAT_1.schema, *((name, pa.string()) for name in OPTIONAL_COLUMNS))
+# The scenarios, then those of each `condition` that has its own, then a row for each `image`,
+# whose `scenario_id` is the image's hash.
+SCENARIOS = TableFormat(
+    *_ROWS.schema, ("condition", pa.string()), ("image", pa.binary()), version=2
+)
+_UNUSED = (None,) * len(OPTIONAL_COLUMNS)
+
+Images = Mapping[str, bytes]
+"""By hash."""
+Row = tuple[tuple[Any, ...], Images]
+"""A scenario's cells, and the images that no earlier row has."""
 
 
 class Scenarios:
     """Kept as columns and turned into objects one at a time, so large suites fit in memory."""
 
-    def __init__(self, table: pa.Table) -> None:
+    def __init__(
+        self,
+        table: pa.Table,
+        images: Images | None = None,
+        wordings: Mapping[str, pa.Table] | None = None,
+    ) -> None:
+        """`wordings` are the same scenarios, in the same order, as some conditions ask them."""
         self.table = table
+        self.images = images or {}
+        self.wordings = {
+            name: Scenarios(own, self.images) for name, own in sorted((wordings or {}).items())
+        }
 
     @classmethod
     def collect(cls, scenarios: Iterable[Scenario]) -> Self:
         return cls.from_rows(scenario_rows(scenarios))
 
     @classmethod
-    def from_rows(cls, rows: Iterator[tuple[Any, ...]]) -> Self:
-        batches = iter(lambda: list(islice(rows, BATCH_ROWS)), [])
-        try:
-            tables = [SCENARIOS.table(batch) for batch in batches]
-        except (UnicodeError, pa.ArrowTypeError) as error:
-            raise BenchlockError(f"a scenario's prompt, system or cluster: {error}") from None
+    def from_rows(cls, rows: Iterator[Row]) -> Self:
+        tables, images = [], dict[str, bytes]()
+        for batch in iter(lambda: list(islice(rows, BATCH_ROWS)), []):
+            images.update(pair for _, new in batch for pair in new.items())
+            try:
+                tables.append(_ROWS.table([cells for cells, _ in batch]))
+            except (UnicodeError, pa.ArrowTypeError) as error:
+                raise BenchlockError(f"a scenario's prompt, system or cluster: {error}") from None
         if not tables:
             raise BenchlockError("the suite has no scenarios")
-        return cls(pa.concat_tables(tables))
+        return cls(pa.concat_tables(tables), images)
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls(SCENARIOS.read(path))
+        if _has_format_1(path):
+            return cls(_filled(_FORMAT_1.read(path), _ROWS.schema))
+        stored = SCENARIOS.read(path)
+        pictures = stored.filter(stored["image"].is_valid())
+        images = dict(rows_of(pictures, "scenario_id", "image"))
+        if any(image_hash(data) != name for name, data in images.items()):
+            raise DamagedError(f"{shown(path)} was altered: an image does not match its hash")
+        rows = stored.filter(stored["image"].is_null())
+        conditions, rows = rows["condition"], rows.select(_ROWS.schema.names)
+        names = conditions.drop_null().unique().to_pylist()
+        wordings = {name: rows.filter(pc.equal(conditions, name)) for name in names}
+        found = cls(rows.filter(conditions.is_null()), images, wordings)
+        if found._image_hashes() != images.keys():
+            raise DamagedError(f"{shown(path)} was altered: an image is missing, or was added")
+        return found
 
     def encode(self) -> bytes:
-        return SCENARIOS.encode(self.table)
+        """In the oldest format that can hold them."""
+        if not (self.uses or self.wordings):
+            return _FORMAT_1.encode(self.table.select(_FORMAT_1.schema.names))
+        return SCENARIOS.encode(self.stored())
+
+    def stored(self) -> pa.Table:
+        """All that their file holds."""
+        parts = [self.table]
+        for name, own in self.wordings.items():
+            parts.append(own.table.append_column("condition", pa.repeat(name, len(own))))
+        if hashes := sorted(self._image_hashes()):
+            blank = dict.fromkeys(("prompt", "target", "inputs", "slices"), [""] * len(hashes))
+            data = [self.images[name] for name in hashes]
+            parts.append(pa.table({"scenario_id": hashes, "image": data, **blank}))
+        return pa.concat_tables(_filled(part, SCENARIOS.schema) for part in parts)
+
+    def _image_hashes(self) -> set[str]:
+        found: set[str] = set()
+        for own in (self, *self.wordings.values()):
+            for cell in own.table["images"].drop_null().to_pylist():
+                found.update(from_json(cell))
+            for cell in own.table["fewshot"].drop_null().unique().to_pylist():
+                found.update(name for each in from_json(cell) for name in each["images"])
+        return found
+
+    @cached_property
+    def uses(self) -> list[str]:
+        """The optional columns that some scenario fills, in any wording."""
+        tables = [self.table, *(own.table for own in self.wordings.values())]
+        return [
+            name
+            for name in OPTIONAL_COLUMNS
+            if any(table[name].null_count < len(table) for table in tables)
+        ]
 
     @cached_property
     def sent_hash(self) -> str:
-        return digest_columns(self.table, SENT_COLUMNS)
+        used = [name for name in SENT_COLUMNS if name not in OPTIONAL_COLUMNS or name in self.uses]
+        others = {name: own.sent_hash for name, own in self.wordings.items()}
+        return _joined(digest_columns(self.table, used), others)
 
     @cached_property
     def labels_hash(self) -> str:
-        return digest_columns(self.table, LABEL_COLUMNS)
+        others = {name: own.labels_hash for name, own in self.wordings.items()}
+        return _joined(digest_columns(self.table, LABEL_COLUMNS), others)
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -96,25 +178,61 @@ class Scenarios:
     def tasks(self) -> list[Task | None]:
         return [text and _task(text) for text in self.table["task"].to_pylist()]
 
+    def under(self, condition: str | None) -> "Scenarios":
+        """As a condition asks them. Baselines, which have none, get the suite's own."""
+        return self.wordings.get(condition or "", self)
+
+    def with_wordings(self, wordings: Mapping[str, "Scenarios"]) -> Self:
+        """Each must have the same ids."""
+        images, tables = dict(self.images), {}
+        for name, own in wordings.items():
+            images.update(own.images)
+            tables[name] = own._rows(self.position)
+        return type(self)(self.table, images, tables)
+
     def only(self, ids: Collection[str]) -> Self:
         if unknown := [name for name in ids if name not in self.position]:
             raise BenchlockError(f"--filter: the suite has no scenario {', '.join(unknown)}")
-        return type(self)(self.table.filter(pc.field("scenario_id").isin(list(ids))))
+        chosen = pc.field("scenario_id").isin(list(ids))
+        wordings = {name: own.table.filter(chosen) for name, own in self.wordings.items()}
+        return type(self)(self.table.filter(chosen), self.images, wordings)
 
     def pick(self, ids: Iterable[str]) -> Iterator[Scenario]:
         """The scenarios with these ids, in that order."""
-        positions = pa.array([self.position[name] for name in ids], pa.int64())
-        return _objects(self.table.take(positions))
+        return _objects(self._rows(ids), self.images)
+
+    def _rows(self, ids: Iterable[str]) -> pa.Table:
+        return self.table.take(pa.array([self.position[name] for name in ids], pa.int64()))
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __iter__(self) -> Iterator[Scenario]:
-        return _objects(self.table)
+        return _objects(self.table, self.images)
 
 
 def scenarios_name(sent_hash: str, labels_hash: str) -> str:
     return f"{short(digest([sent_hash, labels_hash]))}.parquet"
+
+
+def _joined(own_hash: str, of_wordings: Mapping[str, str]) -> str:
+    return digest([own_hash, of_wordings]) if of_wordings else own_hash
+
+
+def _has_format_1(path: Path) -> bool:
+    # Reading it will say what is wrong with a damaged file.
+    with suppress(OSError, pa.ArrowException):
+        return len(pq.read_schema(path)) <= len(_FORMAT_1.schema)
+    return True
+
+
+def _filled(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With nulls in the columns that it lacks."""
+    columns = [
+        table[field.name] if field.name in table.column_names else pa.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema=schema)
 
 
 def _task(text: str) -> Task:
@@ -123,9 +241,9 @@ def _task(text: str) -> Task:
     return kind.model_validate(fields)
 
 
-def _objects(table: pa.Table) -> Iterator[Scenario]:
+def _objects(table: pa.Table, images: Images) -> Iterator[Scenario]:
     for batch in table.to_batches(max_chunksize=2_000):
-        for name, system, prompt, task, target, inputs, slices, cluster in rows_of(batch):
+        for name, system, prompt, task, target, inputs, slices, cluster, *rest in rows_of(batch):
             yield Scenario(
                 id=name,
                 system=system,
@@ -135,31 +253,67 @@ def _objects(table: pa.Table) -> Iterator[Scenario]:
                 inputs=from_json(inputs),
                 slices=from_json(slices),
                 cluster=cluster,
+                **(_optional_fields(rest, images) if any(rest) else {}),
             )
 
 
-def scenario_rows(scenarios: Iterable[Scenario]) -> Iterator[tuple[Any, ...]]:
+def _optional_fields(cells: Sequence[str | None], images: Images) -> dict[str, Any]:
+    both = zip(OPTIONAL_COLUMNS, cells, strict=True)
+    fields = {name: from_json(cell) for name, cell in both if cell}
+    fields["images"] = [images[name] for name in fields.get("images", ())]
+    fields["fewshot"] = [
+        Example(each["prompt"], each["answer"], [images[name] for name in each["images"]])
+        for each in fields.get("fewshot", ())
+    ]
+    return {name: tuple(values) for name, values in fields.items()}
+
+
+def _optional_cells(scenario: Scenario, hashes: Mapping[bytes, str]) -> list[str | None]:
+    values = {name: getattr(scenario, name) for name in OPTIONAL_COLUMNS}
+    values["images"] = [hashes[data] for data in scenario.images]
+    values["fewshot"] = [
+        each._asdict() | {"images": [hashes[data] for data in each.images]}
+        for each in scenario.fewshot
+    ]
+    # Keys are not sorted, since a model is sent a tool's parameters in their order.
+    return [
+        json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+        if value
+        else None
+        for value in values.values()
+    ]
+
+
+def scenario_rows(scenarios: Iterable[Scenario]) -> Iterator[Row]:
     seen: set[str] = set()
+    hashes: dict[bytes, str] = {}
     for scenario in scenarios:
         if not isinstance(scenario, Scenario):
             raise BenchlockError(f"the generator gave a {type(scenario).__name__}, not a Scenario")
-        if not (isinstance(scenario.id, str) and scenario.id and scenario.prompt):
+        is_asked = scenario.prompt or scenario.messages
+        if not (isinstance(scenario.id, str) and scenario.id and is_asked):
             raise BenchlockError(f"scenario {scenario.id!r} needs text as its id and its prompt")
         if scenario.id in seen:
             raise BenchlockError(f"two scenarios have the id {scenario.id!r}")
         seen.add(scenario.id)
+        new = {image_hash(data): data for data in scenario.all_images if data not in hashes}
+        hashes.update((data, name) for name, data in new.items())
         try:
-            yield (
-                scenario.id,
-                scenario.system or None,
-                scenario.prompt,
-                None
-                if scenario.task is None
-                else canonical_json(scenario.task.model_dump(exclude_unset=True)),
-                canonical_json(scenario.target),
-                canonical_json(dict(scenario.inputs)),
-                canonical_json({name: str(value) for name, value in scenario.slices.items()}),
-                scenario.cluster,
-            )
+            yield _cells(scenario, hashes), new
         except (TypeError, ValueError) as error:
             raise BenchlockError(f"scenario {scenario.id!r} is not JSON: {error}") from None
+
+
+def _cells(scenario: Scenario, hashes: Mapping[bytes, str]) -> tuple[Any, ...]:
+    task = scenario.task
+    return (
+        scenario.id,
+        scenario.system or None,
+        scenario.prompt,
+        None if task is None else canonical_json(task.model_dump(exclude_unset=True)),
+        canonical_json(scenario.target),
+        canonical_json(dict(scenario.inputs)),
+        canonical_json({name: str(value) for name, value in scenario.slices.items()}),
+        scenario.cluster,
+        *(_UNUSED if scenario.is_plain else _optional_cells(scenario, hashes)),
+    )

@@ -103,6 +103,11 @@ class ReportedRun:
         """Whether Benchlock builds its requests. A baseline has none, and an import had others."""
         return self.purpose not in (Purpose.BASELINE, Purpose.IMPORT)
 
+    @property
+    def wording(self) -> str | None:
+        """What to give `Scenarios.under`."""
+        return _wording(self.purpose, self.condition)
+
     @cached_property
     def repeats(self) -> list[int]:
         return [1] * len(self.scenarios) if self.is_baseline else self.plan.repeats(self.scenarios)
@@ -111,6 +116,10 @@ class ReportedRun:
         for scenario, repeats in zip(self.scenarios, self.repeats, strict=True):
             for repeat in range(repeats):
                 yield scenario, repeat
+
+
+def _wording(purpose: Purpose, condition: str) -> str | None:
+    return None if purpose is Purpose.BASELINE else condition
 
 
 class Snapshot:
@@ -158,7 +167,9 @@ class Snapshot:
                 purpose=run.purpose,
                 plan=plan,
                 scoring_plan=scoring_plan,
-                scenarios=self.store.scenarios(scoring_plan),
+                scenarios=self.store.scenarios(scoring_plan).under(
+                    _wording(run.purpose, run.condition)
+                ),
                 run=run,
                 segments=tuple(name for name in self.recorded.segments[run.id] if name not in late),
                 why_unplanned=None if run.id in planned else why,
@@ -205,7 +216,7 @@ class Snapshot:
                 purpose=purpose,
                 plan=plan,
                 scoring_plan=plan,
-                scenarios=self.store.scenarios(plan),
+                scenarios=self.store.scenarios(plan).under(_wording(purpose, condition)),
                 why_unplanned=None if frozen else _WHY_UNPLANNED[Purpose.BASELINE],
             )
             for model, condition, purpose in cells

@@ -57,10 +57,15 @@ def encode_calls(calls: Sequence[ToolCall]) -> str:
     return json.dumps([{"name": call.name, "arguments": call.arguments} for call in calls])
 
 
+def decode_calls(text: str | None) -> list[ToolCall]:
+    return [ToolCall(None, **each) for each in json.loads(text or "[]")]
+
+
 def transcript_of(reply: Reply) -> Transcript:
     if reply.trace:
         return decode_trace(reply.trace)
-    return Transcript([Message.assistant(reply.text)], Ending.of(reply.finish_reason))
+    calls = () if reply.tool_calls in (None, "[]") else decode_calls(reply.tool_calls)
+    return Transcript([Message.assistant(reply.text, *calls)], Ending.of(reply.finish_reason))
 
 
 def finish_reason(ending: Ending) -> str:
@@ -70,6 +75,7 @@ def finish_reason(ending: Ending) -> str:
 
 def _stored_turn(turn: Turn) -> _Json:
     reply = turn.reply
+    unrun = () if turn.tools else reply.tool_calls
     of_a_model = {
         "reasoning": reply.reasoning,
         "input_tokens": reply.usage.input_tokens,
@@ -81,6 +87,7 @@ def _stored_turn(turn: Turn) -> _Json:
         **(of_a_model if set(of_a_model.values()) != {None} else {}),
         "text": reply.text,
         "commands": [_stored_tool(each) for each in turn.tools],
+        **({"tool_calls": list(map(asdict, unrun))} if unrun else {}),
     }
 
 
@@ -95,9 +102,10 @@ def _events(turn: _Json) -> Iterator[Event]:
     if asked := turn.get("asked"):
         yield Message.user(asked)
     written = ((Reasoning, turn.get("reasoning")), (Text, turn.get("text")))
+    calls = (ToolCall(**each) for each in turn.get("tool_calls", ()))
     yield Message(
         "assistant",
-        tuple(part(text) for part, text in written if text),
+        (*(part(text) for part, text in written if text), *calls),
         usage=Usage(turn.get("input_tokens"), turn.get("output_tokens")),
         duration_ms=turn.get("duration_ms"),
     )

@@ -1,96 +1,138 @@
-"""The keys of suite.yaml. docs/authoring.md explains them."""
+"""The keys of suite.yaml. docs/authoring.md explains them, and editors show the descriptions."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from benchlock.store.documents import Typed, read_yaml, validated
 from benchlock.store.files import shown
 from benchlock.store.plan import Contrast
 from benchlock.store.yaml_traps import check_yaml
+from benchlock.suites.choices import Reading
+
+_FOR_GENERATORS = {"options", "dev_options"}
+_FOR_CASES = {
+    *("dev_cases", "id", "prompt", "system", "target", "slices", "cluster", "columns"),
+    *("messages", "follow_ups", "images", "tools", "fewshot", "choices"),
+}
 
 
-class TargetColumns(Typed):
-    columns: list[str]
-    separator: str | None = None
-    """Splits a cell into several accepted targets."""
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]
+
+
+class _FromColumns(Typed):
+    columns: Names = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_full(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            is_template = isinstance(value, str) and ("{{" in value or "{%" in value)
+            return {"template" if is_template else "columns": value}
+        return {"columns" if key == "column" else key: inner for key, inner in value.items()}
+
+
+class Target(_FromColumns):
+    template: str | None = None
+    separator: str | None = Field(None, description="Splits a cell into several accepted targets.")
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.columns) == bool(self.template):
+            raise ValueError("give either columns or a template")
+        return self
+
+
+class Choices(_FromColumns):
+    columns: Names = Field(min_length=1, description="One that holds a list, or one per option.")
+    shuffle: bool = False
+    seed: int = 0
+    label: Reading | None = Field(None, description="What the target is, where that is unclear.")
+
+
+class FewShot(Typed):
+    cases: str = Field(description="The file of solved cases, which may be the suite's own.")
+    n: int = Field(ge=0, description="How many are sent before each case.")
+    answer: str = Field("{{ target }}", description="An example's reply, as a template.")
+    same: str | None = Field(None, description="A column in which examples must match the case.")
+    seed: int = 0
 
 
 class Definition(Typed):
-    description: str | None = None
+    description: str | None = Field(None, description="A note for readers. It is not frozen.")
 
-    cases: str | None = None
-    dev_cases: str | None = None
-    id: str = "id"
-    prompt: str | None = None
-    system: str | None = None
-    target: TargetColumns | None = None
-    slices: list[str] = []
-    cluster: str | None = None
-    columns: list[str] = []
-    """Columns that only the suite's Python reads."""
+    cases: str | None = Field(None, description="A CSV, TSV, JSON, JSON Lines or parquet file.")
+    dev_cases: str | None = Field(None, description="The file that --dev runs.")
+    id: str = Field("id", description="The column of ids.")
+    prompt: str | None = Field(None, description="The user's message, as a template.")
+    system: str | None = Field(None, description="The system message, as a template.")
+    messages: str | None = Field(None, description="A column of [{role, content}].")
+    follow_ups: str | list[str] = Field([], description="A column, or a list of templates.")
+    images: Names = Field([], description="Columns of paths or bytes, sent with the prompt.")
+    tools: str | None = Field(None, description="A column, or a .json or .yaml file, of tools.")
+    fewshot: FewShot | None = Field(None, description="Solved examples, sent before each case.")
+    choices: Choices | None = Field(None, description="The options, which templates get lettered.")
+    target: Target | None = Field(None, description="The right answer: columns, or a template.")
+    slices: Names = Field([], description="Columns by which the report splits the score.")
+    cluster: str | None = Field(None, description="A column shared by dependent cases.")
+    columns: Names = Field([], description="More columns to keep, for the suite's Python.")
 
-    generator: str | None = None
-    options: dict[str, Any] = {}
-    dev_options: dict[str, Any] | None = None
+    generator: str | None = Field(None, description="FILE.py:FUNCTION, which yields scenarios.")
+    options: dict[str, Any] = Field({}, description="The generator's keyword arguments.")
+    dev_options: dict[str, Any] | None = Field(None, description="What --dev lays over `options`.")
 
-    parser: str | None = None
-    scorer: dict[str, Any] = {"name": "exact"}
-    diagnostics: dict[str, str] = {}
-    baselines: dict[str, str] = {}
-    wrong_answers: dict[str, str] = {}
-    contrasts: dict[str, Contrast] = {}
-    minimal_pairs: bool = False
-    answer_schema: dict[str, Any] | None = Field(None, alias="schema")
+    parser: str | None = Field(None, description="FILE.py:FUNCTION, from a reply to its answer.")
+    scorer: dict[str, Any] = Field(
+        {"name": "exact"}, description="A built-in scorer, or FILE.py:FUNCTION."
+    )
+    diagnostics: dict[str, str] = Field({}, description="Lenient parsers, shown beside the score.")
+    baselines: dict[str, str] = Field({}, description="Replies that stand in the leaderboard.")
+    wrong_answers: dict[str, str] = Field({}, description="Replies that must fail everywhere.")
+    contrasts: dict[str, Contrast] = Field({}, description="Gaps between two values of a slice.")
+    minimal_pairs: bool = Field(False, description="Each cluster is two cases, one input apart.")
+    answer_schema: dict[str, Any] | None = Field(
+        None, alias="schema", description="The JSON Schema that a constrained condition sends."
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _is_mapping(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             raise ValueError("it must hold keys, such as `cases`, `prompt` and `target`")
-        return value
-
-    @field_validator("target", mode="before")
-    @classmethod
-    def _target_in_full(cls, value: Any) -> Any:
-        target = dict(value) if isinstance(value, dict) else {"columns": value}
-        columns = target.pop("column", None) or target.get("columns")
-        return {**target, "columns": [columns] if isinstance(columns, str) else columns}
+        return {"scorer": "multiple_choice", **value} if value.get("choices") else value
 
     @field_validator("scorer", mode="before")
     @classmethod
     def _scorer_in_full(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
 
-    @field_validator("slices", "columns", mode="before")
+    @field_validator("follow_ups", mode="before")
     @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+    def _column_or_texts(cls, value: Any) -> Any:
+        """A union's own message would name each of its types."""
+        if not all(isinstance(each, str) for each in (value if type(value) is list else [value])):
+            raise ValueError("give a column, or a list of templates, each in quotes")
+        return value
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if (self.cases is None) == (self.generator is None):
             raise ValueError("give either `cases` or `generator`")
-        if self.cases and not self.prompt:
-            raise ValueError("prompt: this key is required with `cases`")
-        for_cases = {
-            "dev_cases",
-            "id",
-            "prompt",
-            "system",
-            "target",
-            "slices",
-            "cluster",
-            "columns",
-        }
-        unused = self.model_fields_set & (
-            for_cases if self.generator else {"options", "dev_options"}
-        )
-        if unused:
+        if self.cases and not (self.prompt or self.messages):
+            raise ValueError(
+                "prompt: this key is required with `cases`, unless `messages` is given"
+            )
+        if unused := self.model_fields_set & (_FOR_CASES if self.generator else _FOR_GENERATORS):
             raise ValueError(
                 f"{min(unused)}: it has no use with `{'generator' if self.generator else 'cases'}`"
             )
+        if (self.choices or self.fewshot) and not self.prompt:
+            raise ValueError(f"{'choices' if self.choices else 'fewshot'}: it needs a `prompt`")
         return self
 
 

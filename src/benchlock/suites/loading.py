@@ -30,6 +30,11 @@ def load(request: SuiteRequest) -> Suite:
         from benchlock.suites import questions
 
         return questions.load(request)
+    if request.wordings:
+        raise BenchlockError(
+            f"conditions.{min(request.wordings)}: `prompt` and `options` are for a suite.yaml; "
+            "an agent's condition can have a `system`"
+        )
     if request.dev:
         raise BenchlockError(f"--dev: {shown(path)} has no development cases; use --draft --filter")
     if path.is_file():

@@ -1,7 +1,8 @@
 """Loading a suite of single questions from its suite.yaml."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,17 @@ from benchlock.scorers.guarded import GuardedGrader
 from benchlock.store.documents import read_text, validated
 from benchlock.store.files import shown
 from benchlock.store.plan import ORACLE, Component, Method
-from benchlock.store.scenarios import Scenarios, scenario_rows
+from benchlock.store.scenarios import Row, Scenarios, scenario_rows
+from benchlock.suites.choices import LETTERS, with_choices_listed
+from benchlock.suites.conversations import in_standard_form
 from benchlock.suites.definition import Definition, read_definition
 from benchlock.suites.suite import Suite, SuiteRequest
-from benchlock.suites.tabular import scenarios_from_cases
+from benchlock.suites.tabular import CaseReader
 from benchlock.usercode.isolation import Isolated, Stopped
 from benchlock.usercode.modules import SuiteCode, describe
 from benchlock.usercode.templates import compile_template, names_in
 from benchlock.versions import TEMPLATES, VERDICTS, Versions, pick
+from benchlock.wording import listed
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
 
@@ -36,10 +40,12 @@ def load(request: SuiteRequest) -> Suite:
         wrong_answers = _wrong_answers(definition, method, source, request.versions)
     except BenchlockError as error:
         raise BenchlockError(f"{where}: {error}") from None
-    if definition.generator:
-        collected = _generated(definition, request, source, method.checks)
-    else:
-        collected = Scenarios.collect(_from_cases(definition, request))
+    collect = partial(_collected, source=source, checks=method.checks)
+    collected = _with_wordings(collect, definition, request)
+    if "choices" in collected.uses:
+        method = _with_letters(method, collected)
+    if "tools" in collected.uses:
+        method = method.model_copy(update={"reads_calls": True})
     if not request.dev:
         _check_contrasts(definition, collected, where)
     return Suite(
@@ -52,6 +58,49 @@ def load(request: SuiteRequest) -> Suite:
         has_dev_cases=(definition.dev_cases or definition.dev_options) is not None,
         wrong_answers=wrong_answers,
     )
+
+
+def _collected(
+    definition: Definition, request: SuiteRequest, source: dict[str, str], checks: Versions
+) -> Scenarios:
+    if definition.generator:
+        return _generated(definition, request, source, checks)
+    return Scenarios.collect(_from_cases(definition, request))
+
+
+def _with_wordings(
+    collect: Callable[[Definition, SuiteRequest], Scenarios],
+    definition: Definition,
+    request: SuiteRequest,
+) -> Scenarios:
+    usual, wordings = collect(definition, request), {}
+    for name, wording in request.wordings.items():
+        try:
+            if wording.prompt and definition.generator:
+                raise BenchlockError("a generator writes its own prompts, so give it `options`")
+            wordings[name] = collect(
+                definition.model_copy(update={"prompt": wording.prompt or definition.prompt}),
+                replace(request, options={**request.options, **wording.options}),
+            )
+            if odd := sorted(usual.position.keys() ^ wordings[name].position.keys()):
+                raise BenchlockError(
+                    f"conditions are paired by id, and these options add or drop {listed(odd)}; "
+                    "other scenarios need another experiment"
+                )
+        except BenchlockError as error:
+            raise BenchlockError(f"conditions.{name}: {error}") from None
+    return usual.with_wordings(wordings) if wordings else usual
+
+
+def _with_letters(method: Method, scenarios: Scenarios) -> Method:
+    """`multiple_choice` reads as many letters as the longest list of options has."""
+    scorer = method.scorer
+    if scorer.name != "multiple_choice" or "choices" in scorer.options:
+        return method
+    every = (each for own in (scenarios, *scenarios.wordings.values()) for each in own)
+    letters = list(LETTERS[: max(len(each.choices) for each in every)])
+    scorer = scorer.model_copy(update={"options": {**scorer.options, "choices": letters}})
+    return method.model_copy(update={"scorer": scorer})
 
 
 def _suite_files(folder: Path) -> list[Path]:
@@ -192,13 +241,11 @@ def _generated(
     return Scenarios.from_rows(iter(rows))
 
 
-def _rows(options: dict[str, Any], code: SuiteCode, generator: str) -> list[tuple[Any, ...]]:
+def _rows(options: dict[str, Any], code: SuiteCode, generator: str) -> list[Row]:
     generate = code.function(generator)
     try:
         # Each is read as it comes, since a generator may go on to change what it holds.
-        rows: list[tuple[Any, ...]] = code.call(
-            list, scenario_rows(map(_question, generate(**options)))
-        )
+        rows: list[Row] = code.call(list, scenario_rows(map(_question, generate(**options))))
     except BenchlockError:
         raise
     except Exception as error:
@@ -207,12 +254,18 @@ def _rows(options: dict[str, Any], code: SuiteCode, generator: str) -> list[tupl
 
 
 def _question(scenario: Scenario) -> Scenario:
-    if isinstance(scenario, Scenario) and scenario.task is not None:
+    if not isinstance(scenario, Scenario):
+        return scenario
+    if scenario.task is not None:
         raise BenchlockError(
             f"scenario {scenario.id!r} sets `task`, which only suites of agents have: "
             "put a question's own values in `inputs`"
         )
-    return scenario
+    try:
+        scenario = in_standard_form(scenario)
+        return with_choices_listed(scenario) if scenario.choices else scenario
+    except ValueError as error:
+        raise BenchlockError(f"scenario {scenario.id!r}: {error}") from None
 
 
 def _from_cases(definition: Definition, request: SuiteRequest) -> Iterator[Scenario]:
@@ -224,6 +277,5 @@ def _from_cases(definition: Definition, request: SuiteRequest) -> Iterator[Scena
         raise BenchlockError(f"`options` are for a generator, and {where} has none")
     replies = [*definition.baselines.values(), *definition.wrong_answers.values()]
     columns = {name for text in replies for name in names_in(text)} - {"target"}
-    return scenarios_from_cases(
-        request.path.parent / cases, definition, where, columns, request.versions[TEMPLATES]
-    )
+    reader = CaseReader(definition, request.path.parent, where, request.versions[TEMPLATES])
+    return reader.scenarios(cases, columns)

@@ -62,6 +62,14 @@ class Thresholds:
     """A score below its threshold is reported, and blocks nothing."""
 
 
+@dataclass(frozen=True)
+class Wording:
+    """What a condition changes in the way that a suite asks its questions."""
+
+    prompt: str | None
+    options: Mapping[str, Any]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SuiteRequest:
     path: Path
@@ -72,6 +80,8 @@ class SuiteRequest:
     """Folders that no agent may see."""
     conditions: Sequence[Condition] = ()
     """The experiment's own, if it has any."""
+    wordings: Mapping[str, Wording] = field(default_factory=dict)
+    """By condition."""
     tool: ToolUnderTest | None = None
     """What a bound plan knows of the tool under test. Given that, loading runs nothing."""
     versions: Versions = field(default_factory=lambda: NEWEST)

@@ -1,14 +1,35 @@
 """Scenarios from a table of cases and the templates in suite.yaml."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from benchlock.core.scenario import Scenario
+from benchlock.core.scenario import Example, Scenario
 from benchlock.errors import BenchlockError
 from benchlock.store.misreadings import warn
 from benchlock.suites.cases import Row, fold, read_cases, with_ids
-from benchlock.suites.definition import Definition, TargetColumns
+from benchlock.suites.cells import (
+    image_in,
+    image_sources,
+    list_in,
+    one_or_list_in,
+    options_of,
+    tools_in,
+)
+from benchlock.suites.choices import (
+    LETTERS,
+    Lettered,
+    Reading,
+    reading_of,
+    right_options,
+    seeded_order,
+)
+from benchlock.suites.conversations import in_standard_form
+from benchlock.suites.definition import Definition, FewShot
+from benchlock.suites.fewshot import Examples, Identity
 from benchlock.usercode.templates import (
     check_plain_text,
     compile_prompt,
@@ -17,22 +38,29 @@ from benchlock.usercode.templates import (
 )
 from benchlock.versions import NEWEST, TEMPLATES
 
+_CHOICES, _TARGET = "choices", "target"
 
-class _Message:
-    """The template of a prompt or of a system message, at the version that the plan has."""
 
-    def __init__(self, text: str, where: str, version: int) -> None:
-        self._where = where
-        self._render = compile_prompt(text, where, version)
+class _Template:
+    """One of suite.yaml's, at the version that the plan has."""
+
+    def __init__(self, text: str | None, key: str, file: str, version: int) -> None:
+        self._text, self._where, self._version = text or "", f"{file}: {key}", version
+        self._noun = "the prompt" if key in ("prompt", "system") else key
+        self._render = compile_prompt(self._text, self._where, version)
         newest = NEWEST[TEMPLATES]
-        self._newest = compile_prompt(text, where, newest) if version < newest else None
+        self._newest = compile_prompt(self._text, self._where, newest) if version < newest else None
         self._warned: set[str] = set()
+        self.names = names_in(self._text)
+
+    def check(self, columns: Collection[str]) -> None:
+        check_plain_text(self._text, self._where, lambda name: fold(name) in columns, self._version)
 
     def render(self, row: Row) -> str:
         try:
             text = self._render(row.values)
         except Exception as error:
-            raise BenchlockError(f"{row.place}: the prompt cannot be rendered: {error}") from None
+            raise BenchlockError(f"{row.place}: {self._noun} cannot be rendered: {error}") from None
         if (cause := self._misreading(row, text)) and cause not in self._warned:
             self._warned.add(cause)
             warn(f"{self._where}: {row.place}: {cause}")
@@ -48,47 +76,199 @@ class _Message:
         return "in this plan, tojson sorts keys and sends \\u escapes; a fork sends them as written"
 
 
-def scenarios_from_cases(
-    path: Path, definition: Definition, where: str, baseline_columns: set[str], version: int = 1
-) -> Iterator[Scenario]:
-    prompt = _Message(definition.prompt or "", f"{where}: prompt", version)
-    system = _Message(definition.system or "", f"{where}: system", version)
-    refuse_single_braces(definition.prompt or "", f"{where}: prompt")
-    # Only columns that are used are kept, so that a column of notes can change freely.
-    inputs = names_in(definition.prompt or "") | names_in(definition.system or "")
-    inputs |= {*definition.columns, *baseline_columns}
-    target = definition.target
-    labels = {*definition.slices, *(target.columns if target else ())}
-    labels |= {definition.cluster} if definition.cluster else set()
-    labels |= {definition.id} if "id" in definition.model_fields_set else set()
-    rows = read_cases(path, sorted(inputs | labels), [definition.id])
-    columns = set(map(fold, {name for row in rows for name in row.values}))
-    for key, text in (("prompt", definition.prompt), ("system", definition.system)):
-        check_plain_text(text or "", f"{where}: {key}", lambda name: fold(name) in columns, version)
-    for scenario_id, row in with_ids(rows, definition.id):
-        values = row.values
-        yield Scenario(
-            id=scenario_id,
-            prompt=prompt.render(row),
-            system=system.render(row) if definition.system else None,
-            target=_accepted(row, target) if target else None,
-            inputs={name: values[name] for name in inputs},
-            slices={name: _label(values[name]) or "(none)" for name in definition.slices},
+class _Case(NamedTuple):
+    """A row, made into what a case and a few-shot example have in common."""
+
+    row: Row
+    """As templates see it."""
+    prompt: str
+    images: list[bytes]
+    choices: list[str]
+    target: list[Any] | None
+
+
+class CaseReader:
+    def __init__(self, definition: Definition, folder: Path, where: str, version: int = 1) -> None:
+        self._definition, self._folder = definition, folder
+        self._template = template = partial(_Template, file=where, version=version)
+        self._prompt = template(definition.prompt, "prompt")
+        self._system = template(definition.system, "system")
+        self._target = template(definition.target.template if definition.target else None, _TARGET)
+        written = definition.follow_ups if isinstance(definition.follow_ups, list) else []
+        self._follow_ups = [template(text, "follow_ups") for text in written]
+        self._shared_tools = tools_in(definition.tools, folder)
+        # Cases that share a file share its bytes.
+        self._image_at = cache(image_in)
+        refuse_single_braces(definition.prompt or "", f"{where}: prompt")
+
+    def scenarios(self, cases: str, baseline_columns: set[str]) -> Iterator[Scenario]:
+        definition, path = self._definition, self._folder / cases
+        templates = [self._prompt, self._system, *self._follow_ups]
+        # Only columns that are used are kept, so that a column of notes can change freely.
+        inputs = baseline_columns.union(definition.columns, *(each.names for each in templates))
+        rows = self._rows(path, inputs, self._own_columns() | self._target_columns())
+        columns = set(map(fold, {name for row in rows for name in row.values}))
+        for template in templates:
+            template.check(columns)
+        by_id = dict(with_ids(rows, definition.id))
+        examples = self._examples(definition.fewshot) if definition.fewshot else None
+        for name, case in zip(by_id, self._cases(by_id, path.parent), strict=True):
+            try:
+                scenario = self._scenario(name, case, inputs)
+                if examples:
+                    scenario = replace(scenario, fewshot=examples.before(self._identity(case)))
+                yield in_standard_form(scenario)
+            except ValueError as error:
+                raise BenchlockError(f"{case.row.place}: {error}") from None
+
+    def _own_columns(self) -> set[str]:
+        """Those that a case has, and an example need not."""
+        definition = self._definition
+        named = {
+            *definition.slices,
+            definition.cluster,
+            definition.messages,
+            definition.id if "id" in definition.model_fields_set else None,
+            definition.tools if self._shared_tools is None else None,
+            definition.follow_ups if isinstance(definition.follow_ups, str) else None,
+        }
+        return {name for name in named if name}
+
+    def _target_columns(self) -> set[str]:
+        target = self._definition.target
+        return {*target.columns, *self._target.names} if target else set()
+
+    def _rows(self, path: Path, shown: set[str], others: set[str]) -> list[Row]:
+        """`shown` are the names that templates use."""
+        definition = self._definition
+        required = {*shown, *definition.images}
+        if definition.choices:
+            required = (required - {_CHOICES}) | {*definition.choices.columns}
+        if definition.fewshot and definition.fewshot.same:
+            required.add(definition.fewshot.same)
+        return read_cases(path, sorted(required | others), [definition.id], definition.images)
+
+    def _cases(self, rows: Mapping[str, Row], folder: Path, labels: bool = True) -> Iterator[_Case]:
+        reading = self._reading(rows.values()) if labels else None
+        for name, row in rows.items():
+            target, options = self._accepted(row) if labels else None, list[str]()
+            images = self._images(row, folder) if self._definition.images else []
+            if self._definition.choices:
+                options, target = self._arranged(name, row, target, reading)
+                row = Row(row.place, {**row.values, _CHOICES: Lettered(options)})
+            prompt = self._prompt.render(row)
+            if options and _CHOICES not in self._prompt.names:
+                prompt = Lettered(options).under(prompt)
+            yield _Case(row, prompt, images, options, target)
+
+    def _scenario(self, name: str, case: _Case, inputs: set[str]) -> Scenario:
+        definition, values = self._definition, case.row.values
+        kept = {each: values[each] for each in inputs}
+        if case.choices:
+            kept[_CHOICES] = dict(values[_CHOICES].items())
+        follow_ups = [each.render(case.row) for each in self._follow_ups]
+        if isinstance(column := definition.follow_ups, str):
+            follow_ups = one_or_list_in(values[column], column)
+        return Scenario(
+            id=name,
+            prompt=case.prompt,
+            system=self._system.render(case.row) if definition.system else None,
+            messages=_listed(values, definition.messages),
+            images=case.images,
+            choices=case.choices,
+            tools=self._shared_tools or _listed(values, definition.tools),
+            # A template may leave one out for some cases.
+            follow_ups=[each for each in follow_ups if _label(each)],
+            target=case.target,
+            inputs=kept,
+            slices={each: _label(values[each]) or "(none)" for each in definition.slices},
             cluster=_label(values[definition.cluster]) if definition.cluster else None,
         )
+
+    def _accepted(self, row: Row) -> list[Any] | None:
+        if (target := self._definition.target) is None:
+            return None
+        cells = [row.values[name] for name in target.columns] or [self._target.render(row).strip()]
+        accepted = []
+        for cell in cells:
+            if isinstance(cell, str) and target.separator:
+                cell = [part.strip() for part in cell.split(target.separator)]
+            accepted += [one for one in (cell if isinstance(cell, list) else [cell]) if _label(one)]
+        # No call at all can be the right one.
+        if not accepted and not (self._definition.tools and cells == [[]]):
+            named = ", ".join(target.columns) or target.template
+            raise BenchlockError(f"{row.place}: the target ({named}) is empty")
+        return accepted
+
+    def _images(self, row: Row, folder: Path) -> list[bytes]:
+        with _faults_at(row):
+            columns = self._definition.images
+            sources = (each for name in columns for each in image_sources(row.values[name], name))
+            return [self._image_at(each, folder) for each in sources]
+
+    def _options(self, row: Row) -> list[str]:
+        assert self._definition.choices
+        with _faults_at(row):
+            return options_of(row.values, self._definition.choices.columns)
+
+    def _reading(self, rows: Collection[Row]) -> Reading | None:
+        if not (self._definition.choices and self._definition.target):
+            return None
+        cases = {row.place: (self._accepted(row) or (), self._options(row)) for row in rows}
+        return reading_of(cases, self._definition.choices.label, "say which under `choices.label`")
+
+    def _arranged(
+        self, name: str, row: Row, labels: Sequence[Any] | None, reading: Reading | None
+    ) -> tuple[list[str], list[str] | None]:
+        """The options as they are shown, and the letters of the right ones."""
+        settings = self._definition.choices
+        assert settings
+        options = self._options(row)
+        order = list(range(len(options)))
+        if settings.shuffle:
+            order = seeded_order(len(options), "choices", settings.seed, name)
+        shown = [options[index] for index in order]
+        if not (labels and reading):
+            return shown, None
+        right = right_options(labels, options, reading)
+        return shown, [LETTERS[place] for place, index in enumerate(order) if index in right]
+
+    def _examples(self, settings: FewShot) -> Examples:
+        path = self._folder / settings.cases
+        answer = self._template(settings.answer, "fewshot.answer")
+        is_labelled = _TARGET in answer.names
+        if is_labelled and not self._definition.target:
+            raise BenchlockError("fewshot.answer: the suite has no `target`, so give a template")
+        shown = self._prompt.names | (answer.names - {_TARGET})
+        rows = self._rows(path, shown, self._target_columns() if is_labelled else set())
+        named = {f"example {number}": row for number, row in enumerate(rows)}
+        pool = []
+        for case in self._cases(named, path.parent, is_labelled):
+            label = {_TARGET: case.target[0]} if case.target else {}
+            reply = answer.render(Row(case.row.place, case.row.values | label))
+            pool.append((self._identity(case), Example(case.prompt, reply, case.images)))
+        return Examples(pool, settings)
+
+    def _identity(self, case: _Case) -> Identity:
+        values, settings = case.row.values, self._definition.fewshot
+        assert settings
+        names = sorted(self._prompt.names - ({_CHOICES} if case.choices else set()))
+        cells = (" ".join(str(values[name]).casefold().split()) for name in names)
+        question = (*cells, *sorted(case.choices), *case.images)
+        return Identity(question, _label(values[settings.same]) if settings.same else None)
+
+
+@contextmanager
+def _faults_at(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BenchlockError(f"{row.place}: {error}") from None
+
+
+def _listed(values: Mapping[str, Any], column: str | None) -> Sequence[Any]:
+    return list_in(values[column], column) if column else ()
 
 
 def _label(value: Any) -> str | None:
     return None if value is None else str(value).strip() or None
-
-
-def _accepted(row: Row, target: TargetColumns) -> list[Any]:
-    accepted = []
-    for column in target.columns:
-        cell = row.values[column]
-        if isinstance(cell, str) and target.separator:
-            cell = [part.strip() for part in cell.split(target.separator)]
-        accepted += [one for one in (cell if isinstance(cell, list) else [cell]) if _label(one)]
-    if not accepted:
-        raise BenchlockError(f"{row.place}: the target ({', '.join(target.columns)}) is empty")
-    return accepted

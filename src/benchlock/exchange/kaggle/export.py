@@ -16,6 +16,7 @@ from benchlock.store.plan import Plan, PlannedModel
 
 _MODEL = "kaggle"
 _FEWEST_RETRIES = 10
+_NOT_CARRIED = ("images", "tools", "follow_ups")
 
 
 def export_kaggle(
@@ -25,6 +26,10 @@ def export_kaggle(
     generated = generate(job)
     plan, scenarios = generated.selected.plan, generated.selected.scenarios
     condition = _condition(plan, condition)
+    scenarios = scenarios.under(condition)
+    used = {*plan.request.sends, *(["images"] if scenarios.images else [])}
+    if refused := [name for name in _NOT_CARRIED if name in used]:
+        raise BenchlockError(f"a Kaggle task cannot carry the suite's {' or '.join(refused)}")
     # Kaggle chooses the model, and speaks Chat Completions to all of them.
     models = {_MODEL: PlannedModel(provider="openai", name=_MODEL)}
     request = plan.request.model_copy(update={"models": models})

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,8 @@ def task_file(
         settings={key: bodies[0][key] for key in bodies[0] if key not in ("model", "messages")},
         scoring=plan.scoring.content(),
         cases=[
-            (asdict(each), body["messages"]) for each, body in zip(scenarios, bodies, strict=True)
+            (asdict(replace(each, fewshot=())), body["messages"])
+            for each, body in zip(scenarios, bodies, strict=True)
         ],
         library=excerpts(_MODULES),
     )

@@ -20,7 +20,10 @@ def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts) -> None
     sets: dict[str, dict[str, Any]] = {}
     runs, first = {}, 0
     for reported in snapshot.reported_runs:
-        name, repeats = reported.scoring_plan.scenarios_name, reported.repeats
+        name, repeats = (
+            reported.scenarios.sent_hash + reported.scenarios.labels_hash,
+            reported.repeats,
+        )
         if name not in sets:
             sets[name] = _write_scenarios(reported, len(sets), scripts)
         runs[reported.id] = {
@@ -60,6 +63,8 @@ def _request(reported: ReportedRun) -> dict[str, Any]:
     encoder = Encoder(reported.plan, reported.model, reported.condition)
     # Only a scenario's task can change what is added.
     table = reported.scenarios.table
-    scenarios = Scenarios(table if any(reported.scenarios.tasks) else table[:1])
+    scenarios = Scenarios(
+        table if any(reported.scenarios.tasks) else table[:1], reported.scenarios.images
+    )
     added = [encoder.solver.system(replace(each, system=None)) for each in scenarios]
     return {"system": packed(pa.chunked_array([added], pa.string())), "settings": encoder.sent}

@@ -21,12 +21,17 @@ _READERS = {
 }
 
 
-def read_cases(path: Path, required: Collection[str], optional: Collection[str] = ()) -> list[Row]:
+def read_cases(
+    path: Path,
+    required: Collection[str],
+    optional: Collection[str] = (),
+    binary: Collection[str] = (),
+) -> list[Row]:
     """Every case in the file, in order.
 
     Columns named in `required` or `optional` come back spelled that way, and the others in lower
     case. A name may be a dotted path into nested objects. Only the named columns are sure to
-    have their values.
+    have their values. Those in `binary` may hold bytes.
     """
     reader = _READERS.get(format_of(path))
     if reader is None:
@@ -36,7 +41,7 @@ def read_cases(path: Path, required: Collection[str], optional: Collection[str] 
             f"{path.name}: unpack it, or name it .parquet if it is parquet already"
         )
     try:
-        rows = list(reader(path, Columns(required, optional)))
+        rows = list(reader(path, Columns(required, optional, binary)))
     except OSError as error:
         raise BenchlockError(f"cannot read {path}: {error.strerror or error}") from None
     if not rows:

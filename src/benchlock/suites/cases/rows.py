@@ -26,7 +26,10 @@ class Row(NamedTuple):
 class Columns:
     """Matches a file's column names to a suite's, whatever their case, spaces or dashes."""
 
-    def __init__(self, required: Collection[str], optional: Collection[str]) -> None:
+    def __init__(
+        self, required: Collection[str], optional: Collection[str], binary: Collection[str] = ()
+    ) -> None:
+        self._binary = binary
         self._required = sorted(required)
         self._wanted = sorted({*required, *optional})
         self._paths = [name for name in self._wanted if "." in name]
@@ -45,7 +48,9 @@ class Columns:
         return any(fold(title) in (fold(name), fold(name.split(".")[0])) for name in self._wanted)
 
     def used(self, row: Row) -> dict[str, Any]:
-        return {name: row.values[name] for name in self._wanted if name in row.values}
+        """The cells that must be JSON."""
+        names = (name for name in self._wanted if name not in self._binary)
+        return {name: row.values[name] for name in names if name in row.values}
 
     def layout(self, header: Iterable[tuple[int, str]], place: str) -> Layout:
         layout: Layout = []

@@ -1,0 +1,149 @@
+"""A scenario's messages, tools and images, from the spellings that data sets have to ours."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from benchlock.core.scenario import Example, Scenario
+from benchlock.store.images import media_type
+
+_Json = dict[str, Any]
+_ROLES = {name: name for name in ("system", "user", "assistant", "tool")}
+# As OpenAI, ShareGPT and Gemini also spell them.
+_ROLES |= {"developer": "system", "human": "user", "gpt": "assistant", "model": "assistant"}
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+def in_standard_form(scenario: Scenario) -> Scenario:
+    """ValueError names whatever could not be sent."""
+    if scenario.is_plain:
+        return scenario
+    messages = list(_messages(_listed(scenario.messages, "messages")))
+    system, prompt = [scenario.system], scenario.prompt
+    while messages and messages[0]["role"] == "system":
+        system.append(messages.pop(0)["content"])
+    if any(each["role"] == "system" for each in messages):
+        raise ValueError("messages: a system message must come before all others")
+    if not prompt and messages and messages[-1]["role"] == "user":
+        prompt = messages.pop()["content"]
+    if not prompt and (scenario.images or not messages or messages[-1]["role"] != "tool"):
+        raise ValueError("nothing is asked: give a prompt, or end `messages` with a user's")
+    return replace(
+        scenario,
+        system="\n\n".join(filter(None, system)) or None,
+        fewshot=[_example(each) for each in _listed(scenario.fewshot, "fewshot")],
+        messages=messages,
+        prompt=prompt,
+        images=_images(scenario.images),
+        tools=standard_tools(_listed(scenario.tools, "tools")),
+        follow_ups=[
+            _text(each, "follow_ups") for each in _listed(scenario.follow_ups, "follow_ups")
+        ],
+    )
+
+
+def _listed(value: object, key: str) -> Sequence[Any]:
+    if not isinstance(value, list | tuple):
+        raise ValueError(f"{key}: give a list, not {value!r:.60}")
+    return value
+
+
+def _text(value: object, key: str) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"{key}: give text, not {value!r:.60}")
+    return value
+
+
+def _example(written: object) -> Example:
+    if not isinstance(written, list | tuple) or len(written) not in (2, 3):
+        raise ValueError(f"fewshot: give (prompt, answer), not {written!r:.60}")
+    prompt, answer, images = Example(*written)
+    return Example(_text(prompt, "fewshot"), _text(answer, "fewshot"), _images(images))
+
+
+def _images(images: object) -> Sequence[bytes]:
+    for data in (listed := _listed(images, "images")):
+        if not isinstance(data, bytes) or not media_type(data):
+            raise ValueError(
+                f"images: give the bytes of a PNG, JPEG, GIF or WebP file, not {data!r:.60}"
+            )
+    return listed
+
+
+def _messages(written: Sequence[Any]) -> Iterator[_Json]:
+    """The APIs refuse a tool call with no result, and a result with no call."""
+    unanswered: list[str] = []
+    for number, each in enumerate(written, start=1):
+        key = f"messages: number {number}"
+        role = each.get("role", each.get("from")) if isinstance(each, Mapping) else None
+        if (role := _ROLES.get(str(role).lower())) is None:
+            raise ValueError(f"{key} needs a `role`: system, user, assistant or tool")
+        content = _content(each.get("content", each.get("value")), key)
+        if role == "tool":
+            call = each.get("tool_call_id") or next(iter(unanswered), None)
+            if call not in unanswered:
+                raise ValueError(f"{key} is the result of no tool call just before it")
+            unanswered.remove(call)
+            yield {"role": role, "content": content, "tool_call_id": call}
+        elif unanswered:
+            break
+        elif role == "assistant" and each.get("tool_calls"):
+            listed = enumerate(_listed(each["tool_calls"], key))
+            calls = [_call(call, f"call{number:03}{index:02}", key) for index, call in listed]
+            unanswered = [call["id"] for call in calls]
+            yield {"role": role, "content": content, "tool_calls": calls}
+        else:
+            yield {"role": role, "content": _text(content, key)}
+    if unanswered:
+        raise ValueError("messages: a tool call must be followed by its result, with role `tool`")
+
+
+def _content(written: object, key: str) -> str:
+    if written is None or isinstance(written, str):
+        return written or ""
+    texts = [
+        part.get("text") if isinstance(part, Mapping) else part for part in _listed(written, key)
+    ]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"{key} may hold only text; a picture goes in `images`")
+    return "\n".join(map(str, texts))
+
+
+def _function(written: object, key: str) -> Mapping[str, Any]:
+    """A tool or a call, with or without OpenAI's wrapper."""
+    function = (written.get("function") or written) if isinstance(written, Mapping) else None
+    if not isinstance(function, Mapping) or not isinstance(name := function.get("name"), str):
+        raise ValueError(f"{key}: {written!r:.60} needs a `name`")
+    if not _TOOL_NAME.fullmatch(name):
+        raise ValueError(
+            f"{key}: the APIs refuse the name {name!r}; use up to 64 letters, digits, _ and -"
+        )
+    return function
+
+
+def _call(written: Any, spare_id: str, key: str) -> _Json:
+    function = _function(written, key)
+    arguments = function.get("arguments") or {}
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    try:
+        is_object = isinstance(json.loads(text), dict)
+    except ValueError:
+        is_object = False
+    if not is_object:
+        raise ValueError(f"{key}: the arguments of {function['name']} must be a JSON object")
+    return {"id": str(written.get("id") or spare_id), "name": function["name"], "arguments": text}
+
+
+def standard_tools(written: Sequence[Any]) -> list[_Json]:
+    tools: dict[str, _Json] = {}
+    for function in (_function(each, "tools") for each in written):
+        name, description = function["name"], str(function.get("description") or "")
+        schema = function.get("parameters") or function.get("input_schema") or {}
+        if not isinstance(schema, Mapping) or schema.get("type", "object") != "object":
+            raise ValueError(f"tools: the parameters of {name} must be a schema of type `object`")
+        if name in tools:
+            raise ValueError(f"tools: two are called {name}")
+        tools[name] = {"name": name, "description": description, "parameters": schema}
+    return list(tools.values())
