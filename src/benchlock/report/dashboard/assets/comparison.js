@@ -85,18 +85,22 @@ async function comparedScenario(a, b, id) {
     return run.trial(id, values.indexOf(pick(...values.filter((value) => !isNaN(value)))));
   };
   const trials = await Promise.all([telling(a, b), telling(b, a)]);
-  const [asked, alsoAsked] = trials.map((trial) => trial.scenario.prompt);
+  const [one, other] = trials.map((trial) => trial.scenario);
   const prompt =
-    asked === alsoAsked
-      ? textBlock("Prompt", asked)
-      : el(
-          "div.halves",
-          textBlock("Prompt of A", marked(asked, alsoAsked)),
-          textBlock("Prompt of B, which differs", marked(alsoAsked, asked)),
-        );
+    valueText(sentBy(one)) === valueText(sentBy(other))
+      ? asked(one)
+      : el("div.halves", el("div.stack", asked(one, other)), el("div.stack", asked(other, one)));
   const sides = trials.map((trial) => [comparedHeading(trial), trial]);
   return card(el("span.searched", id), null, el("div.stack", prompt, sideBySide(sides)));
 }
+
+const sentBy = ({ tools, fewshot, messages, images, prompt }) => [
+  tools,
+  fewshot,
+  messages,
+  images,
+  prompt,
+];
 
 function comparedHeading({ run, scenario, repeat, outcome }) {
   const marks = run.marksOf(scenario.id);

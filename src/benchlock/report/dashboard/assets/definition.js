@@ -89,7 +89,8 @@ function definition({ scenario, run }) {
     el(
       "div.stack",
       scenario.system && textBlock("System", scenario.system),
-      textBlock("Prompt", scenario.prompt),
+      asked(scenario),
+      scenario.follow_ups.map((text, index) => textBlock(`Follow-up ${index + 1}`, text)),
       fieldTable("Task", entries(scenario.task)),
     ),
     el(

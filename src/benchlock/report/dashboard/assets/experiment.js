@@ -56,7 +56,19 @@ class ScenarioSet {
 
   async scenario(id) {
     const [shard, row] = await shardOf(this.prefix, this.shards, this.position.get(id));
-    return { id, slices: this.slicesOf(id), ...rowAt(shard.rows, row) };
+    const stored = rowAt(shard.rows, row);
+    const list = (name) => JSON.parse(stored[name] ?? "[]");
+    const files = (hashes) => hashes.map((hash) => `data/images/${hash}.${this.images[hash]}`);
+    return {
+      ...stored,
+      id,
+      slices: this.slicesOf(id),
+      tools: list("tools"),
+      fewshot: list("fewshot").map((each) => ({ ...each, images: files(each.images) })),
+      messages: list("messages"),
+      images: files(list("images")),
+      follow_ups: list("follow_ups"),
+    };
   }
 }
 
@@ -119,6 +131,8 @@ class Run {
       outcome: this.outcomeAt(id, repeat),
       system: [scenario.system, valueAt(this.system, position)].filter(Boolean).join("\n\n"),
       trace: JSON.parse(stored.trace),
+      tool_calls: JSON.parse(stored.tool_calls) ?? [],
+      observed: Object.values(JSON.parse(stored.observed ?? "{}")),
       checks: detailsAt(shard.checks, row),
       measures: detailsAt(shard.measures, row),
     };

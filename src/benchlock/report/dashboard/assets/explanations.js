@@ -2,19 +2,24 @@
 "use strict";
 
 /** `example` is the first scenario. */
-function askedCard({ plan, scorer }, example) {
+function askedCard({ plan, scorer, judges }, example) {
   const scenarios = counted(plan.scenarios, "scenario");
   const target = targetText(example.target);
   const isQuestion = plan.kind === "questions";
+  const judge = judges?.find((each) => each.decides_score);
+  const scoring = judge
+    ? `the model ${judge.model} judges each reply by a rubric`
+    : `the scorer “${scorer}” checks each reply`;
   const summary = isQuestion
-    ? `A model answers ${scenarios}, and the scorer “${scorer}” judges each reply.`
-    : `A model works in a sandbox on ${scenarios}, and each one's checks judge what it leaves.`;
+    ? `A model answers ${scenarios}, and ${scoring}.`
+    : `A model works in a sandbox on ${scenarios}, and each one's checks look at what it leaves.`;
+  const followUps = example.follow_ups.map((text) => textBlock("After its reply", text));
   return card(
     "What is asked",
     `${summary} Here is the first, “${example.id}”.`,
     el(
       "div.example",
-      textBlock("Prompt", example.prompt),
+      el("div.stack", asked(example), followUps),
       isQuestion && target !== null && textBlock("Target", target),
     ),
   );

@@ -62,7 +62,7 @@ async function gridRow({ set, ids, matching, hit }, runs) {
   const [name, summary] =
     ids.length === 2
       ? [scenarios[0].cluster, differenceInBrief(...scenarios)]
-      : [ids[0], scenarios[0].prompt.slice(0, 200)];
+      : [ids[0], gistOf(scenarios[0])];
   const cells = runs.map((run) =>
     el(
       "td",

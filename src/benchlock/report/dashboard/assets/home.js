@@ -68,6 +68,7 @@ function modelCell({ experiment, runs, standing }, model) {
   const links = [...latest.values()].map((run) => {
     const remarks = [
       run.condition !== "default" && run.condition,
+      run.judge && "judged",
       standing.get(run.run_id),
       run.lost > 0 && `${number(run.lost)} lost`,
       run.why_unplanned,

@@ -20,6 +20,14 @@ function observations({ changes, verifier_output: output, ...others }) {
   ];
 }
 
+/** What an answer printed when it was run as a program. A judge's reason is among the checks. */
+function programOutputs({ observed }) {
+  const runs = observed.map((each) => each.finding).filter((finding) => finding?.output);
+  return runs.map(({ output, ending }) =>
+    textBlock("The program's output", output, el("span.tag", ending)),
+  );
+}
+
 /** Pairs of a path and a value, so that a text inside an object shows with no escapes. */
 function leaves(value, path = []) {
   if (value === null || typeof value !== "object") return [[path, value]];

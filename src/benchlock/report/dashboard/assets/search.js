@@ -22,13 +22,28 @@ function valuesIn(json) {
 function textsOfTrace(json) {
   const { turns, observed } = JSON.parse(json);
   const ofStep = (step) => [step.command ?? step.arguments, step.error, step.stdout, step.stderr];
-  const said = turns.flatMap((turn) => [turn.reasoning, turn.text, turn.commands.map(ofStep)]);
+  const said = turns.flatMap((turn) => [
+    turn.asked,
+    turn.reasoning,
+    turn.text,
+    turn.commands.map(ofStep),
+    turn.tool_calls?.map(Object.values),
+  ]);
   return [...said, observed?.changes?.diff, observed?.verifier_output].flat(2).filter(Boolean);
 }
 
+function textsOfMessages(json) {
+  return JSON.parse(json).flatMap((each) => each.content || []);
+}
+
 /** By column, how to read its text. */
-const IN_SCENARIOS = { prompt: Array.of, target: valuesIn, inputs: valuesIn };
-const IN_TRIALS = { text: Array.of, trace: textsOfTrace };
+const IN_SCENARIOS = {
+  prompt: Array.of,
+  target: valuesIn,
+  inputs: valuesIn,
+  messages: textsOfMessages,
+};
+const IN_TRIALS = { text: Array.of, trace: textsOfTrace, tool_calls: valuesIn };
 
 function excerpt(texts, pattern) {
   const text = texts.find((each) => each.search(pattern) >= 0);

@@ -1,18 +1,12 @@
-// What was said in a trial: the prompt, then the raw reply or an agent's trace.
+// What was said in a trial: the raw reply, or the turns of a conversation or an agent.
 "use strict";
 
-function prompts(trial) {
-  return [
-    trial.system && folded("System", trial.system),
-    textBlock("Prompt", trial.scenario.prompt),
-  ];
-}
-
-function folded(label, text) {
+/** Unless there is other `content`, the whole text is what unfolds. */
+function folded(label, text, content = el("pre", text)) {
   return el(
     "details.block",
     el("summary", el("b", label), el("span", text.slice(0, 200))),
-    el("pre", text),
+    content,
   );
 }
 
@@ -23,7 +17,18 @@ function replies(trial, other) {
   const text = trial.text
     ? marked(trial.text, other?.text)
     : el("i.muted", trial.text === null ? "There is no reply text." : "The reply is empty.");
-  return el("div.reply", textBlock("Raw reply", text, ending));
+  const calls = trial.tool_calls.map((call, place) => toolCall(call, other?.tool_calls[place]));
+  return [
+    (trial.text || calls.length === 0) && el("div.reply", textBlock("Raw reply", text, ending)),
+    calls,
+  ];
+}
+
+/** One that was recorded and never run. */
+function toolCall(call, other) {
+  const spelt = (each) => each && `${each.name}(${each.arguments})`;
+  const words = el("pre", marked(spelt(call), spelt(other)));
+  return el("div.command.call", el("header", words, el("span.tag", "tool call")));
 }
 
 function traceSteps({ turns, ending, observed }, other) {
@@ -32,9 +37,11 @@ function traceSteps({ turns, ending, observed }, other) {
     return el(
       "li",
       el("h4", `Turn ${index + 1}`, turn.output_tokens != null && el("small", tokensOf(turn))),
+      turn.asked && el("ol.messages", message({ role: "user", content: turn.asked })),
       turn.reasoning && folded("Reasoning", turn.reasoning),
       turn.text && el("pre.said", marked(turn.text, theirs?.text)),
       turn.commands.map((step, place) => commandStep(step, theirs?.commands[place])),
+      turn.tool_calls?.map((call, place) => toolCall(call, theirs?.tool_calls?.[place])),
     );
   });
   return [

@@ -80,7 +80,7 @@ function trialView(trial) {
   return el(
     "div.halves.uneven",
     el("div.stack.judgement", judgement(trial), readings(trial)),
-    el("div.stack.transcript", prompts(trial), replies(trial)),
+    el("div.stack.transcript", prompts(trial), replies(trial), programOutputs(trial)),
   );
 }
 
