@@ -1,11 +1,53 @@
 """Trials that are more than one question with a right or a wrong answer."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect
+from support.endpoint import completion
+from support.workspace import REPOSITORY
 
 from .pages import button, card, open_cell, row, visit
 
 pytestmark = pytest.mark.needs("chromium")
+
+
+def run_example(workspace, name, script):
+    shutil.copytree(REPOSITORY / "examples" / name, workspace.root / "suites" / name)
+    workspace.endpoint.script = script
+    workspace.experiment(name, name)
+    workspace.run("run", "--yes")
+    return workspace.endpoint.requests
+
+
+def open_first(page, workspace, experiment, **state):
+    visit(page, workspace, experiment, view="grid", **state)
+    page.locator(".cell").first.click()
+    return page.locator(".transcript")
+
+
+def test_a_conversation_shows_every_message_in_the_order_sent(page, workspace):
+    requests = run_example(workspace, "conversation", lambda sent: f"At {len(sent['messages'])}")
+    said = open_first(page, workspace, "conversation", text="Are you sure").locator("pre")
+    expect(said.last).to_contain_text("At ")
+    *before, _ = said.all_text_contents()
+    assert before in [[each["content"] for each in sent["messages"]] for sent in requests]
+
+
+def test_an_image_is_shown_and_published(page, workspace):
+    run_example(workspace, "images", lambda sent: "red")
+    picture = open_first(page, workspace, "images").get_by_role("img", name="Image 1")
+    assert picture.evaluate("(image) => image.decode().then(() => image.naturalWidth)") > 0
+    workspace.run("publish")
+
+
+def test_tool_calls_stand_in_place_of_an_empty_reply(page, workspace):
+    call = {"id": "1", "type": "function", "function": {"name": "water", "arguments": '{"a": 1}'}}
+    run_example(workspace, "tools", lambda sent: completion(None, "tool_calls", tool_calls=[call]))
+    transcript = open_first(page, workspace, "tools")
+    expect(transcript.locator(".call pre")).to_have_text('water({"a": 1})')
+    expect(transcript).to_contain_text("Tools on offer")
+    expect(transcript.locator(".reply")).to_have_count(0)
 
 
 def test_graded_values_show_in_the_grid_and_decide_a_comparison(page, workspace):

@@ -9,10 +9,11 @@ from benchlock.report.dashboard.overrides import overrides
 from benchlock.report.dashboard.scripts import Scripts, packed, packed_table, shard_bounds
 from benchlock.report.dashboard.trials import TrialIndex
 from benchlock.runner.encoding import Encoder
-from benchlock.store.scenarios import Scenarios
+from benchlock.store.images import media_type
+from benchlock.store.scenarios import OPTIONAL_COLUMNS, Scenarios
 from benchlock.store.snapshot import ReportedRun, Snapshot
 
-_LONG = ["system", "prompt", "task", "target", "inputs"]
+_LONG = ["system", "prompt", "task", "target", "inputs", *OPTIONAL_COLUMNS]
 
 
 def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts) -> None:
@@ -20,10 +21,8 @@ def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts) -> None
     sets: dict[str, dict[str, Any]] = {}
     runs, first = {}, 0
     for reported in snapshot.reported_runs:
-        name, repeats = (
-            reported.scenarios.sent_hash + reported.scenarios.labels_hash,
-            reported.repeats,
-        )
+        scenarios, repeats = reported.scenarios, reported.repeats
+        name = scenarios.sent_hash + scenarios.labels_hash
         if name not in sets:
             sets[name] = _write_scenarios(reported, len(sets), scripts)
         runs[reported.id] = {
@@ -53,7 +52,18 @@ def _write_scenarios(reported: ReportedRun, number: int, scripts: Scripts) -> di
         "slices": packed(table["slices"]),
         "pairs": packed(table["cluster"]) if has_pairs else None,
         "shards": starts,
+        "images": _write_images(reported.scenarios, scripts),
     }
+
+
+def _write_images(scenarios: Scenarios, scripts: Scripts) -> dict[str, str]:
+    """By each image's hash, the ending of its file."""
+    endings = {}
+    for name, data in sorted(scenarios.images.items()):
+        endings[name] = str(media_type(data)).removeprefix("image/")
+        (scripts.folder / "images").mkdir(exist_ok=True)
+        (scripts.folder / "images" / f"{name}.{endings[name]}").write_bytes(data)
+    return endings
 
 
 def _request(reported: ReportedRun) -> dict[str, Any]:
