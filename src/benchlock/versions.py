@@ -27,6 +27,10 @@ VERDICTS = "verdicts"
 
 Version 1 passes any truthy `Check`, and refuses a bare number.
 """
+JUDGE, PYTHON_TESTS = "judge", "python_tests"
+"""The scorers that rest on a recorded finding. The judge's version covers its frame."""
+RUN_PYTHON = "run_python"
+"""How a program is run for a suite's own scorer."""
 
 NEWEST: Versions = {
     TEMPLATES: 2,
@@ -34,7 +38,10 @@ NEWEST: Versions = {
     ENCODING: 2,
     DECODING: 2,
     VERDICTS: 2,
+    RUN_PYTHON: 1,
     # Scorers
+    JUDGE: 1,
+    PYTHON_TESTS: 1,
     "cli-bench": 1,
     "contains": 1,
     "exact": 1,

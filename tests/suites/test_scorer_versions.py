@@ -37,7 +37,7 @@ def test_every_version_up_to_the_newest_exists():
             assert sorted(parts) == list(range(1, NEWEST[name] + 1)), name
     others = {
         value for name, value in vars(versions).items() if name.isupper() and type(value) is str
-    }
+    } - set(BUILT_IN)
     assert set(NEWEST) - others == {name for table in tables for name in table}
     assert sorted(checks._VERSIONS) == checks.__all__
     for parts in TRANSCRIPT_SCORERS.values():

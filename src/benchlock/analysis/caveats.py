@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchlock.analysis.results import PlanSummary, RunResult
+from benchlock.analysis.results import JudgeSummary, PlanSummary, RunResult
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
 from benchlock.store.runs import PLANNED, Purpose
 from benchlock.store.snapshot import Snapshot
-from benchlock.wording import UNPROVEN, listed
+from benchlock.wording import UNPROVEN, counted, listed
 
 
-def caveats(snapshot: Snapshot, plan: PlanSummary, runs: Sequence[RunResult]) -> Iterator[str]:
+def caveats(
+    snapshot: Snapshot, plan: PlanSummary, runs: Sequence[RunResult], judges: Sequence[JudgeSummary]
+) -> Iterator[str]:
     if not plan.proven:
         yield UNPROVEN
+    yield from (_judged(each) for each in judges if each.decides_score)
+    if any(run.notes.get("sandbox") == "host" for run in snapshot.observer_runs):
+        yield "Answers were run on the host, with no sandbox."
     if on_host := sorted({run.model for run in runs if run.notes.get("sandbox") == "host"}):
         yield f"Commands ran on the host, with no sandbox, for: {', '.join(on_host)}."
     if plan.forked_from:
@@ -36,6 +41,15 @@ def _outdated_imports(snapshot: Snapshot) -> list[str]:
     imports = [each for each in snapshot.reported_runs if each.purpose is Purpose.IMPORT]
     current = {each.model for each in imports if each.scoring_plan is snapshot.history.head}
     return sorted({each.model for each in imports} - current) if snapshot.history.head else []
+
+
+def _judged(judge: JudgeSummary) -> str:
+    agreement = "It is not yet measured against any pinned answer."
+    if judge.pins and judge.pins.of:
+        agreement = (
+            f"It agrees with {judge.pins.count} of {counted(judge.pins.of, 'pinned answer')}."
+        )
+    return f"Scores are judged by the model {judge.model}, which can be wrong. {agreement}"
 
 
 def _known_models(

@@ -71,17 +71,24 @@ def _diagnostics(snapshot: Snapshot, run: Outcomes) -> Iterator[tuple[str, Diagn
     for name, readings in run.readings[DIAGNOSTIC].items():
         tally, passed = run.tally_of(*_verdicts(run, readings)), int((readings.values == 1).sum())
         score = statistics.estimate(tally).score if tally.graded else None
+        judge = now.observed_readings.get(name, now.scorer).judge
         post_hoc = _lenient_parser(frozen, name) != _lenient_parser(now, name)
         yield (
             name,
-            Diagnostic(count=passed, of=len(readings.values), post_hoc=post_hoc, score=score),
+            Diagnostic(
+                count=passed, of=len(readings.values), post_hoc=post_hoc, score=score, judge=judge
+            ),
         )
 
 
 def _lenient_parser(method: Method, name: str) -> object:
     """The parser with its source, since a function can be rewritten under its old name."""
     parser = method.diagnostics.get(name)
-    return parser and (parser, method.source.get(parser.name.partition(":")[0]))
+    return parser and (
+        parser,
+        method.source.get(parser.name.partition(":")[0]),
+        method.judges.get(parser.judge or ""),
+    )
 
 
 def _pairs(run: Outcomes) -> Count:

@@ -38,6 +38,7 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> Run
         lost=statuses[LOST],
         pending=statuses[PENDING],
         loss_limit=limit,
+        judge=reported.scoring_plan.scoring.method.scorer.judge,
         **(_numbers(snapshot, run) if status == SCORED else {}),
         spend=total_spend([spent] if spent else []),
         served_models=json.loads(spent["served_models"]) if spent else [],

@@ -21,7 +21,8 @@ from benchlock.store.parquet import joining, rows_of
 from benchlock.store.snapshot import ReportedRun, Snapshot
 
 _TRIALS = """
-    SELECT verdicts.*, finish_reason, loss
+    SELECT verdicts.*, finish_reason,
+        CASE WHEN endings.status = verdicts.status THEN loss ELSE cause END AS loss
     FROM verdicts
     JOIN endings USING (run_id, scenario_id, repeat)
     JOIN places USING (run_id, scenario_id)
@@ -129,7 +130,7 @@ def read_outcomes(snapshot: Snapshot) -> list[Outcomes]:
     with joining(
         places=pa.concat_tables(_places(*each) for each in enumerate(runs)),
         verdicts=store.read(VERDICTS),
-        endings=store.read(ANSWERS, *TrialKey._fields, "finish_reason", "loss"),
+        endings=store.read(ANSWERS, *TrialKey._fields, "status", "finish_reason", "loss"),
         failed=store.failed_checks("run_id", "name", "expected"),
         measures=store.read(MEASURES),
     ) as database:

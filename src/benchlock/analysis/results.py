@@ -30,6 +30,7 @@ class Diagnostic(Count):
     post_hoc: bool
     score: Annotated[Real | None, _IF_SET] = None
     """The mean value, if any is graded."""
+    judge: Annotated[str | None, _IF_SET] = None
 
 
 class Mean(Typed):
@@ -177,6 +178,8 @@ class RunResult(Typed):
     """Runs of one ranking share a letter when they cannot be told apart."""
     rank: int | None = None
     """Its place in its ranking, from 1. Equal scores share a place."""
+    judge: Annotated[str | None, _IF_SET] = None
+    """The model whose verdicts make the score."""
     findings: Findings | None = None
     spend: Spend
     served_models: list[str]
@@ -190,6 +193,24 @@ class RunResult(Typed):
     def label(self) -> str:
         label = self.model if self.condition == NO_CONDITION else f"{self.model} ({self.condition})"
         return f"{label}, {self.run_id[-6:]}" if self.reason == RIVAL else label
+
+
+class ObserverRun(Typed):
+    """Findings on recorded answers, made by one command."""
+
+    run_id: str
+    observer: str
+    model: str
+    spend: Spend
+    segments: list[str]
+
+
+class JudgeSummary(Typed):
+    model: str
+    decides_score: bool
+    spend: Spend
+    pins: Count | None
+    """The pinned answers on which it gave the pinned verdict."""
 
 
 class AmendmentSummary(Typed):
@@ -232,8 +253,10 @@ class Results(Document):
     unplanned_comparisons: list[RunGap] = []
     baseline_comparisons: list[RunGap] = []
     """Each ranked run against each baseline but the oracle."""
-    spend: dict[Literal["planned", "unplanned", "total"], Spend]
+    spend: dict[Literal["planned", "unplanned", "judges", "total"], Spend]
     caveats: list[str]
+    judges: Annotated[list[JudgeSummary], _IF_SET] = []
+    observers: Annotated[list[ObserverRun], _IF_SET] = []
 
     @property
     def runs(self) -> list[RunResult]:

@@ -30,12 +30,15 @@ _RUNS = pa.schema(
     + [(name, pa.int64()) for name in ("answered", "pending", "calls")]
     + [("cost_usd", pa.float64()), ("baseline", pa.bool_())]
     + [(name, pa.string()) for name in ("purpose", "reason", "cause", "group", "plan")]
-    + [("rank", pa.int64()), ("unplanned_group", pa.string())]
+    + [("rank", pa.int64()), ("unplanned_group", pa.string()), ("judge", pa.string())]
 )
 _GAPS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "a", "b")]
     + [(name, pa.float64()) for name in ("difference", "low", "high", "p", "p_holm")]
     + [(name, pa.int64()) for name in ("wins", "losses", "scenarios")]
+)
+_OBSERVERS = pa.schema(
+    [(name, pa.string()) for name in ("experiment", "run_id", "model", "observer")]
 )
 
 
@@ -49,6 +52,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
         table: {} for table in (*FILES, RECORDS, SCENARIOS)
     }
     runs, gaps, asked = [], list[dict[str, Any]](), {}
+    observers = []
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
         for table in FILES:
@@ -63,6 +67,11 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
             for name in run.segments:
                 sources[RECORDS][str(store.folder / name)] = keys | {"run_id": run.run_id}
         gaps += (keys | gap.model_dump() for gap in results.gaps)
+        for each in results.observers:
+            observers.append(keys | each.model_dump())
+            for name in each.segments:
+                sources[RECORDS][str(store.folder / name)] = keys | {"run_id": each.run_id}
+    database.register("_observers", pa.Table.from_pylist(observers, _OBSERVERS))
     database.register("_runs", pa.Table.from_pylist(runs, _RUNS))
     database.register("_gaps", pa.Table.from_pylist(gaps, _GAPS))
     for table, name in FILES.items():

@@ -1,15 +1,17 @@
 """An experiment's results, from its derived tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 from benchlock.analysis.caveats import caveats
 from benchlock.analysis.leaderboard import run_result, total_spend
+from benchlock.analysis.observers import judges, observer_runs
 from benchlock.analysis.outcomes import read_outcomes
 from benchlock.analysis.rankings import Ranked, Ranker, best_first
 from benchlock.analysis.results import (
     METHOD,
     AmendmentSummary,
+    ObserverRun,
     PlanSummary,
     Results,
     RunResult,
@@ -32,8 +34,9 @@ def summarize(snapshot: Snapshot, method: int = METHOD) -> Results:
     ranker = Ranker(runs, outcomes)
     in_plan, apart = ranker.rank(PLANNED), ranker.rank(UNPLANNED) if method > 1 else Ranked()
     plan = _plan_summary(snapshot, snapshot.plan, method) if snapshot.plan else None
+    observers, judging = observer_runs(snapshot, spent), list(judges(snapshot, spent))
 
-    def spend(some: Sequence[RunResult]) -> Spend:
+    def spend(some: Iterable[RunResult | ObserverRun]) -> Spend:
         return total_spend([spent[run.run_id] for run in some if run.run_id in spent])
 
     return Results(
@@ -47,8 +50,15 @@ def summarize(snapshot: Snapshot, method: int = METHOD) -> Results:
         comparisons=in_plan.among_models,
         unplanned_comparisons=apart.among_models,
         baseline_comparisons=in_plan.against_baselines + apart.against_baselines,
-        spend={"planned": spend(planned), "unplanned": spend(unplanned), "total": spend(runs)},
-        caveats=list(caveats(snapshot, plan, runs)) if plan else [],
+        spend={
+            "planned": spend(planned),
+            "unplanned": spend(unplanned),
+            **({"judges": spend(observers)} if judging else {}),
+            "total": spend([*runs, *observers]),
+        },
+        caveats=list(caveats(snapshot, plan, runs, judging)) if plan else [],
+        judges=judging,
+        observers=observers,
     )
 
 

@@ -17,7 +17,7 @@ from benchlock.store.traces import decode_calls, decode_trace
 
 # Beside `scenario_id`, a column for each field of `Trial`.
 _TRIALS = f"""
-    SELECT scenario_id, repeat, answers.status, passed, value, text, trace, tool_calls, checks,
+    SELECT scenario_id, repeat, verdicts.status, passed, value, text, trace, tool_calls, checks,
         coalesce(nullif(cause, ''), nullif(scorer_fault, ''), loss) AS cause,
         (scenario_id, repeat) IN (
             SELECT (scenario_id, repeat) FROM measures WHERE name = '{FALSE_SUCCESS}' AND value = 1

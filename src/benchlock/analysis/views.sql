@@ -19,7 +19,8 @@ FROM _gaps
 JOIN _runs AS one ON (one.experiment, one.run_id) = (_gaps.experiment, a)
 JOIN _runs AS other ON (other.experiment, other.run_id) = (_gaps.experiment, b);
 
-CREATE TEMP VIEW _keys AS SELECT experiment, run_id, model, condition, kind FROM _runs;
+CREATE TEMP VIEW _keys AS SELECT experiment, run_id, model, condition, kind FROM _runs
+UNION ALL SELECT experiment, run_id, model, observer, 'judge' FROM _observers;
 
 CREATE TEMP VIEW _asked AS
 SELECT experiment, condition, scenario_id, system, prompt, as_json(target) AS target,
@@ -59,13 +60,21 @@ FROM _records JOIN _keys USING (experiment, run_id)
 WHERE attempt IS NOT NULL;
 
 CREATE TEMP VIEW trials AS
-SELECT _keys.*, scenario_id, repeat, _answers.status, text, finish_reason, passed, cause,
-       as_json(answer) AS answer, format_error, loss, scorer_fault, try_id, as_json(trace) AS trace,
+SELECT _keys.*, scenario_id, repeat, _verdicts.status, text, finish_reason, passed, cause,
+       as_json(answer) AS answer, format_error,
+       CASE WHEN _answers.status = _verdicts.status THEN loss ELSE cause END AS loss,
+       scorer_fault, try_id, as_json(trace) AS trace,
        as_json(tool_calls) AS tool_calls,
        value
 FROM _answers
 JOIN _verdicts USING (experiment, run_id, scenario_id, repeat)
 JOIN _keys USING (experiment, run_id);
+
+CREATE TEMP VIEW observations AS
+SELECT _keys.*, scenario_id, repeat, entry.value ->> 'observer' AS observer, entry.key,
+       entry.value -> 'finding' AS finding, entry.value ->> 'loss' AS loss,
+       entry.value ->> 'try_id' AS try_id
+FROM _answers JOIN _keys USING (experiment, run_id), json_each(observed) AS entry;
 
 CREATE TEMP VIEW checks AS
 SELECT _keys.*, scenario_id, repeat, name, passed, expected, actual

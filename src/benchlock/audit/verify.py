@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchlock.analysis.summary import summarize
+from benchlock.audit.observations import observation_faults
 from benchlock.audit.reports import REPORT_FILES, report_faults, stored_method
 from benchlock.audit.requests import request_faults
 from benchlock.config import compose
@@ -89,6 +90,7 @@ def number_faults(store: Store) -> Iterator[str]:
         yield from stoppages(snapshot)
         yield from amendment_faults(snapshot)
     yield from request_faults(snapshot)
+    yield from observation_faults(snapshot)
     # A plan that is pushed before its first call claims nothing yet.
     if snapshot.runs or any((store.folder / name).exists() for name in REPORT_FILES):
         yield from report_faults(store.folder, results)

@@ -10,19 +10,21 @@ from benchlock.cli.arguments import Filter, Overrides, job_of, names
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import SANDBOX_FAULT, Transcript
 from benchlock.core.verdict import Verdict
-from benchlock.corrections.pins import pin_outcomes, pins_of
 from benchlock.errors import CheckFailedError
 from benchlock.escaping import printable
 from benchlock.experiment.baselines import baseline_faults, play_all, verdicts_on
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import findings, suite_leaks, suite_remedy
+from benchlock.experiment.pins import Pin, fitting_pins, pins_of
+from benchlock.experiment.probing import Answer, sandboxes_of, try_out
 from benchlock.experiment.proposal import Proposal
-from benchlock.experiment.self_test import graded, oracle_faults, pair_faults
+from benchlock.experiment.self_test import made_up, oracle_faults, pair_faults
 from benchlock.pipeline.generate import generate
 from benchlock.runner.context import redactor
 from benchlock.runner.trials import baseline_record
-from benchlock.scorers.grading import SuiteFaultError
-from benchlock.scorers.guarded import GuardedGrader
+from benchlock.scorers.grading import UnobservedError
+from benchlock.scorers.guarded import Graded, GuardedGrader
+from benchlock.store.observations import Observations
 from benchlock.store.plan import ORACLE
 from benchlock.store.records import Record
 from benchlock.store.scenarios import Scenarios
@@ -47,6 +49,25 @@ def check(overrides: Overrides = None, only: Filter = None) -> None:
     print("The suite passes its own test.")
 
 
+class _Tester:
+    """Grades made-up and pinned answers. It runs their code, but it never calls a judge."""
+
+    def __init__(self, job: Job, proposal: Proposal) -> None:
+        self.method, self.known = proposal.plan.scoring.method, Observations(job.store)
+        self._sandboxes = sandboxes_of(job)
+        if self.method.scorer.judge:
+            self.known.catch_up()
+
+    def verdicts(self, answers: Iterable[Answer]) -> Iterator[Graded | None]:
+        if self.method.is_observed:
+            answers = list(answers)
+            try_out(self.method, answers, self.known, self._sandboxes)
+        return GuardedGrader(self.method).judge(self.known.attached_to(answers))
+
+    def is_unjudged(self, verdict: Graded | None) -> bool:
+        return isinstance(verdict, UnobservedError) and bool(self.method.scorer.judge)
+
+
 def _findings(job: Job) -> Iterator[Remark]:
     job = replace(job, draft=True, models=())
     proposal = generate(job).selected
@@ -59,6 +80,11 @@ def _findings(job: Job) -> Iterator[Remark]:
         yield from _recorded_baselines(job, proposal)
         return
     yield from _coded_baselines(job, proposal)
+    if judge := suite.method.scorer.judge:
+        yield Remark(
+            f"Only the verdicts of {judge} that are on record were used. "
+            "`benchlock run` has it judge the oracle before any model is called."
+        )
     if suite.has_dev_cases:
         dev = replace(job, dev=True, only=())
         faults = (each for each in _coded_baselines(dev, generate(dev).selected) if each.is_fault)
@@ -68,50 +94,66 @@ def _findings(job: Job) -> Iterator[Remark]:
 def _pins(job: Job, proposal: Proposal) -> Iterator[Remark]:
     if not (pins := pins_of(job)):
         return
-    outcomes = list(pin_outcomes(pins, proposal))
+    outcomes = list(_pin_outcomes(job, pins, proposal))
     if proposal.loaded(job).has_dev_cases:
         rest = [each for each in pins if each not in [tested for tested, _ in outcomes]]
-        outcomes += pin_outcomes(rest, generate(replace(job, dev=True, only=())).selected)
+        outcomes += _pin_outcomes(job, rest, generate(replace(job, dev=True, only=())).selected)
     faults = [fault for _, fault in outcomes if fault]
     yield Remark(f"pinned answers: {len(outcomes) - len(faults)}/{len(outcomes)}")
+    unjudged = ", or not yet judged" * bool(proposal.plan.scoring.method.scorer.judge)
     if skipped := len(pins) - len(outcomes):
-        yield Remark(f"{skipped} more are pinned to scenarios that are not asked here.")
+        yield Remark(f"{skipped} more are pinned to scenarios that are not asked here{unjudged}.")
     yield from (Remark(fault, True) for fault in faults)
+
+
+def _pin_outcomes(
+    job: Job, pins: Sequence[Pin], proposal: Proposal
+) -> Iterator[tuple[Pin, str | None]]:
+    """Each pin that can be tested on these scenarios, with its fault if it has one."""
+    tester, fitting = _Tester(job, proposal), fitting_pins(pins, proposal.scenarios)
+    verdicts = tester.verdicts((pin.reply, scenario) for pin, scenario in fitting)
+    for (pin, _), verdict in zip(fitting, verdicts, strict=True):
+        if not tester.is_unjudged(verdict):
+            yield pin, pin.fault(verdict)
 
 
 def _coded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
     method, scenarios = proposal.plan.scoring.method, proposal.scenarios
-    grader = GuardedGrader(method)
-    faults = list(oracle_faults(method, scenarios))
-    if method.minimal_pairs and not job.only:
-        faults += pair_faults(scenarios)
+    grader, tester = GuardedGrader(method), _Tester(job, proposal)
+    faults = list(pair_faults(scenarios)) if method.minimal_pairs and not job.only else []
     for name in method.coded_baselines:
-        values, broken = _outcomes(grader, grader.replies(name, scenarios), scenarios)
-        faults += [f"baseline {name}: {fault}" for fault in broken if name != ORACLE]
+        values, broken = _outcomes(tester, grader.replies(name, scenarios), scenarios)
+        faults += [
+            f"baseline {name}: {fault}" for fault in broken if name != ORACLE or method.is_observed
+        ]
         yield Remark(f"{name}: {_tally(values, len(scenarios))}")
     for name, wrong in proposal.loaded(job).wrong_answers.items():
-        values, broken = _outcomes(grader, map(wrong, scenarios), scenarios)
+        values, broken = _outcomes(tester, map(wrong, scenarios), scenarios)
         passes = [scenario_id for scenario_id, value in values.items() if value == 1]
         faults += [f"wrong answer {name}: {fault}" for fault in broken]
         faults += [f"the wrong answer {name} passes {listed(passes)}"] * bool(passes)
         yield Remark(f"wrong answer {name}: {_tally(values, len(scenarios))}")
+    faults[:0] = oracle_faults(method, scenarios, tester.known)
     yield from (Remark(fault, True) for fault in faults)
 
 
 def _outcomes(
-    grader: GuardedGrader, texts: Iterable[str], scenarios: Scenarios
+    tester: _Tester, texts: Iterable[str], scenarios: Scenarios
 ) -> tuple[dict[str, float], list[str]]:
     """Each scenario's value, and the first fault of the suite's own code."""
     values, broken = {}, []
-    for name, verdict in graded(grader, texts, scenarios):
-        if isinstance(verdict, SuiteFaultError):
-            broken.append(f"on {name}, {verdict}")
-        elif verdict:
+    verdicts = tester.verdicts(made_up(texts, scenarios))
+    for name, verdict in zip(scenarios.position, verdicts, strict=True):
+        if isinstance(verdict, Verdict):
             values[name] = verdict.score
+        elif not tester.is_unjudged(verdict):
+            broken.append(f"on {name}, {verdict}")
     return values, broken[:1]
 
 
 def _tally(values: dict[str, float], scenarios: int) -> str:
+    if not values:
+        return "no verdict"
     passed, total = list(values.values()).count(1), sum(values.values())
     return f"{passed}/{scenarios}" + f", with a score of {total / scenarios:.1%}" * (total > passed)
 

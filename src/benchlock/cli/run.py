@@ -15,10 +15,12 @@ from benchlock.escaping import printable
 from benchlock.experiment.budget import WorstCase, worst_case
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import look_at
+from benchlock.experiment.observing import Observing
 from benchlock.experiment.selection import Selection
 from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
+from benchlock.pipeline.parse import replies_in
 from benchlock.pipeline.run import require_scores, run_stages
 from benchlock.report.asked import opening
 from benchlock.report.terminal import print_results
@@ -81,6 +83,10 @@ def _dry_run(job: Job) -> Iterator[str]:
         total += worst
         yield f"{target.label}, {target.purpose}: {worst}"
         yield f"  settings: {Encoder(selected.plan, target.model, target.condition).sent}"
+    if judges := selected.plan.scoring.method.judges:
+        work = {target: selection.progress(target) for target in selection.targets}
+        total += (judging := Observing(selection, replies_in).worst_case(work))
+        yield f"{', '.join(judges)}, judging: {judging}"
     yield f"Total: {total}. Nothing was sent."
     yield _power(int(selected.scenarios.clusters.max()) + 1)
 

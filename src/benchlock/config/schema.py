@@ -162,6 +162,8 @@ class Config(Typed):
     max_turns: Count | None = None
     generation: Generation = Field(default_factory=Generation)
     max_lost: Annotated[int | str, BeforeValidator(_loss_limit)] = "5%"
+    diagnostics: dict[str, dict[str, Any]] = {}
+    """Judges that stand beside the scorer of any kind of suite."""
     sandbox: SandboxSettings = SandboxSettings()
     execution: Execution = Field(default_factory=Execution)
     forked_from: Predecessor | None = None

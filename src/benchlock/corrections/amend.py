@@ -18,7 +18,7 @@ from benchlock.pipeline.freeze import drift_from_head, vet
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.rebuild import deriving, rebuild
-from benchlock.scorers.grading import SuiteFaultError
+from benchlock.scorers.grading import SuiteFaultError, UnobservedError
 from benchlock.store.derived import Reply
 from benchlock.store.drift import Drift, drift
 from benchlock.store.history import UNJUDGED, Amendment, History, Withheld
@@ -171,6 +171,8 @@ def _rehearse(
     is_proof = has_oracle and reported.is_baseline and reported.kind == PLANNED
     for reply, mark, verdict in zip(replies, before, verdicts, strict=True):
         name = reply.scenario_id
+        if isinstance(verdict, UnobservedError):
+            continue
         if isinstance(verdict, SuiteFaultError) and mark != UNJUDGED:
             raise BenchlockError(
                 f"on the recorded answer of {reported.model} to {name}, {verdict}: fix that first"

@@ -1,7 +1,7 @@
 """Withholding a leaked reply: its bodies go, and its hashes and verdict stay."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 import pyarrow.compute as pc
@@ -13,10 +13,13 @@ from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import catch_up
 from benchlock.pipeline.rebuild import rebuild
-from benchlock.scorers.grading import SuiteFaultError
-from benchlock.store.derived import Reply
+from benchlock.scorers.grading import SuiteFaultError, UnobservedError
+from benchlock.store.derived import ANSWERS, Reply
 from benchlock.store.history import Withheld
 from benchlock.store.lookup import chosen_repeat, find_run
+from benchlock.store.observations import subject_of
+from benchlock.store.parquet import rows_of
+from benchlock.store.runs import Run
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.store import Store
 
@@ -35,7 +38,7 @@ def withhold(job: Job, references: Sequence[str], reason: str) -> Results:
                 )
                 for reply, verdict in zip(replies, verdicts, strict=True):
                     if reply.key in wanted:
-                        withheld += _withheld(snapshot, reported, reply, verdict)
+                        withheld += _withheld(snapshot, reported, reply, verdict, wanted)
         # The amendment is the point of no return. After it, any reconciliation removes the bodies.
         _remove_leftovers(snapshot.store)
         if withheld:
@@ -68,15 +71,22 @@ def _run_and_rest(runs: Sequence[ReportedRun], reference: str) -> tuple[Reported
 
 
 def _withheld(
-    snapshot: Snapshot, reported: ReportedRun, reply: Reply, verdict: Judged
+    snapshot: Snapshot,
+    reported: ReportedRun,
+    reply: Reply,
+    verdict: Judged,
+    wanted: Collection[tuple[str, str, int]],
 ) -> Iterator[Withheld]:
     """Nothing, if the trial is withheld already."""
     trial = f"scenario {reply.scenario_id} of {reported.id}"
+    if isinstance(verdict, UnobservedError):
+        raise BenchlockError(f"{trial} has no verdict to keep, as {verdict}: run again first")
     if isinstance(verdict, SuiteFaultError):
         raise BenchlockError(f"{trial} has no verdict to keep, as {verdict}: amend that first")
     records = dict(_records(snapshot, reported, reply))
     if not records:
         raise BenchlockError(f"nothing is recorded for {trial}")
+    records |= _findings(snapshot, reply, wanted)
     gone = snapshot.history.withheld_records
     if any(not gone.get(name, set()).issuperset(ids) for name, ids in records.items()):
         yield Withheld(
@@ -94,9 +104,30 @@ def _records(
     snapshot: Snapshot, reported: ReportedRun, reply: Reply
 ) -> Iterator[tuple[str, list[str]]]:
     """Those of every attempt and turn, by segment."""
-    store = snapshot.store
     own = (pc.field("scenario_id") == reply.scenario_id) & (pc.field("repeat") == reply.repeat)
-    if run := reported.run:
+    return _matching(snapshot.store, [reported.run] if reported.run else [], own)
+
+
+def _findings(
+    snapshot: Snapshot, reply: Reply, wanted: Collection[tuple[str, str, int]]
+) -> dict[str, list[str]]:
+    """Observers' records quote the answer too. They stay while another trial shows the same one."""
+    if not snapshot.observer_runs or reply.key in snapshot.history.withheld:
+        return {}
+    rows = snapshot.store.read(
+        ANSWERS, *Reply._fields, where=lambda rows: pc.equal(rows["scenario_id"], reply.scenario_id)
+    )
+    for other in map(Reply._make, rows_of(rows, *Reply._fields)):
+        if other.key not in wanted and subject_of(other) == subject_of(reply):
+            return {}
+    own = pc.match_substring(pc.field("try_id"), subject_of(reply))
+    return dict(_matching(snapshot.store, snapshot.observer_runs, own))
+
+
+def _matching(
+    store: Store, runs: Sequence[Run], own: pc.Expression
+) -> Iterator[tuple[str, list[str]]]:
+    for run in runs:
         for path in store.segment_paths(run):
             if ids := store.segment(run, path).filter(own)["record_id"].to_pylist():
                 yield f"{run.folder}/{path.name}", ids

@@ -28,7 +28,9 @@ def export_figure(store: Store, path: Path, unplanned: bool) -> None:
     runs = board_runs(results, kind)
     rows = zip(runs, board(results, kind).rows, strict=True)
     lines = [(run, _name(run, runs), _beside(row)) for run, row in rows]
-    label = "Score, with its 95% interval"
+    label = (
+        f"{'Judged score' if any(run.judge for run in runs) else 'Score'}, with its 95% interval"
+    )
     if any(run.group for run in runs):
         label += f"\n{_about_groups(results, kind)}"
     write_file(path, draw_figure(lines, f"{results.experiment}, {kind} runs", label, form))

@@ -45,7 +45,8 @@ def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "bundle")
         snapshot, results = _gather_record(store, folder)
-        _gather_source(job, suite, {each.model for each in results.runs}, folder / "source")
+        models = {run.model for run in results.runs} | {each.model for each in results.judges}
+        _gather_source(job, suite, models, folder / "source")
         _seal(job, snapshot, folder, allow)
         bundle, digest = pack(folder, name, output or _ignored_folder(job.project))
     if snapshot.runs:
@@ -90,11 +91,12 @@ def _gather_record(store: Store, folder: Path) -> tuple[Snapshot, Results]:
 
 def _record_publication(store: Store, snapshot: Snapshot, bundle: str) -> None:
     runs = [each for each in snapshot.reported_runs if each.run and each.id == each.run.id]
+    observers = {run.id: snapshot.recorded.segments[run.id] for run in snapshot.observer_runs}
     publication = Publication(
         bundle=bundle,
-        runs=sorted(each.id for each in runs),
+        runs=sorted([*(each.id for each in runs), *observers]),
         planned=sorted(each.id for each in runs if each.kind == PLANNED),
-        segments={each.id: list(each.segments) for each in runs},
+        segments={each.id: list(each.segments) for each in runs} | observers,
     )
     publication.write(store.folder / publication.file)
 

@@ -16,7 +16,7 @@ from benchlock.store.records import NANOS_PER_USD
 from benchlock.wording import counted
 
 # What a model writes is sent back to it as text, at up to about this many bytes a token.
-_BYTES_PER_TOKEN = 6
+BYTES_PER_TOKEN = 6
 # What the ledger's integers hold, with room to spare.
 _MOST_NANOS = 10**18
 
@@ -74,7 +74,7 @@ def worst_calls(
 
     def of(scenario: Scenario) -> list[int]:
         size = input_bound(encoder.opening(scenario))
-        growth = encoder.max_tokens * _BYTES_PER_TOKEN
+        growth = encoder.max_tokens * BYTES_PER_TOKEN
         growth += encoder.solver.most_feedback(scenario, output_bytes)
         return [
             endpoint.worst_nanos(size + turn * growth, encoder.max_tokens, encoder.has_preamble)
@@ -122,8 +122,9 @@ def allowance_for(
     work: Mapping[Target, Progress],
     endpoints: Mapping[str, Endpoint],
     consent: Consent | None,
+    judging: WorstCase,
 ) -> Iterator[str | None]:
-    """The name of the allowance to spend from, or None if there is none."""
+    """The name of the allowance to spend from, or None. `endpoints` include the judges."""
     experiment = selection.plan.experiment
     if granted := ledger.allowance(experiment):
         if granted.max_nanos is not None:
@@ -133,7 +134,7 @@ def allowance_for(
     cases = (
         worst_case(selection, target, work[target], endpoints[target.model]) for target in work
     )
-    worst = sum(cases, WorstCase())
+    worst = sum(cases, judging)
     if consent is None or not consent(worst):
         yield None
         return

@@ -91,6 +91,15 @@ class Job:
             source = compose.source_of(self.project, experiment, self.overrides, key)
         return f"{source}: {'.'.join(key)}"
 
+    def judge(self, name: str, config: Config | None = None) -> ModelConfig:
+        """It need not be among the models under test."""
+        if found := (config or self.config).models.get(name):
+            return found
+        try:
+            return model_named(self.project, name)
+        except BenchlockError as error:
+            raise BenchlockError(f"the judge {name}: {error}") from None
+
     def selected_models(
         self, suggested: Sequence[str], baselines: Sequence[str]
     ) -> dict[str, ModelConfig]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from benchlock.analysis.results import Results
+from benchlock.analysis.results import ObserverRun, Results, RunResult
 from benchlock.console import note
 from benchlock.errors import BenchlockError, DamagedError
 from benchlock.ledger.archive import Archive, OtherPlanError
@@ -61,7 +61,8 @@ def require_whole(store: Store) -> None:
         reported = Results.read(store.folder / RESULTS_FILE)
     except DamagedError:
         return  # It is only derived, and the report stage writes it anew.
-    for name in (name for run in reported.runs for name in run.segments):
+    runs: list[RunResult | ObserverRun] = [*reported.runs, *reported.observers]
+    for name in (name for run in runs for name in run.segments):
         if not (path := store.path_of(name)).exists():
             raise DamagedError(
                 f"{shown(path)} is missing, though {RESULTS_FILE} counts it: "

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Verdict
 from benchlock.errors import BenchlockError
-from benchlock.scorers.grading import WRONG, SuiteFaultError
+from benchlock.scorers.grading import WRONG, SuiteFaultError, UnobservedError, as_text
 from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.store.derived import Reply
 from benchlock.store.hashing import canonical_json
+from benchlock.store.observations import Observations
 from benchlock.store.plan import ORACLE, Method, Plan
 from benchlock.store.records import ANSWERED
 from benchlock.store.scenarios import Scenarios
@@ -28,21 +29,34 @@ def refuse(faults: Sequence[str]) -> None:
         raise BenchlockError(f"the suite fails its own test: {faults[0]}{more}")
 
 
+def made_up(texts: Iterable[str], scenarios: Scenarios) -> Iterator[tuple[Reply, Scenario]]:
+    for text, scenario in zip(texts, scenarios, strict=True):
+        yield Reply("", scenario.id, 0, ANSWERED, text=as_text(text)), scenario
+
+
 def graded(
-    grader: GuardedGrader, texts: Iterable[str], scenarios: Scenarios
+    grader: GuardedGrader,
+    texts: Iterable[str],
+    scenarios: Scenarios,
+    known: Observations | None = None,
 ) -> Iterator[tuple[str, Graded | None]]:
     """By scenario id, the verdicts on made-up replies."""
-    replies = (Reply("", "", 0, ANSWERED, text=text) for text in texts)
-    return zip(scenarios.position, grader.judge(zip(replies, scenarios, strict=True)), strict=True)
+    answers = made_up(texts, scenarios)
+    verdicts = grader.judge(known.attached_to(answers) if known else answers)
+    return zip(scenarios.position, verdicts, strict=True)
 
 
-def oracle_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
+def oracle_faults(
+    method: Method, scenarios: Scenarios, known: Observations | None = None
+) -> Iterator[str]:
     """A fault of the suite's code is given once, with the other scenarios that it struck."""
     for condition, worded in scenarios.wordings.items():
         if worded.labels_hash != Scenarios(scenarios.table).labels_hash:
             yield from (f"under {condition}, {fault}" for fault in oracle_faults(method, worded))
     grader, struck = GuardedGrader(method), defaultdict(list)
-    for name, verdict in graded(grader, grader.replies(ORACLE, scenarios), scenarios):
+    for name, verdict in graded(grader, grader.replies(ORACLE, scenarios), scenarios, known):
+        if isinstance(verdict, UnobservedError):
+            continue  # The call stage makes the finding, and looks again.
         if isinstance(verdict, SuiteFaultError):
             # What follows the error's type and place often quotes the case.
             struck[str(verdict).partition(": ")[0]].append((name, verdict))

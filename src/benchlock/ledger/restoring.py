@@ -15,7 +15,7 @@ from benchlock.errors import BenchlockError
 from benchlock.store.documents import Document
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
-from benchlock.store.runs import Publication, Run, slot
+from benchlock.store.runs import Publication, Purpose, Run, slot
 from benchlock.store.store import RUN_FILE, Store, plan_file
 
 Stored = TypeVar("Stored", bound=Document)
@@ -56,7 +56,7 @@ class Restorer:
                 is_away = run_file in names and run_file in self.elsewhere
                 names = [] if is_away else [name for name in names if name not in self.elsewhere]
             if names and (amendment := self._lacking_amendment(plan, names, missing)):
-                if not is_claimed:
+                if not is_claimed or run.purpose is Purpose.OBSERVER:
                     continue
                 raise BenchlockError(
                     f"{run.id} is paid for already, but rests on an amendment of another branch "

@@ -17,10 +17,12 @@ from benchlock.experiment.baselines import (
 )
 from benchlock.experiment.budget import Consent, allowance_for, describe, worst_calls
 from benchlock.experiment.job import Job
+from benchlock.experiment.observing import Observing
 from benchlock.experiment.progress import Meter, showing
 from benchlock.experiment.proposal import Proposal
 from benchlock.experiment.selection import Progress, Selection, Target
 from benchlock.ledger.archive import Archive
+from benchlock.pipeline.parse import replies_in
 from benchlock.runner.admission import NO_ROOM_FOR_TRIAL, Admission, TrialQueue
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.context import redactor
@@ -32,7 +34,7 @@ from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, Outcome
 from benchlock.solvers import solver_for
 from benchlock.store.runs import Purpose
-from benchlock.suites.suite import Suite
+from benchlock.suites.suite import NoSandbox, Suite
 from benchlock.tuning import on_one_core
 from benchlock.wording import listed
 
@@ -50,11 +52,18 @@ def call(
     work = {
         target: left for target in selection.targets if (left := selection.progress(target)).todo
     }
+    observing = Observing(selection, replies_in)
+    judging = observing.worst_case(work)
     if not work:
         if missing_baselines(selection):  # They are code, and need no allowance.
             job.store.add_plan(selected.plan, selected.scenarios)
             _prepared_environment(selection, selected.loaded(job), archive, {})
-        return selection
+        if not judging.calls:
+            with (
+                interruptible(parent) as interruption,
+                observing.around(archive, None, interruption),
+            ):
+                return selection
     if early := [target.label for target in work if selection.precedes_planned_run(target)]:
         note(
             f"warning: the planned run of {listed(early)} has not begun, and a repeat never "
@@ -64,18 +73,26 @@ def call(
     endpoints = endpoints_of(job, suite, {target.model for target in work})
     for target in work:
         Encoder(selection.plan, target.model, target.condition)  # refuses what cannot be sent
-    with allowance_for(archive.ledger, selection, work, endpoints, consent) as allowance:
+    spenders = observing.judges | endpoints
+    with allowance_for(archive.ledger, selection, work, spenders, consent, judging) as allowance:
         if allowance is None:
             require_recorded(selection, "no allowance is granted", was_asked=consent is not None)
             return selection
         # Agents' commands would inherit the one core.
-        placement = nullcontext() if "sandbox" in suite.uses else on_one_core()
+        has_commands = "sandbox" in suite.uses or selected.plan.scoring.method.runs_answers
+        placement = nullcontext() if has_commands else on_one_core()
         with placement, closing(_executor(job, archive, allowance)) as executor:
             for endpoint in endpoints.values():
                 executor.preflight(endpoint)
+            observing.preflight()
             job.store.add_plan(selected.plan, selected.scenarios)
-            environment = _prepared_environment(selection, suite, archive, endpoints)
-            with interruptible(parent) as interruption:
+            environment = (
+                _prepared_environment(selection, suite, archive, endpoints) if work else NoSandbox()
+            )
+            with (
+                interruptible(parent) as interruption,
+                observing.around(archive, allowance, interruption),
+            ):
                 admission = Admission(executor.balance)
                 _Session(selection, archive, executor, admission, environment, interruption).run(
                     work, endpoints
@@ -170,7 +187,7 @@ class _Session:
                 if target.model == name and paces[name].is_open():
                     self._run(target, endpoints[name], paces[name], meters[target], secrets)
 
-        with showing(list(meters.values())):
+        with showing(list(meters.values())) if meters else nullcontext():
             in_threads([partial(run_model, name) for name in endpoints])
         for name, pace in paces.items():
             if pace.stop_reason:

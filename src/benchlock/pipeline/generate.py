@@ -15,8 +15,18 @@ from benchlock.experiment.proposal import (
     versions_for,
     wordings_of,
 )
+from benchlock.scorers.built_in import diagnostic
+from benchlock.scorers.observing import columns_used
 from benchlock.store.misreadings import misread
-from benchlock.store.plan import REQUEST_PARTS, Condition, Plan, PlannedModel, Requests, Scoring
+from benchlock.store.plan import (
+    REQUEST_PARTS,
+    Condition,
+    Method,
+    Plan,
+    PlannedModel,
+    Requests,
+    Scoring,
+)
 from benchlock.store.runs import NO_CONDITION
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites.suite import Suite
@@ -133,7 +143,7 @@ def _plan(
     scoring = Scoring(
         labels=scenarios.labels_hash,
         max_lost=config.max_lost,
-        method=suite.method,
+        method=_method(job, config, suite, versions),
         decoding=versions[DECODING],
     )
     return Plan(
@@ -142,6 +152,30 @@ def _plan(
         request=request,
         scoring=scoring,
         forked_from=config.forked_from,
+    )
+
+
+def _method(job: Job, config: Config, suite: Suite, versions: Versions) -> Method:
+    """The suite's, with what only the experiment knows: its judges, and where answers are run."""
+    diagnostics = dict(suite.method.diagnostics)
+    for name, written in config.diagnostics.items():
+        where = job.source_of("diagnostics", name)
+        if name in diagnostics:
+            raise BenchlockError(f"{where}: the suite has a diagnostic of that name")
+        diagnostics[name] = diagnostic(written, versions, where)
+        if unknown := columns_used([diagnostics[name]]) - set(next(iter(suite.scenarios)).inputs):
+            raise BenchlockError(
+                f"{where}: the scenarios have no {min(unknown)}; a suite.yaml keeps it if its "
+                "`columns` list it"
+            )
+    method = suite.method.model_copy(update={"diagnostics": diagnostics})
+    names = sorted({each.judge for each in method.components if each.judge})
+    keys = {"network", "image", "pass_env"} if method.runs_answers else set()
+    return method.model_copy(
+        update={
+            "judges": {name: _planned(job.judge(name, config)) for name in names},
+            "sandbox": config.sandbox.model_dump(include=keys, exclude_defaults=True),
+        }
     )
 
 

@@ -1,6 +1,6 @@
 """Stage 4: from raw records to each trial's status and answer, and each run's spend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import tee
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ from benchlock.store.derived import ANSWERS, SPEND, Reply
 from benchlock.store.hashing import canonical_json
 from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED, LOST, PENDING
+from benchlock.store.runs import Run
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.store import RESULTS_FILE
 from benchlock.store.traces import decode_output, decode_trace, encode_calls, finish_reason
@@ -29,20 +30,36 @@ def parse(snapshot: Snapshot) -> None:
     (store.derived / RESULTS_FILE).unlink(missing_ok=True)
     with ANSWERS.writer(store.table(ANSWERS)) as answers, SPEND.writer(store.table(SPEND)) as spend:
         for reported in snapshot.reported_runs:
-            grader, reader = (
-                GuardedGrader(reported.scoring_plan.scoring.method),
-                _RunReader(reported),
-            )
-            if run := reported.run:
-                for name in reported.segments:
-                    reader.add(store.segment(run, store.folder / run.folder / name))
-                spend.add(reader.spend())
+            grader = GuardedGrader(reported.scoring_plan.scoring.method)
+            reader = _read(snapshot, reported)
+            if reported.run:
+                spend.add(_spend(reported.id, reader.accounts))
             replies, read = tee(
                 _baseline_replies(reported, grader) if reported.is_code else reader.replies()
             )
             texts = (each if each.status == ANSWERED else None for each in read)
             for reply, parsed in zip(replies, grader.parse(texts), strict=True):
-                answers.add((*reply, *(parsed or Parsed())))
+                answers.add((*snapshot.observations.attached(reply), *(parsed or Parsed())))
+        for run in snapshot.observer_runs:
+            segments = _segments(snapshot, run, snapshot.recorded.segments[run.id])
+            spend.add(_spend(run.id, [each.select(_ACCOUNTS) for each in segments]))
+
+
+def replies_in(snapshot: Snapshot, reported: ReportedRun) -> Iterator[Reply]:
+    """A recorded run's, straight from its records."""
+    return _read(snapshot, reported).replies()
+
+
+def _read(snapshot: Snapshot, reported: ReportedRun) -> "_RunReader":
+    reader = _RunReader(reported)
+    for segment in _segments(snapshot, reported.run, reported.segments) if reported.run else ():
+        reader.add(segment)
+    return reader
+
+
+def _segments(snapshot: Snapshot, run: Run, names: Iterable[str]) -> Iterator[pa.Table]:
+    store = snapshot.store
+    return (store.segment(run, store.folder / run.folder / name) for name in names)
 
 
 def _baseline_replies(reported: ReportedRun, grader: GuardedGrader) -> Iterator[Reply]:
@@ -59,10 +76,10 @@ class _RunReader:
         model = reported.plan.request.models.get(reported.model)
         self._provider = PROVIDERS[model.provider] if model else None
         self._line: dict[tuple[str, int], tuple[tuple[int, int], Reply]] = {}
-        self._accounts: list[pa.Table] = []
+        self.accounts: list[pa.Table] = []
 
     def add(self, segment: pa.Table) -> None:
-        self._accounts.append(segment.select(_ACCOUNTS))
+        self.accounts.append(segment.select(_ACCOUNTS))
         run_id = self._reported.id
         for scenario_id, repeat, at_us, status, try_id, fault, message, *body in rows_of(
             segment, *_READ, *_READ_BODY
@@ -113,17 +130,18 @@ class _RunReader:
                 held = self._line.pop((scenario_id, repeat), None)
                 yield held[1] if held else Reply(reported.id, scenario_id, repeat, PENDING)
 
-    def spend(self) -> tuple[object, ...]:
-        if not self._accounts:
-            return self._reported.id, 0, 0, 0, None, None, "[]"
-        records = pa.concat_tables(self._accounts)
-        calls = records.filter(records["attempt"].is_valid())
-        return (
-            self._reported.id,
-            len(calls),
-            calls["cost_nanos"].null_count,
-            pc.sum(calls["cost_nanos"]).as_py() or 0,
-            pc.sum(calls["input_tokens"]).as_py(),
-            pc.sum(calls["output_tokens"]).as_py(),
-            canonical_json(sorted(calls["served_model"].drop_null().unique().to_pylist())),
-        )
+
+def _spend(run_id: str, accounts: list[pa.Table]) -> tuple[object, ...]:
+    if not accounts:
+        return run_id, 0, 0, 0, None, None, "[]"
+    records = pa.concat_tables(accounts)
+    calls = records.filter(records["attempt"].is_valid())
+    return (
+        run_id,
+        len(calls),
+        calls["cost_nanos"].null_count,
+        pc.sum(calls["cost_nanos"]).as_py() or 0,
+        pc.sum(calls["input_tokens"]).as_py(),
+        pc.sum(calls["output_tokens"]).as_py(),
+        canonical_json(sorted(calls["served_model"].drop_null().unique().to_pylist())),
+    )

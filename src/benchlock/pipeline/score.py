@@ -15,6 +15,7 @@ from benchlock.scorers.grading import (
     Parsed,
     SuiteFaultError,
     SuiteStoppedError,
+    UnobservedError,
     as_text,
     reads_transcripts,
 )
@@ -33,7 +34,7 @@ from benchlock.store.derived import (
 )
 from benchlock.store.parquet import TableWriter, rows_of
 from benchlock.store.plan import Plan
-from benchlock.store.records import ANSWERED, LOST
+from benchlock.store.records import ANSWERED, LOST, PENDING
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.versions import using
 
@@ -164,6 +165,9 @@ class _RunScorer:
                 verdict = SuiteFaultError(f"in the diagnostic {name}, {reading}")
         if isinstance(verdict, Verdict):
             self._add_verdict(reply, verdict)
+        elif isinstance(verdict, UnobservedError):
+            status = LOST if verdict.missing.loss else PENDING
+            sheets.verdicts.add((*key, status, None, as_text(verdict), None, None))
         else:
             sheets.verdicts.add((*key, ANSWERED, None, None, as_text(verdict), None))
         for (kind, name), reading in beside:

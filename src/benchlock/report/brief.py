@@ -35,6 +35,8 @@ def brief(results: Results) -> Iterator[Section]:
 def closing(results: Results) -> Iterator[str]:
     if (total := results.spend["total"]).calls:
         yield f"Spent in all: {counted(total.calls, 'call')}, {cost(total)}."
+    if (judging := results.spend.get("judges")) and judging.calls:
+        yield f"Of that, on judges: {counted(judging.calls, 'call')}, {cost(judging)}."
     yield f"More: data/{results.experiment}/{REPORT_FILE}, or `benchlock view`."
 
 

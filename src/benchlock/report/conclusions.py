@@ -32,7 +32,7 @@ def conclusions(results: Results, kind: str) -> list[str]:
 def _among_models(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
     (top, *others), names = ranking, _names(ranking)
     gaps = [gap for gap in results.gaps if gap.a in names and gap.b in names and gap.p is not None]
-    score = f"{names[top.run_id]} scores {percent(top.score)}"
+    score = f"{names[top.run_id]} scores {percent(top.score)}" + " as judged" * bool(top.judge)
     if not gaps:
         yield (
             score + f" (95% interval: {interval(top.low, top.high)})" * (top.low is not None) + "."

@@ -136,12 +136,13 @@ def _format_column(results: Results, runs: Sequence[RunResult]) -> str | None:
 def _line(run: RunResult, format_column: str | None) -> Row:
     scored = run.status == SCORED
     amended = " (amended)" if run.findings and run.findings.earlier else ""
+    judged = " (judged)" if run.judge else ""
     return {
         "Rank": str(run.rank) if run.group and run.kind == UNPLANNED else None,
         "Model": f"{run.model} (baseline)" if run.baseline else run.model,
         "Condition": None if run.condition == NO_CONDITION else run.condition,
         "Why": ": ".join(filter(None, [run.why_unplanned, run.reason])),
-        "Score": percent(run.score) + amended if scored else run.status.capitalize(),
+        "Score": percent(run.score) + judged + amended if scored else run.status.capitalize(),
         "95% interval": (run.no_interval or interval(run.low, run.high)) if scored else None,
         "Passed": f"{run.passed}/{run.answered}" if scored else None,
         "Group": run.group,
@@ -159,10 +160,14 @@ def _beside_score(found: Findings, format_column: str | None) -> Row:
         "Cut off": str(found.cut_off or ""),
         "False success": mean(boasts) if boasts else None,
         **{
-            f"{name} ({'post hoc ' * each.post_hoc}diagnostic)": _lenient(each)
+            _diagnostic_title(name, each): _lenient(each)
             for name, each in found.diagnostics.items()
         },
     }
+
+
+def _diagnostic_title(name: str, reading: Diagnostic) -> str:
+    return f"{name} ({'post hoc ' * reading.post_hoc}{'judged ' * bool(reading.judge)}diagnostic)"
 
 
 def _lenient(reading: Diagnostic) -> str:
@@ -258,6 +263,12 @@ def spend(results: Results) -> Section:
         return {"Run": name, "Calls": f"{spent.calls:,}", **counts, "Cost": cost(spent)}
 
     rows = [row(named(run), run.spend) for run in results.runs if run.spend.calls]
-    totals = {"planned": "All planned", "unplanned": "All unplanned", "total": "Total"}
+    rows += [row(f"{each.model} (judge)", each.spend) for each in results.judges]
+    totals = {
+        "planned": "All planned",
+        "unplanned": "All unplanned",
+        "judges": "All judges",
+        "total": "Total",
+    }
     rows += [row(totals[kind], spent) for kind, spent in results.spend.items()]
     return Section("Calls and cost", rows if results.spend["total"].calls else [])

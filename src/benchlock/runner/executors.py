@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Allowance, Ledger
 from benchlock.runner.admission import TrialQueue
@@ -42,19 +43,8 @@ class ThreadExecutor:
         pace = queue.pace
         runner = TrialRunner(assignment, self._books, pace)
 
-        def work() -> None:
-            while ticket := queue.take():
-                outcome = Outcome(PENDING, 0, 0)
-                try:
-                    outcome = runner(ticket.scenario, ticket.repeat)
-                except BaseException:
-                    pace.stop("a trial failed unexpectedly")
-                    raise
-                finally:
-                    queue.done(ticket, outcome)
-
         try:
-            in_threads([work] * assignment.endpoint.concurrency)
+            work_through(queue, runner, assignment.endpoint.concurrency)
         finally:
             runner.close()
             self._books.flush()
@@ -63,6 +53,21 @@ class ThreadExecutor:
 
     def close(self) -> None:
         self._books.close()
+
+
+def work_through(queue: TrialQueue, run: Callable[[Scenario, int], Outcome], threads: int) -> None:
+    def work() -> None:
+        while ticket := queue.take():
+            outcome = Outcome(PENDING, 0, 0)
+            try:
+                outcome = run(ticket.scenario, ticket.repeat)
+            except BaseException:
+                queue.pace.stop("a trial failed unexpectedly")
+                raise
+            finally:
+                queue.done(ticket, outcome)
+
+    in_threads([work] * threads)
 
 
 def in_threads(jobs: Sequence[Callable[[], None]]) -> None:

@@ -3,9 +3,12 @@ could flip a verdict needs a new version.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
+from benchlock.errors import BenchlockError
 from benchlock.scorers.base import BuiltIn
 from benchlock.scorers.numeric import LastNumber, LastNumberV2, Math
+from benchlock.scorers.observing import Judge, PythonTests
 from benchlock.scorers.structured import Json, ToolCalls
 from benchlock.scorers.textual import (
     F1,
@@ -16,6 +19,9 @@ from benchlock.scorers.textual import (
     Regex,
     RegexV2,
 )
+from benchlock.store.documents import validated
+from benchlock.store.plan import Component
+from benchlock.versions import JUDGE, PYTHON_TESTS, Versions, pick
 
 TOOL_CALL = "tool_call"
 
@@ -29,6 +35,8 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
     "f1": {1: F1},
     "math": {1: Math},
     TOOL_CALL: {1: ToolCalls},
+    PYTHON_TESTS: {1: PythonTests},
+    JUDGE: {1: Judge},
 }
 
 
@@ -40,3 +48,18 @@ TRANSCRIPT_SCORERS: Mapping[str, Mapping[int, str]] = {
         2: "benchlock.scorers.harbor:score_with_verifier",
     },
 }
+
+
+def built_in(name: str, options: Mapping[str, Any], versions: Versions, where: str) -> Component:
+    """A built-in scorer as a plan freezes it."""
+    scorer = validated(pick(name, versions[name], BUILT_IN[name]), options, where)
+    written = scorer.model_dump(mode="json", exclude_defaults=True, by_alias=True)
+    return Component(name=name, version=versions[name], options=written)
+
+
+def diagnostic(written: Mapping[str, Any], versions: Versions, where: str) -> Component:
+    """One that scores the answer by itself, where the others only parse it more leniently."""
+    options = dict(written)
+    if (name := options.pop("name", None)) not in (JUDGE, PYTHON_TESTS):
+        raise BenchlockError(f"{where}: name: give {JUDGE} or {PYTHON_TESTS}")
+    return built_in(name, options, versions, where)

@@ -17,6 +17,7 @@ from benchlock.core.scenario import Baseline, Scenario
 from benchlock.core.transcript import SANDBOX_FAULT, Ending, Transcript
 from benchlock.core.verdict import AnswerScorer, Check, FormatError, Parser, Verdict
 from benchlock.errors import BenchlockError
+from benchlock.observers.probe import Missing
 from benchlock.observers.verifier import VERIFIER_FAULT
 from benchlock.scorers.built_in import BUILT_IN, TRANSCRIPT_SCORERS
 from benchlock.store.documents import validated
@@ -60,13 +61,29 @@ class SuiteStoppedError(SuiteFaultError):
         return cls(f"the scorer {NEVER_RETURNED} {how}")
 
 
+class UnobservedError(SuiteFaultError):
+    """The scorer lacks a finding, so the answer has no verdict yet. Nothing need be wrong."""
+
+    def __init__(self, missing: Missing) -> None:
+        super().__init__(missing)
+        self.missing = missing
+
+    def __str__(self) -> str:
+        probe, loss = self.missing.probe, self.missing.loss
+        if loss:
+            return f"{f'the judge {probe.judge}' if probe.judge else 'the sandbox'} failed: {loss}"
+        return (
+            f"the answer waits for `benchlock run` to have it {'judged' if probe.judge else 'run'}"
+        )
+
+
 class Grader:
     """Runs the suite's code in this process. Commands use `GuardedGrader`, which does not."""
 
     def __init__(self, method: Method) -> None:
         require_known(method.checks)
         self._code = SuiteCode(method.source, method.checks)
-        self._method = method
+        self.method = method
         self._verdicts = method.checks.get(VERDICTS, 1)
         self._parse: Parser = str
         self._built_in_oracle: Callable[[Scenario], str | None] | None = None
@@ -143,11 +160,11 @@ class Grader:
         return self.score(Transcript([Message.assistant(text)]), scenario, self.parse(text))
 
     def baselines(self) -> dict[str, Baseline]:
-        return {name: self.baseline(name) for name in self._method.coded_baselines}
+        return {name: self.baseline(name) for name in self.method.coded_baselines}
 
     def baseline(self, name: str) -> Baseline:
         if name not in self._baselines:
-            self._baselines[name] = _guarded(name, self._baseline(self._method.baselines[name]))
+            self._baselines[name] = _guarded(name, self._baseline(self.method.baselines[name]))
         return self._baselines[name]
 
     def _baseline(self, baseline: Component) -> Callable[[Scenario], str | None]:

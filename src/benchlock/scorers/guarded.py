@@ -9,12 +9,14 @@ from typing import TypeVar
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
 from benchlock.errors import BenchlockError
+from benchlock.observers.probe import Lookup, looking_up
 from benchlock.scorers.built_in import TOOL_CALL
 from benchlock.scorers.grading import (
     Grader,
     Parsed,
     SuiteFaultError,
     SuiteStoppedError,
+    UnobservedError,
     reads_transcripts,
 )
 from benchlock.store.derived import Reply
@@ -33,6 +35,7 @@ class GuardedGrader:
 
     def __init__(self, method: Method) -> None:
         has_patterns = method.scorer.name == "cli-bench" or "pattern" in str(method.scorer.options)
+        self._method = method
         self._parses_calls = method.scorer.name == TOOL_CALL
         self._reads_calls = method.reads_calls
         self._parses = not reads_transcripts(method)
@@ -58,6 +61,15 @@ class GuardedGrader:
         self, trials: Iterable[tuple[Reply, Scenario] | None], diagnostic: str | None = None
     ) -> Iterator[Graded | None]:
         """Parse and score."""
+        method = self._method
+        if diagnostic is not None and (scorer := method.diagnostics[diagnostic]).observes:
+            own = Method(
+                scorer=scorer,
+                reads_calls=method.reads_calls,
+                judges=method.judges,
+                sandbox=method.sandbox,
+            )
+            return GuardedGrader(own).judge(trials)
         to_parse, to_score = tee(trials)
         replies = (each[0] if each else None for each in to_parse)
         both = zip(to_score, self.parse(replies, diagnostic), strict=True)
@@ -99,7 +111,14 @@ def _parse(grader: Grader, item: tuple[str | None, str | None]) -> Parsed:
 
 
 def _score(grader: Grader, answer: Answer) -> Graded:
-    reply, scenario, parsed = answer
+    if not grader.method.is_observed:
+        return _graded(grader, *answer)
+    with looking_up(lookup := Lookup(grader.method, answer[0].observed)):
+        graded = _graded(grader, *answer)
+    return UnobservedError(lookup.missing) if lookup.missing else graded
+
+
+def _graded(grader: Grader, reply: Reply, scenario: Scenario, parsed: Parsed) -> Graded:
     try:
         return grader.score(transcript_of(reply), scenario, parsed)
     except SuiteFaultError as fault:

@@ -44,6 +44,8 @@ class Reply(NamedTuple):
     loss: str | None = None
     tool_calls: str | None = None
     """As JSON, those of a model's last reply. A baseline or an import has only its text."""
+    observed: str | None = None
+    """As JSON, the findings on this answer by their keys, and the tries that were lost."""
 
     @property
     def key(self) -> TrialKey:
@@ -59,6 +61,7 @@ _REPLY = (
     ("trace", pa.string()),
     ("loss", pa.string()),
     ("tool_calls", pa.string()),
+    ("observed", pa.string()),
 )
 
 ANSWERS = TableFormat(

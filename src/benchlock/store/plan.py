@@ -7,7 +7,16 @@ from typing import Any, Literal, Self
 from benchlock.store.documents import Document, Typed, unchanged
 from benchlock.store.hashing import digest
 from benchlock.store.scenarios import Scenarios, scenarios_name
-from benchlock.versions import DECODING, ENCODING, SHELL_LOOP, TEMPLATES, VERDICTS
+from benchlock.versions import (
+    DECODING,
+    ENCODING,
+    JUDGE,
+    PYTHON_TESTS,
+    RUN_PYTHON,
+    SHELL_LOOP,
+    TEMPLATES,
+    VERDICTS,
+)
 
 Kind = Literal["questions", "cli-bench", "harbor"]
 ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
@@ -75,6 +84,15 @@ class Component(Typed):
     version: int | None = None
     options: dict[str, Any] = {}
 
+    @property
+    def judge(self) -> str | None:
+        """The name of the model that it asks."""
+        return self.options["model"] if self.name == JUDGE else None
+
+    @property
+    def observes(self) -> bool:
+        return self.name in (JUDGE, PYTHON_TESTS)
+
 
 class Contrast(Typed):
     """Two values of one slice, whose scenarios pair up through their clusters."""
@@ -98,10 +116,31 @@ class Method(Typed):
     checks: dict[str, int] = {}
     """The version of each built-in that the suite's own code uses, such as `benchlock.checks`."""
     source: dict[str, str] = {}
+    judges: dict[str, PlannedModel] = {}
+    sandbox: dict[str, Any] = {}
+    """The settings that change what an answer can do when it is run."""
 
     @property
     def components(self) -> list[Component]:
         return [self.scorer, *self.diagnostics.values()]
+
+    @property
+    def runs_answers(self) -> bool:
+        return RUN_PYTHON in self.checks or PYTHON_TESTS in (each.name for each in self.components)
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether its verdicts rest on findings that are recorded after the answer."""
+        return self.scorer.observes or RUN_PYTHON in self.checks
+
+    @property
+    def observed_readings(self) -> dict[str | None, Component]:
+        """The scorer of each diagnostic that needs findings, and under None that of the score."""
+        readings: dict[str | None, Component] = {None: self.scorer} if self.is_observed else {}
+        for name, each in self.diagnostics.items():
+            if each.observes or self.is_observed:
+                readings[name] = each if each.observes else self.scorer
+        return readings
 
     @property
     def recorded_baselines(self) -> list[str]:

@@ -26,6 +26,8 @@ class Purpose(StrEnum):
     DRAFT = "draft"
     DEV = "dev"
     IMPORT = "import"
+    OBSERVER = "observer"
+    """It holds findings on the answers of other runs, and has no score."""
 
 
 class Run(Document):
@@ -60,7 +62,11 @@ class Run(Document):
 
     @property
     def folder(self) -> str:
-        shelves = {Purpose.PLANNED: PLANNED, Purpose.BASELINE: "baselines"}
+        shelves = {
+            Purpose.PLANNED: PLANNED,
+            Purpose.BASELINE: "baselines",
+            Purpose.OBSERVER: "observers",
+        }
         return f"runs/{shelves.get(self.purpose, UNPLANNED)}/{self.id}"
 
 
@@ -89,6 +95,8 @@ class Publication(Document):
 
 def slot(purpose: Purpose, model: str, condition: str, plan: Plan) -> str:
     """A name that is equal for any two runs which would do the same work."""
+    if purpose is Purpose.OBSERVER:
+        return purpose
     return f"{purpose}/{model} ({condition})/{plan.setup(model, condition)}"
 
 

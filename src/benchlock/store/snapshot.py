@@ -10,6 +10,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.store.documents import Document
 from benchlock.store.hashing import digest
 from benchlock.store.history import History
+from benchlock.store.observations import Observations
 from benchlock.store.plan import Plan
 from benchlock.store.precedence import prevailing
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
@@ -127,12 +128,21 @@ class Snapshot:
         self.store = store
         self.recorded = recorded or Recorded.of(store)
         self.history: History = store.history()
-        self.runs = [run for run in store.runs() if run.id in self.recorded.segments]
+        runs = [run for run in store.runs() if run.id in self.recorded.segments]
+        self.runs = [run for run in runs if run.purpose is not Purpose.OBSERVER]
+        self.observer_runs = [run for run in runs if run.purpose is Purpose.OBSERVER]
         latest = store.plan(self.runs[-1].plan) if self.runs else None
         self.plan = self.history.head or latest
         """The frozen plan's last version or, with nothing frozen, the latest draft."""
         self.reported_runs = list(self._recorded())
         self.reported_runs += self._unrecorded(self.plan) if self.plan else []
+
+    @cached_property
+    def observations(self) -> Observations:
+        found, recorded = Observations(self.store), self.recorded
+        for run in self.observer_runs:
+            found.read(run, recorded.segments[run.id], run.id in recorded.published)
+        return found
 
     def earlier_versions(self, reported: ReportedRun) -> dict[int, Plan]:
         """By number, the versions that once scored a run and would now score it otherwise."""

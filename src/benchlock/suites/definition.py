@@ -90,7 +90,9 @@ class Definition(Typed):
     scorer: dict[str, Any] = Field(
         {"name": "exact"}, description="A built-in scorer, or FILE.py:FUNCTION."
     )
-    diagnostics: dict[str, str] = Field({}, description="Lenient parsers, shown beside the score.")
+    diagnostics: dict[str, str | dict[str, Any]] = Field(
+        {}, description="Lenient parsers and judges, shown beside the score."
+    )
     baselines: dict[str, str] = Field({}, description="Replies that stand in the leaderboard.")
     wrong_answers: dict[str, str] = Field({}, description="Replies that must fail everywhere.")
     contrasts: dict[str, Contrast] = Field({}, description="Gaps between two values of a slice.")

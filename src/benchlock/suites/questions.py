@@ -10,10 +10,11 @@ from typing import Any
 from benchlock import checks
 from benchlock.core.scenario import Baseline, Scenario
 from benchlock.errors import BenchlockError
-from benchlock.scorers.built_in import BUILT_IN
+from benchlock.scorers.built_in import BUILT_IN, built_in, diagnostic
 from benchlock.scorers.grading import TEMPLATE
 from benchlock.scorers.guarded import GuardedGrader
-from benchlock.store.documents import read_text, validated
+from benchlock.scorers.observing import columns_used
+from benchlock.store.documents import read_text
 from benchlock.store.files import shown
 from benchlock.store.plan import ORACLE, Component, Method
 from benchlock.store.scenarios import Row, Scenarios, scenario_rows
@@ -25,10 +26,11 @@ from benchlock.suites.tabular import CaseReader
 from benchlock.usercode.isolation import Isolated, Stopped
 from benchlock.usercode.modules import SuiteCode, describe
 from benchlock.usercode.templates import compile_template, names_in
-from benchlock.versions import TEMPLATES, VERDICTS, Versions, pick
+from benchlock.versions import RUN_PYTHON, TEMPLATES, VERDICTS, Versions
 from benchlock.wording import listed
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
+_OBSERVERS = re.compile(r"benchlock\.observers|from benchlock import .*\bobservers\b")
 
 
 def load(request: SuiteRequest) -> Suite:
@@ -40,7 +42,7 @@ def load(request: SuiteRequest) -> Suite:
         wrong_answers = _wrong_answers(definition, method, source, request.versions)
     except BenchlockError as error:
         raise BenchlockError(f"{where}: {error}") from None
-    collect = partial(_collected, source=source, checks=method.checks)
+    collect = partial(_collected, source=source, method=method)
     collected = _with_wordings(collect, definition, request)
     if "choices" in collected.uses:
         method = _with_letters(method, collected)
@@ -61,11 +63,11 @@ def load(request: SuiteRequest) -> Suite:
 
 
 def _collected(
-    definition: Definition, request: SuiteRequest, source: dict[str, str], checks: Versions
+    definition: Definition, request: SuiteRequest, source: dict[str, str], method: Method
 ) -> Scenarios:
     if definition.generator:
-        return _generated(definition, request, source, checks)
-    return Scenarios.collect(_from_cases(definition, request))
+        return _generated(definition, request, source, method.checks)
+    return Scenarios.collect(_from_cases(definition, request, columns_used(method.components)))
 
 
 def _with_wordings(
@@ -135,8 +137,8 @@ def _method(definition: Definition, source: dict[str, str], versions: Versions) 
         )
     parser = Component(name=definition.parser) if definition.parser else None
     diagnostics = {
-        name: Component(name=text, version=versions[text] if text == "strip_fence" else None)
-        for name, text in definition.diagnostics.items()
+        name: _diagnostic(name, written, versions)
+        for name, written in definition.diagnostics.items()
     }
     parts = (scorer, parser, *diagnostics.values(), *baselines.values())
     named = [part.name for part in parts if part and part.version is None]
@@ -147,6 +149,8 @@ def _method(definition: Definition, source: dict[str, str], versions: Versions) 
     frozen = _checks_in(used, versions)
     if scorer.version is None and versions[VERDICTS] > 1:
         frozen[VERDICTS] = versions[VERDICTS]
+    if scorer.version is None and any(map(_OBSERVERS.search, used.values())):
+        frozen[RUN_PYTHON] = versions[RUN_PYTHON]
     return Method(
         scorer=scorer,
         parser=parser,
@@ -157,6 +161,12 @@ def _method(definition: Definition, source: dict[str, str], versions: Versions) 
         checks=frozen,
         source=used,
     )
+
+
+def _diagnostic(name: str, written: str | dict[str, Any], versions: Versions) -> Component:
+    if not isinstance(written, str):
+        return diagnostic(written, versions, f"diagnostics.{name}")
+    return Component(name=written, version=versions[written] if written == "strip_fence" else None)
 
 
 def _imported(source: dict[str, str], functions: list[str], versions: Versions) -> dict[str, str]:
@@ -186,9 +196,7 @@ def _scorer(definition: Definition, versions: Versions) -> Component:
     options = dict(definition.scorer)
     name = str(options.pop("name", ""))
     if name in BUILT_IN:
-        scorer = validated(pick(name, versions[name], BUILT_IN[name]), options, "scorer")
-        written = scorer.model_dump(mode="json", exclude_defaults=True, by_alias=True)
-        return Component(name=name, version=versions[name], options=written)
+        return built_in(name, options, versions, "scorer")
     if options or not _FUNCTION.fullmatch(name):
         raise BenchlockError(f"scorer: give FILE.py:FUNCTION or one of {', '.join(BUILT_IN)}")
     return Component(name=name)
@@ -268,7 +276,9 @@ def _question(scenario: Scenario) -> Scenario:
         raise BenchlockError(f"scenario {scenario.id!r}: {error}") from None
 
 
-def _from_cases(definition: Definition, request: SuiteRequest) -> Iterator[Scenario]:
+def _from_cases(
+    definition: Definition, request: SuiteRequest, scored: set[str]
+) -> Iterator[Scenario]:
     where = shown(request.path)
     cases = definition.dev_cases if request.dev else definition.cases
     if cases is None:
@@ -276,6 +286,6 @@ def _from_cases(definition: Definition, request: SuiteRequest) -> Iterator[Scena
     if request.options:
         raise BenchlockError(f"`options` are for a generator, and {where} has none")
     replies = [*definition.baselines.values(), *definition.wrong_answers.values()]
-    columns = {name for text in replies for name in names_in(text)} - {"target"}
+    columns = {name for text in replies for name in names_in(text)} - {"target"} | scored
     reader = CaseReader(definition, request.path.parent, where, request.versions[TEMPLATES])
     return reader.scenarios(cases, columns)

@@ -13,6 +13,7 @@ from benchlock.runner.encoding import Encoder
 from benchlock.solvers.question import Question
 from benchlock.store.files import write_file
 from benchlock.store.plan import Plan, PlannedModel
+from benchlock.versions import RUN_PYTHON
 
 _MODEL = "kaggle"
 _FEWEST_RETRIES = 10
@@ -38,6 +39,11 @@ def export_kaggle(
         raise BenchlockError("only a suite of single questions can become a Kaggle task")
     if (scorer := plan.scoring.method.scorer.name) in ("math", "tool_call"):
         raise BenchlockError(f"a Kaggle task cannot be scored by {scorer}")
+    if (method := plan.scoring.method).is_observed:
+        needed = method.scorer.name if method.scorer.observes else RUN_PYTHON
+        raise BenchlockError(
+            f"a Kaggle task cannot be scored by {needed}: it has no record of findings"
+        )
     if not job.is_draft and job.store.is_bound():
         refuse_drift(job.store, generated.written)
     trials = len(scenarios) * plan.request.repeats

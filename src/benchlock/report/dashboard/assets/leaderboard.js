@@ -56,7 +56,13 @@ function scoreCells(run) {
     "--high": run.high ?? run.score,
   };
   return [
-    el("td.number.score", isAmended && el("span.tag.notice", "amended"), " ", score),
+    el(
+      "td.number.score",
+      run.judge && el("span.tag.notice", "judged"),
+      isAmended && el("span.tag.notice", "amended"),
+      " ",
+      score,
+    ),
     el("td.range", el("div.whisker", { ...range, "aria-hidden": true })),
     el("td.bounds", run.cells["95% interval"]),
   ];

@@ -1,0 +1,11 @@
+"""Every probe, by the name and version that its findings are recorded under."""
+
+from collections.abc import Mapping
+
+from benchlock.observers.opinion import Opinion
+from benchlock.observers.probe import Probe
+from benchlock.observers.program import Program
+
+PROBES: Mapping[tuple[str, int], type[Probe]] = {
+    (kind.NAME, kind.VERSION): kind for kind in (Opinion, Program)
+}
