@@ -73,6 +73,7 @@ stages:
     always_changed: true
     deps:
       - stages/report.py
+      - data/${name}/derived/generated
       - data/${name}/derived/recorded.json
       - data/${name}/derived/answers.parquet
       - data/${name}/derived/spend.parquet

@@ -3,4 +3,4 @@ defaults:
   - override /models: []  # files under conf/models/, such as [llamacpp, openai]
 name: capitals
 suite: capitals
-generation: {max_tokens: 512, temperature: 0}
+generation: {max_tokens: 16000}

@@ -1,15 +1,13 @@
 # @package _global_
 defaults:
-  - override /models: [smollm2-360m]
+  - override /models: []  # files under conf/models/, such as [anthropic, openai]
 name: risky-changes-skills
 suite: risky-changes
 conditions:
   no-help: {}
   skill-pack: {system_file: skill-pack.md}
 repeats: 3
-# These limits fit a small model on a CPU. At temperature 0 its repeats would be copies.
-max_turns: 3
-generation: {max_tokens: 128, temperature: 0.7}
-sandbox: {max_output_bytes: 1500}
+max_turns: 40
+generation: {max_tokens: 16000}
 max_lost: 3
 execution: {timeout_s: 1800}

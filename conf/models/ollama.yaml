@@ -4,4 +4,5 @@ ollama:
   provider: openai
   name: smollm2:1.7b
   base_url: http://localhost:11434/v1
+  generation: {max_tokens: 2048}  # this model's context is small; remove it for a larger one
   price: {input: 0, output: 0}

@@ -1,7 +1,6 @@
 openai:
   provider: openai
-  name: gpt-4.1-mini
+  name: gpt-5.4-mini
   api_key_env: OPENAI_API_KEY
   cap_field: max_completion_tokens  # reasoning models reject max_tokens
-  # Most reasoning models reject a temperature too. For those:
-  # generation: {temperature: null}
+  generation: {temperature: null}  # and most of them reject this

@@ -100,10 +100,16 @@ def score(job: Job) -> None:
 
 @_stage
 def report(job: Job) -> None:
+    from benchlock.experiment.proposal import Generated
+    from benchlock.experiment.selection import Selection
     from benchlock.pipeline.report import report
+    from benchlock.report.dvc import NOT_BEGUN
     from benchlock.report.terminal import print_results
 
-    print_results(report(_snapshot(job)))
+    selection = Selection(job, Generated.read(job.store.derived / _GENERATED).selected)
+    runs = [] if selection.is_whole_plan else map(selection.run_of, selection.targets)
+    run_ids = [run.id if run else NOT_BEGUN for run in runs]
+    print_results(report(_snapshot(job), run_ids))
 
 
 def _snapshot(job: Job) -> Snapshot:

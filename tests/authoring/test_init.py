@@ -47,6 +47,24 @@ def test_the_example_is_committed_and_runs_with_its_baselines(desk):
     demo.run("check", "suite=retry-budget")
 
 
+@pytest.mark.parametrize(
+    ("options", "cap"),
+    [
+        (["--model", "openai"], '"max_completion_tokens":16000'),
+        (["--model", "vllm"], '"max_tokens":2048'),
+        (["--model", "vllm", "--model-name", "larger"], '"max_tokens":16000'),
+    ],
+)
+def test_a_new_project_leaves_room_to_think_and_ignores_its_keys(desk, options, cap):
+    desk.run("init", "demo", *options)
+    demo = inside(desk, "demo")
+    assert cap in demo.run("run", "--dry-run").out
+    params = yaml.safe_load((demo.root / "params.yaml").read_text())
+    assert params["execution"]["timeout_s"] == 1800
+    assert "forked_from" not in params
+    demo.shell("git", "check-ignore", ".env")
+
+
 def test_a_csv_becomes_a_scored_run_with_no_file_edited(desk):
     model = ("--model", "llamacpp", "--model-name", "scripted", "--base-url", desk.endpoint.url)
     desk.run("init", "demo", *OWN, "--scorer", "{name: contains, ignore_case: true}", *model)

@@ -52,3 +52,12 @@ def test_a_refused_fork_leaves_nothing_behind(bound):
     ]:
         assert words in bound.run("fork", *arguments, status=2).err
     assert [path.name for path in bound.root.glob("conf/experiment/*")] == ["sums.yaml"]
+
+
+def test_a_model_swapped_into_a_predecessor_is_told_of_the_successor(bound):
+    bound.model("other")
+    assert "successor" not in bound.run("run", "models=[other]", "--dry-run").err
+    bound.run("fork", "v2", "generation.max_tokens=16000")
+    assert "successor" not in bound.run("run", "experiment=sums", "--dry-run").err
+    warning = bound.run("run", "experiment=sums", "models=[other]", "--dry-run").err
+    assert "output tokens, and has a successor; to run other there, use experiment=v2" in warning

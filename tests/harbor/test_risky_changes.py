@@ -110,7 +110,9 @@ def test_check_runs_the_oracle_three_times(workspace, monkeypatch):
 
 def test_the_ablation_differs_only_by_the_skill_pack(workspace):
     shutil.copytree(REPOSITORY / "conf", workspace.root / "conf", dirs_exist_ok=True)
-    out = workspace.run("run", "experiment=risky-changes-skills", "--dry-run").text
+    out = workspace.run(
+        "run", "experiment=risky-changes-skills", "models=[llamacpp]", "--dry-run"
+    ).text
     assert "no-help" in out
     assert "skill-pack" in out
     pack = (TASKS.parent / "skill-pack.md").read_text()

@@ -63,7 +63,7 @@ def test_an_incomplete_run_is_reported_and_then_continued(project, endpoint):
     assert endpoint.calls == 5
 
     shown = json.loads(project.shell("dvc", "metrics", "show", "--json").out)
-    assert shown[""]["data"]["data/sums/metrics.json"]["data"]["planned"]["mine"] == 1
+    assert shown[""]["data"]["data/sums/metrics.json"]["data"]["score"] == 1
     assert "oracle" in project.shell("dvc", "plots", "show", "--json").out
 
 

@@ -55,6 +55,8 @@ class Workspace:
         self.root = root
         self.endpoint = endpoint
         self.write("conf/config.yaml", (REPOSITORY / "conf/config.yaml").read_text())
+        # Scripted replies are short, and so their worst cases stay small.
+        self.edit("conf/config.yaml", "max_tokens: 16000", "max_tokens: 512")
 
     def write(self, name, content):
         """Anything but text is written as YAML."""

@@ -53,7 +53,7 @@ def test_runs_that_two_clones_published_both_stand(ours, theirs):
     ours.merge(theirs)
     assert "planned in more than one clone" in ours.run("run").words
     assert planned_ids(ours) == both
-    assert len(json.loads((ours.root / "data/sums/metrics.json").read_text())["planned"]) == 3
+    assert len(json.loads((ours.root / "data/sums/metrics.json").read_text())["runs"]) == 2
 
 
 def test_answers_that_come_after_a_publication_stand_apart(ours, endpoint, tmp_path):

@@ -33,7 +33,7 @@ def run(
         raise BenchlockError(f"{strays[0]!r} is not an override such as 'repeats=3'")
     job = Job.from_arguments([f"experiment={experiment}", *overrides], Project.find(project))
     job = narrowed(job, models=models, only=only, draft=draft, dev=dev, again=again)
-    results, unscored = run_stages(job, consent=lambda _worst_case: yes is True)
+    results, _, unscored = run_stages(job, consent=lambda _worst_case: yes is True)
     require_scores(unscored)
     return results
 

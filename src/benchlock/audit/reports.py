@@ -74,12 +74,22 @@ def report_faults(folder: Path, results: Results) -> Iterator[str]:
     forms: dict[str, tuple[str, Comparison]] = {
         RESULTS_FILE: (results.text(), lambda _: _results_differences(stored, results)),
         REPORT_FILE: (report_page(results), partial(page_differences, results)),
-        METRICS_FILE: (dvc.metrics(results), partial(metrics_differences, results)),
         PLOT_FILE: (dvc.plot(results), partial(plot_differences, results)),
     }
     for name, (rebuilt, by_numbers) in forms.items():
         compare = by_numbers if is_older else partial(_line_differences, rebuilt)
         yield from _file_faults(folder / name, rebuilt, compare)
+    yield from _file_faults(
+        folder / METRICS_FILE, dvc.metrics(results), partial(_metrics_differences, results)
+    )
+
+
+def _metrics_differences(results: Results, stored: str) -> Iterator[str]:
+    """The file names the runs that it is of. In its first layout it was of them all."""
+    if "planned" in json.loads(stored):
+        yield from metrics_differences(results, stored)
+    elif (rebuilt := dvc.metrics(results, dvc.run_ids_in(stored))) != stored:
+        yield from _line_differences(rebuilt, stored)
 
 
 def _file_faults(path: Path, rebuilt: str, compare: Comparison) -> Iterator[str]:

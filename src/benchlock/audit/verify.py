@@ -21,7 +21,6 @@ from benchlock.pipeline.generate import generate
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.score import score, stoppages
 from benchlock.project import Project
-from benchlock.store.documents import read_yaml
 from benchlock.store.files import shown
 from benchlock.store.records import RECORDS
 from benchlock.store.snapshot import Snapshot
@@ -99,7 +98,9 @@ def number_faults(store: Store) -> Iterator[str]:
 def _drift_faults(store: Store) -> Iterator[str]:
     """A successor takes the suite over, and the files are then free to leave this plan."""
     project, name = store.project, store.experiment
-    if not store.is_bound() or name not in compose.experiments(project) or _has_successor(store):
+    if not store.is_bound() or name not in compose.experiments(project):
+        return
+    if compose.successors(project, name):
         return
     try:
         written = generate(Job.from_arguments([f"experiment={name}"], project)).written
@@ -109,12 +110,3 @@ def _drift_faults(store: Store) -> Iterator[str]:
     if found := drift_from_head(store, written):
         changes = listed(found.changes, separator="; ")
         yield f"the files of {name} have drifted from its plan: {changes}"
-
-
-def _has_successor(store: Store) -> bool:
-    for path in store.project.conf.glob("experiment/*.yaml"):
-        written = read_yaml(path)
-        predecessor = written.get("forked_from") if isinstance(written, dict) else None
-        if isinstance(predecessor, dict) and predecessor.get("experiment") == store.experiment:
-            return True
-    return False

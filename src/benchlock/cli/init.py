@@ -194,7 +194,9 @@ def _adjust_model(project: Project, model: OwnModel) -> bool:
     if model.base_url:
         entry.pop("base_url_env", None)
     if model.name and any(entry.get("price", {}).values()):
-        del entry["price"]  # It was another model's.
+        del entry["price"]  # It was another model's, like the cap.
+    if model.name:
+        entry.get("generation", {}).pop("max_tokens", None)
     write_file(files[model.file], yaml.safe_dump({model.file: entry | changes}, sort_keys=False))
     return True
 

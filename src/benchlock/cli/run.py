@@ -1,14 +1,16 @@
 """Freeze the plan, call what is missing, and report."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import chain
 
 from typer import Option
 
 from benchlock.analysis.statistics import smallest_detectable_gap
 from benchlock.api.run import narrowed
 from benchlock.cli.arguments import Details, Filter, Models, Overrides, job_of, names
+from benchlock.config.sweeps import combinations
 from benchlock.console import note
 from benchlock.core.scenario import Scenario
 from benchlock.escaping import printable
@@ -20,14 +22,16 @@ from benchlock.experiment.selection import Selection
 from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
+from benchlock.pipeline.run import Ran, require_scores, run_stages
 from benchlock.pipeline.parse import replies_in
-from benchlock.pipeline.run import require_scores, run_stages
 from benchlock.report.asked import opening
-from benchlock.report.terminal import print_results
+from benchlock.report.numbers import cost, interval
+from benchlock.report.sections import Section
+from benchlock.report.terminal import print_results, print_sections
 from benchlock.runner.encoding import Encoder
 from benchlock.solvers import solver_for
 from benchlock.store.history import History
-from benchlock.wording import counted
+from benchlock.wording import counted, percent
 
 
 def run(
@@ -38,20 +42,52 @@ def run(
     only: Filter = None,
     models: Models = None,
     again: str | None = Option(None, metavar="REASON", help="Repeat finished runs, as unplanned."),
+    multirun: bool = Option(
+        False, "--multirun", "-m", help="Run every combination of overrides such as repeats=1,3."
+    ),
     yes: bool = Option(
         False, "--yes", "-y", help="Where no allowance is granted, spend this once."
     ),
     details: Details = False,
 ) -> None:
     models, only = models and names(models), only and names(only)
-    job = narrowed(job_of(overrides), models=models, only=only, draft=draft, dev=dev, again=again)
+    narrow = partial(narrowed, models=models, only=only, draft=draft, dev=dev, again=again)
+    sweep = combinations(overrides or []) if multirun else [overrides or []]
+    # All are composed first, so that a slip in the last one costs nothing.
+    jobs = {" ".join(each): narrow(job_of(each)) for each in sweep}
     if dry_run:
-        for line in _dry_run(job):
-            print(printable(line))
+        for name, job in jobs.items():
+            for line in chain([f"##### {name}"] * multirun, _dry_run(job)):
+                print(printable(line))
         return
-    results, unscored = run_stages(job, partial(_consents, yes))
-    print_results(results, details)
-    require_scores(unscored)
+    done: dict[str, Ran] = {}
+    for name, job in jobs.items():
+        if multirun:
+            note(f"Running {len(done) + 1} of {len(jobs)}: {name}")
+        done[name] = run_stages(job, partial(_consents, yes))
+    for results in {ran.results.experiment: ran.results for ran in done.values()}.values():
+        print_results(results, details)
+    if multirun:
+        print_sections([_sweep(done)])
+    require_scores(
+        [label + f" with {name}" * multirun for name in done for label in done[name].unscored]
+    )
+
+
+def _sweep(done: Mapping[str, Ran]) -> Section:
+    rows = [
+        {
+            "Overrides": name,
+            "Run": f"{run.label}, {run.run_id[-6:]}",
+            "Kind": run.kind,
+            "Score": percent(run.score) or run.status,
+            "Interval": interval(run.low, run.high),
+            "Cost": cost(run.spend),
+        }
+        for name, ran in done.items()
+        for run in ran.selected
+    ]
+    return Section("Sweep", rows)
 
 
 def _consents(yes: bool, worst_case: object) -> bool:

@@ -47,6 +47,15 @@ def experiments(project: Project) -> list[str]:
     return sorted(path.stem for path in project.conf.glob("experiment/*.yaml"))
 
 
+def successors(project: Project, experiment: str) -> list[str]:
+    def predecessor(name: str) -> object:
+        written = read_yaml(project.experiment_file(name))
+        link = written.get("forked_from") if isinstance(written, dict) else None
+        return link.get("experiment") if isinstance(link, dict) else None
+
+    return [name for name in experiments(project) if predecessor(name) == experiment]
+
+
 def conf_folder(project: Project) -> Path:
     """A suite that is named by its path needs no project."""
     has_own = (project.conf / "config.yaml").exists() and experiments(project)
@@ -140,6 +149,8 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
         where = f"conf/experiment/{experiment}.yaml" + (" or an override" if overrides else "")
         if isinstance(error, InterpolationKeyError | GrammarParseError):
             fault += "; to send ${ as it stands, write \\${ between single quotes"
+        if fault.startswith("Ambiguous value"):
+            fault += "; to run each value, use `benchlock run -m`"
         raise BenchlockError(f"{where}: {' '.join(fault.split())}") from None
 
 

@@ -71,6 +71,7 @@ class Generation(Typed):
     """A key that is set to null is left out of the request."""
 
     max_tokens: Count = 512
+    """For a project whose conf/config.yaml gives none. Its plans have frozen this value."""
     temperature: Annotated[float, Field(ge=0)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     seed: int | None = None

@@ -10,6 +10,7 @@ from typing import Self
 
 from benchlock.config import compose
 from benchlock.config.schema import Config, ModelConfig
+from benchlock.config.variables import load_variables
 from benchlock.errors import BenchlockError
 from benchlock.project import BUNDLED, Project
 from benchlock.store.documents import read_yaml, validated
@@ -43,6 +44,7 @@ class Job:
     def from_arguments(cls, arguments: Sequence[str], project: Project | None = None) -> Self:
         """From Hydra overrides, among which may be the path of a suite."""
         project = project or Project.find()
+        load_variables(project)
         paths = [each for each in arguments if "=" not in each and Path(each).exists()]
         overrides = [_from_here(project, each) for each in arguments if each not in paths[:1]]
         overrides, models = _chosen_models(project, overrides)
@@ -72,6 +74,7 @@ class Job:
     def from_params(cls) -> Self:
         """Inside a DVC stage, which may run in a throwaway copy of the project."""
         project = Project(Path.cwd(), Path(os.environ.get("DVC_ROOT", Path.cwd())))
+        load_variables(project)
         written = compose.load(project, compose.current_experiment(project))
         return cls(project, written, compose.load_params(project, written), overrides=None)
 

@@ -71,6 +71,11 @@ class Selection:
         planned = self._history.plans_cell(self.plan, model, condition)
         return Purpose.PLANNED if planned else Purpose.OVERRIDE
 
+    @property
+    def is_whole_plan(self) -> bool:
+        cells = self._history.head.cells if self._history.head else []
+        return self.targets == [Target(*cell, Purpose.PLANNED) for cell in cells]
+
     def precedes_planned_run(self, target: Target) -> bool:
         """Whether it is a repeat of a planned run that has yet to begin."""
         return (

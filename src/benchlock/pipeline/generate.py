@@ -31,7 +31,7 @@ from benchlock.store.runs import NO_CONDITION
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites.suite import Suite
 from benchlock.versions import DECODING, NEWEST, SHELL_LOOP, TEMPLATES, Versions
-from benchlock.wording import counted
+from benchlock.wording import counted, listed
 
 # These change what an agent can do. The engine and this machine's mounts do not.
 _FROZEN_SANDBOX_KEYS = {"network", "image", "pass_env", "command_timeout_s", "max_output_bytes"}
@@ -48,6 +48,8 @@ def generate(job: Job) -> Generated:
     for warning in generated.selected.loaded(job).warnings:
         note(f"warning: {warning}")
     _warn_of_idle_overrides(job, generated.selected.plan.request.models)
+    if head and not job.is_draft:
+        _warn_of_successor(job, head, generated.selected.plan)
     return generated
 
 
@@ -107,6 +109,19 @@ def _warn_of_idle_overrides(job: Job, models: Mapping[str, PlannedModel]) -> Non
                 f"warning: {name} sets its own {key}, so the override does not reach it; "
                 f"use models.{name}.generation.{key}"
             )
+
+
+def _warn_of_successor(job: Job, head: Plan, selected: Plan) -> None:
+    """An experiment that has been succeeded keeps the limits that suited the models of its day."""
+    request = selected.request
+    swapped = sorted(request.models.keys() - head.request.models.keys())
+    if swapped and (newer := compose.successors(job.project, job.written.name)):
+        limits = [counted(request.generation["max_tokens"], "output token")]
+        limits += [counted(request.max_turns, "turn")] if request.max_turns else []
+        note(
+            f"warning: {job.written.name} allows {' and '.join(limits)}, and has a successor; "
+            f"to run {listed(swapped)} there, use experiment={newer[-1]}"
+        )
 
 
 def _plan(

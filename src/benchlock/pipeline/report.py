@@ -10,9 +10,9 @@ from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import REPORT_FILE, RESULTS_FILE
 
 
-def report(snapshot: Snapshot) -> Results:
+def report(snapshot: Snapshot, run_ids: dvc.RunIds = None) -> Results:
     store, results = snapshot.store, summarize(snapshot)
-    write_file(store.output / "metrics.json", dvc.metrics(results))
+    write_file(store.output / "metrics.json", dvc.metrics(results, run_ids))
     write_file(store.output / "scores.csv", dvc.plot(results))
     write_file(store.output / REPORT_FILE, report_page(results))
     results.write(store.output / RESULTS_FILE)

@@ -1,6 +1,8 @@
 """The six stages in one process."""
 
-from benchlock.analysis.results import SCORED, Results
+from typing import NamedTuple
+
+from benchlock.analysis.results import SCORED, Results, RunResult
 from benchlock.console import note
 from benchlock.errors import IncompleteError
 from benchlock.experiment.budget import Consent
@@ -14,8 +16,15 @@ from benchlock.pipeline.rebuild import rebuild
 from benchlock.store.files import write_file
 
 
-def run_stages(job: Job, consent: Consent) -> tuple[Results, list[str]]:
-    """The results, and the selected runs that have no score."""
+class Ran(NamedTuple):
+    results: Results
+    selected: list[RunResult]
+    """The runs that the job asked for."""
+    unscored: list[str]
+    """The labels of those that have no score."""
+
+
+def run_stages(job: Job, consent: Consent) -> Ran:
     with reconciled(job.store, job.config.execution.ledger) as archive:
         generated = generate(job)
         freeze(job, generated, archive.is_bound())
@@ -29,7 +38,9 @@ def run_stages(job: Job, consent: Consent) -> tuple[Results, list[str]]:
     closed = job.store.published() - scored
     for label in (label for label, found in runs.items() if found and found.id in closed):
         note(f"{label} is published, and so closed: --again REASON makes a new, unplanned run.")
-    return results, [label for label, found in runs.items() if not (found and found.id in scored)]
+    ids = {found.id for found in runs.values() if found}
+    unscored = [label for label, found in runs.items() if not (found and found.id in scored)]
+    return Ran(results, [each for each in results.runs if each.run_id in ids], unscored)
 
 
 def require_scores(unscored: list[str]) -> None:

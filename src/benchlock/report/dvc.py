@@ -1,18 +1,51 @@
 """The metrics and the plot that dvc.yaml declares."""
 
 import json
+from collections.abc import Sequence
+from statistics import fmean
 
-from benchlock.analysis.results import Results, named
+from benchlock.analysis.results import Results, RunResult
 from benchlock.escaping import spreadsheet
+from benchlock.store.runs import PLANNED
+
+RunIds = Sequence[str] | None
+"""The runs of one DVC experiment, by their ids or those ids' endings. None is the whole plan."""
+
+NOT_BEGUN = "none"
+_ENDING = 6
 
 
-def metrics(results: Results) -> str:
-    scores = {
-        kind: {named(run): run.model_dump(include={"score"})["score"] for run in runs}
-        for kind, runs in (("planned", results.planned), ("unplanned", results.unplanned))
+def metrics(results: Results, run_ids: RunIds = None) -> str:
+    """Of one DVC experiment alone, under names that stay the same so that DVC can compare them."""
+    endings = run_ids and [run_id[-_ENDING:] for run_id in run_ids]
+    runs = [run for run in results.planned if not run.baseline]
+    if endings:
+        runs = [run for run in results.runs if run.segments and run.run_id[-_ENDING:] in endings]
+    kinds = {run.kind for run in runs} or {PLANNED if not endings else None}
+    is_mixed, costs = len(kinds) > 1, [run.spend.cost_usd for run in runs]
+    is_whole = not endings or len(runs) == len(endings)
+    shown = {"score", "kind"} if is_mixed else {"score"}
+    each = {run.label: run.model_dump(include=shown) for run in runs}
+    body = {
+        "kind": "mixed" if is_mixed else kinds.pop(),
+        # Planned and unplanned runs are never pooled.
+        "score": _mean_score(runs) if is_whole and not is_mixed else None,
+        "calls": sum(run.spend.calls for run in runs),
+        "cost_usd": None if None in costs else round(sum(filter(None, costs), 0.0), 9),
+        **({"runs": each} if len(endings or runs) > 1 else {}),
+        "run_ids": " ".join(endings) if endings else None,
     }
-    total = results.spend["total"]
-    return json.dumps({**scores, "calls": total.calls, "cost_usd": total.cost_usd}, indent=2) + "\n"
+    return json.dumps(body, indent=2) + "\n"
+
+
+def run_ids_in(text: str) -> RunIds:
+    """The runs that stored metrics are of."""
+    return (json.loads(text)["run_ids"] or "").split() or None
+
+
+def _mean_score(runs: Sequence[RunResult]) -> float | None:
+    scores = [run.score for run in runs if run.score is not None]
+    return round(fmean(scores), 6) if runs and len(scores) == len(runs) else None
 
 
 def plot(results: Results) -> str:
