@@ -36,7 +36,7 @@ def test_a_combination_with_no_score_stops_no_other(workspace, endpoint):
     ("arguments", "named"),
     [
         (["-m", "repeats=1,0"], "repeats"),
-        (["-m", "repeats=interval(1,3)"], "list its values"),
+        (["-m", "repeats=interval(1,3)"], "the override of repeats"),
         (["-m", "repeats=range(3,1)"], "list its values"),
         (["-m", "repeats=1,,2"], "the override of repeats"),
         (["-m", "generation.seed=range(999999999)"], "at most 1,000"),

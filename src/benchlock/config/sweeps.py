@@ -28,9 +28,8 @@ def _choices(argument: str) -> list[str]:
         override = OverridesParser.create().parse_override(argument)
         if not override.is_sweep_override():
             return [argument]
-        is_listed = override.is_choice_sweep() or override.is_range_sweep()
         values = islice(override.sweep_string_iterator(), _MOST_COMBINATIONS + 1)
-        choices = [f"{key}={value}" for value in values] if is_listed else []
+        choices = [f"{key}={value}" for value in values]
     except HydraException as error:
         fault = str(error).partition("\n")[0]
         raise BenchlockError(f"the override of {key}: {fault}") from None
