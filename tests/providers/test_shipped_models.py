@@ -9,6 +9,7 @@ from anthropic.resources.messages.messages import DEPRECATED_MODELS
 from anthropic.types import Model as ClaudeModel
 from google.genai._gaos.types.interactions.model import Model as GeminiModel
 from openai.types.shared import chat_model
+from support.endpoint import failure
 from support.workspace import REPOSITORY
 
 from benchlock.config.schema import ModelConfig
@@ -69,3 +70,28 @@ def test_the_name_has_a_listed_price(stem):
         maker, name = name.split("/")
         url = PROVIDERS[MAKERS[maker]].default_base_url
     assert listed_rates(name, url or PROVIDERS[model.provider].default_base_url)
+
+
+@pytest.mark.parametrize(
+    ("stem", "override", "header", "value"),
+    [
+        ("azure", "base_url_env=ADDRESS", "api-key", "the-secret"),
+        ("bedrock", "base_url_env=ADDRESS", "Authorization", "Bearer the-secret"),
+        ("vertex", "api_key_command='echo $GCLOUD'", "Authorization", "Bearer the-secret"),
+    ],
+)
+def test_a_clouds_key_goes_in_its_header_alone(
+    workspace, endpoint, monkeypatch, stem, override, header, value
+):
+    for name in ("ADDRESS", "VERTEX_BASE_URL"):
+        monkeypatch.setenv(name, endpoint.url)
+    for name in ("AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "GCLOUD"):
+        monkeypatch.setenv(name, "the-secret")
+    file = f"conf/models/{stem}.yaml"
+    workspace.write(file, (REPOSITORY / file).read_text())
+    workspace.doubling(1, models=[stem])
+    endpoint.script = lambda request: failure(404)
+    workspace.run("run", f"models.{stem}.{override}", "--yes", status=3)
+    assert {name: text for name, text in endpoint.headers[0].items() if "secret" in text} == {
+        header: value
+    }
