@@ -22,8 +22,8 @@ from benchlock.experiment.selection import Selection
 from benchlock.pipeline.call import endpoints_of
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
-from benchlock.pipeline.run import Ran, require_scores, run_stages
 from benchlock.pipeline.parse import replies_in
+from benchlock.pipeline.run import Ran, require_scores, run_stages
 from benchlock.report.asked import opening
 from benchlock.report.numbers import cost, interval
 from benchlock.report.sections import Section
