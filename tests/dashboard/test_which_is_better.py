@@ -1,6 +1,7 @@
 """Rankings, gaps, comparisons and charts, at the widths of a desktop and a phone."""
 
 import re
+import shlex
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .conftest import CROWD, TWO
-from .pages import button, card, open_cell, row, visit
+from .pages import button, card, copied, open_cell, row, visit
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -121,3 +122,5 @@ def test_scores_are_drawn_over_time(page, copy):
     assert dict(chart_of(page, "Scores over time", series))["steady"] == [1, 0.2]
     latest.get_by_role("link", name="-80.0").click()
     expect(button(page, "B better")).to_have_text("B better 4")
+    command = shlex.split(copied(page, "Copy command"))
+    assert "-80.0" in copy.run(*command[1:]).out

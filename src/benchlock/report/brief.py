@@ -25,9 +25,11 @@ _UNPLANNED_BESIDE_A_PLAN = 5
 
 
 def brief(results: Results) -> Iterator[Section]:
+    said: list[str] = []
     for place, kind in enumerate(kinds(results)):
         if (section := _board(results, kind, leads=place == 0)).rows:
-            yield section
+            yield replace(section, notes=[note for note in section.notes if note not in said])
+            said += section.notes
     if (changes := amendments(results)).rows:
         yield changes
 

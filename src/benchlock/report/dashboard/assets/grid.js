@@ -91,6 +91,7 @@ function gridCell(run, id, isMatching) {
     title: label,
     "aria-label": label,
     "data-matching": isMatching,
+    "--score": run.scoreOf(id),
   };
   return el(`button.cell.${name}`, attributes, sign, figure && el("small", figure));
 }
