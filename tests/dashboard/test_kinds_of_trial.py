@@ -63,3 +63,30 @@ def test_graded_values_show_in_the_grid_and_decide_a_comparison(page, workspace)
     expect(button(page, "A better")).to_have_text("A better 1")
     expect(open_cell(page, workspace, "1", "terse")).to_contain_text("0.667")
     expect(row(page, "Double 1").locator(".cell")).to_have_text(["◐0.67", "◐0.40", "✓"])
+
+
+def test_a_judged_score_is_marked_and_gives_the_judges_reason(page, workspace):
+    workspace.doubling(2)
+    workspace.model("grader")
+    judge = "{name: judge, model: grader, rubric: 'Is it {{ target }}?'}"
+    workspace.edit("suites/sums/suite.yaml", "exact", judge)
+    verdict = '{"reason": "It is <b>twice</b> that.", "pass": true}'
+    workspace.endpoint.script = lambda sent: verdict if sent["model"] == "grader" else "Two"
+    workspace.run("run", "--yes")
+    visit(page, workspace)
+    expect(row(card(page, "Planned runs"), "mine").locator(".score")).to_contain_text("judged")
+    expect(card(page, "What is asked")).to_contain_text("the model grader judges each reply")
+    dialog = open_cell(page, workspace, "1", "mine")
+    expect(dialog.locator(".summary")).to_contain_text("Judged bygrader")
+    expect(dialog.locator(".checks")).to_contain_text("It is <b>twice</b> that.")
+
+
+@pytest.mark.needs("bwrap")
+def test_an_answer_that_was_run_shows_what_it_printed(page, workspace):
+    workspace.doubling(1)
+    tests = "{name: python_tests, program: 'assert {{ answer }} == {{ target }}, \"odd\"'}"
+    workspace.edit("suites/sums/suite.yaml", "exact", tests)
+    workspace.endpoint.script = lambda sent: "3"
+    workspace.run("run", "--yes")
+    transcript = open_first(page, workspace, "sums")
+    expect(transcript.locator("pre").last).to_contain_text("Traceback")

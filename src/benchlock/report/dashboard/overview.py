@@ -25,7 +25,7 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
     sections = [spend(results), *diagnosis(results), *appendix(results, with_slices=False)]
     return {
         **card(results),
-        **results.model_dump(mode="json", include={"caveats", "spend"}),
+        **results.model_dump(mode="json", include={"caveats", "spend", "judges"}),
         "cost": cost(results.spend["total"]),
         "scorer": snapshot.plan and snapshot.plan.scoring.method.scorer.name,
         "amended": amendment_details(snapshot),

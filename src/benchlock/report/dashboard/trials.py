@@ -20,7 +20,7 @@ from benchlock.store.snapshot import Snapshot
 from benchlock.store.traces import decode_trace
 
 _KEY = ["run_id", "scenario_id", "repeat"]
-_FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer", "tool_calls"]
+_FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer", "tool_calls", "observed"]
 _FROM_VERDICTS = ["cause", "scorer_fault", "value"]
 
 
@@ -44,7 +44,9 @@ def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
         trials = _side_by_side(*parts, usage.slice(first, len(answers)))
         trials = trials.append_column("failing_tests", _failing_tests(answers["trace"]))
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
-        for start, stop in shard_bounds(trials, ["text", "trace", "answer", "tool_calls"]):
+        for start, stop in shard_bounds(
+            trials, ["text", "trace", "answer", "tool_calls", "observed"]
+        ):
             shard = {name: _between(*each, start, stop) for name, each in details.items()}
             shard["rows"] = packed_table(trials[start:stop])
             scripts.write(f"trials-{len(index.shards)}", shard)

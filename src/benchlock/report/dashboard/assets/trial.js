@@ -10,6 +10,7 @@ function trialFigures(trial) {
   const turns = trace ? trace.turns.length : trial.finish_reason && 1;
   return figures([
     ["Result", [sign(trial.outcome), " ", trial.outcome.name]],
+    ["Judged by", trial.run.judge],
     ["Value", trial.value % 1 ? trial.value.toFixed(3) : null],
     [
       "Checks passed",
@@ -23,17 +24,19 @@ function trialFigures(trial) {
 }
 
 function judgement(trial) {
+  const isLost = trial.outcome.name === "lost";
+  // A verdict that a judge failed to give has a cause, and the answer has no loss of its own.
+  const [loss, cause] = isLost && !trial.loss ? [trial.cause] : [trial.loss, trial.cause];
   const problems = [
-    [
-      trial.outcome.name === "lost" ? "Lost, which is not the model's failure" : "Last fault",
-      trial.loss,
-    ],
+    [isLost ? "Lost, which is not the model's failure" : "Last fault", loss],
     ["The suite's code failed", trial.scorer_fault],
-    ["Cause", trial.cause],
+    ["Cause", cause],
   ];
   return [
     problems.map(([label, text]) => text && el("p.callout", el("b", label), " ", text)),
-    trial.outcome.name === "pending" && el("p.callout", "This trial has not been answered yet."),
+    trial.outcome.name === "pending" &&
+      !cause &&
+      el("p.callout", "This trial has not been answered yet."),
     failingTests(trial),
     trial.checks.length > 0 &&
       el("section.block", el("h4", "Checks"), el("ul.checks", trial.checks.map(checkItem))),
