@@ -30,7 +30,9 @@ def grant(
     name, execution = job.config.name, job.config.execution
     if usd is not None:
         models = job.selected_models((), ())
-        require_prices({each: Endpoint.of(each, models[each], execution) for each in models})
+        require_prices(
+            {each: Endpoint.of(each, models[each], execution, job.project.root) for each in models}
+        )
     with open_ledger(job.project, execution.ledger) as ledger:
         if (calls, usd) != (None, None):
             nanos = None if usd is None else int(Decimal(str(usd)) * NANOS_PER_USD)

@@ -30,6 +30,12 @@ def _variable(value: str) -> str:
     return value
 
 
+def _function(value: str) -> str:
+    if not re.fullmatch(r"([^/:]+/)*[^/:.]+\.py:\w+", value):
+        raise ValueError("give FILE.py:FUNCTION, with a path from the project's root")
+    return value
+
+
 def _url(*schemes: str) -> AfterValidator:
     def check(value: str) -> str:
         parts = urlsplit(value)
@@ -96,6 +102,7 @@ class ModelConfig(Typed):
     cap_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     extra_body: dict[str, Any] = {}
     tools: Literal["native", "text"] = "native"
+    function: Annotated[str, AfterValidator(_function)] | None = None
     # The rest changes nothing that a model sees, and is not frozen.
     stream: bool | None = None
     base_url: Annotated[str, _url("https", "http")] | None = None
@@ -108,6 +115,15 @@ class ModelConfig(Typed):
     concurrency: Count | None = None
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None
     notes: dict[str, str | int | float] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_by_function(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if (value.get("provider") == "python") != bool(value.get("function")):
+            raise ValueError('`provider: python` and `function: "FILE.py:FUNCTION"` go together')
+        return {"name": value["function"], **value} if value.get("function") else value
 
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:

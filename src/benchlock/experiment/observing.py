@@ -55,7 +55,7 @@ class Observing:
     def judges(self) -> dict[str, Endpoint]:
         job = self._job
         return {
-            name: Endpoint.of(name, job.judge(name), job.config.execution)
+            name: Endpoint.of(name, job.judge(name), job.config.execution, job.project.root)
             for name in self._method.judges
         }
 

@@ -129,7 +129,9 @@ def endpoints_of(job: Job, suite: Suite, names: set[str]) -> dict[str, Endpoint]
     execution = job.config.execution
     if suite.concurrency and execution.concurrency is None:
         execution = execution.model_copy(update={"concurrency": suite.concurrency})
-    return {name: Endpoint.of(name, models[name], execution) for name in sorted(names)}
+    return {
+        name: Endpoint.of(name, models[name], execution, job.project.root) for name in sorted(names)
+    }
 
 
 def _executor(job: Job, archive: Archive, allowance: str) -> Executor:

@@ -30,6 +30,7 @@ from benchlock.store.plan import (
 from benchlock.store.runs import NO_CONDITION
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites.suite import Suite
+from benchlock.usercode.application import Application
 from benchlock.versions import DECODING, NEWEST, SHELL_LOOP, TEMPLATES, Versions
 from benchlock.wording import counted, listed
 
@@ -147,7 +148,7 @@ def _plan(
         sends=scenarios.uses,
         repeats=_repeats(job, config, suite, scenarios),
         generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
-        models={name: _planned(model) for name, model in sorted(models.items())},
+        models={name: _planned(job, model) for name, model in sorted(models.items())},
         conditions=conditions or {NO_CONDITION: Condition()},
         answer_schema=suite.answer_schema if constrained else None,
         max_turns=config.max_turns if "max_turns" in suite.uses else None,
@@ -188,12 +189,14 @@ def _method(job: Job, config: Config, suite: Suite, versions: Versions) -> Metho
     keys = {"network", "image", "pass_env"} if method.runs_answers else set()
     return method.model_copy(
         update={
-            "judges": {name: _planned(job.judge(name, config)) for name in names},
+            "judges": {name: _planned(job, job.judge(name, config)) for name in names},
             "sandbox": config.sandbox.model_dump(include=keys, exclude_defaults=True),
         }
     )
 
 
-def _planned(model: ModelConfig) -> PlannedModel:
-    frozen = {name: getattr(model, name) for name in PlannedModel.model_fields}
+def _planned(job: Job, model: ModelConfig) -> PlannedModel:
+    frozen = {name: getattr(model, name) for name in PlannedModel.model_fields if name != "source"}
+    if model.function:
+        frozen["source"] = Application.at(job.project.root, model.function).source
     return PlannedModel(**{**frozen, "generation": model.generation.written()})

@@ -6,7 +6,7 @@ from itertools import tee
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.providers import PROVIDERS, Failure
+from benchlock.providers import CODECS, Failure
 from benchlock.providers.reasoning import imported_answer
 from benchlock.scorers.grading import Parsed, as_text, loss_in
 from benchlock.scorers.guarded import GuardedGrader
@@ -74,7 +74,7 @@ class _RunReader:
     def __init__(self, reported: ReportedRun) -> None:
         self._reported = reported
         model = reported.plan.request.models.get(reported.model)
-        self._provider = PROVIDERS[model.provider] if model else None
+        self._provider = CODECS[model.provider] if model else None
         self._line: dict[tuple[str, int], tuple[tuple[int, int], Reply]] = {}
         self.accounts: list[pa.Table] = []
 

@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from benchlock.core.message import Finish
 from benchlock.providers.anthropic import Anthropic
 from benchlock.providers.chat import ChatCompletions
+from benchlock.providers.function import Function
 from benchlock.providers.gemini import Gemini
 from benchlock.providers.responses import Responses
-from benchlock.providers.wire import Completion, Failure, Fault, Provider, Request
+from benchlock.providers.wire import Codec, Completion, Failure, Fault, Provider, Request
 
 PROVIDERS: Mapping[str, Provider] = {
     "openai": ChatCompletions(),
@@ -19,5 +20,6 @@ PROVIDERS: Mapping[str, Provider] = {
     "anthropic": Anthropic(),
     "gemini": Gemini(),
 }
+CODECS: Mapping[str, Codec] = {**PROVIDERS, "python": Function()}
 
-__all__ = ["PROVIDERS", "Completion", "Failure", "Fault", "Finish", "Provider", "Request"]
+__all__ = ["CODECS", "PROVIDERS", "Completion", "Failure", "Fault", "Finish", "Provider", "Request"]

@@ -81,6 +81,10 @@ POLICY: Mapping[Fault, Policy] = {
     Fault.REJECTED: Policy(
         stops_model=True, by_evidence=True, advice="correct the model's settings"
     ),
+    Fault.FUNCTION: Policy(billable=True, advice="run again once the function works"),
+    Fault.NO_FUNCTION: Policy(
+        stops_model=True, advice="check the function's files, then run again"
+    ),
 }
 
 _LONGEST_BACKOFF_S = 60

@@ -27,6 +27,8 @@ class Fault(StrEnum):
     NO_MODEL = "no_model"
     BAD_REQUEST = "bad_request"
     REJECTED = "rejected"
+    FUNCTION = "function"
+    NO_FUNCTION = "no_function"
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,14 +75,8 @@ class Request:
     """Of the encoding. Version 2 adds the marks that Anthropic's cache needs."""
 
 
-class Provider(Protocol):
-    default_base_url: str
-    stream_fields: Mapping[str, Any]
-    """What a body gains when it asks for a stream."""
-
-    def url(self, base_url: str, model: str, stream: bool = False) -> str: ...
-
-    def headers(self, key: str | None) -> dict[str, str]: ...
+class Codec(Protocol):
+    """From a request to the body that is recorded, and from a recorded body to its outcome."""
 
     def encode(self, request: Request) -> dict[str, Any]:
         """The body to send. A setting that the API has no field for raises BenchlockError."""
@@ -93,3 +89,15 @@ class Provider(Protocol):
 
         No body makes it raise, and it depends on nothing else: scores are rebuilt from stored ones.
         """
+
+
+class Provider(Codec, Protocol):
+    """An API that is reached over HTTP."""
+
+    default_base_url: str
+    stream_fields: Mapping[str, Any]
+    """What a body gains when it asks for a stream."""
+
+    def url(self, base_url: str, model: str, stream: bool = False) -> str: ...
+
+    def headers(self, key: str | None) -> dict[str, str]: ...

@@ -14,6 +14,7 @@ from benchlock.providers.images import input_bound
 from benchlock.providers.policy import POLICY
 from benchlock.runner.encoding import Encoder
 from benchlock.runner.endpoint import Endpoint
+from benchlock.runner.functions import FunctionPool
 from benchlock.runner.pacing import Overrun, Pace
 from benchlock.runner.rejections import Doubt, Rejections
 from benchlock.runner.retries import Retries, Step, advised
@@ -49,7 +50,7 @@ class Try:
 class Caller:
     run_id: str
     endpoint: Endpoint
-    connection: Connection
+    connection: Connection | FunctionPool
     encoder: Encoder
     pace: Pace
     books: Bookkeeper

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from benchlock.core.message import Message, Tool
 from benchlock.core.scenario import Scenario
-from benchlock.providers import PROVIDERS, Request
+from benchlock.providers import CODECS, Request
 from benchlock.solvers import solver_for
 from benchlock.store.hashing import canonical_json
 from benchlock.store.plan import Plan
@@ -20,7 +20,7 @@ class Encoder:
         self.solver = solver_for(plan, model, condition)
         self._model = plan.request.models[model]
         self._condition = plan.request.conditions[condition]
-        self.provider = PROVIDERS[self._model.provider]
+        self.provider = CODECS[self._model.provider]
         requested = dict(sorted(plan.requested(model, condition).items()))
         self._generation = {name: value for name, value in requested.items() if value is not None}
         self._schema = (

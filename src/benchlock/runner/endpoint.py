@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from benchlock.config.schema import Execution, ModelConfig
@@ -15,7 +16,9 @@ from benchlock.providers.credentials import Key, key_from_command
 from benchlock.providers.encoding import without
 from benchlock.providers.prices import Rates, listed_rates, requested_tier, stated_rates
 from benchlock.providers.streams import asking_for_stream
+from benchlock.runner.functions import FunctionPool
 from benchlock.store.records import NANOS_PER_USD
+from benchlock.usercode.application import Application
 from benchlock.versions import DECODING, NEWEST
 
 _USUAL_CONCURRENCY = 8
@@ -34,14 +37,17 @@ class Endpoint:
     config: ModelConfig
     execution: Execution
     rates: Rates | None
+    application: Application | None = None
 
     @classmethod
-    def of(cls, model: str, config: ModelConfig, execution: Execution) -> Self:
+    def of(cls, model: str, config: ModelConfig, execution: Execution, root: Path) -> Self:
         if config.price:
             rates: Rates | None = stated_rates(**dict(config.price))
         else:
-            rates = None if config.base_url_env else listed_rates(config.name, _fixed_url(config))
-        return cls(model, config, execution, rates)
+            is_unlisted = config.base_url_env or config.function
+            rates = None if is_unlisted else listed_rates(config.name, _fixed_url(config))
+        application = Application.at(root, config.function) if config.function else None
+        return cls(model, config, execution, rates, application)
 
     @property
     def concurrency(self) -> int:
@@ -53,6 +59,8 @@ class Endpoint:
 
     def streams(self, max_tokens: int, encoding: int) -> bool:
         """Plans of the first encoding never streamed, and go on sending the same bytes."""
+        if self.application:
+            return False
         if self.config.stream is None:
             return encoding > 1 and max_tokens > _SHORT_REPLY_TOKENS
         return self.config.stream
@@ -61,7 +69,10 @@ class Endpoint:
         fields = PROVIDERS[self.config.provider].stream_fields
         return asking_for_stream(body, without(fields, *self.config.extra_body))
 
-    def connect(self, decoding: int = NEWEST[DECODING]) -> Connection:
+    def connect(self, decoding: int = NEWEST[DECODING]) -> Connection | FunctionPool:
+        if self.application:
+            keys = [self._variable(name) for name in self.config.secret_variables]
+            return FunctionPool(self.application, self.execution.timeout_s, keys)
         config, url = self.config, _fixed_url(self.config)
         if config.base_url_env:
             url = self._variable(config.base_url_env)

@@ -19,7 +19,7 @@ from benchlock.versions import (
 )
 
 Kind = Literal["questions", "cli-bench", "harbor"]
-ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
+ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini", "python"]
 HelpMode = Literal["injected", "discoverable", "none"]
 
 ORACLE = "oracle"
@@ -39,6 +39,9 @@ class PlannedModel(Typed):
     cap_field: str = "max_tokens"
     extra_body: dict[str, Any] = {}
     tools: Literal["native", "text"] = "native"
+    function: str | None = None
+    source: dict[str, str] = {}
+    """The SHA-256 of each of the project's files that the function is made of."""
 
 
 class Condition(Typed):

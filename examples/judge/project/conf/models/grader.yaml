@@ -2,6 +2,6 @@
 grader:
   provider: openai
   name: grader
-  base_url: http://127.0.0.1:8080/v1
+  base_url: http://127.0.0.1:9931/v1
   generation: {temperature: 0}
   price: {input: 0, output: 0}

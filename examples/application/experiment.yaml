@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /models: [helpdesk]
+name: application
+suite: application
