@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import CallError
 from benchlock.core.scenario import Scenario
@@ -62,7 +63,7 @@ class _RecordedContext:
         self.turns = 0
         self._recording, self._encoder = recording, encoder
         tools = (tool for turn in recording.transcript.turns for tool in turn.tools)
-        self._ran = (tool for tool in tools if tool.command is not None)
+        self._ran = (tool for tool in tools if getattr(tool, "command", None) is not None)
 
     def ask(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, only: bool = False
@@ -78,6 +79,9 @@ class _RecordedContext:
         if isinstance(outcome, Failure):
             raise CallError(outcome.fault.value, outcome.message)
         return outcome.message
+
+    def launch(self, launch: Launch) -> AgentRun:
+        raise _DivergedError
 
     def run(self, command: str) -> CommandResult:
         match next(self._ran, None):

@@ -1,11 +1,15 @@
 """Checking that the recorded requests are those which the plan gives."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 import pyarrow as pa
 
 from benchlock.audit.replay import Recording, replays, request_hash
 from benchlock.core.scenario import Scenario
+from benchlock.providers.decoding import mapping, parse
+from benchlock.providers.gateway.rules import RefusedError
+from benchlock.providers.streams import unstreamed
 from benchlock.runner.encoding import Encoder
 from benchlock.store.images import with_images
 from benchlock.store.parquet import rows_of
@@ -33,8 +37,30 @@ def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     encoder = Encoder(plan, run.model, run.condition)
     asked = store.scenarios(plan).under(run.condition)
     scenarios = {scenario.id: scenario for scenario in asked}
+    if encoder.solver.max_request_bytes:
+        yield from _stray_relays(store.segments(run), scenarios, encoder)
+        return
     yield from _stray_openings(store.segments(run), scenarios, asked.images, encoder)
     yield from _stray_conversations(store, run, scenarios, asked.images, encoder)
+
+
+def _stray_relays(
+    segments: Iterable[pa.Table], scenarios: Mapping[str, Scenario], encoder: Encoder
+) -> Iterator[str]:
+    """An outside agent cannot be replayed, but each request must be as the gateway leaves one."""
+
+    def is_allowed(scenario: Scenario, turn: int, request: bytes) -> bool:
+        body = unstreamed(mapping(parse(request)))
+        with suppress(RefusedError):
+            return turn <= encoder.solver.max_calls(scenario) and encoder.rules.apply(body) == body
+        return False
+
+    for segment in segments:
+        for name, turn, request in rows_of(segment, "scenario_id", "turn", "request"):
+            if name not in scenarios or (
+                request and not is_allowed(scenarios[name], turn, request)
+            ):
+                yield name
 
 
 def _stray_openings(

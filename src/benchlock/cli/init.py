@@ -149,7 +149,9 @@ def _assemble(
 ) -> list[str]:
     """Gives the patterns of the files that hold what the user asked for."""
     name = suite.name if suite else FIRST_SUITE
-    _copy(project, *_PIPELINE, *_HOUSEKEEPING, "conf/models/*.yaml", SCHEMA_FILE)
+    _copy(
+        project, *_PIPELINE, *_HOUSEKEEPING, "conf/models/*.yaml", "conf/agents/*.yaml", SCHEMA_FILE
+    )
     usual = read_text(BUNDLED / f"conf/experiment/{FIRST_SUITE}.yaml").replace(FIRST_SUITE, name)
     write_file(experiment := project.experiment_file(name), usual)
     asked_for = [f"conf/experiment/{name}.yaml"] if suite or model else []

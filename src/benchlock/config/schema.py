@@ -155,6 +155,8 @@ class ConditionConfig(Typed):
     constrained: bool = False
     generation: Generation = Field(default_factory=Generation)
     help_mode: HelpMode | None = None
+    agent: str | None = None
+    skills: str | None = None
 
 
 class Execution(Typed):

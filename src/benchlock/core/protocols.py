@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
+from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.message import Message, Tool
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import CommandResult, Observation, Transcript
@@ -31,6 +32,9 @@ class Context(Protocol):
 
     def run(self, command: str) -> CommandResult:
         """In the trial's sandbox, with secrets removed from the output."""
+
+    def launch(self, launch: Launch) -> AgentRun:
+        """An outside agent, in the trial's sandbox. Its calls are metered as those of `ask` are."""
 
 
 class Solver(Protocol):
@@ -67,7 +71,10 @@ class Environment(Protocol):
     def preflight(self, scenarios: Iterable[Scenario]) -> None:
         """Prepare, and raise BenchlockError for whatever would waste a call."""
 
-    def open(self, scenario: Scenario) -> AbstractContextManager[Workspace]: ...
+    def open(
+        self, scenario: Scenario, mounts: Sequence[str] = ()
+    ) -> AbstractContextManager[Workspace]:
+        """`mounts` are what the solver needs to see of the host."""
 
     def redact(self, text: str) -> str:
         """Remove what the suite calls secret."""

@@ -72,6 +72,16 @@ class ToolError:
 
 
 @dataclass(frozen=True)
+class ToolUse:
+    """An outside agent's use of a tool that is no shell, such as its editor."""
+
+    tool: str
+    arguments: str
+    output: str | None
+    """None if the model was never told it."""
+
+
+@dataclass(frozen=True)
 class Observation:
     name: str
     value: JsonValue
@@ -95,14 +105,15 @@ class Finding(Generic[Value]):
 SANDBOX_FAULT: Finding[str] = Finding("sandbox_fault", str)
 """The sandbox failed while finished work was being observed."""
 
-Event = Message | ToolRun | ToolError | Observation
+Action = ToolRun | ToolError | ToolUse
+Event = Message | Action | Observation
 
 
 class Turn(NamedTuple):
     asked: Message | None
     """What a user said since the last turn."""
     reply: Message
-    tools: list[ToolRun | ToolError]
+    tools: list[Action]
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +126,7 @@ class Transcript:
     def turns(self) -> list[Turn]:
         turns, asked = list[Turn](), None
         for event in self.events:
-            if isinstance(event, ToolRun | ToolError):
+            if isinstance(event, Action):
                 turns[-1].tools.append(event)
             elif isinstance(event, Message) and event.role == "assistant":
                 turns.append(Turn(asked, event, []))

@@ -6,8 +6,17 @@ from typing import Any
 
 from benchlock.analysis.trials import Trial
 from benchlock.core.message import Message, Reasoning, Text, Usage
-from benchlock.core.transcript import CommandResult, Event, ToolError, ToolRun, Turn
+from benchlock.core.transcript import (
+    Action,
+    CommandResult,
+    Event,
+    ToolError,
+    ToolRun,
+    ToolUse,
+    Turn,
+)
 from benchlock.observers.verifier import REWARDS
+from benchlock.providers.decoding import mapping, parse
 
 SCHEMA = "ATIF-v1.8"
 Json = dict[str, Any]
@@ -58,14 +67,19 @@ def _step(turn: Turn, number: int) -> Json:
     return {"source": "agent", "message": turn.reply.text or "", **present}
 
 
-def _call(name: str, done: ToolRun | ToolError) -> Json:
+def _call(name: str, done: Action) -> Json:
     call = {"tool_call_id": name, "function_name": "run_command"}
+    if isinstance(done, ToolUse):
+        arguments = mapping(parse(done.arguments.encode())) or {"input": done.arguments}
+        return {**call, "function_name": done.tool, "arguments": arguments}
     if isinstance(done, ToolError) and done.command is None:
         return {**call, "arguments": {}, "extra": {"raw_arguments": done.arguments}}
     return {**call, "arguments": {"command": done.command}}
 
 
-def _result(name: str, done: ToolRun | ToolError) -> Json:
+def _result(name: str, done: Action) -> Json:
+    if isinstance(done, ToolUse):
+        return {"source_call_id": name, "content": done.output}
     if isinstance(done, ToolError):
         return {"source_call_id": name, "content": f"error: {done.error}"}
     return {

@@ -47,6 +47,8 @@ def _trajectories(store: Store, reported: ReportedRun) -> Iterator[tuple[str, Js
         solver = solver_for(reported.plan, reported.model, reported.condition)
         model = solver.model.name
     agent = {"name": "benchlock", "version": version("benchlock"), "model_name": model}
+    if solver and (outside := solver.condition.agent):
+        agent |= {"name": outside.name, "version": outside.version or "unknown"}
     if reported.purpose is Purpose.IMPORT and "agent" in (notes := reported.run.notes):
         agent |= {"name": notes["agent"], "version": notes["agent_version"]}
     run = {"experiment": store.experiment, "run_id": reported.id, "condition": reported.condition}

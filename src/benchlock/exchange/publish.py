@@ -119,6 +119,8 @@ def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path
 
 def _configuration(job: Job, models: Collection[str]) -> Iterator[Path]:
     yield job.project.experiment_file(job.config.name)
+    agents = {condition.agent for condition in job.config.conditions.values() if condition}
+    yield from (path for path in job.project.conf.glob("agents/*.yaml") if path.stem in agents)
     for path in job.project.conf.glob("models/*.yaml"):
         keys = (line.partition(":")[0].strip("'\"") for line in read_text(path).splitlines())
         if any(key in models for key in keys):

@@ -73,11 +73,13 @@ def worst_calls(
     output_bytes = 2 * selection.job.config.sandbox.max_output_bytes
 
     def of(scenario: Scenario) -> list[int]:
-        size = input_bound(encoder.opening(scenario))
+        size, most = input_bound(encoder.opening(scenario)), encoder.solver.max_request_bytes
         growth = encoder.max_tokens * BYTES_PER_TOKEN
         growth += encoder.solver.most_feedback(scenario, output_bytes)
         return [
-            endpoint.worst_nanos(size + turn * growth, encoder.max_tokens, encoder.has_preamble)
+            endpoint.worst_nanos(
+                most or size + turn * growth, encoder.max_tokens, encoder.has_preamble
+            )
             or 0
             for turn in range(encoder.solver.max_calls(scenario))
         ]

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from benchlock.config.agents import agent_named, read_skills
 from benchlock.config.schema import ConditionConfig, Config
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
+from benchlock.store.agents import Agent, SkillFile
 from benchlock.store.documents import read_text
 from benchlock.store.files import write_file
 from benchlock.store.plan import Condition, Plan
@@ -99,10 +101,30 @@ def conditions_of(job: Job, config: Config, suite_folder: Path) -> dict[str, Con
             texts.append(
                 read_text(beside_suite if beside_suite.exists() else job.project.root / file)
             )
+        agent = agent_named(job.project, condition.agent) if condition.agent else None
         conditions[name] = Condition(
             system="\n\n".join(text.strip() for text in texts if text) or None,
             constrained=condition.constrained,
             generation=condition.generation.written(),
             help_mode=condition.help_mode,
+            agent=agent,
+            skills=_skills(job, name, condition.skills, agent, suite_folder),
         )
     return conditions
+
+
+def _skills(
+    job: Job, condition: str, path: str | None, agent: Agent | None, suite_folder: Path
+) -> dict[str, SkillFile]:
+    if path is None:
+        return {}
+    places = (root / Path(path).expanduser() for root in (suite_folder, job.project.root))
+    if agent is None:
+        fault = "skills need an `agent`; for Benchlock's own loop, use `system_file`"
+    elif agent.skills_dir is None:
+        fault = f"conf/agents/{agent.name}.yaml has no `skills_dir` to put them in"
+    elif folder := next((place for place in places if place.is_dir()), None):
+        return read_skills(folder)
+    else:
+        fault = f"there is no folder {path} in the suite or the project"
+    raise BenchlockError(f"{job.source_of('conditions', condition, 'skills')}: {fault}")

@@ -72,7 +72,8 @@ def call(
     suite = selected.loaded(job)
     endpoints = endpoints_of(job, suite, {target.model for target in work})
     for target in work:
-        Encoder(selection.plan, target.model, target.condition)  # refuses what cannot be sent
+        # These refuse what cannot be sent, and an agent that is not installed.
+        Encoder(selection.plan, target.model, target.condition).solver.mounts()
     spenders = observing.judges | endpoints
     with allowance_for(archive.ledger, selection, work, spenders, consent, judging) as allowance:
         if allowance is None:

@@ -1,11 +1,13 @@
 """Stage 1: from a suite and an experiment's file to the plan that they describe today."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from benchlock.config import compose
 from benchlock.config.schema import Config, ModelConfig
 from benchlock.console import note
 from benchlock.errors import BenchlockError
+from benchlock.experiment.agents import vet_agents
 from benchlock.experiment.job import Job, model_named
 from benchlock.experiment.proposal import (
     Generated,
@@ -64,6 +66,8 @@ def _generate(job: Job, versions: Versions) -> Generated:
     selected = Proposal(
         _plan(job, job.config, suite, scenarios, models, versions), scenarios, suite
     )
+    if doubts := vet_agents(job.config, models, selected.plan, scenarios):
+        selected = replace(selected, suite=replace(suite, warnings=[*suite.warnings, *doubts]))
     if job.is_draft:
         return Generated(selected, selected)
     written = job.written

@@ -10,6 +10,7 @@ from benchlock.checks import claims_success
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
 from benchlock.errors import BenchlockError
+from benchlock.observers.agent import SKILLS_READ
 from benchlock.scorers.grading import (
     NEVER_RETURNED,
     Parsed,
@@ -28,6 +29,7 @@ from benchlock.store.derived import (
     FALSE_SUCCESS,
     MEASURE,
     MEASURES,
+    SKILL_READ,
     VERDICTS,
     Reply,
     TrialKey,
@@ -36,6 +38,7 @@ from benchlock.store.parquet import TableWriter, rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, LOST, PENDING
 from benchlock.store.snapshot import ReportedRun, Snapshot
+from benchlock.store.traces import transcript_of
 from benchlock.versions import using
 
 STOPPED = "!"
@@ -187,6 +190,10 @@ class _RunScorer:
             with using(self._method.checks):
                 boasts = not passed and claims_success(reply.text or "")
             sheets.measures.add((*key, MEASURE, FALSE_SUCCESS, float(boasts)))
+            if read := transcript_of(reply).observed(SKILLS_READ):
+                named = {f"{SKILL_READ}.{name}": each for name, each in read.items()}
+                for name, each in {SKILL_READ: any(read.values()), **named}.items():
+                    sheets.measures.add((*key, MEASURE, name, float(each)))
 
     def _keep_withheld(self, key: TrialKey, position: int) -> None:
         """With no answer to judge, each version keeps the verdict that is on record for it."""

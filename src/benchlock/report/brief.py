@@ -55,6 +55,9 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
             for run in runs
             if run.bounds
         )
+    if "Skill read" not in section.columns:
+        reads = ((run, row.get("Skill read")) for run, row in zip(runs, whole.rows, strict=True))
+        notes += (f"{run.label}: a skill was read in {read} trials." for run, read in reads if read)
     pairs = zip(whole.rows, section.rows, strict=True)
     notes += dict.fromkeys(
         f"Why: {row['Why']}." for row, cut in pairs if row["Why"] and row["Why"] != cut.get("Why")

@@ -20,7 +20,7 @@ from benchlock.analysis.results import (
 )
 from benchlock.report.conclusions import conclusions
 from benchlock.report.numbers import cost, fraction, interval, mean
-from benchlock.store.derived import FALSE_SUCCESS
+from benchlock.store.derived import FALSE_SUCCESS, SKILL_READ
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED
 from benchlock.wording import counted, listed, p_value, percent, points
 
@@ -159,6 +159,7 @@ def _beside_score(found: Findings, format_column: str | None) -> Row:
         "Both of a pair": fraction(found.pairs),
         "Cut off": str(found.cut_off or ""),
         "False success": mean(boasts) if boasts else None,
+        "Skill read": mean(read) if (read := found.measures.get(SKILL_READ)) else None,
         **{
             _diagnostic_title(name, each): _lenient(each)
             for name, each in found.diagnostics.items()

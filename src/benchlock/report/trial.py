@@ -7,8 +7,9 @@ from benchlock.analysis.failing_tests import failing_tests
 from benchlock.analysis.trials import Trial
 from benchlock.core.message import ToolCall
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import ToolError, ToolRun, Transcript
+from benchlock.core.transcript import Action, Ending, ToolError, ToolRun, ToolUse, Transcript
 from benchlock.core.verdict import Check
+from benchlock.observers.agent import AGENT
 from benchlock.observers.changes import CHANGES
 from benchlock.observers.verifier import VERIFIER_OUTPUT
 from benchlock.report.asked import opening
@@ -121,6 +122,11 @@ def _turns(transcript: Transcript) -> Iterator[str]:
             ended = _ended(done) + ("" if took is None else f", {took} ms")
             yield from (f"  {line}" for line in (ended, *_streams(done)))
     yield from ("", f"Ended after {counted(len(turns), 'turn')}: {transcript.ending.words}")
+    if agent := transcript.observed(AGENT):
+        yield from (f"The gateway refused a request: {why}" for why in agent.refused)
+        if transcript.ending is Ending.CRASHED:
+            yield f"{agent.name} exited with {agent.exit_code}. It last printed"
+            yield from _quoted(agent.output)
 
 
 def _afterwards(trial: Trial) -> Iterator[str]:
@@ -135,11 +141,15 @@ def _spelt(call: ToolCall) -> str:
     return f"{call.name}({call.arguments})"
 
 
-def _asked(done: ToolRun | ToolError) -> str:
+def _asked(done: Action) -> str:
+    if isinstance(done, ToolUse):
+        return f"{done.tool} {done.arguments}"
     return (done.command or done.arguments or "") if isinstance(done, ToolError) else done.command
 
 
-def _ended(done: ToolRun | ToolError) -> str:
+def _ended(done: Action) -> str:
+    if isinstance(done, ToolUse):
+        return "a tool of the agent's own"
     if isinstance(done, ToolError):
         return f"not run: {done.error}"
     result = done.result
@@ -148,7 +158,9 @@ def _ended(done: ToolRun | ToolError) -> str:
     return ending + ", output cut short" * result.truncated
 
 
-def _streams(done: ToolRun | ToolError) -> Iterator[str]:
+def _streams(done: Action) -> Iterator[str]:
+    if isinstance(done, ToolUse) and done.output:
+        yield from ("output", *_quoted(done.output))
     if isinstance(done, ToolRun):
         for name, text in (("stdout", done.result.stdout), ("stderr", done.result.stderr)):
             yield from (name, *_quoted(text)) if text else ()

@@ -9,7 +9,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
 from benchlock.providers import Completion, Failure
-from benchlock.providers.connection import Connection, Exchange
+from benchlock.providers.connection import Connection, Exchange, OnChunk
 from benchlock.providers.images import input_bound
 from benchlock.providers.policy import POLICY
 from benchlock.runner.encoding import Encoder
@@ -46,6 +46,25 @@ class Try:
     """The record of its call ends it too, so that no crash can come between the two."""
 
 
+@dataclass
+class Relay:
+    """A call that is made for an outside agent, which chose whether it streams."""
+
+    stream: bool
+    on_chunk: OnChunk
+    has_begun: bool = False
+    exchange: Exchange | None = None
+    """The last attempt's."""
+
+    def post(self, connection: Connection, body: bytes) -> Exchange:
+        self.exchange = connection.post(body, stream=self.stream, on_chunk=self._pass_on)
+        return self.exchange
+
+    def _pass_on(self, lines: bytes) -> None:
+        self.has_begun = True
+        self.on_chunk(lines)
+
+
 @dataclass(frozen=True)
 class Caller:
     run_id: str
@@ -56,18 +75,22 @@ class Caller:
     books: Bookkeeper
     rejections: Rejections
 
-    def ask(self, trial: Try, body: bytes, turn: int = 1) -> Completion | Failure:
+    def ask(
+        self, trial: Try, body: bytes, turn: int = 1, relay: Relay | None = None
+    ) -> Completion | Failure:
         """The model's reply, or the failure that ended the trial."""
         encoder = self.encoder
         tokens = input_bound(body)
         worst = self.endpoint.worst_nanos(tokens, encoder.max_tokens, encoder.has_preamble)
         retries, failed_nanos = Retries(self.endpoint.execution, self.pace), 0
         for attempt in count(1):
-            reserved, exchange = self._send(trial, body, turn, attempt, worst, failed_nanos)
+            reserved, exchange = self._send(trial, body, turn, attempt, worst, failed_nanos, relay)
             outcome = exchange.outcome
             step = retries.after(outcome) if isinstance(outcome, Failure) else Step.ANSWER
             if step is Step.WEIGH and self.rejections.spares_settings(turn):
                 step = Step.LOSE
+            if step is Step.RETRY and relay and relay.has_begun:
+                step = Step.LOSE  # The agent has part of a reply, and may have acted on it.
             status = _STATUSES.get(step) if trial.ends_with_call else None
             record = self._settled(reserved, exchange, status)
             self._book(trial, reserved, record, outcome, worst)
@@ -90,10 +113,18 @@ class Caller:
         self.connection.close()
 
     def _send(
-        self, trial: Try, body: bytes, turn: int, attempt: int, worst: int | None, failed_nanos: int
+        self,
+        trial: Try,
+        body: bytes,
+        turn: int,
+        attempt: int,
+        worst: int | None,
+        failed_nanos: int,
+        relay: Relay | None,
     ) -> tuple[Record, Exchange]:
         encoder, is_answered = self.encoder, False
-        if stream := self.endpoint.streams(encoder.max_tokens, encoder.encoding):
+        usually_streams = self.endpoint.streams(encoder.max_tokens, encoder.encoding)
+        if stream := relay.stream if relay else usually_streams:
             body = self.endpoint.streamed(body)
         if not self.pace.enter():
             raise StoppedError
@@ -117,7 +148,11 @@ class Caller:
                 if self.pace.is_open():
                     self.pace.stop(self.books.fault or ALLOWANCE_SPENT)
                 raise StoppedError
-            exchange = self.connection.post(body, stream=stream)
+            exchange = (
+                relay.post(self.connection, body)
+                if relay
+                else self.connection.post(body, stream=stream)
+            )
             if is_answered := exchange.is_answer:
                 self.rejections.note_answer(turn)
             return reserved, exchange

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
+from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import CallError, Environment, Solver, Workspace
 from benchlock.core.transcript import SANDBOX_FAULT, CommandResult, Ending, Observation, Transcript
 from benchlock.providers import Failure
 from benchlock.runner.calls import Caller, Try
+from benchlock.runner.launching import launch_agent
 from benchlock.sandbox import SandboxError, WreckedSandboxError
-from benchlock.suites.suite import REDACTED, SHORTEST_SECRET
+from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, HasSite
 
 Redact = Callable[[str], str]
 
@@ -44,6 +46,10 @@ class TrialContext:
         # A model can write a lone surrogate, which no process could be given.
         done = self.workspace.run(command.encode(errors="replace").decode())
         return replace(done, stdout=self.redact(done.stdout), stderr=self.redact(done.stderr))
+
+    def launch(self, launch: Launch) -> AgentRun:
+        assert self.caller and isinstance(self.workspace, HasSite)
+        return launch_agent(launch, self.workspace.site(), self.caller, self.trial, self.redact)
 
     def transcript(self, solver: Solver) -> Transcript:
         """What the solver did, and what the observers then found."""

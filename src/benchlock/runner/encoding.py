@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from pydantic_core import to_json
@@ -9,6 +10,7 @@ from pydantic_core import to_json
 from benchlock.core.message import Message, Tool
 from benchlock.core.scenario import Scenario
 from benchlock.providers import CODECS, Request
+from benchlock.providers.gateway.rules import Rules
 from benchlock.solvers import solver_for
 from benchlock.store.hashing import canonical_json
 from benchlock.store.plan import Plan
@@ -28,10 +30,17 @@ class Encoder:
         )
         self.encoding, self.decoding = plan.request_versions[ENCODING], plan.scoring.decoding
         self.max_tokens: int = self._generation["max_tokens"]
-        has_tools = bool(self.solver.tools) or "tools" in plan.request.sends
+        offered = self.solver.tools or self.solver.max_request_bytes
+        has_tools = bool(offered) or "tools" in plan.request.sends
         self.has_preamble = has_tools or self._schema is not None
         self.requested = canonical_json({**requested, "constrained": self._condition.constrained})
         self.sent = canonical_json(self.provider.settings(self._encode([Message.user("")], ())))
+
+    @cached_property
+    def rules(self) -> Rules:
+        """For the requests that an outside agent writes itself."""
+        left_out = json.loads(self.requested).keys() - {*self._generation, "constrained"}
+        return Rules(self._model.provider, json.loads(self.sent), left_out)
 
     def opening(self, scenario: Scenario) -> bytes:
         return self.body(self.solver.opening(scenario), self.solver.tools_for(scenario))

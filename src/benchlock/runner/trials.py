@@ -105,7 +105,8 @@ def _attempt(
     caller: Caller | None = None,
 ) -> Transcript | _Loss:
     try:
-        with environment.open(trial.scenario) as workspace:
+        mounts = caller.encoder.solver.mounts() if caller else ()
+        with environment.open(trial.scenario, mounts) as workspace:
             return TrialContext(trial, workspace, redact, caller).transcript(solver_in(workspace))
     except SandboxError as error:
         return _Loss("sandbox", redact(str(error)))

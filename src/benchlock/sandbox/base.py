@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import subprocess
 import tempfile
 import time
@@ -15,7 +16,7 @@ from typing import IO
 from benchlock.core.transcript import CommandResult
 from benchlock.errors import BenchlockError
 from benchlock.sandbox import files
-from benchlock.sandbox.process import Output, collect, decode, last_line
+from benchlock.sandbox.process import Output, Until, collect, decode, last_line, never
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
 FILE_TIMEOUT_S = 120
@@ -67,6 +68,7 @@ class Sandbox(ABC):
         *,
         timeout_s: float | None = None,
         env: Mapping[str, str] | None = None,
+        until: Until = never,
     ) -> CommandResult:
         """Run `bash -c command` in `workdir`. A timeout kills every process in the sandbox."""
         if "\0" in command:
@@ -77,6 +79,7 @@ class Sandbox(ABC):
             stdin=self._script(command, env or {}).encode(errors="replace"),
             timeout_s=self._settings.command_timeout_s if timeout_s is None else timeout_s,
             limit=self._settings.max_output_bytes,
+            until=until,
         )
         self._used = True
         return CommandResult(
@@ -87,6 +90,10 @@ class Sandbox(ABC):
             truncated=output.truncated,
             duration_ms=round((time.monotonic() - began) * 1000),
         )
+
+    def listen(self) -> socket.socket:
+        """A socket that commands can connect to at 127.0.0.1, and that is served from here."""
+        return socket.create_server(("127.0.0.1", 0))
 
     def put(self, source: Path, inside: str) -> None:
         """Make a folder hold a writable copy of a host folder's contents, and nothing else."""
@@ -155,10 +162,13 @@ class Sandbox(ABC):
         stdin: bytes = b"",
         timeout_s: float = FILE_TIMEOUT_S,
         limit: int = 4096,
+        until: Until = never,
     ) -> Output:
         argv = ["bash", "-c", f"printf {STARTED}; printf {STARTED} >&2; {script}", "bash"]
         for _ in range(2):
-            output = self._execute([*argv, *arguments], stdin, timeout_s, limit + len(STARTED))
+            output = self._execute(
+                [*argv, *arguments], stdin, timeout_s, limit + len(STARTED), until
+            )
             if output.stdout.startswith(STARTED.encode()):
                 if output.exit_code:
                     self._check_alive()  # it may have been the sandbox that failed
@@ -172,14 +182,16 @@ class Sandbox(ABC):
             return replace(output, stdout=b"", exit_code=126)
         raise SandboxError(f"Cannot start a command in the sandbox: {last_line(output.stderr)}")
 
-    def _execute(self, argv: list[str], stdin: bytes, timeout_s: float, limit: int) -> Output:
+    def _execute(
+        self, argv: list[str], stdin: bytes, timeout_s: float, limit: int, until: Until
+    ) -> Output:
         try:
             with tempfile.TemporaryFile() as feed:
                 feed.write(stdin)
                 feed.seek(0)
                 with self._spawn(argv, feed) as process:
                     try:
-                        return collect(process, timeout_s, limit, self.stop_processes)
+                        return collect(process, timeout_s, limit, self.stop_processes, until)
                     finally:
                         process.kill()
         except OSError as error:

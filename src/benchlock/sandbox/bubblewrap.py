@@ -3,13 +3,16 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 from benchlock.sandbox.base import SandboxError
 from benchlock.sandbox.init_process import INIT_SCRIPT, InitProcess, IsolatedSandbox
+from benchlock.sandbox.listening import listen_through
 from benchlock.sandbox.mounts import SYSTEM_FOLDERS, SYSTEM_PATH, masks, requested_mounts, within
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
@@ -59,6 +62,14 @@ class Bubblewrap(IsolatedSandbox):
                 descriptor = os.open(f"/proc/{pid}/ns/{name}", os.O_RDONLY)
                 cleanup.callback(os.close, descriptor)
                 self._enter.append(f"--{option}=/proc/{os.getpid()}/fd/{descriptor}")
+
+    def listen(self) -> socket.socket:
+        if self._settings.network:
+            return super().listen()
+        # Root needs no user namespace to join the network, and would be `nobody` in it.
+        wanted = ("--net=",) if os.geteuid() == 0 else ("--net=", "--user=", "--preserve")
+        options = [option for option in self._enter if option.startswith(wanted)]
+        return listen_through(lambda _: [self._enter[0], *options, sys.executable])
 
     def _start_despite_unmounts(
         self, launcher: list[str], steps: list[Step], cleanup: ExitStack

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import socket
 import subprocess
 import tempfile
 import uuid
@@ -11,6 +12,7 @@ from typing import IO
 from benchlock.sandbox.base import SandboxError
 from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine
 from benchlock.sandbox.init_process import INIT_SCRIPT, InitProcess, IsolatedSandbox
+from benchlock.sandbox.listening import listen_through
 from benchlock.sandbox.mounts import masks, requested_mounts
 from benchlock.sandbox.process import last_line
 from benchlock.sandbox.settings import Layout, SandboxSettings
@@ -42,6 +44,19 @@ class Container(IsolatedSandbox):
         made = ask_engine(self._engine, "exec", "--user=0", self._name, *script)
         if made.returncode != 0:
             raise SandboxError(f"{self._engine} cannot prepare {image}: {last_line(made.stderr)}")
+
+    def listen(self) -> socket.socket:
+        if self._settings.network:
+            return super().listen()
+        # In a container of its own, as the task's image may have no Python.
+        run = [self._engine, "run", "--rm", f"--network=container:{self._name}"]
+        return listen_through(
+            lambda folder: [
+                *run,
+                _mount("type=bind", f"source={folder}", f"target={folder}"),
+                *("--security-opt=label=disable", "--entrypoint=python3", DEFAULT_IMAGE),
+            ]
+        )
 
     def _options(self) -> list[str]:
         settings = self._settings

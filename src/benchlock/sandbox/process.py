@@ -15,6 +15,14 @@ PIPE_BYTES = 1 << 20
 POLL_S = 0.02
 
 
+Until = Callable[[], bool]
+"""Asked while a command runs. True ends it as a timeout does."""
+
+
+def never() -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Output:
     stdout: bytes
@@ -32,7 +40,11 @@ def last_line(raw: bytes) -> str:
 
 
 def collect(
-    process: subprocess.Popen[bytes], timeout_s: float, limit: int, stop: Callable[[], None]
+    process: subprocess.Popen[bytes],
+    timeout_s: float,
+    limit: int,
+    stop: Callable[[], None],
+    until: Until = never,
 ) -> Output:
     """Read until the process exits, even if a child of it still holds the pipes."""
     assert process.stdout and process.stderr
@@ -43,10 +55,12 @@ def collect(
     with selectors.DefaultSelector() as pipes:
         for descriptor in kept:
             pipes.register(descriptor, selectors.EVENT_READ)
-        while not exited and discarded < ENDLESS_BYTES and time.monotonic() < deadline:
+        while (
+            not exited and discarded < ENDLESS_BYTES and time.monotonic() < deadline and not until()
+        ):
             if not pipes.get_map():
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(deadline - time.monotonic())
+                    process.wait(POLL_S)
             exited = process.poll() is not None
             for key, _ in pipes.select(0 if exited else POLL_S):
                 chunk = os.read(key.fd, PIPE_BYTES)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
@@ -23,6 +23,9 @@ class SandboxSettings(BaseModel):
     memory_mb: PositiveInt = 4096
     max_processes: PositiveInt = 512
     disk_mb: PositiveInt = 1024
+
+    def mounting(self, mounts: Sequence[str]) -> Self:
+        return self.model_copy(update={"mounts": [*self.mounts, *mounts]})
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from benchlock.solvers.base import ModelSolver
 from benchlock.solvers.conversation import Conversation
+from benchlock.solvers.outside_agent import OutsideAgent
 from benchlock.solvers.question import Question
 from benchlock.solvers.shell_loop import ShellLoop
 from benchlock.store.plan import Plan
 
 # The first that takes a run drives it.
-SOLVERS: Sequence[type[ModelSolver]] = (ShellLoop, Conversation, Question)
+SOLVERS: Sequence[type[ModelSolver]] = (OutsideAgent, ShellLoop, Conversation, Question)
 
 
 def solver_for(plan: Plan, model: str, condition: str) -> ModelSolver:

@@ -55,6 +55,15 @@ class ModelSolver(ABC):
         """The most bytes that follow a reply in the next request, given those of a command."""
         return output_bytes
 
+    @property
+    def max_request_bytes(self) -> int | None:
+        """Set where another program writes the requests, so that the plan only bounds them."""
+        return None
+
+    def mounts(self) -> Sequence[str]:
+        """What its sandbox must see of this machine. BenchlockError if that is not there."""
+        return ()
+
     def instructions(self, scenario: Scenario) -> list[str | None]:
         """What the solver adds to the system prompt."""
         return []

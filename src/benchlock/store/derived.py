@@ -111,6 +111,7 @@ CHECKS = TableFormat(
 
 MEASURE, DIAGNOSTIC, EARLIER = "measure", "diagnostic", "earlier"
 FALSE_SUCCESS = "false_success"
+SKILL_READ = "skill_read"
 
 # Numbers beside the verdict: a scorer's measures, the verdicts of lenient parsers, and the
 # verdicts of each earlier version of the plan, named by its number.

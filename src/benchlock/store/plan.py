@@ -4,6 +4,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from benchlock.store.agents import Agent, SkillFile
 from benchlock.store.documents import Document, Typed, unchanged
 from benchlock.store.hashing import digest
 from benchlock.store.scenarios import Scenarios, scenarios_name
@@ -49,6 +50,9 @@ class Condition(Typed):
     constrained: bool = False
     generation: dict[str, Any] = {}
     help_mode: HelpMode | None = None
+    agent: Agent | None = None
+    skills: dict[str, SkillFile] = {}
+    """Every file of the folder, by its path."""
 
 
 class ToolUnderTest(Typed):

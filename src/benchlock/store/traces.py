@@ -7,12 +7,14 @@ from typing import Any
 
 from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
 from benchlock.core.transcript import (
+    Action,
     CommandResult,
     Ending,
     Event,
     Observation,
     ToolError,
     ToolRun,
+    ToolUse,
     Transcript,
     Turn,
 )
@@ -91,7 +93,9 @@ def _stored_turn(turn: Turn) -> _Json:
     }
 
 
-def _stored_tool(tool: ToolRun | ToolError) -> _Json:
+def _stored_tool(tool: Action) -> _Json:
+    if isinstance(tool, ToolUse):
+        return {"command": None, **asdict(tool)}
     if isinstance(tool, ToolRun):
         return {"command": tool.command, **asdict(tool.result)}
     arguments = {} if tool.arguments is None else {"arguments": tool.arguments}
@@ -112,5 +116,7 @@ def _events(turn: _Json) -> Iterator[Event]:
     for tool in turn["commands"]:
         if "error" in tool:
             yield ToolError(**tool)
+        elif "tool" in tool:
+            yield ToolUse(tool["tool"], tool["arguments"], tool["output"])
         else:
             yield ToolRun(tool.pop("command"), CommandResult(**tool))

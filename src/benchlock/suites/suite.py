@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 from benchlock.core.protocols import Environment, Observer
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Transcript
-from benchlock.sandbox import CommandResult, SandboxError, SandboxSettings
+from benchlock.sandbox import CommandResult, Sandbox, SandboxError, SandboxSettings
 from benchlock.store.plan import Condition, Kind, Method, ToolUnderTest
 from benchlock.store.scenarios import Scenarios
 from benchlock.versions import NEWEST, SHELL_LOOP, Versions
@@ -28,6 +28,21 @@ class Played:
     oracle_again: Callable[[], Transcript]
 
 
+@dataclass(frozen=True)
+class Site:
+    """Where an outside agent works, and what its task gives it."""
+
+    sandbox: Sandbox
+    env: Mapping[str, str] = field(default_factory=dict)
+    timeout_s: float | None = None
+    skills_dir: str | None = None
+
+
+@runtime_checkable
+class HasSite(Protocol):
+    def site(self) -> Site: ...
+
+
 class NoSandbox:
     """The environment, and the workspace, of a suite that only asks."""
 
@@ -36,7 +51,7 @@ class NoSandbox:
     def preflight(self, scenarios: Iterable[Scenario]) -> None:
         pass
 
-    def open(self, scenario: Scenario) -> nullcontext[Self]:
+    def open(self, scenario: Scenario, mounts: Sequence[str] = ()) -> nullcontext[Self]:
         return nullcontext(self)
 
     def redact(self, text: str) -> str:

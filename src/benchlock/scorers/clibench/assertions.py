@@ -5,6 +5,7 @@ from typing import Any
 
 from benchlock.core.transcript import CommandResult, Transcript
 from benchlock.core.verdict import Check
+from benchlock.observers.agent import AGENT
 from benchlock.observers.inspection import EXISTS, FILES, VERIFY
 from benchlock.scorers.clibench.patterns import times_run
 
@@ -14,6 +15,8 @@ Judgement = tuple[bool, str, str]
 
 _SHOWN_CHARACTERS = 2000
 _NOTHING_RAN = "no command was run"
+ON_OUTPUT = ("output_contains", "output_equals", "error_contains")
+ON_COMMANDS = ("ran", "not_ran", "run_count", "exit_code", *ON_OUTPUT)
 
 
 def to_inspect(assertions: Sequence[Json]) -> dict[str, list[str]]:
@@ -24,6 +27,15 @@ def to_inspect(assertions: Sequence[Json]) -> dict[str, list[str]]:
         "verify": [each["verify"]["run"] for each in assertions if "verify" in each],
     }
     return {name: list(dict.fromkeys(values)) for name, values in wanted.items()}
+
+
+def decidable(assertions: Sequence[Json], unseen: Sequence[str]) -> list[Json]:
+    """`unseen` is what an outside agent does not tell of its commands."""
+    return [each for each in assertions if not ("exit_code" in each and "exit_code" in unseen)]
+
+
+def unseen_in(transcript: Transcript) -> Sequence[str]:
+    return agent.unseen if (agent := transcript.observed(AGENT)) else ()
 
 
 def checks(assertions: Sequence[Json], transcript: Transcript) -> Iterator[Check]:
@@ -50,7 +62,7 @@ def _last_output(stream: str, relation: str) -> Callable[[str, Transcript], Judg
         expected = f"{stream} {relation} {text!r}"
         if not (ran := transcript.tool_runs):
             return False, expected, _NOTHING_RAN
-        output = getattr(ran[-1].result, stream)
+        output = getattr(ran[-1].result, "stdout" if "stderr" in unseen_in(transcript) else stream)
         return _holds(output, relation, text), expected, repr(output)
 
     return judge

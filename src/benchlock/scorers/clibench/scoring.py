@@ -4,7 +4,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.task import ToolTask
 from benchlock.core.transcript import SANDBOX_FAULT, Ending, Transcript
 from benchlock.core.verdict import Verdict
-from benchlock.scorers.clibench.assertions import checks
+from benchlock.scorers.clibench.assertions import checks, decidable, unseen_in
 from benchlock.scorers.clibench.causes import cause
 from benchlock.scorers.grading import ending_check
 
@@ -14,6 +14,7 @@ def score(transcript: Transcript, scenario: Scenario) -> Verdict:
     finished = ending_check(transcript.ending)
     fault = transcript.observed(SANDBOX_FAULT)
     assertions = [] if fault or transcript.ending is Ending.WRECKED else scenario.target
+    assertions = decidable(assertions, unseen_in(transcript))
     judged = list(checks(assertions, transcript))
     failed = [each for each, check in zip(assertions, judged, strict=True) if not check.passed]
     passed = finished.passed and not failed

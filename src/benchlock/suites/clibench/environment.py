@@ -31,7 +31,7 @@ from benchlock.store.hashing import canonical_json
 from benchlock.store.plan import ORACLE, ToolUnderTest
 from benchlock.suites.clibench.definition import BenchDefinition, TaskDefinition
 from benchlock.suites.clibench.probing import complaint, probe
-from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, SuiteRequest
+from benchlock.suites.suite import REDACTED, SHORTEST_SECRET, Site, SuiteRequest
 from benchlock.usercode.isolation import Isolated, Stopped
 
 _REDACTING = Isolated(object)
@@ -44,6 +44,9 @@ class ToolWorkspace:
 
     def run(self, command: str) -> CommandResult:
         return self.sandbox.run(command, env=_filled(self.task.env, self.sandbox))
+
+    def site(self) -> Site:
+        return Site(self.sandbox, _filled(self.task.env, self.sandbox))
 
     def script(self, baseline: str) -> Sequence[str]:
         return (self.task.oracle or []) if baseline == ORACLE else []
@@ -109,8 +112,8 @@ class ToolEnvironment:
                 ) from None
 
     @contextmanager
-    def open(self, scenario: Scenario) -> Iterator[ToolWorkspace]:
-        with self._sandbox() as sandbox:
+    def open(self, scenario: Scenario, mounts: Sequence[str] = ()) -> Iterator[ToolWorkspace]:
+        with self._sandbox(mounts) as sandbox:
             workspace = ToolWorkspace(sandbox, _task_of(scenario))
             if self.scaffold:
                 sandbox.put(self.scaffold, sandbox.workdir)
@@ -149,7 +152,7 @@ class ToolEnvironment:
         return sorted(deep, key=lambda path: (len(path.parts), path))
 
     @contextmanager
-    def _sandbox(self) -> Iterator[Sandbox]:
+    def _sandbox(self, mounts: Sequence[str] = ()) -> Iterator[Sandbox]:
         engine, tool, program = self.engine, self._tool, self.definition.program
         found = self._in_image or shutil.which(program, path=":".join([*tool.path, SYSTEM_PATH]))
         if not found or not all(path.exists() for path in tool.read_only):
@@ -157,7 +160,7 @@ class ToolEnvironment:
         layout = Layout(
             self.workdir, read_only=tool.read_only, path=tool.path, hidden=self.request.hidden
         )
-        with open_sandbox(engine, self.request.sandbox, layout) as sandbox:
+        with open_sandbox(engine, self.request.sandbox.mounting(mounts), layout) as sandbox:
             yield sandbox
 
 

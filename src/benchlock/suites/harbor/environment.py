@@ -61,11 +61,12 @@ class HarborEnvironment:
             self._setup(task)
 
     @contextmanager
-    def open(self, scenario: Scenario) -> Iterator[HarborWorkspace]:
+    def open(self, scenario: Scenario, mounts: Sequence[str] = ()) -> Iterator[HarborWorkspace]:
         task, frozen = self.tasks[scenario.id], scenario.task
         assert isinstance(frozen, HarborTask)
         setup = self._setup(self._unchanged(task, frozen.digest))
-        with open_sandbox(self.engine, self._settings_for(task), setup.layout) as sandbox:
+        settings = self._settings_for(task).mounting(mounts)
+        with open_sandbox(self.engine, settings, setup.layout) as sandbox:
             workspace = HarborWorkspace(
                 task, sandbox, self.settings.pass_env, frozen.keep_processes
             )

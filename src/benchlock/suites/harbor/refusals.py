@@ -32,7 +32,6 @@ def _unsupported(task: TaskFolder) -> Iterator[str]:
         or verifier.environment is not None,
         "verifier.collect": verifier.collect,
         "MCP servers": environment.mcp_servers,
-        "a skills_dir": environment.skills_dir,
         "a prior trajectory": "trajectory.json" in task.files,
         "a network allowlist": "allowlist" in manifest.network_modes,
         "a network in one phase only": manifest.network_modes == {"public", "no-network"},

@@ -1,6 +1,5 @@
 """Virtual environments for bubblewrap: one for each set of packages, built once and kept."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from benchlock.sandbox import SandboxError, python_tool
+from benchlock.sandbox.installs import cache_folder
 from benchlock.sandbox.process import last_line
 from benchlock.store.hashing import digest, short
 
@@ -18,8 +18,7 @@ _READY = "requirements.txt"
 
 
 def environments_folder() -> Path:
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return caches.resolve() / "benchlock" / "environments"
+    return cache_folder() / "environments"
 
 
 def _interpreter() -> Path:

@@ -16,6 +16,7 @@ from benchlock.sandbox import Sandbox, SandboxError, WreckedSandboxError
 from benchlock.store.plan import ORACLE
 from benchlock.suites.harbor.task import TaskFolder
 from benchlock.suites.harbor.variables import filled
+from benchlock.suites.suite import Site
 
 TRIAL_FOLDERS = ("/logs/agent", "/logs/artifacts", "/logs/verifier", "/solution", "/tests")
 
@@ -42,6 +43,10 @@ class HarborWorkspace:
         self._await_health()
         if self._task.rules.records_changes:
             self._watchers.append(ChangeWatcher(self._sandbox))
+
+    def site(self) -> Site:
+        manifest = self._task.manifest
+        return Site(self._sandbox, {}, manifest.agent.timeout_sec, manifest.environment.skills_dir)
 
     def script(self, baseline: str) -> Sequence[str]:
         arguments = {ORACLE: "", **self._task.rules.controls}

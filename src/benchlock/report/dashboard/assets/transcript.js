@@ -54,7 +54,7 @@ function commandStep(step, other) {
   const problem = step.error ? "not run" : step.timed_out && "timed out";
   const status = el(
     problem || step.exit_code ? "span.tag.alarm" : "span.tag",
-    problem || `exit ${step.exit_code ?? "unknown"}`,
+    problem || step.tool || `exit ${step.exit_code ?? "unknown"}`,
   );
   const typed = (each) => each?.command ?? each?.arguments;
   const output = (name) =>
@@ -62,7 +62,7 @@ function commandStep(step, other) {
   return el(
     "div.command",
     el("header", el("pre", marked(typed(step) ?? "", typed(other))), status),
-    ["error", "stdout", "stderr"].map(output),
+    ["error", "output", "stdout", "stderr"].map(output),
     step.truncated && el("div.output", el("small", "The output was cut short.")),
   );
 }

@@ -1,0 +1,28 @@
+"""Install outside agents into this machine's cache."""
+
+from typer import Argument
+
+from benchlock.config.agents import agent_files, agent_named
+from benchlock.console import note
+from benchlock.project import Project
+from benchlock.sandbox import installs
+from benchlock.store.files import write_file
+
+
+def install(agents: list[str] = Argument(help="Files under conf/agents/, such as codex.")) -> None:
+    project = Project.find()
+    for agent in [agent_named(project, name) for name in agents]:
+        _adopt(project, agent.name)
+        if (folder := installs.folder_of(agent)) is None:
+            print(f"{agent.name} names no `npm` or `pip` package, so there is nothing to install.")
+            continue
+        note(f"Installing {agent.label}.")
+        print(f"{agent.label} is {'now' if installs.install(agent) else 'already'} in {folder}.")
+
+
+def _adopt(project: Project, name: str) -> None:
+    """A bundled file may change with an upgrade, and a frozen plan would take that for drift."""
+    own = project.conf / f"agents/{name}.yaml"
+    if (project.conf / "config.yaml").exists() and not own.exists():
+        write_file(own, agent_files(project)[name].read_bytes())
+        note(f"conf/agents/{name}.yaml is now in the project.")

@@ -1,0 +1,145 @@
+"""One trial's gateway: an outside agent's calls, metered and recorded like any other."""
+
+import json
+import re
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+from benchlock.core.launch import Crossing, Launch
+from benchlock.core.protocols import CallError
+from benchlock.providers import Failure, Fault
+from benchlock.providers.decoding import parse
+from benchlock.providers.encoding import Json
+from benchlock.providers.gateway import reading
+from benchlock.providers.gateway.rules import RefusedError
+from benchlock.providers.gateway.server import Visit
+from benchlock.providers.images import input_bound
+from benchlock.runner.calls import Caller, Relay, Try
+
+# An agent may get over these, by shortening its conversation for one, so it is told of them.
+_PASSED_ON = (Fault.CONTEXT, Fault.REJECTED)
+# An agent that hangs up sooner on an unanswered call cannot blame the wait.
+_PATIENCE_S = 10
+_KEPT_REFUSALS = 10
+
+
+class Gateway:
+    """It forwards one call at a time, so a trial holds one reservation, as the shell loop's do."""
+
+    def __init__(
+        self, caller: Caller, trial: Try, launch: Launch, redact: Callable[[str], str]
+    ) -> None:
+        self.key = f"dummy-{secrets.token_hex(12)}"
+        self.crossings: list[Crossing] = []
+        self.refused: dict[str, None] = {}
+        self.is_out_of_turns = False
+        self.fatal: Exception | None = None
+        """What ends the trial through no fault of the agent's."""
+        self.setback: CallError | None = None
+        """Why the latest call that the agent waited for got no reply."""
+        self._caller, self._trial, self._launch = caller, trial, launch
+        self._rules = caller.encoder.rules
+        self._redact = cache(redact)  # Each request repeats the one before.
+        self._lock = threading.Lock()
+        self._turns = 0
+        self._is_closed = False
+        self._clock: tuple[float, float | None] = 0.0, None
+        """The seconds counted so far, and since when it has been running again."""
+
+    @property
+    def agent_seconds(self) -> float:
+        """Its clock stands while a call is with the model, so no outage makes it late."""
+        counted, since = self._clock
+        return counted if since is None else counted + time.monotonic() - since
+
+    @property
+    def has_stopped(self) -> bool:
+        return self._is_closed or self.is_out_of_turns or self.fatal is not None
+
+    def start_clock(self) -> None:
+        self._clock = self.agent_seconds, time.monotonic()
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def answer(self, visit: Visit) -> None:
+        arrived = time.monotonic()
+        with self._lock:
+            try:
+                if not self.has_stopped:
+                    self._take(visit, arrived)
+            except RefusedError as refusal:
+                self._refuse(visit, 400, str(refusal))
+            except Exception as error:
+                self.fatal = error  # The trial's own thread raises it.
+
+    def _take(self, visit: Visit, arrived: float) -> None:
+        path = visit.path.partition("?")[0]
+        if visit.command != "POST" or not re.fullmatch(self._rules.format.path, path):
+            self._refuse(visit, 404, f"{visit.command} {path[:80]} is no call of the model's API")
+        elif not visit.has_key(self.key):
+            self._refuse(visit, 401, "the request lacks the key in BENCHLOCK_API_KEY")
+        elif visit.body is None:
+            self._too_large(visit)
+        elif type(asked := parse(visit.body)) is not dict:
+            raise RefusedError("the body is no JSON object; it must not be compressed")
+        else:
+            is_stream = asked.get("stream") is True or path.endswith(":streamGenerateContent")
+            self._consider(visit, self._rules.apply(asked), is_stream, arrived)
+
+    def _consider(self, visit: Visit, body: Json, is_stream: bool, arrived: float) -> None:
+        name = self._rules.format.conversation
+        body[name] = reading.redacted(body[name], self._redact)
+        self.crossings.append(reading.crossing(body[name], "tools" in body))
+        encoded = json.dumps(body, separators=(",", ":")).encode()
+        if self._turns >= self._launch.max_calls:
+            self.is_out_of_turns = True
+        elif input_bound(encoded) > self._launch.max_request_bytes:
+            self._too_large(visit)
+        elif not visit.has_left():
+            self._clock = self.agent_seconds, None
+            try:
+                self._forward(visit, encoded, is_stream, arrived)
+            finally:
+                self.start_clock()
+
+    def _forward(self, visit: Visit, body: bytes, is_stream: bool, arrived: float) -> None:
+        self._turns += 1
+        relay, calls_before = Relay(is_stream, visit.relay), self._trial.calls
+        outcome = self._caller.ask(self._trial, body, self._turns, relay)
+        waited_s, last = time.monotonic() - arrived, relay.exchange
+        assert last
+        if isinstance(outcome, Failure):
+            self.setback = CallError(outcome.fault.value, outcome.message)
+            if outcome.fault not in _PASSED_ON:
+                raise self.setback
+        if not visit.has_begun:
+            visit.reply(last.status or 502, last.body or b"")
+        if isinstance(outcome, Failure):
+            return
+        if visit.is_delivered:
+            reply = replace(
+                reading.with_all_calls(outcome.message), duration_ms=round(waited_s * 1000)
+            )
+            self.crossings[-1], self.setback = self.crossings[-1]._replace(reply=reply), None
+        elif waited_s > _PATIENCE_S or self._trial.calls > calls_before + 1:
+            self.setback = CallError(Fault.TIMEOUT.value, "the agent gave up waiting for the model")
+
+    def _too_large(self, visit: Visit) -> None:
+        message = (
+            "the request exceeds the context window, which the agent's `max_request_bytes` "
+            f"sets at {self._launch.max_request_bytes:,} bytes"
+        )
+        self.setback = CallError(Fault.CONTEXT.value, message)
+        self._refuse(visit, 400, message, "context_length_exceeded")
+
+    def _refuse(
+        self, visit: Visit, status: int, message: str, code: str = "invalid_request_error"
+    ) -> None:
+        if len(self.refused) < _KEPT_REFUSALS:
+            self.refused[self._redact(message)] = None
+        visit.refuse(status, message, code)

@@ -1,0 +1,127 @@
+"""Running an outside agent in a trial's sandbox, with the trial's gateway on its loopback."""
+
+import math
+import shlex
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from string import Template
+
+from benchlock.core.launch import AgentRun, File, Launch
+from benchlock.core.transcript import Ending
+from benchlock.providers.gateway.server import serving
+from benchlock.runner.calls import Caller, Try
+from benchlock.runner.encoding import Encoder
+from benchlock.runner.gateway import Gateway
+from benchlock.sandbox import CommandResult, Sandbox, SandboxError, WreckedSandboxError
+from benchlock.sandbox.installs import INSIDE
+from benchlock.store.agents import SKILL_FILE
+from benchlock.suites.suite import Site
+
+_PARCEL = "/tmp/.agent"
+# To a file, so that the end can be kept, and a process that the agent leaves can go on printing.
+_WRAPPER = f"""
+    bash -c {{command}} >{_PARCEL}/log 2>&1
+    status=$?; tail -c 1400 {_PARCEL}/log; exit $status
+"""
+_NOT_STARTED = (126, 127)
+
+
+def launch_agent(
+    launch: Launch, site: Site, caller: Caller, trial: Try, redact: Callable[[str], str]
+) -> AgentRun:
+    gateway = Gateway(caller, trial, launch, redact)
+    with site.sandbox.listen() as listener:
+        variables = _variables(listener.getsockname()[1], gateway.key, caller.encoder)
+        skills = _furnish(site, launch, _filled(launch.files, variables))
+        with serving(listener, gateway.answer), closing(gateway):
+            done, stopped = _run(launch, site, gateway, variables)
+    if gateway.fatal:
+        raise gateway.fatal
+    if done.exit_code in _NOT_STARTED and not gateway.crossings:
+        raise SandboxError(f"the agent did not start: {done.stdout.strip() or done.stderr}")
+    return AgentRun(
+        crossings=gateway.crossings,
+        stopped=Ending.OUT_OF_TURNS if gateway.is_out_of_turns else stopped,
+        setback=gateway.setback,
+        exit_code=done.exit_code,
+        output=redact(done.stdout),
+        refused=list(gateway.refused),
+        skills=skills,
+    )
+
+
+def _variables(port: int, key: str, encoder: Encoder) -> dict[str, str]:
+    return {
+        "BENCHLOCK_BASE_URL": f"http://127.0.0.1:{port}{encoder.rules.format.base_path}",
+        "BENCHLOCK_API_KEY": key,
+        "BENCHLOCK_MODEL": encoder.solver.model.name,
+        "BENCHLOCK_MAX_TOKENS": str(encoder.max_tokens),
+        "BENCHLOCK_AGENT": INSIDE,
+    }
+
+
+def _run(
+    launch: Launch, site: Site, gateway: Gateway, variables: Mapping[str, str]
+) -> tuple[CommandResult, Ending | None]:
+    limit_s = site.timeout_s or launch.timeout_s
+    env = {**site.env, **_filled(launch.env, variables), **variables}
+    # Last, so that the agent's own programs hide none of the task's.
+    path = f"PATH=$PATH{shlex.quote(''.join(f':{each}' for each in launch.path))}"
+    gateway.start_clock()
+    try:
+        done = site.sandbox.run(
+            path + _WRAPPER.format(command=shlex.quote(launch.command)),
+            timeout_s=math.inf,
+            env=env | {"BENCHLOCK_INSTRUCTION": launch.instruction},
+            until=lambda: gateway.has_stopped or gateway.agent_seconds > limit_s,
+        )
+    except WreckedSandboxError:
+        return CommandResult(), Ending.WRECKED
+    return done, Ending.OUT_OF_TIME if done.timed_out else None
+
+
+def _filled(texts: Mapping[str, str], variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: Template(text).safe_substitute(variables) for name, text in texts.items()}
+
+
+def _furnish(site: Site, launch: Launch, files: Mapping[str, str]) -> dict[str, str]:
+    """Puts the agent's files and skills in place. Gives the SKILL.md of every skill there."""
+    parcel = {f"skills/{name}": file for name, file in launch.skills.items()}
+    lines = ["set -e", f"mkdir -p {_PARCEL}/skills"]
+    for number, (place, text) in enumerate(files.items()):
+        parcel[str(number)], target = File(text.encode()), _in_shell(place)
+        lines.append(f'mkdir -p "$(dirname {target})"; mv {_PARCEL}/{number} {target}')
+    if launch.skills_dir and site.skills_dir:
+        # The condition's skills win over the task's own.
+        own = shlex.quote(site.skills_dir)
+        lines.append(f"[ ! -d {own} ] || cp -RLn {own}/. {_PARCEL}/skills")
+    if launch.skills_dir and (launch.skills or site.skills_dir):
+        target = _in_shell(launch.skills_dir)
+        lines.append(f"mkdir -p {target}; cp -R {_PARCEL}/skills/. {target}")
+    _put(site.sandbox, parcel)
+    if (done := site.sandbox.run("\n".join(lines))).exit_code != 0:
+        raise SandboxError(f"Cannot put the agent's files in place: {done.stderr.strip()}")
+    found = site.sandbox.snapshot(f"{_PARCEL}/skills") if launch.skills_dir else {}
+    return {
+        name.removesuffix(f"/{SKILL_FILE}"): data.decode(errors="replace")
+        for name, data in found.items()
+        if name.endswith(f"/{SKILL_FILE}")
+    }
+
+
+def _put(sandbox: Sandbox, files: Mapping[str, File]) -> None:
+    with tempfile.TemporaryDirectory() as staging:
+        for name, file in files.items():
+            path = Path(staging, name)
+            if not path.resolve().is_relative_to(Path(staging).resolve()):
+                raise SandboxError(f"the plan's skill file {name} lies outside its folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.data)
+            path.chmod(0o755 if file.executable else 0o644)
+        sandbox.put(Path(staging), _PARCEL)
+
+
+def _in_shell(place: str) -> str:
+    return f"~/{shlex.quote(place[2:])}" if place.startswith("~/") else shlex.quote(place)

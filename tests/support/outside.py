@@ -1,0 +1,79 @@
+"""A scripted outside agent, and scripted streams that call a tool."""
+
+import json
+import sys
+
+from support.endpoint import Raw
+from support.streams import USAGE, chat_events, responses_events, sse
+
+CLIENT = """
+import json, os, subprocess, sys, urllib.error, urllib.request
+
+URL, KEY = os.environ["BENCHLOCK_BASE_URL"], os.environ["BENCHLOCK_API_KEY"]
+TOOLS = [{"type": "function", "function": {"name": "bash"}}]
+messages = [{"role": "user", "content": os.environ["BENCHLOCK_INSTRUCTION"]}]
+
+def post(path="/chat/completions", key=KEY, **body):
+    body = {"model": os.environ["BENCHLOCK_MODEL"], "messages": messages, "tools": TOOLS} | body
+    headers = {"Authorization": f"Bearer {key}"}
+    request = urllib.request.Request(URL + path, json.dumps(body).encode(), headers)
+    try:
+        return urllib.request.urlopen(request)
+    except urllib.error.HTTPError as error:
+        return error
+
+def work():
+    while True:
+        messages.append(reply := json.load(post())["choices"][0]["message"])
+        if not reply.get("tool_calls"):
+            return
+        for call in reply["tool_calls"]:
+            command = json.loads(call["function"]["arguments"]).get("command", "echo edited")
+            code, output = subprocess.getstatusoutput(command)
+            told = f"exit {code}\\n{output}"
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": told})
+"""
+SHELL = {"tool": "bash", "result": r"exit (?P<exit_code>\d+)\n(?P<output>.*)"}
+PYTHON = sys.executable
+
+
+def write_agent(workspace, code="work()", client=CLIENT, **keys):
+    """conf/agents/mine.yaml, which runs the code after the client's."""
+    usual = {
+        "api": "openai",
+        "programs": [PYTHON],
+        "files": {"/tmp/agent.py": client + code},
+        "command": f"{PYTHON} -S /tmp/agent.py",
+        "skills_dir": "~/skills",
+        "shell": SHELL,
+    }
+    workspace.write("conf/agents/mine.yaml", {"mine": usual | keys})
+
+
+def streamed(events):
+    return Raw(200, sse(*events), {"Content-Type": "text/event-stream"})
+
+
+def chat_stream(call_id, tool=None, arguments=None, text="Done."):
+    if tool is None:
+        return streamed(chat_events(text))
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    call = {"index": 0, "id": call_id, "type": "function", "function": function}
+    delta = {"index": 0, "delta": {"role": "assistant", "tool_calls": [call]}}
+    closing = {"index": 0, "delta": {}, "finish_reason": "tool_calls"}
+    return streamed([{"choices": [delta]}, {"choices": [closing]}, *chat_events()[1:]])
+
+
+def responses_stream(call_id, tool=None, arguments=None, text="Done."):
+    [message] = responses_events(text)[-1]["response"]["output"]
+    call = {"type": "function_call", "call_id": call_id, "name": tool}
+    item = call | {"arguments": json.dumps(arguments)} if tool else message | {"role": "assistant"}
+    usage = USAGE | {"total_tokens": 110}
+    response = {"id": call_id, "status": "completed", "output": [item], "usage": usage}
+    return streamed(
+        [
+            {"type": "response.created", "response": {"id": call_id}},
+            {"type": "response.output_item.done", "output_index": 0, "item": item},
+            {"type": "response.completed", "response": response},
+        ]
+    )
