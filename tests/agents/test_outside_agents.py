@@ -28,6 +28,7 @@ def bash(*commands):
 @pytest.fixture
 def outside(bench):
     write_agent(bench.workspace)
+    bench.workspace.model("mine", generation={"max_tokens": 512})
     bench.replies(bash("memo add milk"), "Done.")
     return bench
 
@@ -288,7 +289,7 @@ def test_a_skills_experiment(outside, workspace, endpoint):
     report = workspace.run("run", "--yes").out
     assert "a skill was read in 1/1 trials" in " ".join(report.split())
     [gap] = workspace.results("own")["comparisons"]
-    assert (gap["difference"], gap["wins"]) == (1, 1)
+    assert gap["a"].startswith("mine-plain") and (gap["difference"], gap["losses"]) == (-1, 1)
     read = workspace.sql("SELECT name, value FROM measures WHERE name LIKE 'skill%' ORDER BY name")
     assert [tuple(row.values()) for row in read] == [
         ("skill_read", 1),

@@ -60,7 +60,7 @@ def named(api, events):
     ids=["anthropic", "gemini"],
 )
 def test_a_tool_call_and_then_a_stream(bench, workspace, endpoint, api, code, frozen):
-    workspace.model("mine", provider=api)
+    workspace.model("mine", provider=api, generation={"max_tokens": 512})
     write_agent(workspace, code, OPENING, api=api, command=f"{PYTHON} /tmp/agent.py", shell=None)
     bench.suite({"assert": [{"ran": "^ls$"}, {"output_equals": "a.txt"}]})
     replies = iter([Raw(200, REPLIES[api]), named(api, EVENTS[api]("One", "Two"))])
