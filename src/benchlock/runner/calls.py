@@ -56,7 +56,7 @@ class Relay:
     exchange: Exchange | None = None
     """The last attempt's."""
 
-    def post(self, connection: Connection, body: bytes) -> Exchange:
+    def post(self, connection: Connection | FunctionPool, body: bytes) -> Exchange:
         self.exchange = connection.post(body, stream=self.stream, on_chunk=self._pass_on)
         return self.exchange
 
