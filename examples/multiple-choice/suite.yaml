@@ -3,12 +3,10 @@ cases: cases.jsonl
 prompt: |
   {{ question }}
 
-  A) {{ options[0] }}
-  B) {{ options[1] }}
-  C) {{ options[2] }}
-  D) {{ options[3] }}
+  {{ choices }}
 
   End your reply with a line of the form "Answer: LETTER".
+choices: options
 target: answer
 # A model may correct itself, so its last declaration counts.
 scorer: {name: multiple_choice, match: last}

@@ -13,6 +13,7 @@ from support.endpoint import completion, failure
 from support.workspace import REPOSITORY
 
 from benchlock import BenchlockError, Scenario
+from benchlock.providers.images import IMAGE_TOKENS, input_bound
 from benchlock.runner.encoding import Encoder
 from benchlock.scanning import scan_table
 from benchlock.store.images import image_hash, with_images, without_images
@@ -128,6 +129,7 @@ def test_everything_reaches_each_provider_and_an_image_is_reserved_for(everythin
         body = Encoder(changed, "mine", "default").opening(scenario)
         for part in (b64encode(RED), b64encode(GREEN), b"Be brief.", b"Ely", b"drizzle", b"Now."):
             assert part in body, provider
+        assert input_bound(body) > 2 * IMAGE_TOKENS
         assert with_images(without_images(body, scenario.all_images), scenarios.images) == body
 
 

@@ -34,6 +34,7 @@ def test_wordings_are_planned_and_paired(workspace, endpoint):
     found = compared(workspace, "mine/plain", "mine/curt")
     assert (found["wins"], found["differences"]) == (6, ["the prompt of 6 scenarios changed"])
     assert "2x 1" in workspace.run("show", "1", "--run", "mine/curt").out
+    assert "another version" not in workspace.run("gate", "--threshold", "0").text
     asked = "SELECT prompt FROM {} WHERE scenario_id = '1'"
     assert workspace.sql(asked.format("wordings")) == [{"prompt": "2x 1"}]
     assert workspace.sql(asked.format("scenarios")) == [{"prompt": "Double 1"}]

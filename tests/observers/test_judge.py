@@ -233,3 +233,32 @@ def test_only_a_whole_verdict_counts(reply):
 def test_a_verdict_may_be_fenced():
     reply = '```json\n{"reason": "No.", "pass": false}\n```'
     assert opinion("x").observe(Saying(reply)) == {"reason": "No.", "pass": False}
+
+
+def test_a_kill_loses_only_the_verdict_in_flight(workspace, capitals):
+    workspace.model("grader", concurrency=1)
+
+    def kill_at_the_last(request):
+        if "Cusco" in prompt_of(request):
+            process.kill()
+        return capitals.fairly(request)
+
+    capitals.judge = kill_at_the_last
+    process = workspace.spawn("run", "--yes")
+    process.communicate(timeout=600)
+
+    capitals.judge = capitals.fairly
+    workspace.run("run", "--yes")
+    workspace.run("verify")
+    assert workspace.standing()["score"] == 0.5
+    assert (len(capitals.sent_to("mine")), len(capitals.sent_to("grader"))) == (2, 5)
+    assert workspace.sql("select kind from calls where fault = 'abandoned'") == [{"kind": "judge"}]
+
+
+def test_verify_reads_each_verdict_out_of_the_judges_reply(workspace, capitals, monkeypatch):
+    observe = Opinion.observe
+    monkeypatch.setattr(Opinion, "observe", lambda *given: observe(*given) | {"pass": True})
+    workspace.run("run", "--yes")
+
+    monkeypatch.undo()
+    assert "on scenario pe does not follow" in workspace.run("verify", status=1).text

@@ -114,6 +114,21 @@ def test_the_cap_and_the_loss_rule_leave_no_score(workspace, endpoint, on_kaggle
         assert cause in printed
 
 
+def test_examples_and_choices_are_carried(workspace, endpoint, on_kaggle):
+    workspace.write(
+        "suites/pick/cases.csv", "q,x,y,label\nHot?,ice,fire,fire\nCold?,ice,fire,ice\n"
+    )
+    suite = {"cases": "cases.csv", "prompt": "{{ q }}", "choices": ["x", "y"], "target": "label"}
+    workspace.write("suites/pick/suite.yaml", suite | {"fewshot": {"cases": "cases.csv", "n": 1}})
+    workspace.experiment("pick", "pick")
+    workspace.run("export", "kaggle")
+    endpoint.script = lambda request: "Answer: B"
+
+    assert on_kaggle("pick")[1] == {"pick": 0.5}
+    sent = [each["content"] for each in endpoint.requests[0]["messages"]]
+    assert sent == ["Cold?\n\nA) ice\nB) fire", "A", "Hot?\n\nA) ice\nB) fire"]
+
+
 def test_a_suites_text_stays_data(workspace, endpoint):
     workspace.doubling()
     workspace.run("export", "kaggle", "--out", "plain.py")

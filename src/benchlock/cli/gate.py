@@ -19,6 +19,7 @@ from benchlock.report.markdown import page
 from benchlock.report.terminal import print_sections
 from benchlock.store.drift import drift
 from benchlock.store.runs import NO_CONDITION, Purpose
+from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.suites.suite import Suite, Thresholds
 from benchlock.versions import NEWEST
@@ -143,7 +144,9 @@ def _changes(reported: ReportedRun, suite: Suite) -> list[str]:
     request = then.request.model_copy(update={"tool": suite.tool})
     scoring = then.scoring.model_copy(update={"method": suite.method})
     now = then.model_copy(update={"request": request, "scoring": scoring})
-    changes = drift(then, reported.scenarios, now, suite.scenarios).changes
+    # Nor does another condition's wording count.
+    old, new = reported.scenarios.table, suite.scenarios.under(reported.wording).table
+    changes = drift(then, Scenarios(old), now, Scenarios(new)).changes
     return sorted(changes, key=lambda change: not change.startswith("tool.version"))
 
 

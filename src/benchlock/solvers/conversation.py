@@ -1,5 +1,7 @@
 """A scripted conversation: after each reply, the scenario's next follow-up."""
 
+import json
+
 from benchlock.core.message import Message, ToolResult
 from benchlock.core.protocols import CallError, Context
 from benchlock.core.scenario import Scenario
@@ -8,6 +10,8 @@ from benchlock.solvers.base import OWN_DOING, ModelSolver
 
 # The APIs insist on a result for each call. Other words would need a new version of the encoding.
 _NOT_RUN = "This call was not run."
+# What an API puts around a reply and the message after it.
+_ENVELOPE_BYTES = 256
 
 
 class Conversation(ModelSolver):
@@ -18,7 +22,7 @@ class Conversation(ModelSolver):
         return 1 + len(scenario.follow_ups)
 
     def most_feedback(self, scenario: Scenario, output_bytes: int) -> int:
-        return max((len(text.encode()) for text in scenario.follow_ups), default=0)
+        return _ENVELOPE_BYTES + max(map(len, map(json.dumps, scenario.follow_ups)), default=0)
 
     def solve(self, scenario: Scenario, context: Context) -> Transcript:
         messages, events = self.opening(scenario), list[Event]()
