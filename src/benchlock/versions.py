@@ -47,6 +47,7 @@ NEWEST: Versions = {
     "exact": 1,
     "f1": 1,
     "harbor": 2,
+    "imported": 1,
     "json": 1,
     "math": 1,
     "multiple_choice": 2,

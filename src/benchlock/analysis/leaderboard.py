@@ -10,6 +10,7 @@ from benchlock.analysis.outcomes import Outcomes
 from benchlock.analysis.results import ERROR, INCOMPLETE, SCORED, RunResult, Spend
 from benchlock.store.hashing import digest_columns
 from benchlock.store.records import ANSWERED, LOST, NANOS_PER_USD, PENDING
+from benchlock.store.runs import SPENT_ELSEWHERE, Purpose, Run
 from benchlock.store.snapshot import Snapshot
 
 SpendRow = Mapping[str, Any]
@@ -40,7 +41,7 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> Run
         loss_limit=limit,
         judge=reported.scoring_plan.scoring.method.scorer.judge,
         **(_numbers(snapshot, run) if status == SCORED else {}),
-        spend=total_spend([spent] if spent else []),
+        spend=_spent_elsewhere(record) or total_spend([spent] if spent else []),
         served_models=json.loads(spent["served_models"]) if spent else [],
         notes=record.notes if record else {},
         plan=reported.plan.hash,
@@ -63,6 +64,14 @@ def total_spend(rows: Sequence[SpendRow]) -> Spend:
         known_cost_usd=known_usd,
         unpriced_calls=unpriced,
     )
+
+
+def _spent_elsewhere(run: Run | None) -> Spend | None:
+    """It shows beside an imported run, and is no part of the experiment's own spend."""
+    if not (run and run.purpose is Purpose.IMPORT and run.notes.keys() >= {*SPENT_ELSEWHERE}):
+        return None
+    stated = {name: run.notes[name] for name in SPENT_ELSEWHERE}
+    return Spend(calls=0, known_cost_usd=stated["cost_usd"] or 0, unpriced_calls=0, **stated)
 
 
 def _status(run: Outcomes, statuses: Mapping[str, int], limit: int) -> tuple[str, str | None]:

@@ -1,6 +1,7 @@
 """Score outputs that were recorded elsewhere, as an unplanned run."""
 
-from functools import partial
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from typer import Argument, Option
@@ -8,17 +9,21 @@ from typer import Argument, Option
 from benchlock.analysis.results import SCORED
 from benchlock.cli.arguments import Details, Overrides, job_of
 from benchlock.errors import BenchlockError
-from benchlock.exchange.harbor_jobs import import_job
-from benchlock.exchange.imports import import_run, read_outputs
+from benchlock.exchange.importers import importer_of
+from benchlock.exchange.imports import Options, Source, import_run
+from benchlock.experiment.job import Job
 from benchlock.pipeline.rebuild import rebuild
 from benchlock.pipeline.run import require_scores
+from benchlock.project import Project
 from benchlock.report.terminal import print_results
+from benchlock.store.files import shown
 
 
 def import_(
     file: Path = Argument(
         metavar="FILE",
-        help="A table with id, output and, optionally, repeat; or a Harbor job's folder.",
+        help="A table of outputs, an Inspect log, lm-eval's samples or a Harbor job. "
+        "Further logs or jobs add repeats.",
     ),
     overrides: Overrides = None,
     model: str | None = Option(
@@ -28,7 +33,16 @@ def import_(
         "default", metavar="NAME", help="The condition that the outputs were made under."
     ),
     output_column: str = Option(
-        "output", metavar="COLUMN", help="A column, or a dotted path into nested objects."
+        "output", metavar="COLUMN", help="A column, or a dotted path such as choices.0.text."
+    ),
+    id_column: str | None = Option(
+        None, metavar="COLUMN", help="Where the ids are. By default, as in the suite."
+    ),
+    score: str | None = Option(
+        None, metavar="NAME", help="The log's own score that a new suite keeps, if not the first."
+    ),
+    scorer: str | None = Option(
+        None, metavar="NAME", help="A built-in scorer for a new suite, in place of the log's."
     ),
     details: Details = False,
 ) -> None:
@@ -36,15 +50,57 @@ def import_(
         name.strip() and name.isprintable() for name in (model, condition) if name is not None
     ):
         raise BenchlockError("--model and --condition each need a name, on one line")
-    job = job_of(overrides)
-    model, condition = model and model.strip(), condition.strip()
-    if file.is_dir():
-        runs = import_job(job, file, model, condition)
-    elif model:
-        runs = [import_run(job, model, condition, partial(read_outputs, file, output_column))]
-    else:
-        raise BenchlockError("--model is missing: say what to call the model of these outputs")
+    options = Options(
+        model=model and model.strip(),
+        id_column=id_column,
+        output_column=output_column,
+        score=score,
+        scorer=scorer,
+    )
+    more = [each for each in overrides or () if _is_like(file, Path(each))]
+    sources = _sources([file, *map(Path, more)], options)
+    job = _job(sources[0], [each for each in overrides or () if each not in more])
+    runs = [import_run(job, source, condition.strip()) for source in sources]
     results = rebuild(job.store)
     print_results(results, details)
     scored = {each.run_id for each in results.runs if each.status == SCORED}
     require_scores([run.id for run in runs if run.id not in scored])
+
+
+def _is_like(first: Path, other: Path) -> bool:
+    """Whether an argument is one more file to import, and no override or suite."""
+    # Unlike Path's, it takes an override that is too long to be a file's name.
+    if not os.path.exists(other) or other.suffix in (".yaml", ".yml"):
+        return False
+    importer = importer_of(other)
+    if importer and importer is not importer_of(first):
+        raise BenchlockError(f"{shown(first)} and {shown(other)} differ in kind: import them apart")
+    return importer is not None
+
+
+def _sources(paths: Sequence[Path], options: Options) -> Sequence[Source]:
+    if (importer := importer_of(paths[0])) is None:
+        raise BenchlockError(
+            f"{shown(paths[0])} is not a Harbor job: give the folder with result.json and the "
+            "trials, or a log's own file"
+        )
+    # A file that is named twice must not count as two repeats.
+    once = {path.resolve(): path for path in paths}
+    sources = importer.sources(list(once.values()), options)
+    if (options.score or options.scorer) and not sources[0].suite:
+        raise BenchlockError("--score and --scorer are for a log, of which a suite can be made")
+    return sources
+
+
+def _job(
+    source: Source,
+    overrides: list[str],
+) -> Job:
+    """A log goes to the experiment that is named, or else to its task's, which is made if new."""
+    if not source.suite or any(map(os.path.exists, overrides)):
+        return job_of(overrides)
+    arguments = [f"experiment={source.task}", *overrides]
+    name = [each for each in arguments if each.startswith("experiment=")][-1].partition("=")[2]
+    if not (project := Project.find()).experiment_file(name).exists():
+        source.suite().add_to(project, name)
+    return job_of(arguments)

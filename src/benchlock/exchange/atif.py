@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from benchlock.analysis.trials import Trial
@@ -15,6 +16,7 @@ from benchlock.core.transcript import (
     ToolUse,
     Turn,
 )
+from benchlock.observers.imported import OPENING, Opening
 from benchlock.observers.verifier import REWARDS
 from benchlock.providers.decoding import mapping, parse
 
@@ -31,6 +33,8 @@ def to_atif(trial: Trial, system: str | None, prompt: str, agent: Json, keys: Js
     """`keys` say which trial it is. What ATIF has no field for goes under `extra`."""
     transcript = trial.transcript
     turns = transcript.turns
+    if own := transcript.observed(OPENING):
+        system, prompt = own.system, own.prompt
     steps = [{"source": "system", "message": system}] if system else []
     steps.append({"source": "user", "message": prompt})
     steps += [_step(turn, number) for number, turn in enumerate(turns, start=1)]
@@ -90,9 +94,15 @@ def _result(name: str, done: Action) -> Json:
 
 
 def events_from_atif(trajectory: Mapping[str, Any]) -> list[Event]:
-    """The agent's steps. ATIF has one stream of output and no exit status."""
-    steps = (step for step in trajectory["steps"] if step["source"] == "agent")
-    return [each for step in steps if not step.get("is_copied_context") for each in _events(step)]
+    """The agent's steps and its prompt. ATIF has one stream of output and no exit status."""
+    steps = [step for step in trajectory["steps"] if not step.get("is_copied_context")]
+    events = [each for step in steps if step["source"] == "agent" for each in _events(step)]
+    opening = list(takewhile(lambda step: step["source"] != "agent", steps))
+    system, prompt = (
+        "\n\n".join(_text(step["message"]) for step in opening if step["source"] == source)
+        for source in ("system", "user")
+    )
+    return [*events, OPENING.of(Opening(system or None, prompt))] if prompt else events
 
 
 def _events(step: Json) -> Iterator[Event]:
@@ -106,13 +116,16 @@ def _events(step: Json) -> Iterator[Event]:
     usage = Usage(**{ours: metrics.get(theirs) for ours, theirs in _TOKENS.items()})
     yield Message("assistant", said, usage=usage)
     for call in calls:
-        yield ToolRun(_command(call), CommandResult("\n".join(outputs[call["tool_call_id"]])))
+        yield tool_run(
+            call["function_name"], call["arguments"], "\n".join(outputs[call["tool_call_id"]])
+        )
 
 
-def _command(call: Json) -> str:
-    arguments = call["arguments"]
+def tool_run(function: str, arguments: Json, output: str) -> ToolRun:
+    """Another agent's tool call, as a command."""
     found = (arguments[key] for key in _COMMAND_KEYS if isinstance(arguments.get(key), str))
-    return next(found, f"{call['function_name']} {json.dumps(arguments, ensure_ascii=False)}")
+    command = next(found, f"{function} {json.dumps(arguments, ensure_ascii=False)}")
+    return ToolRun(command, CommandResult(output))
 
 
 def _text(content: str | Sequence[Json] | None) -> str:

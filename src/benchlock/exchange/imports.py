@@ -1,32 +1,41 @@
 """Outputs that were recorded elsewhere, kept and scored as an unplanned run."""
 
-import json
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from benchlock.console import note
+from benchlock.core.message import Usage
 from benchlock.errors import BenchlockError
+from benchlock.exchange.new_suite import NewSuite
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import reconciled
 from benchlock.experiment.proposal import Proposal
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
-from benchlock.scorers.grading import reads_transcripts
 from benchlock.store.hashing import digest
 from benchlock.store.plan import Condition, Plan
 from benchlock.store.records import Record, closing_record, hash_bodies
-from benchlock.store.runs import Purpose, Run, new_batch
-from benchlock.store.traces import encode_output
-from benchlock.suites.cases import Row, read_cases, with_ids
+from benchlock.store.runs import SPENT_ELSEWHERE, Purpose, Run, new_batch
 from benchlock.wording import listed
 
-_ID, _REPEAT = "id", "repeat"
+ID = "id"
 _CONTENT = "imported_sha256"
 _MOST_NAMED = 20
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The command's flags."""
+
+    model: str | None = None
+    id_column: str | None = None
+    output_column: str = "output"
+    score: str | None = None
+    scorer: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,8 +45,46 @@ class Imported:
     notes: Mapping[str, Any] = field(default_factory=dict)
 
 
-def import_run(job: Job, model: str, condition: str, read: Callable[[Proposal], Imported]) -> Run:
-    """Keep what `read` finds as an unplanned run, unless the very same is already kept."""
+@dataclass(frozen=True)
+class Source:
+    """One run that waits to be imported."""
+
+    model: str
+    read: Callable[[Proposal], Imported]
+    task: str | None = None
+    """The name of the experiment that it belongs to, where its file says."""
+    suite: Callable[[], NewSuite] | None = None
+    """For a project that lacks that experiment."""
+
+
+def id_column_of(suite: Proposal) -> str:
+    return suite.suite.id_column if suite.suite else ID
+
+
+def chosen(by_model: Mapping[str, Found], model: str | None) -> list[tuple[str, Found]]:
+    """`model` names the run of files that hold one, and picks one where they hold more."""
+    if not model:
+        return [(name, by_model[name]) for name in sorted(by_model)]
+    if len(by_model) > 1 and model not in by_model:
+        raise BenchlockError(
+            f"--model: leave it out, or give one of {listed(sorted(by_model), 10)}"
+        )
+    return [(model, by_model.get(model, next(iter(by_model.values()))))]
+
+
+def spend_notes(usages: Sequence[Usage]) -> dict[str, float | None]:
+    """What the trials cost elsewhere. A total is unknown unless all of its parts are known."""
+
+    def total(name: str) -> float | None:
+        parts = [getattr(each, name) for each in usages]
+        return None if None in parts or not parts else round(sum(parts), 9)
+
+    return {name: total(name) for name in SPENT_ELSEWHERE}
+
+
+def import_run(job: Job, source: Source, condition: str) -> Run:
+    """Keep it as an unplanned run, unless the very same is already kept."""
+    model = source.model
     # The imported model has no file, and the experiment's own are not called.
     job = replace(job, models=())
     with reconciled(job.store, job.config.execution.ledger) as archive:
@@ -45,7 +92,7 @@ def import_run(job: Job, model: str, condition: str, read: Callable[[Proposal], 
         selected = generated.selected
         if model in selected.plan.scoring.method.baselines:
             raise BenchlockError(f"--model: a baseline is named {model}; choose another name")
-        imported = _known(read(selected), selected)
+        imported = _known(source.read(selected), selected)
         freeze(job, generated, archive.is_bound())
         fitted = replace(selected, plan=_fitted(selected.plan, condition, imported.records))
         records = [*imported.records, *_missing(imported.records, fitted)]
@@ -70,7 +117,7 @@ def _known(imported: Imported, suite: Proposal) -> Imported:
     if not records:
         raise BenchlockError(
             f"none of the ids ({listed(unknown)}) is in the suite, which has {listed(list(ids))}; "
-            "correct them, or name another experiment"
+            "correct them, give --id-column, or name another experiment"
         )
     named = listed(unknown, _MOST_NAMED)
     note(f"warning: {len(unknown)} id(s) unknown to the suite, and left out: {named}")
@@ -128,58 +175,3 @@ def _keep(archive: Archive, run: Run, fitted: Proposal, records: Sequence[Record
         archive.add(run, records)
     note(f"Imported {len(records)} trial(s) as {run.id}.")
     return run
-
-
-def read_outputs(path: Path, column: str, suite: Proposal) -> Imported:
-    """A table with an `id`, the output's column and, optionally, a `repeat`."""
-    if reads_transcripts(suite.plan.scoring.method):
-        raise BenchlockError(
-            f"{path.name}: an agent is scored on its work, which a table of outputs does not hold"
-        )
-    rows = read_cases(path, [column], [_ID, _REPEAT])
-    if not any(_ID in row.values for row in rows):
-        _require_row_for_row(path, rows, suite)
-    if typed := [row for row in rows if not isinstance(row.values[column], str | None)]:
-        note(
-            f"warning: {typed[0].place}: {column!r} is not text in {len(typed)} row(s), which are "
-            f"read as JSON. For one field of an object, give --output-column {column}.FIELD"
-        )
-    return Imported(
-        [
-            _record(name, repeat, row.values[column])
-            for repeat, its_rows in enumerate(_by_repeat(rows))
-            for name, row in with_ids(its_rows, _ID)
-        ]
-    )
-
-
-def _require_row_for_row(path: Path, rows: Sequence[Row], suite: Proposal) -> None:
-    """Without ids, one row too few would shift every later answer to the wrong question."""
-    numbers = [str(number) for number in range(1, len(rows) + 1)]
-    if numbers != list(suite.scenarios.position) or any(_REPEAT in row.values for row in rows):
-        raise BenchlockError(
-            f"{path.name} has no column 'id', and its {len(rows)} rows are not one for each of "
-            f"{len(suite.scenarios)} numbered cases; add the column"
-        )
-    note(f"{path.name} has no column 'id', so its rows are matched to the cases in order.")
-
-
-def _by_repeat(rows: Sequence[Row]) -> list[Sequence[Row]]:
-    """The rows of each repeat. Numbers come in their order, and then other labels in theirs."""
-    if not any(_REPEAT in row.values for row in rows):
-        return [rows]
-    groups: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        label = row.values.get(_REPEAT)
-        if label is None or not str(label).strip():
-            raise BenchlockError(f"{row.place}: 'repeat' is empty; fill it in on every row")
-        groups[str(label).strip()].append(row)
-    labels = sorted(groups, key=lambda label: (not label.isdecimal(), len(label), label))
-    return [groups[label] for label in labels]
-
-
-def _record(scenario_id: str, repeat: int, output: Any) -> Record:
-    if output is None:
-        return closing_record(scenario_id, repeat, loss=("missing", "the imported output is null"))
-    text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
-    return closing_record(scenario_id, repeat, evidence=encode_output(text))

@@ -17,7 +17,7 @@ from benchlock.experiment.proposal import (
     versions_for,
     wordings_of,
 )
-from benchlock.scorers.built_in import diagnostic
+from benchlock.scorers.built_in import IMPORTED, diagnostic
 from benchlock.scorers.observing import columns_used
 from benchlock.store.misreadings import misread
 from benchlock.store.plan import (
@@ -142,6 +142,11 @@ def _plan(
     if constrained and not suite.answer_schema:
         raise BenchlockError(
             f"conditions.{constrained[0]}.constrained needs a `schema` in the suite"
+        )
+    if models and suite.method.scorer.name == IMPORTED:
+        raise BenchlockError(
+            f"`scorer: {IMPORTED}` keeps a log's own scores, and could not score a call to "
+            f"{min(models)}; name another scorer in suite.yaml"
         )
     if taken := sorted(set(models) & set(suite.method.baselines)):
         raise BenchlockError(f"models.{taken[0]}: a baseline has that name")

@@ -14,7 +14,7 @@ from benchlock.store.derived import ANSWERS, SPEND, Reply
 from benchlock.store.hashing import canonical_json
 from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED, LOST, PENDING
-from benchlock.store.runs import Run
+from benchlock.store.runs import Purpose, Run
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.store import RESULTS_FILE
 from benchlock.store.traces import decode_output, decode_trace, encode_calls, finish_reason
@@ -108,12 +108,16 @@ class _RunReader:
             return imported_answer(as_text(output), decoding), None, None, None
         if evidence:
             transcript = decode_trace(evidence)
-            if loss := loss_in(transcript, self._reported.plan.scoring.method):
+            is_import = self._reported.purpose is Purpose.IMPORT
+            # An amendment may replace a score that the import lacks for this trial.
+            plan = self._reported.scoring_plan if is_import else self._reported.plan
+            if loss := loss_in(transcript, plan.scoring.method):
                 return None, None, None, loss
             turns = transcript.turns
             calls = encode_calls(turns[-1].reply.tool_calls if turns else ())
             finish = finish_reason(transcript.ending)
-            return transcript.answer, finish, evidence.decode(), None, calls
+            text = imported_answer(transcript.answer, decoding) if is_import else transcript.answer
+            return text, finish, evidence.decode(), None, calls
         if not (self._provider and response):
             return None, finish, None, None
         reply = self._provider.decode(http_status, response, decoding)

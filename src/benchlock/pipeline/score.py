@@ -11,6 +11,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
 from benchlock.errors import BenchlockError
 from benchlock.observers.agent import SKILLS_READ
+from benchlock.scorers.built_in import IMPORTED
 from benchlock.scorers.grading import (
     NEVER_RETURNED,
     Parsed,
@@ -93,7 +94,7 @@ class _RunScorer:
         self._store = snapshot.store
         self._history = snapshot.history
         self._method = reported.scoring_plan.scoring.method
-        self._judges_work = reads_transcripts(self._method)
+        self._judges_work = reads_transcripts(self._method) and self._method.scorer.name != IMPORTED
         self._earlier = snapshot.earlier_versions(reported)
 
     def score(self, answers: Iterator[tuple[Any, ...]]) -> None:

@@ -11,6 +11,7 @@ from benchlock.core.transcript import Action, Ending, ToolError, ToolRun, ToolUs
 from benchlock.core.verdict import Check
 from benchlock.observers.agent import AGENT
 from benchlock.observers.changes import CHANGES
+from benchlock.observers.imported import OPENING
 from benchlock.observers.verifier import VERIFIER_OUTPUT
 from benchlock.report.asked import opening
 from benchlock.wording import counted
@@ -23,6 +24,8 @@ _CONTEXT = 60
 
 def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterator[str]:
     yield from ("", *verdict(trial))
+    if own := trial.transcript.observed(OPENING):
+        system, prompt = own.system, own.prompt
     if system:
         yield from ("", "System prompt", *_quoted(system))
     for label, text in opening(scenario):

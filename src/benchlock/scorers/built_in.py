@@ -24,6 +24,7 @@ from benchlock.store.plan import Component
 from benchlock.versions import JUDGE, PYTHON_TESTS, Versions, pick
 
 TOOL_CALL = "tool_call"
+IMPORTED = "imported"
 
 BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
     "exact": {1: Exact},
@@ -42,6 +43,7 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
 
 # Named and not imported, since few suites need them.
 TRANSCRIPT_SCORERS: Mapping[str, Mapping[int, str]] = {
+    IMPORTED: {1: "benchlock.scorers.imported:kept_score"},
     "cli-bench": {1: "benchlock.scorers.clibench.scoring:score"},
     "harbor": {
         1: "benchlock.scorers.harbor:score",

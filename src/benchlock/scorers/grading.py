@@ -5,6 +5,7 @@ import math
 import pkgutil
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -19,7 +20,8 @@ from benchlock.core.verdict import AnswerScorer, Check, FormatError, Parser, Ver
 from benchlock.errors import BenchlockError
 from benchlock.observers.probe import Missing
 from benchlock.observers.verifier import VERIFIER_FAULT
-from benchlock.scorers.built_in import BUILT_IN, TRANSCRIPT_SCORERS
+from benchlock.scorers.built_in import BUILT_IN, IMPORTED, TRANSCRIPT_SCORERS
+from benchlock.scorers.imported import lacking
 from benchlock.store.documents import validated
 from benchlock.store.hashing import canonical_json
 from benchlock.store.plan import ORACLE, Component, Method
@@ -93,7 +95,7 @@ class Grader:
         if reads_transcripts(method):
             versions = TRANSCRIPT_SCORERS[scorer.name]
             reference = pick(scorer.name, scorer.version or 0, versions)
-            self._score_transcript = pkgutil.resolve_name(reference)
+            self._score_transcript = partial(pkgutil.resolve_name(reference), **scorer.options)
         else:
             self._score_answer = self._answer_scorer(scorer)
         if method.parser:
@@ -190,6 +192,8 @@ def is_about_form(name: str, expected: str | None) -> bool:
 
 def loss_in(transcript: Transcript, method: Method) -> str | None:
     """Why finished work has no verdict. It is lost, and yet never sampled again."""
+    if method.scorer.name == IMPORTED:
+        return lacking(transcript, method.scorer.options["score"])
     if transcript.ending is not Ending.FINISHED:
         return None
     # Only an oracle shows that the verifier works, and so that the agent's work broke it.

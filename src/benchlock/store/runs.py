@@ -15,6 +15,8 @@ PLANNED, UNPLANNED = "planned", "unplanned"
 NO_CONDITION = "default"
 # A bundle cannot hold its own digest, so the publication inside it says this instead.
 ITSELF = "itself"
+SPENT_ELSEWHERE = ("input_tokens", "output_tokens", "cost_usd")
+"""The notes in which an imported run keeps its own tool's totals."""
 
 
 class Purpose(StrEnum):

@@ -10,7 +10,7 @@ from typing import Any
 from benchlock import checks
 from benchlock.core.scenario import Baseline, Scenario
 from benchlock.errors import BenchlockError
-from benchlock.scorers.built_in import BUILT_IN, built_in, diagnostic
+from benchlock.scorers.built_in import BUILT_IN, IMPORTED, built_in, diagnostic
 from benchlock.scorers.grading import TEMPLATE
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observing import columns_used
@@ -31,6 +31,8 @@ from benchlock.wording import listed
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
 _OBSERVERS = re.compile(r"benchlock\.observers|from benchlock import .*\bobservers\b")
+# No other tool has scored what these would make.
+_FOR_OWN_SCORING = {"baselines", "wrong_answers", "parser", "diagnostics"}
 
 
 def load(request: SuiteRequest) -> Suite:
@@ -59,6 +61,7 @@ def load(request: SuiteRequest) -> Suite:
         answer_schema=definition.answer_schema or definition.scorer.get("schema"),
         has_dev_cases=(definition.dev_cases or definition.dev_options) is not None,
         wrong_answers=wrong_answers,
+        id_column=definition.id,
     )
 
 
@@ -127,6 +130,10 @@ def _check_contrasts(definition: Definition, scenarios: Scenarios, where: str) -
 
 def _method(definition: Definition, source: dict[str, str], versions: Versions) -> Method:
     scorer = _scorer(definition, versions)
+    if scorer.name == IMPORTED:
+        if unused := definition.model_fields_set & _FOR_OWN_SCORING:
+            raise BenchlockError(f"{min(unused)}: it has no use with `scorer: {IMPORTED}`")
+        return Method(scorer=scorer, contrasts=definition.contrasts)
     baselines = _replies(definition.baselines, "baselines", versions)
     if ORACLE not in baselines:
         if definition.target is None and not definition.generator:
@@ -197,6 +204,10 @@ def _scorer(definition: Definition, versions: Versions) -> Component:
     name = str(options.pop("name", ""))
     if name in BUILT_IN:
         return built_in(name, options, versions, "scorer")
+    if name == IMPORTED:
+        if list(options) != ["score"] or not isinstance(options["score"], str):
+            raise BenchlockError(f"scorer: write {{name: {IMPORTED}, score: NAME}}")
+        return Component(name=name, version=versions[name], options=options)
     if options or not _FUNCTION.fullmatch(name):
         raise BenchlockError(f"scorer: give FILE.py:FUNCTION or one of {', '.join(BUILT_IN)}")
     return Component(name=name)

@@ -114,6 +114,7 @@ class Suite:
     answer_schema: dict[str, Any] | None = None
     wrong_answers: Mapping[str, Callable[[Scenario], str]] = field(default_factory=dict)
     has_dev_cases: bool = False
+    id_column: str = "id"
     warnings: Sequence[str] = ()
 
     environment: Callable[[], Environment] = NoSandbox

@@ -1,6 +1,7 @@
 """What the readers of all formats share: rows, column names and limits."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ Layout = list[tuple[str, int]]
 """Each name that a row gets, with the position of its column."""
 
 _ABSENT = object()
+_INDEX = re.compile(r"-?[0-9]{1,9}")
 
 
 class Row(NamedTuple):
@@ -119,8 +121,19 @@ def fold(name: str) -> str:
     return "_".join(name.replace("-", " ").casefold().split())
 
 
+def value_at(record: Mapping[str, Any], path: str) -> Any:
+    """The value of a column or of a dotted path, or None."""
+    found = record[path] if path in record else _follow(record, path.split("."))
+    return None if found is _ABSENT else found
+
+
 def _follow(value: Any, path: Sequence[str]) -> Any:
     for step in path:
+        if isinstance(value, list) and _INDEX.fullmatch(step):
+            if not -len(value) <= int(step) < len(value):
+                return _ABSENT
+            value = value[int(step)]
+            continue
         if not isinstance(value, dict):
             return _ABSENT
         keys = [step] if step in value else [key for key in value if fold(key) == fold(step)]

@@ -1,4 +1,4 @@
-"""A finished Harbor job, kept and scored as one unplanned run for each agent and model."""
+"""Finished Harbor jobs: a run for each agent and model, with the attempts at a task as repeats."""
 
 import json
 from collections import Counter, defaultdict
@@ -11,22 +11,21 @@ from typing import Any
 from pydantic import BaseModel, FiniteFloat
 
 from benchlock.console import note
+from benchlock.core.message import Usage
 from benchlock.core.task import HarborTask
 from benchlock.core.transcript import Ending, Event, Transcript
 from benchlock.errors import BenchlockError
 from benchlock.exchange.atif import events_from_atif
-from benchlock.exchange.imports import Imported, import_run
-from benchlock.experiment.job import Job
+from benchlock.exchange.imports import Imported, Options, Source, chosen, spend_notes
 from benchlock.experiment.proposal import Proposal
 from benchlock.observers.verifier import REWARDS
-from benchlock.store.documents import read_text, validated
+from benchlock.store.documents import Model, read_text, validated
 from benchlock.store.files import shown
 from benchlock.store.records import Record, closing_record
-from benchlock.store.runs import Run
 from benchlock.store.traces import encode_trace
 from benchlock.wording import listed
 
-_RESULT = "result.json"
+_RESULT, _LOCK = "result.json", "lock.json"
 # Harbor grades these trials all the same. Here they are the model's failures, as in any run.
 _ENDINGS = {
     "AgentTimeoutError": Ending.OUT_OF_TIME,
@@ -63,9 +62,16 @@ class _Exception(BaseModel):
     exception_type: str
 
 
+class _Spent(BaseModel):
+    n_input_tokens: int | None = None
+    n_output_tokens: int | None = None
+    cost_usd: FiniteFloat | None = None
+
+
 class _Result(BaseModel):
     task_name: str
     agent_info: _Agent
+    agent_result: _Spent | None = None
     started_at: str | None = None
     verifier_result: _Verifier | None = None
     exception_info: _Exception | None = None
@@ -73,6 +79,7 @@ class _Result(BaseModel):
 
 
 class _LockedTask(BaseModel):
+    name: str | None = None
     digest: str
 
 
@@ -80,43 +87,58 @@ class _Lock(BaseModel):
     task: _LockedTask | None = None
 
 
+class _JobLock(BaseModel):
+    trials: list[_Lock] = []
+
+    def digests(self, task_name: str) -> set[str]:
+        """A lock may name a task without the `org/` that a result gives it."""
+        tasks = [each.task for each in self.trials if each.task]
+        for name in (task_name, task_name.rpartition("/")[2]):
+            if found := {task.digest for task in tasks if task.name == name}:
+                return found
+        return set()
+
+
 @dataclass(frozen=True)
 class _JobTrial:
     folder: Path
     result: _Result
-    lock: _Lock
+    digests: set[str]
+    """Of the task that it ran. Only the job's lock can leave more than one."""
 
 
-def import_job(job: Job, folder: Path, model: str | None, condition: str) -> list[Run]:
-    """`model` names the run of a job that has one agent, and picks one of a job that has more."""
+def recognises(path: Path) -> bool:
+    return (path / _RESULT).is_file()
+
+
+def sources(paths: Sequence[Path], options: Options) -> list[Source]:
+    trials = [trial for folder in paths for trial in _trials(folder)]
     agents: dict[str, list[_JobTrial]] = defaultdict(list)
-    for trial in _trials(folder):
+    # Repeats are numbered in the order in which they began.
+    for trial in sorted(trials, key=lambda trial: trial.result.started_at or ""):
         agents[trial.result.agent_info.label].append(trial)
-    if model and len(agents) > 1 and model not in agents:
-        raise BenchlockError(f"--model: leave it out, or give one of {listed(sorted(agents), 10)}")
-    if model:
-        agents = {model: agents.get(model) or next(iter(agents.values()))}
-    return [
-        import_run(job, name, condition, partial(_imported, trials))
-        for name, trials in sorted(agents.items())
-    ]
+    return [Source(name, partial(_imported, its)) for name, its in chosen(agents, options.model)]
 
 
 def _trials(folder: Path) -> list[_JobTrial]:
-    files = sorted(folder.glob(f"*/{_RESULT}"))
-    if not (files and (folder / _RESULT).is_file()):
+    if not (files := sorted(folder.glob(f"*/{_RESULT}"))):
         raise BenchlockError(
             f"{shown(folder)} is not a Harbor job: give the folder with {_RESULT} and the trials"
         )
     if not _json(folder / _RESULT).get("finished_at"):
         raise BenchlockError(f"the job {shown(folder)} has not finished: let Harbor finish it")
-    trials = []
+    # Older releases of Harbor write a lock only for the whole job.
+    of_job, trials = _lock(_JobLock, folder), []
     for file in files:
-        lock = file.with_name("lock.json")
-        locked = validated(_Lock, _json(lock) if lock.exists() else {}, shown(lock))
-        trials.append(_JobTrial(file.parent, validated(_Result, _json(file), shown(file)), locked))
-    # Repeats are numbered in the order in which they began.
-    return sorted(trials, key=lambda trial: trial.result.started_at or "")
+        result, own = validated(_Result, _json(file), shown(file)), _lock(_Lock, file.parent).task
+        digests = {own.digest} if own else of_job.digests(result.task_name)
+        trials.append(_JobTrial(file.parent, result, digests))
+    return trials
+
+
+def _lock(kind: type[Model], folder: Path) -> Model:
+    file = folder / _LOCK
+    return validated(kind, _json(file) if file.exists() else {}, shown(file))
 
 
 def _imported(trials: Sequence[_JobTrial], suite: Proposal) -> Imported:
@@ -130,18 +152,30 @@ def _imported(trials: Sequence[_JobTrial], suite: Proposal) -> Imported:
     by_name = {task.name: name for name, task in tasks.items()}
     records, repeats = [], Counter[str]()
     for trial in trials:
-        theirs, locked = trial.result.task_name, trial.lock.task
+        theirs = trial.result.task_name
         name = by_name.get(theirs, theirs)
-        if locked and name in tasks:
-            name = by_version.get((theirs, locked.digest)) or _other_version(trial)
+        if trial.digests and name in tasks:
+            fitting, *others = (by_version.get((theirs, each)) for each in trial.digests)
+            name = fitting if fitting and not others else _other_version(trial)
         records.append(_record(trial, name, repeats[name]))
         repeats[name] += 1
-    agent = trials[0].result.agent_info
-    notes: dict[str, Any] = {"agent": agent.name, "agent_version": agent.version}
-    if unlocked := sum(trial.lock.task is None for trial in trials):
+    return Imported(records, _notes(trials))
+
+
+def _notes(trials: Sequence[_JobTrial]) -> dict[str, Any]:
+    name = trials[0].result.agent_info.name
+    versions = sorted({trial.result.agent_info.version for trial in trials})
+    if versions[1:]:
+        note(f"warning: this run pools the versions {listed(versions)} of {name}")
+    notes: dict[str, Any] = {"agent": name, "agent_version": ", ".join(versions)}
+    if unlocked := sum(not trial.digests for trial in trials):
         note(f"warning: {unlocked} trial(s) have no lock.json, and are matched by name alone")
         notes["unchecked_digests"] = unlocked
-    return Imported(records, notes)
+    # An agent that never began has no result, and has spent nothing.
+    spent = [each for trial in trials if (each := trial.result.agent_result)]
+    return notes | spend_notes(
+        [Usage(each.n_input_tokens, each.n_output_tokens, cost_usd=each.cost_usd) for each in spent]
+    )
 
 
 def _other_version(trial: _JobTrial) -> str:
