@@ -127,3 +127,19 @@ def test_an_amendment_rescores_an_import_with_repeats_of_its_own(workspace):
 
     assert "already imported" in bring(workspace, lines(*rows)).err
     assert imported(workspace)["passed"] == 10
+
+
+def test_paths_index_lists_and_can_name_the_id(sums):
+    rows = [{"keys": [n], "turns": [{"text": "?"}, {"text": str(2 * n)}]} for n in range(5, 0, -1)]
+    bring(sums, lines(*rows), "--id-column", "keys.0", "--output-column", "turns.-1.text")
+    assert imported(sums)["passed"] == 5
+    assert "no column 'keys.1'" in bring(sums, lines(*rows), "--id-column=keys.1", status=2).err
+
+
+def test_a_table_follows_the_suites_id_column(workspace):
+    workspace.write("suites/own/cases.csv", "word,loud\na,A\nb,B\n")
+    keys = "cases: cases.csv\nid: word\nprompt: Shout {{ word }}\ntarget: loud\n"
+    workspace.write("suites/own/suite.yaml", keys)
+    workspace.experiment("sums", "own", models=())
+    bring(workspace, "id,word,output\n1,b,B\n2,a,A\n", name="out.csv")
+    assert imported(workspace)["passed"] == 2

@@ -1,6 +1,7 @@
 """ATIF out, and Harbor's jobs in."""
 
 import json
+import shutil
 
 import pytest
 from support.endpoint import completion
@@ -87,6 +88,7 @@ def add_trial(workspace):
             "agent_info": {"name": "terminal", "version": "2", "model_info": {"name": model}},
             "verifier_result": None if reward is None else {"rewards": {"reward": reward}},
             "exception_info": error and failure,
+            "agent_result": {"n_input_tokens": 90, "n_output_tokens": 10, "cost_usd": 0.25},
         }
         lock = {"task": {"digest": digests[task]}}
         files = {"result": result, "lock": lock, "agent/trajectory": TRAJECTORY}
@@ -117,6 +119,32 @@ def test_a_job_imports_as_an_unplanned_run(workspace, add_trial, written_by_harb
     assert "name.txt" in workspace.run("show", "a").out
     assert "Wrote 3" in workspace.run("export", "atif").out
     workspace.run("verify")
+
+
+def test_jobs_pool_as_repeats_with_their_own_prompt_and_cost(workspace, add_trial):
+    add_trial("a", 1)
+    add_trial("b", 0)
+    workspace.edit("job/b__2/agent/trajectory.json", "All done.", "<think>All done.</think>Stuck.")
+    shutil.copytree(workspace.root / "job", workspace.root / "later")
+    workspace.run("import", "job", "later")
+
+    run = workspace.standing("harbor-terminal-small", "unplanned", "agents")
+    assert (run["trials"], run["passed"], run["spend"]["cost_usd"]) == (4, 2, 1)
+    assert workspace.results("agents")["spend"]["total"]["cost_usd"] == 0
+    assert trials_of(workspace, "harbor-terminal-small")["b"]["text"] == "Stuck."
+    assert "| Write a greeting.\n" in workspace.run("show", "a").out
+
+
+def test_digests_are_checked_in_the_jobs_own_lock(workspace, add_trial):
+    add_trial("a", 1)
+    own = workspace.root / "job/a__1/lock.json"
+    task = {"name": "a", **json.loads(own.read_text())["task"]}
+    own.unlink()
+    workspace.write("job/lock.json", json.dumps({"trials": [{"task": task}]}))
+    assert "no lock.json" not in workspace.run("import", "job").err
+
+    workspace.edit("job/lock.json", task["digest"], "sha256:" + "0" * 64)
+    assert "ran another version of a" in workspace.run("import", "job", status=2).err
 
 
 def test_each_model_of_a_job_is_a_run(workspace, add_trial):

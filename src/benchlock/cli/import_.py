@@ -69,8 +69,7 @@ def import_(
 
 def _is_like(first: Path, other: Path) -> bool:
     """Whether an argument is one more file to import, and no override or suite."""
-    # Unlike Path's, it takes an override that is too long to be a file's name.
-    if not os.path.exists(other) or other.suffix in (".yaml", ".yml"):
+    if not os.path.lexists(other) or other.suffix in (".yaml", ".yml"):
         return False
     importer = importer_of(other)
     if importer and importer is not importer_of(first):
@@ -92,12 +91,9 @@ def _sources(paths: Sequence[Path], options: Options) -> Sequence[Source]:
     return sources
 
 
-def _job(
-    source: Source,
-    overrides: list[str],
-) -> Job:
+def _job(source: Source, overrides: list[str]) -> Job:
     """A log goes to the experiment that is named, or else to its task's, which is made if new."""
-    if not source.suite or any(map(os.path.exists, overrides)):
+    if not source.suite or any(map(os.path.lexists, overrides)):
         return job_of(overrides)
     arguments = [f"experiment={source.task}", *overrides]
     name = [each for each in arguments if each.startswith("experiment=")][-1].partition("=")[2]

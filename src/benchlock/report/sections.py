@@ -272,4 +272,9 @@ def spend(results: Results) -> Section:
         "total": "Total",
     }
     rows += [row(totals[kind], spent) for kind, spent in results.spend.items()]
-    return Section("Calls and cost", rows if results.spend["total"].calls else [])
+    elsewhere = [
+        {**row(f"{named(run)}, spent elsewhere", run.spend), "Calls": None}
+        for run in results.runs
+        if not run.spend.calls and (run.spend.cost_usd or run.spend.output_tokens)
+    ]
+    return Section("Calls and cost", [*(rows if results.spend["total"].calls else ()), *elsewhere])

@@ -1,6 +1,7 @@
 """One trial as lines of text, and two trials at the first place where they part."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise, takewhile, zip_longest
 
 from benchlock.analysis.failing_tests import failing_tests
@@ -25,7 +26,7 @@ _CONTEXT = 60
 def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterator[str]:
     yield from ("", *verdict(trial))
     if own := trial.transcript.observed(OPENING):
-        system, prompt = own.system, own.prompt
+        system, scenario = own.system, replace(scenario, prompt=own.prompt)
     if system:
         yield from ("", "System prompt", *_quoted(system))
     for label, text in opening(scenario):

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from benchlock.project import BUNDLED
-from benchlock.scorers.built_in import BUILT_IN
+from benchlock.scorers.built_in import BUILT_IN, IMPORTED
 from benchlock.suites.definition import Definition
 
 SCHEMA_FILE = "suites/suite.schema.json"
@@ -27,9 +27,14 @@ def suite_schema() -> str:
     scorers = [_scorer(name, parts) for name in BUILT_IN]
     own = {"type": "string", "pattern": r"\.py:\w+$"}
     named = {"type": "object", "properties": {"name": own}, "required": ["name"]}
+    kept = {
+        "type": "object",
+        "properties": {"name": {"const": IMPORTED}, "score": _TEXT},
+        "required": ["name", "score"],
+    }
     keys["scorer"] = {
         "description": keys["scorer"]["description"],
-        "anyOf": [{"enum": list(BUILT_IN)}, own, named, *scorers],
+        "anyOf": [{"enum": list(BUILT_IN)}, own, named, kept, *scorers],
     }
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "suite.yaml"}
     return json.dumps(head | _untitled(schema), indent=2) + "\n"

@@ -173,7 +173,7 @@ def _text(message: Json, sample: Json) -> str:
     parts = [part for part in _parts(message) if part["type"] != "reasoning"]
     texts = [part["text"] if part["type"] == "text" else f"[{part['type']}]" for part in parts]
     attached = {f"attachment://{key}": text for key, text in sample.get("attachments", {}).items()}
-    return "\n".join(attached.get(text, text) for text in texts)
+    return "\n".join(str(attached.get(text, text)) for text in texts)
 
 
 def _scores(scores: Json) -> Iterator[tuple[str, Any]]:

@@ -22,8 +22,6 @@ from benchlock.store.files import shown
 _WHAT = "a sample of lm-eval"
 _NAME = re.compile(r"samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+)")
 _KEYS = (b'"doc_id"', b'"resps"', b'"filtered_resps"')
-# What lm-eval writes where an API gave no text.
-_NO_REPLY = "LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER"
 
 
 def recognises(path: Path) -> bool:
@@ -75,7 +73,7 @@ def _sample(lines: Sequence[Json], by_index: bool) -> Sample:
             columns={**line["doc"], "doc": line["doc"], "doc_id": line["doc_id"]},
             case=case,
             transcript=Transcript([Message.assistant(reply)]),
-            loss="lm-eval got no reply" if reply in (None, _NO_REPLY) else None,
+            loss="lm-eval got no reply" if reply is None else None,
             scores=numbers_among(_scores(lines)),
         )
 

@@ -3,8 +3,10 @@
 
 const ROLES = { user: "User", assistant: "Assistant", system: "System", tool: "Tool result" };
 
-function prompts({ system, scenario }) {
-  return [system && folded("System", system), asked(scenario)];
+/** An imported trial shows what its own tool sent. */
+function prompts(trial) {
+  const { system, prompt = trial.scenario.prompt } = trial.trace?.observed?.opening ?? trial;
+  return [system && folded("System", system), asked({ ...trial.scenario, prompt })];
 }
 
 /** Given another scenario, it marks where this one's prompt differs. */

@@ -7,7 +7,7 @@ const LINEAR_SPAN = 20;
 // Where no call has a price, a refused call's $0 says nothing of what the run cost.
 const IN_DOLLARS = {
   unit: "US dollars",
-  of: ({ spend }) => (spend.calls > 0 ? spend.known_cost_usd || spend.cost_usd : null),
+  of: ({ spend }) => spend.known_cost_usd || (spend.calls > 0 ? spend.cost_usd : null),
   text: (run) => run.cost,
   tick: (usd) => `$${usd.toLocaleString("en", { maximumSignificantDigits: 3 })}`,
 };

@@ -10,7 +10,7 @@ function failingTests({ failing_tests: names }) {
   );
 }
 
-function observations({ changes, verifier_output: output, ...others }) {
+function observations({ changes, verifier_output: output, opening, ...others }) {
   const facts = leaves(others).map(([path, value]) => [path.join(" › "), value]);
   return [
     changes && diffBlock(changes),
