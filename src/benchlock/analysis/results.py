@@ -237,6 +237,19 @@ class PlanSummary(Typed):
     """Replies must be JSON, or pass the suite's own parser."""
 
 
+class Projection(Typed):
+    """What a whole run would spend, going by its pilot, and at worst if no call is retried."""
+
+    model: str
+    condition: str
+    sampled: int
+    trials: int
+    likely_calls: int
+    likely_usd: float | None
+    worst_calls: int
+    worst_usd: float | None
+
+
 class Results(Document):
     experiment: str
     method: int
@@ -255,6 +268,8 @@ class Results(Document):
     """Each ranked run against each baseline but the oracle."""
     spend: dict[Literal["planned", "unplanned", "judges", "total"], Spend]
     caveats: list[str]
+    projections: list[Projection] = Field(default=[], exclude=True)
+    """Only where a pilot has just run. They are not stored."""
     judges: Annotated[list[JudgeSummary], _IF_SET] = []
     observers: Annotated[list[ObserverRun], _IF_SET] = []
 

@@ -22,6 +22,7 @@ def run(
     draft: bool = False,
     dev: bool = False,
     again: str | None = None,
+    sample: int | None = None,
     yes: bool = False,
 ) -> Results:
     """Freeze the plan, call what is missing, and return the results, as `benchlock run` does.
@@ -32,19 +33,30 @@ def run(
     if strays := [each for each in overrides if "=" not in str(each) and str(each)[:1] != "~"]:
         raise BenchlockError(f"{strays[0]!r} is not an override such as 'repeats=3'")
     job = Job.from_arguments([f"experiment={experiment}", *overrides], Project.find(project))
-    job = narrowed(job, models=models, only=only, draft=draft, dev=dev, again=again)
+    job = narrowed(job, models=models, only=only, draft=draft, dev=dev, again=again, sample=sample)
     results, _, unscored = run_stages(job, consent=lambda _worst_case: yes is True)
     require_scores(unscored)
     return results
 
 
 def narrowed(
-    job: Job, *, models: Names, only: Names, draft: bool, dev: bool, again: str | None
+    job: Job,
+    *,
+    models: Names,
+    only: Names,
+    draft: bool,
+    dev: bool,
+    again: str | None,
+    sample: int | None,
 ) -> Job:
     if again is not None and not again.strip():
         raise BenchlockError("--again needs a reason, which the report will show")
+    if sample is not None and (type(sample) is not int or sample < 1):
+        raise BenchlockError("--sample takes a number of scenarios, at least 1")
     models, only = _listed(models) or job.models, _listed(only)
-    return replace(job, draft=draft or job.draft, dev=dev, only=only, models=models, again=again)
+    return replace(
+        job, draft=draft or job.draft, dev=dev, only=only, models=models, again=again, sample=sample
+    )
 
 
 def _listed(names: Names) -> list[str]:

@@ -42,6 +42,9 @@ def run(
     only: Filter = None,
     models: Models = None,
     again: str | None = Option(None, metavar="REASON", help="Repeat finished runs, as unplanned."),
+    sample: int | None = Option(
+        None, metavar="N", help="A pilot on N scenarios, which projects the whole run's cost."
+    ),
     multirun: bool = Option(
         False, "--multirun", "-m", help="Run every combination of overrides such as repeats=1,3."
     ),
@@ -51,7 +54,9 @@ def run(
     details: Details = False,
 ) -> None:
     models, only = models and names(models), only and names(only)
-    narrow = partial(narrowed, models=models, only=only, draft=draft, dev=dev, again=again)
+    narrow = partial(
+        narrowed, models=models, only=only, draft=draft, dev=dev, again=again, sample=sample
+    )
     sweep = combinations(overrides or []) if multirun else [overrides or []]
     # All are composed first, so that a slip in the last one costs nothing.
     jobs = {" ".join(each): narrow(job_of(each)) for each in sweep}

@@ -142,6 +142,14 @@ class Transcript:
         return turns[-1].reply.text if turns else None
 
     @property
+    def is_cut_off_early(self) -> bool:
+        """Its first reply met the output cap with nothing to show but reasoning."""
+        replies = (turn.reply for turn in self.turns)
+        return self.ending is Ending.CUT_OFF and not any(
+            (reply.text or "").strip() or reply.tool_calls for reply in replies
+        )
+
+    @property
     def tool_runs(self) -> list[ToolRun]:
         return [event for event in self.events if isinstance(event, ToolRun)]
 

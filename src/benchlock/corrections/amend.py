@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from benchlock.analysis.results import Results
 from benchlock.core.verdict import Verdict
+from benchlock.corrections.caps import is_restarted, shows_answer, without_raised_caps
 from benchlock.corrections.rescoring import Marks, marks, recorded_replies, rescore
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
@@ -33,17 +34,18 @@ from benchlock.wording import listed
 def amend(job: Job, reason: str) -> Results:
     with amending(job, "edit its files and use `benchlock run`") as (snapshot, head):
         written = _as_written(job)
-        found = _amendable(job, written, snapshot.history)
+        found, changes = _amendable(job, written, head, snapshot.history)
         vet(written)
         refuse_suite_leaks(job, written)
         replaced = {}
         for reported, replies in recorded_replies(snapshot):
             _require_unanswered(reported, replies, found, written.plan)
+            _require_no_answer_seen(snapshot, reported, replies, written.plan)
             replaced[reported.id] = marks(snapshot, reported, replies, reported.scoring_plan)
             if found.scoring and reported.scoring_plan is head:
                 _rehearse(snapshot, reported, replies, replaced[reported.id].text, written)
         job.store.add_plan(written.plan, written.scenarios)
-        append(snapshot, written.plan, reason, found.changes, replaced)
+        append(snapshot, written.plan, reason, changes, replaced)
     return rebuild(job.store)
 
 
@@ -117,17 +119,25 @@ def _as_written(job: Job) -> Proposal:
     return generated.written
 
 
-def _amendable(job: Job, written: Proposal, history: History) -> Drift:
+def _amendable(
+    job: Job, written: Proposal, head: Plan, history: History
+) -> tuple[Drift, list[str]]:
+    """What has changed apart from raised caps, and all that the amendment will list."""
     store = job.store
-    found = drift_from_head(store, written)
-    if found is None and not history.unmerged:
+    whole = drift_from_head(store, written)
+    if whole is None and not history.unmerged:
         raise BenchlockError(
             f"the files of {store.experiment} match its plan, so there is nothing to amend"
         )
-    found = found or Drift([], {}, [])
+
+    def drift_from(old: Plan) -> Drift:
+        new = without_raised_caps(old, written.plan)
+        return drift(old, store.scenarios(old), new, written.scenarios)
+
+    found, changes = drift_from(head), whole.changes if whole else []
     for amendment, _, theirs in history.unmerged:
         # A model that only the other line planned may have answered too.
-        other = drift(theirs, store.scenarios(theirs), written.plan, written.scenarios).models
+        other = drift_from(theirs).models
         only_theirs = {name: other[name] for name in other if name in theirs.request.models}
         merges = f"merges amendment {amendment.number} ({amendment.hash[:12]}): {amendment.reason}"
         found = Drift(found.sent, only_theirs | found.models, [merges, *found.scoring])
@@ -139,7 +149,25 @@ def _amendable(job: Job, written: Proposal, history: History) -> Drift:
             + ". A setting that one model rejects belongs in that model's `generation`"
             * is_setting
         )
-    return found
+    return found, list(dict.fromkeys([*changes, *found.changes]))
+
+
+def _require_no_answer_seen(
+    snapshot: Snapshot, reported: ReportedRun, replies: Sequence[Reply], plan: Plan
+) -> None:
+    """A raised cap starts the planned run afresh, which must give no answer a second chance."""
+    history = snapshot.history
+    lines = [history.versions[-1], *(step.after for step in history.unmerged)]
+    if not any(is_restarted(reported, old, plan) for old in lines):
+        return
+    is_published = reported.id in snapshot.recorded.published
+    for reply in (each for each in replies if each.status == ANSWERED):
+        if is_published or reply.key in history.withheld or shows_answer(reply):
+            raise BenchlockError(
+                f"{reported.model} has {'been published' if is_published else 'answered'} under "
+                "its max_tokens, so that cannot be amended. Raise it only for a model that was "
+                "always cut off before any answer, or start a successor with `benchlock fork NAME`"
+            )
 
 
 def _require_unanswered(

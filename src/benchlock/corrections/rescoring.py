@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from benchlock.core.verdict import Verdict
+from benchlock.corrections.caps import is_restarted, shows_answer, without_raised_caps
 from benchlock.pipeline.score import STOPPED
 from benchlock.scorers.grading import SuiteFaultError, SuiteStoppedError
 from benchlock.scorers.guarded import GuardedGrader
@@ -76,7 +77,8 @@ def amendment_faults(snapshot: Snapshot) -> Iterator[str]:
         if run.purpose is Purpose.PLANNED and history.version_of(store.plan(run.plan)) is None:
             yield f"the planned run {run.id} ran under a plan that no amendment leads to"
     for amendment, old, new in history.steps():
-        if sent := drift(old, store.scenarios(old), new, store.scenarios(new)).sent:
+        uncapped = without_raised_caps(old, new)
+        if sent := drift(old, store.scenarios(old), uncapped, store.scenarios(new)).sent:
             yield f"amendment {amendment.number} changes what was sent: {sent[0]}"
         for run_id in sorted(amendment.replaced.keys() - snapshot.recorded.segments.keys()):
             yield f"amendment {amendment.number} counts the run {run_id}, which is missing"
@@ -88,9 +90,16 @@ def _run_faults(
     snapshot: Snapshot, reported: ReportedRun, replies: Sequence[Reply]
 ) -> Iterator[str]:
     history = snapshot.history
-    for amendment, *_ in history.steps():
+    for amendment, old, new in history.steps():
         if (stated := amendment.replaced.get(reported.id)) is None:
             continue
+        if is_restarted(reported, old, new) and any(
+            then != UNJUDGED
+            and shows_answer(reply)
+            and not _has_rival_answer(snapshot, reported, reply)
+            for reply, then in zip(replies, stated, strict=False)
+        ):
+            yield f"amendment {amendment.number} restarts {reported.id}, which had answered"
         before = history.before(amendment)
         # What was withheld later can no longer be judged by this version.
         later = history.withheld.keys() - before.withheld.keys()

@@ -39,6 +39,8 @@ class Job:
     """None inside a DVC stage, where params.yaml holds their result."""
     merge: bool = False
     """Join amendments that were made side by side, in two clones or branches."""
+    sample: int | None = None
+    """The number of scenarios in a pilot."""
 
     @classmethod
     def from_arguments(cls, arguments: Sequence[str], project: Project | None = None) -> Self:
@@ -85,6 +87,10 @@ class Job:
     @property
     def is_draft(self) -> bool:
         return self.draft or self.dev
+
+    @property
+    def is_subset(self) -> bool:
+        return bool(self.only or self.sample)
 
     def source_of(self, *key: str) -> str:
         """The file or the override that set a key, and the key."""

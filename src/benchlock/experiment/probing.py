@@ -197,7 +197,14 @@ class Prober:
                 books.settle(Entry(run.id, record))
                 pace.note(record.message)
                 status = record.status or PENDING
-            return Outcome(status, trial.calls, trial.charged_nanos, overrun=pace.overrun)
+            return Outcome(
+                status,
+                trial.calls,
+                trial.charged_nanos,
+                overrun=pace.overrun,
+                cost_nanos=trial.cost_nanos,
+                unpriced_calls=trial.unpriced_calls,
+            )
 
         priced = bool(endpoint and endpoint.rates)
         meter = Meter(_label(run), len(wants), priced or not endpoint)

@@ -9,18 +9,21 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from benchlock.analysis.results import Spend
 from benchlock.console import leave_closed_terminal, note
 from benchlock.escaping import printable
-from benchlock.experiment.budget import dollars
+from benchlock.report.numbers import cost
 from benchlock.runner.trials import Outcome
-from benchlock.store.records import ANSWERED, LOST
+from benchlock.store.records import ANSWERED, LOST, NANOS_PER_USD, RECORDS
+from benchlock.store.runs import Run
+from benchlock.store.store import Store
 from benchlock.wording import counted
 
 _LOG_EVERY_S = 15
 
 
 class Meter:
-    """One run's counts in this invocation."""
+    """One run's trials in this invocation, and its whole spend as the report will show it."""
 
     def __init__(self, label: str, trials: int, priced: bool) -> None:
         self.counts: Counter[str] = Counter()
@@ -33,11 +36,27 @@ class Meter:
         with self._lock:
             self.counts[outcome.status] += 1
             self.counts["calls"] += outcome.calls
-            self.counts["nanos"] += outcome.charged_nanos
+            self.counts["nanos"] += outcome.cost_nanos
+            self.counts["unpriced"] += outcome.unpriced_calls
+
+    def add_recorded(self, store: Store, run: Run) -> None:
+        for path in store.segment_paths(run):
+            records = RECORDS.read(path, "attempt", "cost_nanos")
+            costs = records.filter(records["attempt"].is_valid())["cost_nanos"].to_pylist()
+            nanos = sum(filter(None, costs))
+            self.counts.update(calls=len(costs), nanos=nanos, unpriced=costs.count(None))
 
     def __str__(self) -> str:
         counts = self.counts
-        spend = dollars(counts["nanos"]) if self._priced or counts["nanos"] else "cost unknown"
+        known, unpriced = counts["nanos"] / NANOS_PER_USD, counts["unpriced"]
+        total = Spend(
+            calls=counts["calls"],
+            cost_usd=None if unpriced else known,
+            known_cost_usd=known,
+            unpriced_calls=unpriced,
+        )
+        is_unknown = unpriced == total.calls and (unpriced or not self._priced)
+        spend = "cost unknown" if is_unknown else cost(total)
         return (
             f"{self._label}: {counts[ANSWERED]:,}/{self._trials:,} answered, "
             f"{counts[LOST]:,} lost, {counted(counts['calls'], 'call')}, {spend}"

@@ -66,7 +66,7 @@ class Selection:
             return Purpose.DEV if job.dev else Purpose.DRAFT
         if job.again is not None:
             return Purpose.AGAIN
-        if job.only:
+        if job.is_subset:
             return Purpose.FILTER
         planned = self._history.plans_cell(self.plan, model, condition)
         return Purpose.PLANNED if planned else Purpose.OVERRIDE
@@ -131,7 +131,7 @@ class Selection:
             batch=self.batch,
             reason=self._reason(target),
             before_freeze=target.purpose is not Purpose.PLANNED and not self._store.is_bound(),
-            subset=bool(self.job.only),
+            subset=self.job.is_subset,
             notes=notes,
         )
 
@@ -139,7 +139,7 @@ class Selection:
         """An override says what it changed, or a report could not tell one from another."""
         head = self._history.head
         if target.purpose is not Purpose.OVERRIDE or head is None:
-            return self.job.again
+            return self.job.again or ("pilot" if self.job.sample else None)
         if head.request.scenarios != self.plan.request.scenarios:
             return "other scenarios"
         found = drift(head, self._store.scenarios(head), self.plan, self.scenarios)

@@ -16,6 +16,7 @@ from benchlock.experiment.baselines import (
     record_named_baselines,
 )
 from benchlock.experiment.budget import Consent, allowance_for, describe, worst_calls
+from benchlock.experiment.cut_offs import FirstReplies, advice
 from benchlock.experiment.job import Job
 from benchlock.experiment.observing import Observing
 from benchlock.experiment.progress import Meter, showing
@@ -179,6 +180,9 @@ class _Session:
             target: Meter(target.label, len(left.todo), endpoints[target.model].rates is not None)
             for target, left in work.items()
         }
+        for target, left in work.items():
+            if left.run:
+                meters[target].add_recorded(self.selection.job.store, left.run)
         paces = {
             name: Pace(endpoint.concurrency, endpoint.requests_per_minute, self.interruption)
             for name, endpoint in endpoints.items()
@@ -217,16 +221,29 @@ class _Session:
             assignment = Assignment(
                 run, plan, endpoint, self.environment, secrets, progress.has_answers
             )
-            self.executor.execute(assignment, self._queue(target, progress, endpoint, pace, meter))
+            first = FirstReplies(progress.has_answers)
+            queue = self._queue(target, progress, endpoint, pace, meter, first)
+            self.executor.execute(assignment, queue)
+        if first.are_all_cut_off:
+            pace.stop(advice(selection.plan, target))
+        elif first.held_back:  # A trial that was still running has answered after all.
+            self._run(target, endpoint, pace, meter, secrets)
 
     def _queue(
-        self, target: Target, progress: Progress, endpoint: Endpoint, pace: Pace, meter: Meter
+        self,
+        target: Target,
+        progress: Progress,
+        endpoint: Endpoint,
+        pace: Pace,
+        meter: Meter,
+        first: FirstReplies,
     ) -> TrialQueue:
         unwarned, trials = threading.Lock(), self.selection.trials(progress)
 
         def report(outcome: Outcome) -> None:
             meter.add(outcome)
             trials.note(outcome.status)
+            first.note(outcome)
             if outcome.overrun and unwarned.acquire(blocking=False):
                 note(
                     f"warning: a call to {target.model} cost more than was reserved for it: "
@@ -237,7 +254,8 @@ class _Session:
         worst = worst_calls(self.selection, target, endpoint)
         priced = endpoint.rates is not None
         most = solver_for(self.selection.plan, target.model, target.condition).max_calls
-        return TrialQueue(self.admission, target.model, pace, trials, most, worst, priced, report)
+        watched = first.let_through(trials)
+        return TrialQueue(self.admission, target.model, pace, watched, most, worst, priced, report)
 
     def _explained(self, reason: str) -> str:
         lacking = {ALLOWANCE_SPENT: "call", NO_ROOM_FOR_TRIAL: "whole trial"}.get(reason)

@@ -16,7 +16,7 @@ from benchlock.wording import listed
 
 def freeze(job: Job, generated: Generated, bound: bool) -> None:
     store, written, selected = job.store, generated.written, generated.selected
-    if not (job.is_draft or (job.only and not bound)):
+    if not (job.is_draft or (job.is_subset and not bound)):
         store.derived.mkdir(parents=True, exist_ok=True)
         with FileLock(store.derived / ".freezing"):
             _freeze(job, written, bound or store.is_bound())
@@ -58,6 +58,8 @@ def refuse_drift(store: Store, written: Proposal) -> None:
         remedy = "`benchlock fork NAME`" if found.sent else "`benchlock amend --reason TEXT`"
         if found.models and not found.sent:
             remedy += " or, for a model that has answered, `benchlock fork NAME`"
+        elif all("generation.max_tokens " in line for line in found.sent or [""]):
+            remedy += " or, if no answer was seen under the old cap, `benchlock amend`"
         raise BenchlockError(
             f"the plan of {store.experiment} binds, and the files have drifted from it: "
             f"{listed(found.changes, separator='; ')}. "

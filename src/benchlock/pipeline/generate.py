@@ -9,6 +9,7 @@ from benchlock.console import note
 from benchlock.errors import BenchlockError
 from benchlock.experiment.agents import vet_agents
 from benchlock.experiment.job import Job, model_named
+from benchlock.experiment.pilot import sampled
 from benchlock.experiment.proposal import (
     Generated,
     Proposal,
@@ -63,6 +64,7 @@ def _generate(job: Job, versions: Versions) -> Generated:
         raise BenchlockError("the suite lists no `providers`: name a model with --models")
     _check_configuration(job, models, versions[TEMPLATES])
     scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
+    scenarios = sampled(scenarios, job.sample) if job.sample else scenarios
     selected = Proposal(
         _plan(job, job.config, suite, scenarios, models, versions), scenarios, suite
     )

@@ -2,14 +2,16 @@
 
 from typing import NamedTuple
 
-from benchlock.analysis.results import SCORED, Results, RunResult
+from benchlock.analysis.results import SCORED, Projection, Results, RunResult
 from benchlock.console import note
 from benchlock.errors import IncompleteError
 from benchlock.experiment.budget import Consent
 from benchlock.experiment.job import Job
 from benchlock.experiment.ledgers import reconciled
-from benchlock.experiment.selection import claim
-from benchlock.pipeline.call import call
+from benchlock.experiment.pilot import describe, projections
+from benchlock.experiment.proposal import Proposal
+from benchlock.experiment.selection import Selection, claim
+from benchlock.pipeline.call import call, endpoints_of
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.rebuild import rebuild
@@ -40,7 +42,22 @@ def run_stages(job: Job, consent: Consent) -> Ran:
         note(f"{label} is published, and so closed: --again REASON makes a new, unplanned run.")
     ids = {found.id for found in runs.values() if found}
     unscored = [label for label, found in runs.items() if not (found and found.id in scored)]
-    return Ran(results, [each for each in results.runs if each.run_id in ids], unscored)
+    selected = [each for each in results.runs if each.run_id in ids]
+    if job.sample:
+        projected = _projected(job, generated.selected, selected)
+        for projection in projected:
+            note(describe(projection))
+        results = results.model_copy(update={"projections": projected})
+    return Ran(results, selected, unscored)
+
+
+def _projected(job: Job, pilot: Proposal, runs: list[RunResult]) -> list[Projection]:
+    suite = pilot.loaded(job)
+    scenarios = suite.scenarios.only(job.only) if job.only else suite.scenarios
+    whole = Selection(job, Proposal(pilot.plan, scenarios, suite))
+    targets = {(target.model, target.condition): target for target in whole.targets}
+    pilots = {targets[run.model, run.condition]: run for run in runs}
+    return list(projections(whole, pilots, endpoints_of(job, suite, {run.model for run in runs})))
 
 
 def require_scores(unscored: list[str]) -> None:

@@ -40,6 +40,8 @@ class Try:
     id: str = field(default_factory=new_id)
     calls: int = 0
     charged_nanos: int = 0
+    cost_nanos: int = 0
+    unpriced_calls: int = 0
     peak_nanos: int = 0
     """The most of the allowance that it held at once."""
     ends_with_call: bool = False
@@ -176,6 +178,8 @@ class Caller:
         trial.peak_nanos = max(trial.peak_nanos, trial.charged_nanos + held)
         trial.calls += 1
         trial.charged_nanos += charged
+        trial.cost_nanos += record.cost_nanos or 0
+        trial.unpriced_calls += record.cost_nanos is None
 
     def _doubt(self, doubt: Doubt) -> None:
         """The trial stays pending until another shows that the settings work."""

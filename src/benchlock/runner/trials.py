@@ -43,6 +43,9 @@ class Outcome(NamedTuple):
     stop_reason: str | None = None
     peak_nanos: int = 0
     overrun: Overrun | None = None
+    cost_nanos: int = 0
+    unpriced_calls: int = 0
+    is_cut_off_early: bool = False
 
 
 class TrialRunner:
@@ -64,12 +67,13 @@ class TrialRunner:
                 trial, self._environment, lambda _: caller.encoder.solver, self._redact, caller
             )
         except StoppedError:
-            status = PENDING
+            status, is_cut_off_early = PENDING, False
         else:
             if not trial.ends_with_call:
                 caller.books.settle(Entry(caller.run_id, _closing_record(trial, ended)))
             loss = None if isinstance(ended, Transcript) else ended.message
             status = LOST if loss else ANSWERED
+            is_cut_off_early = isinstance(ended, Transcript) and ended.is_cut_off_early
             pace.note(loss)
         return Outcome(
             status,
@@ -78,6 +82,9 @@ class TrialRunner:
             pace.stop_reason,
             trial.peak_nanos,
             pace.overrun,
+            trial.cost_nanos,
+            trial.unpriced_calls,
+            is_cut_off_early,
         )
 
     def close(self) -> None:
