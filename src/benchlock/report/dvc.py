@@ -21,13 +21,13 @@ def metrics(results: Results, run_ids: RunIds = None) -> str:
     runs = [run for run in results.planned if not run.baseline]
     if endings:
         runs = [run for run in results.runs if run.segments and run.run_id[-_ENDING:] in endings]
-    kinds = {run.kind for run in runs} or {PLANNED if not endings else None}
+    kinds = {run.kind for run in runs}
     is_mixed, costs = len(kinds) > 1, [run.spend.cost_usd for run in runs]
     is_whole = not endings or len(runs) == len(endings)
     shown = {"score", "kind"} if is_mixed else {"score"}
     each = {run.label: run.model_dump(include=shown) for run in runs}
     body = {
-        "kind": "mixed" if is_mixed else kinds.pop(),
+        "kind": "mixed" if is_mixed else min(kinds, default=None if endings else PLANNED),
         # Planned and unplanned runs are never pooled.
         "score": _mean_score(runs) if is_whole and not is_mixed else None,
         "calls": sum(run.spend.calls for run in runs),
