@@ -281,8 +281,12 @@ STREAM = sse(*chat_events("4", "2"))
 @pytest.mark.parametrize("asked", [True, False])
 @pytest.mark.parametrize("body", [STREAM, GOOD], ids=["streamed", "whole"])
 def test_either_kind_of_reply_is_read_whichever_was_asked_for(serve, connect, asked, body):
-    exchange = connect(serve(http(body)).url).post(b"{}", stream=asked)
-    assert (exchange.body, exchange.outcome.message.text) == (body, "42")
+    server = serve(None)
+    connection = connect(server.url)
+    for label in ("text/event-stream", "application/json", "text/plain"):
+        server.script = http(body, headers=f"Content-Type: {label}\r\n")
+        exchange = connection.post(b"{}", stream=asked)
+        assert (exchange.body, exchange.outcome.message.text) == (body, "42")
 
 
 def test_a_stream_that_breaks_off_is_kept_as_a_failed_call(serve, connect):

@@ -25,6 +25,13 @@ def test_pieces_are_joined(name, line_end):
     assert (message.usage.input_tokens, message.usage.output_tokens) == (100, 10)
 
 
+@pytest.mark.parametrize(
+    "opening", [b"\xef\xbb\xbf", b"\r\n", b"retry: 5\n\n", b"x-queue: 3\r\n\r\n", b"ping\n\n"]
+)
+def test_a_stream_is_known_however_it_opens(opening):
+    assert decode("openai", opening + sse(*chat_events("4", "2"))).message.text == "42"
+
+
 @every_provider
 def test_a_stream_cut_at_any_byte_is_whole_or_a_failed_call(name):
     body = sse(*EVENTS[name]("4", "2"))

@@ -16,7 +16,8 @@ DONE: Json = {"type": "[DONE]"}
 """Stands for the marker that closes a Chat Completions stream."""
 
 _BOM = b"\xef\xbb\xbf"
-_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(data|event|error|id|retry|):")
+# A few lines with no known field may come first, since a reader of events must ignore them.
+_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\w[^\r\n]*[\r\n]+){0,8}(data|event|error|id|retry|):")
 
 
 class Joined(NamedTuple):
