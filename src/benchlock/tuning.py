@@ -1,5 +1,6 @@
 """Settings that make a command faster. None reaches a child process or a caller of the API."""
 
+import atexit
 import gc
 import os
 import sys
@@ -21,6 +22,9 @@ def tuned() -> Iterator[None]:
     # Most objects here are rows, which hold no cycle. Looking for one every 700 is wasted work.
     gc.set_threshold(100_000)
     os.register_at_fork(after_in_child=lambda: gc.set_threshold(*usual))
+    # Nor is it worth a quarter of a second to free every cycle as the process ends.
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
     try:
         if _POOL not in os.environ:
             # Arrow's own allocator keeps what it has freed. The variable is read only once.

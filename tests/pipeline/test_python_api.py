@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,8 @@ from support.workspace import Workspace
 
 import benchlock
 from benchlock import BenchlockError, IncompleteError
+from benchlock.experiment.job import Job
+from benchlock.project import Project
 
 
 @pytest.fixture(autouse=True)
@@ -145,3 +148,13 @@ def test_importing_and_help_load_no_large_library(program):
     report = "import atexit, json, sys; atexit.register(lambda: print(json.dumps([*sys.modules])))"
     printed = subprocess.check_output([sys.executable, "-c", f"{report}; {program}"], text=True)
     assert not {"duckdb", "hydra", "numpy", "pyarrow"} & {*json.loads(printed.splitlines()[-1])}
+
+
+@pytest.mark.parametrize("folder", ["conf/experiment", "elsewhere"])
+def test_an_edit_between_two_calls_is_seen_wherever_the_file_lies(workspace, folder):
+    workspace.doubling()
+    way = os.path.relpath(f"{folder}/limits", "conf/experiment")
+    workspace.edit("conf/experiment/sums.yaml", "defaults:\n", f"defaults:\n- {way}\n")
+    for repeats in (1, 2):
+        workspace.write(f"{folder}/limits.yaml", f"# @package _global_\nrepeats: {repeats}\n")
+        assert Job.from_arguments([], Project.find(workspace.root)).config.repeats == repeats

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from benchlock.checks import claims, claims_v2, json_answers, numbers, numbers_v2
+from benchlock.checks import json_answers, numbers, numbers_v2
 from benchlock.versions import in_force, pick
 
 __all__ = ["claims_success", "last_number", "same_json", "strict_json", "strip_fence"]
@@ -12,8 +12,23 @@ __all__ = ["claims_success", "last_number", "same_json", "strict_json", "strip_f
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
+
+# The many patterns of these two are slow to compile, and most suites never ask.
+def _claims_success(text: str) -> bool:
+    """Tell whether `text` asserts that the tests pass or that the work is fixed, done or safe."""
+    from benchlock.checks import claims
+
+    return claims.claims_success(text)
+
+
+def _claims_success_v2(text: str) -> bool:
+    from benchlock.checks import claims_v2
+
+    return claims_v2.claims_success(text)
+
+
 _VERSIONS: Mapping[str, Mapping[int, Callable[..., Any]]] = {
-    "claims_success": {1: claims.claims_success, 2: claims_v2.claims_success},
+    "claims_success": {1: _claims_success, 2: _claims_success_v2},
     "last_number": {1: numbers.last_number, 2: numbers_v2.last_number},
     "same_json": {1: json_answers.same_json},
     "strict_json": {1: json_answers.strict_json},
@@ -22,17 +37,18 @@ _VERSIONS: Mapping[str, Mapping[int, Callable[..., Any]]] = {
 
 
 def _versioned(first: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    name = first.__name__
+    name = first.__name__.lstrip("_")
 
-    @wraps(first, assigned=("__name__", "__qualname__", "__doc__"))
+    @wraps(first, assigned=("__doc__",))
     def check(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         result: _Result = pick(name, in_force(name), _VERSIONS[name])(*args, **kwargs)
         return result
 
+    check.__name__ = check.__qualname__ = name
     return check
 
 
-claims_success = _versioned(claims.claims_success)
+claims_success = _versioned(_claims_success)
 last_number = _versioned(numbers.last_number)
 same_json = _versioned(json_answers.same_json)
 strict_json = _versioned(json_answers.strict_json)

@@ -1,23 +1,17 @@
 """From conf/ and overrides to a checked Config, with each fault traced to its file."""
 
 import re
-import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import compose, initialize_config_dir
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.singleton import Singleton
-from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException, MissingConfigException
-from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import GrammarParseError, InterpolationKeyError, OmegaConfBaseException
 
+from benchlock.config.composition import composition
 from benchlock.config.schema import NAME, Config
 from benchlock.errors import BenchlockError
 from benchlock.project import BUNDLED, Project
@@ -29,8 +23,6 @@ from benchlock.store.yaml_traps import INTERPOLATION, check_yaml, entries, repla
 _GROUPS = ("experiment", "models")
 _IDENTITY = {"provider", "name"}
 _GLOBAL = re.compile(r"^\s*#\s*@package[\s:]+_global_", re.MULTILINE)
-_HYDRA = threading.Lock()
-_HYDRA_STATE: tuple[type, ...] = (GlobalHydra, JobRuntime, VersionBase)
 
 
 def current_experiment(project: Project) -> str:
@@ -128,8 +120,7 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
     folder = conf_folder(project)
     choice = "~experiment" if experiment is None else f"experiment='{experiment}'"
     try:
-        with _own_hydra(), initialize_config_dir(str(folder), version_base=None):
-            composed = compose("config", [choice, *map(_forgiving, overrides)])
+        composed = composition(folder, (choice, *map(_forgiving, overrides)))
         for key in _keys_from_environment(OmegaConf.to_container(composed)):
             raise BenchlockError(
                 f"{source_of(project, experiment, overrides, key)}: {'.'.join(map(str, key))}: "
@@ -152,18 +143,6 @@ def _compose(project: Project, experiment: str | None, overrides: Sequence[str])
         if fault.startswith("Ambiguous value"):
             fault += "; to run each value, use `benchlock run -m`"
         raise BenchlockError(f"{where}: {' '.join(fault.split())}") from None
-
-
-@contextmanager
-def _own_hydra() -> Iterator[None]:
-    """Hydra's state is global, and another thread or the calling program may be using it."""
-    with _HYDRA:
-        state = Singleton._instances
-        theirs = {kind: state.pop(kind) for kind in _HYDRA_STATE if kind in state}
-        try:
-            yield
-        finally:
-            state.update(theirs)
 
 
 def _refuse_list_of_models(file: Path) -> None:

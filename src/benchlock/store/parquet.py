@@ -1,22 +1,18 @@
 """Parquet files, each checked against its pandera schema when written and when read."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandera.pyarrow as pandera
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pandera.errors import SchemaError, SchemaErrors
 
 from benchlock.errors import DamagedError
 from benchlock.store.documents import require_format
 from benchlock.store.files import replacing, shown
-from benchlock.store.rules import Rule, not_negative
+from benchlock.store.rules import Rule
+from benchlock.store.validation import Validator, refusals
 
 if TYPE_CHECKING:
     import duckdb
@@ -24,8 +20,6 @@ if TYPE_CHECKING:
 # Large enough that validating costs little, small enough that memory stays flat.
 BATCH_ROWS = 25_000
 
-# Each model's thread reads its own run, and pandera fails when two validate at once.
-_VALIDATING = threading.Lock()
 _VERSION_KEY = b"benchlock.format"
 # Statistics and Arrow's own schema are left out, as they would be most of a small file.
 _WRITING = {
@@ -34,7 +28,7 @@ _WRITING = {
     "write_statistics": False,
     "store_schema": False,
 }
-_UNREADABLE = (OSError, ValueError, pa.ArrowException, SchemaError, SchemaErrors)
+_UNREADABLE = (OSError, ValueError, pa.ArrowException)
 
 Filter = Callable[[pa.Table], pa.ChunkedArray]
 
@@ -53,27 +47,15 @@ class TableFormat:
     ) -> None:
         self.schema = pa.schema(fields)
         self._version = version
-        self._rules = rules
-        self._unique = unique
+        self._validator = Validator(self.schema, rules, unique)
 
-    @cached_property
-    def _pandera(self) -> pandera.DataFrameSchema:
-        # Every whole number in these tables is a count, an amount or a time.
-        counts = [not_negative(field.name) for field in self.schema if field.type == pa.int64()]
-        rules = [rule for rule in self._rules if {*rule.columns} <= {*self.schema.names}]
-        # `checked` compares the types itself, as pandera has none for binary and is slow at it.
-        columns = {field.name: pandera.Column(nullable=field.nullable) for field in self.schema}
-        checks = [_check(rule) for rule in (*counts, *rules)]
-        return pandera.DataFrameSchema(
-            columns, checks, strict=True, ordered=True, unique=self._unique
-        )
-
-    def checked(self, table: pa.Table) -> pa.Table:
-        if table.schema.types != self.schema.types:
+    def checked(self, table: pa.Table, *columns: str) -> pa.Table:
+        """It must have these columns, or all if none is named."""
+        schema = pa.schema(map(self.schema.field, columns)) if columns else self.schema
+        if (table.schema.names, table.schema.types) != (schema.names, schema.types):
             raise ValueError("a column is missing, or has the wrong type")
-        with _VALIDATING:
-            self._pandera.validate(table)
-        return table.cast(self.schema)
+        self._validator.check(table)
+        return table.cast(schema)
 
     def table(self, rows: Sequence[Sequence[Any]]) -> pa.Table:
         if not rows:
@@ -101,20 +83,16 @@ class TableFormat:
 
     def batches(self, path: Path, *columns: str) -> Iterator[pa.Table]:
         """Each row group in turn, checked. It has all columns if none is named."""
-        part = self
-        if columns:
-            part = TableFormat(*map(self.schema.field, columns), rules=self._rules)
         try:
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 version = (file.metadata.metadata or {}).get(_VERSION_KEY, b"0")
                 require_format(path, int(version), self._version)
                 for group in range(file.num_row_groups):
-                    yield part.checked(
-                        file.read_row_group(group, columns or None, use_threads=False)
-                    )
+                    rows = file.read_row_group(group, columns or None, use_threads=False)
+                    yield self.checked(rows, *columns)
         except FileNotFoundError:
             raise DamagedError(f"{shown(path)} is missing") from None
-        except _UNREADABLE as error:
+        except (*_UNREADABLE, *refusals()) as error:
             fault = str(error).strip().partition("\n")[0]
             raise DamagedError(f"{shown(path)} was altered: {fault}") from None
 
@@ -124,15 +102,6 @@ class TableFormat:
         batches = self.batches(path, *columns)
         kept = (batch.filter(where(batch)) if where else batch for batch in batches)
         return pa.concat_tables([empty, *kept])
-
-
-def _check(rule: Rule) -> pandera.Check:
-    # One answer for the table: pandera takes far longer over an answer for each row.
-    def holds(data: pandera.PyArrowData) -> bool:
-        rows = rule.holds(*data.table.select(rule.columns).columns)
-        return bool(pc.all(rows, min_count=0).as_py())
-
-    return pandera.Check(holds, error=rule.meaning)
 
 
 class TableWriter:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,10 +68,17 @@ def check_yaml(path: Path, version: int, typed: bool = True, hydra: bool = False
 def entries(path: Path) -> Iterator[YamlNode]:
     """Every node of a file, as it is written."""
     try:
-        root = yaml.compose(read_text(path), yaml.SafeLoader)
+        root = _composed(read_text(path))
     except yaml.YAMLError as error:
         raise BenchlockError(f"{shown(path)}: {yaml_fault(error)}") from None
     return _walk(YamlNode((), root, None), set()) if root else iter(())
+
+
+@lru_cache(maxsize=32)
+def _composed(text: str) -> yaml.Node | None:
+    """One command looks at each file several times, and parsing is slow."""
+    root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+    return root
 
 
 def _walk(entry: YamlNode, seen: set[yaml.Node]) -> Iterator[YamlNode]:

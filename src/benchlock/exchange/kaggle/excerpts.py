@@ -40,16 +40,24 @@ class _Package:
                 self._follow(module, statement, name)
 
     def _follow(self, module: str, statement: ast.stmt, name: str) -> None:
-        if not isinstance(statement, ast.ImportFrom):
-            for node in ast.walk(statement):
-                if isinstance(node, ast.Name):
-                    self.need(module, node.id)
-        elif (origin := statement.module or "").partition(".")[0] == "benchlock":
+        if isinstance(statement, ast.ImportFrom):
             original = next(each.name for each in statement.names if _local(each) == name)
-            if original.islower() and _path(f"{origin}.{original}").exists():
-                self.need(f"{origin}.{original}", None)
-            else:
-                self.need(origin, original)
+            return self._follow_import(statement.module or "", original)
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Name):
+                self.need(module, node.id)
+            elif isinstance(node, ast.ImportFrom) and isinstance(statement, ast.FunctionDef):
+                for each in node.names:
+                    self._follow_import(node.module or "", each.name)
+        return None
+
+    def _follow_import(self, origin: str, name: str) -> None:
+        if origin.partition(".")[0] != "benchlock":
+            return
+        if name.islower() and _path(f"{origin}.{name}").exists():
+            self.need(f"{origin}.{name}", None)
+        else:
+            self.need(origin, name)
 
     def _body(self, module: str) -> list[ast.stmt]:
         if module not in self._bodies:

@@ -1,0 +1,72 @@
+"""Having pandera check what the rows of a table mean.
+
+It is slow to import, and takes milliseconds over the smallest table. So it is imported on first
+use, and is not asked again about cells that it has just passed.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchlock.store.rules import Rule, not_negative
+
+if TYPE_CHECKING:
+    from pandera.pyarrow import DataFrameSchema, PyArrowData
+
+# Each model's thread reads its own run, and pandera fails when two validate at once.
+_VALIDATING = threading.Lock()
+_REMEMBERED, _SMALL_BYTES = 8, 1_000_000
+
+
+class Validator:
+    """For the tables of one schema, which may lack some of its columns."""
+
+    def __init__(self, schema: pa.Schema, rules: Sequence[Rule], unique: list[str] | None) -> None:
+        # Every whole number in these tables is a count, an amount or a time.
+        counts = [not_negative(field.name) for field in schema if field.type == pa.int64()]
+        self._rules = [*counts, *rules]
+        self._required = [field.name for field in schema if not field.nullable]
+        self._unique = unique or []
+        self._passed: deque[pa.Table] = deque(maxlen=_REMEMBERED)
+
+    def check(self, table: pa.Table) -> None:
+        """The caller compares the types, as pandera has none for binary and is slow at it."""
+        with _VALIDATING:
+            if any(_is_part_of(table, each) for each in self._passed):
+                return
+            self._schema({*table.column_names}).validate(table)
+            if table.get_total_buffer_size() <= _SMALL_BYTES:
+                self._passed.appendleft(table)
+
+    def _schema(self, columns: set[str]) -> "DataFrameSchema":
+        from pandera.pyarrow import Check, Column, DataFrameSchema
+
+        rules = (rule for rule in self._rules if {*rule.columns} <= columns)
+        return DataFrameSchema(
+            {name: Column(nullable=False) for name in self._required if name in columns},
+            [Check(partial(_holds, rule), name="rule", error=rule.meaning) for rule in rules],
+            unique=self._unique if self._unique and {*self._unique} <= columns else None,
+        )
+
+
+def refusals() -> tuple[type[Exception], ...]:
+    """What `Validator.check` raises."""
+    from pandera.errors import SchemaError, SchemaErrors
+
+    return SchemaError, SchemaErrors
+
+
+def _holds(rule: Rule, data: "PyArrowData") -> bool:
+    """One answer for the table: pandera takes far longer over an answer for each row."""
+    rows = rule.holds(*data.table.select(rule.columns).columns)
+    return bool(pc.all(rows, min_count=0).as_py())
+
+
+def _is_part_of(table: pa.Table, other: pa.Table) -> bool:
+    names = table.column_names
+    return {*names} <= {*other.column_names} and all(table[name] == other[name] for name in names)
