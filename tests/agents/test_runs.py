@@ -64,7 +64,7 @@ def test_a_frozen_plan_holds_the_tool_and_rebuilds_without_it(
     memo.unlink()
     monkeypatch.setenv("PATH", "")
     shutil.rmtree(workspace.root / "data/memo/derived")
-    workspace.run("run")
+    assert "could not be asked" in workspace.run("run").err
     workspace.run("verify")
     assert (endpoint.calls, bench.trial()["passed"]) == (2, True)
 

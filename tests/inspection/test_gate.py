@@ -1,5 +1,6 @@
 import re
 import shlex
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -81,7 +82,97 @@ def test_pending_trials_and_a_model_that_never_ran(workspace):
 def test_a_drop_from_an_earlier_run(sums, wrong, lost, status, words):
     run(sums)
     run(sums, "--draft", wrong=range(1, wrong + 1), lost=lost)
-    assert words in sums.run("gate", "--against", "mine", status=status).out
+    said = sums.run("gate", "--against", "mine", status=status).out
+    assert words in said and "too small" not in said
+
+
+def rows(outcome):
+    return [" ".join(line.split()) for line in outcome.out.splitlines()]
+
+
+def test_reworded_scenarios_are_paired_by_id_and_every_change_is_listed(sums):
+    def cases(**numbers):
+        lines = (f"{name},{n},{2 * n}" for name, n in numbers.items())
+        sums.write("suites/sums/cases.csv", "\n".join([f"id,{header}", *lines]))
+
+    header = (sums.root / "suites/sums/cases.csv").read_text().partition("\n")[0]
+    before = dict(zip("abcdefghijkl", range(1, 13), strict=True))
+    cases(**before, gone=13)
+    run(sums, wrong=(11, 12))
+    cases(**before | {"a": 21, "b": 22}, extra=14)
+    run(sums, "--draft", wrong=(21, 22, *range(3, 10), 11, 14))
+
+    assert {
+        "new failures 10 a, b, c, d, e, f, g, h, i, extra",
+        "fixed 1 l",
+        "reworded 2 a, b",
+        "label, checks or setup changed 2 a, b",
+        "added 1 extra",
+        "removed 1 gone",
+    } <= set(rows(outcome := sums.run("gate", "--against", "mine", *FILES, status=1)))
+    assert "a significant drop on 12 scenarios: -66.7 points" in outcome.err
+    assert "| reworded | 2 | a, b |" in (sums.root / "out/gate.md").read_text()
+    is_new = {name: "new failure" in outcomes(sums)[name].get("message") for name in "ak"}
+    assert is_new == {"a": True, "k": False}
+
+    assert "removed 1 gone" in rows(sums.run("show", "--against", "mine"))
+    shown = sums.run("show", "a", "--against", "mine").out
+    assert "asked differs at the prompt, line 1, column 8" in shown
+    assert "They part at the reply" in shown
+    assert "no scenario 'extra'" in sums.run("show", "extra", "--against", "mine", status=2).err
+
+    cases(other=1)
+    run(sums, "--draft")
+    assert "no scenario with the same id" in sums.run("gate", "--against", "mine", status=2).err
+
+
+def test_rules_that_need_no_significance(sums):
+    def gate(*flags, status=0):
+        return sums.run("gate", "--against", "mine", *flags, status=status).text
+
+    run(sums, wrong=(1,))
+    run(sums, "--draft", wrong=(2,))
+    assert "+0.0 points is within" in gate("--max-drop", "0")
+    assert "1 new failure: 2" in gate("--no-new-failures", status=1)
+
+    run(sums, "--draft", wrong=(1,), lost=(2,))
+    assert "perhaps a new failure: 2" in gate("--no-new-failures", status=3)
+    assert "-10.0 points to +0.0" in gate("--max-drop", "5%", status=3)
+
+    run(sums, "--draft", wrong=range(1, 9))
+    assert "-70.0 points is past the allowed drop of 69" in gate("--max-drop", "69", status=1)
+    assert "--max-drop decides" in gate("--max-drop", "0.7")
+
+    for bad, cause in [("1", "one point is 1%"), ("much", "from 0 to 100%")]:
+        assert cause in gate("--max-drop", bad, status=2)
+    assert "give --against" in sums.run("gate", "--no-new-failures", status=2).err
+
+
+def test_a_flaky_scenario_is_a_new_failure_only_once_it_never_passes(workspace):
+    workspace.doubling(size=2, repeats=2, execution={"concurrency": 1})
+
+    def run_with(*flags, **wrong):
+        left = {1: wrong["one"], 2: wrong["two"]}
+
+        def script(request):
+            left[number_in(request)] -= 1
+            return "no" if left[number_in(request)] >= 0 else double(request)
+
+        workspace.endpoint.script = script
+        workspace.run("run", "--yes", *flags)
+
+    run_with(one=1, two=1)
+    run_with("--draft", one=1, two=2)
+    outcome = workspace.run("gate", "--against", "mine", "--no-new-failures", status=1)
+    assert "1 new failure: 2" in outcome.err
+
+
+def test_it_says_when_no_drop_could_be_significant(sums):
+    run(sums, wrong=range(1, 6))
+    run(sums, "--draft", wrong=range(1, 11))
+    assert "too small" in sums.run("gate", "--against", "mine", *FILES).out
+    [outcome] = (each for name, each in outcomes(sums).items() if name.startswith("gate"))
+    assert outcome.tag == "skipped" and "add --max-drop" in outcome.get("message")
 
 
 def test_a_rise_is_no_drop(sums):
@@ -160,7 +251,23 @@ def test_the_documented_job_passes_despite_an_informational_task(notes, workspac
 def test_the_tool_is_asked_for_its_version_even_under_a_bound_plan(notes, workspace):
     workspace.run("run", "--yes")
     workspace.run("gate", "--threshold", "1")
+    assert "earlier, with a tool of the same version" in workspace.run("run").err
     notes.tool.write_text(notes.tool.read_text().replace("1.0", "1.1"))
+    assert "has changed: `notes` is 'notes 1.1' here" in workspace.run("run").err
     assert "tool.version changed" in workspace.run("gate", "--threshold", "1", status=2).err
     workspace.run("run", "--draft", "--yes")
     assert "no significant drop on 2" in workspace.run("gate", "--against", "mine").out
+
+
+@pytest.mark.needs("bwrap", "git")
+def test_git_ignores_what_a_bare_file_derives(notes, workspace):
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=workspace.root, text=True)
+
+    (workspace.root / ".gitignore").unlink(missing_ok=True)
+    git("init", "--quiet")
+    notes.run()
+    assert any(workspace.root.glob("data/*/derived/site/*"))
+    untracked = git("status", "--porcelain", "--untracked-files=all")
+    assert "results.json" in untracked
+    assert "derived" not in untracked and ".benchlock" not in untracked

@@ -66,6 +66,16 @@ def test_two_replies_at_the_place_where_they_part(project):
     assert "do not part" in project.run("show", 2, "--repeat", 1, "--against", 0).out
 
 
+def test_a_trial_beside_the_same_scenario_in_another_run(project):
+    ids = {run["model"]: run["run_id"] for run in project.results("sums")["planned"]}
+    for name in ("mine", ids["mine"][-6:]):
+        shown = lines(project.run("show", 2, "--against", name))
+        assert shown[1] == "Passed: weak 7/10; mine 10/10"
+        assert shown[2].startswith(f"Repeat 7 of {ids['weak']}: failed")
+        assert f"Repeat 0 of {ids['mine']}: passed" in shown
+        assert "They part at the reply, line 1, column 2." in shown
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -76,6 +86,10 @@ def test_two_replies_at_the_place_where_they_part(project):
         (["2", "--repeat", "10"], "numbered from 0"),
         (["2", "--repeat", "1", "--against", "1"], "two different repeats"),
         (["--repeat", "0"], "need a scenario"),
+        (["--against", "0"], "need a scenario"),
+        (["2", "--against", "10"], "numbered from 0"),
+        (["2", "--against", "nobody"], "no run is called"),
+        (["2", "--run", "mine", "--against", "mine"], "no run but"),
         (["--run", "nobody"], "no run is called"),
     ],
 )

@@ -9,9 +9,7 @@ from benchlock.analysis import statistics
 from benchlock.analysis.outcomes import Outcomes
 from benchlock.analysis.results import SCORED, RunGap, RunResult, named
 from benchlock.analysis.statistics import Tally
-from benchlock.analysis.statistics.tally import Mask
 from benchlock.errors import BenchlockError
-from benchlock.store.parquet import rows_of
 
 _ENOUGH_REPEATS = 3
 
@@ -54,21 +52,3 @@ def require_score(run: RunResult) -> None:
             f"{named(run)} has no score to compare: {run.lost} of its {run.trials} trials are lost "
             f"and {run.pending} pending" + (f"; {run.cause}" if run.cause else "")
         )
-
-
-def asked_alike(run: Outcomes, other: Outcomes) -> Outcomes:
-    """`run`, less its verdicts on scenarios that `other` lacks or was asked in other words."""
-    alike = np.repeat(_same_prompt(run, other), run.reported.repeats)
-    if not alike.any():
-        raise BenchlockError(
-            f"{run.reported.id} and {other.reported.id} "
-            "have no scenario with the same id and prompt"
-        )
-    return run.with_values(run.values, run.judged & alike)
-
-
-def _same_prompt(run: Outcomes, other: Outcomes) -> Mask:
-    columns = "scenario_id", "prompt", "messages", "images", "follow_ups"
-    theirs = set(rows_of(other.reported.scenarios.table, *columns))
-    ours = rows_of(run.reported.scenarios.table, *columns)
-    return np.array([each in theirs for each in ours])

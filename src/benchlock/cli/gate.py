@@ -7,7 +7,8 @@ from pathlib import Path
 
 from typer import Option
 
-from benchlock.analysis.gate import Decision, GatedRun, GateReport, Ruling, gate_runs
+from benchlock.analysis.gate import GatedRun, GateReport, gate_runs
+from benchlock.analysis.gate_rules import Against, Decision, Ruling
 from benchlock.cli.arguments import Models, Overrides, job_of, names
 from benchlock.errors import BenchlockError, CheckFailedError, IncompleteError
 from benchlock.experiment.job import Job
@@ -39,14 +40,21 @@ def gate(
     against: list[str] | None = Option(
         None, metavar="RUN", help="Fail on a significant drop from this run."
     ),
+    max_drop: str | None = Option(
+        None, metavar="POINTS", help="Fail instead on a drop of more than this, as 10% or 0.1."
+    ),
+    no_new_failures: bool = Option(
+        False, "--no-new-failures", help="Fail if a scenario fails that did not in that run."
+    ),
     models: Models = None,
     junit: Path | None = Option(None, metavar="FILE", help="Write JUnit XML."),
     summary: Path | None = Option(None, metavar="FILE", help="Write Markdown."),
 ) -> None:
     try:
-        floor = None if threshold is None else _share(threshold)
+        floor = None if threshold is None else _share("--threshold", threshold)
+        earlier = _against(against or [], max_drop, no_new_failures)
         job = job_of(overrides)
-        report = _judge(replace(job, models=names(models) or job.models), floor, against or [])
+        report = _judge(replace(job, models=names(models) or job.models), floor, earlier)
     except BenchlockError as refusal:
         # Otherwise CI would find no files, or those of an earlier gate that passed.
         _write(junit, xml.junit("benchlock", {"gate": [xml.Case("gate", "error", str(refusal))]}))
@@ -65,9 +73,18 @@ def gate(
         raise IncompleteError(f"the gate is undecided. {'; '.join(report.reasons)}")
 
 
-def _share(text: str) -> float:
+def _against(runs: Sequence[str], max_drop: str | None, no_new_failures: bool) -> Against:
+    if not runs and (max_drop is not None or no_new_failures):
+        raise BenchlockError("--max-drop and --no-new-failures need an earlier run: give --against")
+    most = None if max_drop is None else _share("--max-drop", max_drop)
+    if most == 1:
+        raise BenchlockError(f"--max-drop {max_drop} would allow any drop; one point is 1%")
+    return Against(runs, most, no_new_failures)
+
+
+def _share(flag: str, text: str) -> float:
     """cli-bench counts from 0 to 100, so a number over 1 is a percentage too."""
-    refusal = BenchlockError(f"--threshold {text}: give a score from 0 to 100%, such as 80% or 0.8")
+    refusal = BenchlockError(f"{flag} {text}: give a share from 0 to 100%, such as 80% or 0.8")
     try:
         number = float(text.removesuffix("%"))
     except ValueError:
@@ -83,7 +100,7 @@ def _write(path: Path | None, text: str) -> None:
         path.write_text(text, encoding="utf-8")
 
 
-def _judge(job: Job, threshold: float | None, against: Sequence[str]) -> GateReport:
+def _judge(job: Job, threshold: float | None, against: Against) -> GateReport:
     snapshot, results = derived(job.store)
     latest = _latest_full_runs(job, snapshot)
     # As a draft, or a bound plan would answer for the tool and it would never be asked.

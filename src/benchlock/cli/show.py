@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from typer import Argument, Option
 
-from benchlock.analysis.outcomes import Outcomes, read_outcomes
+from benchlock.analysis.changes import changes_since
+from benchlock.analysis.outcomes import read_outcomes
 from benchlock.analysis.results import named
 from benchlock.analysis.trials import Trial, read_trials
 from benchlock.cli.arguments import RUN_HELP
@@ -16,16 +18,20 @@ from benchlock.core.scenario import Scenario
 from benchlock.errors import BenchlockError
 from benchlock.escaping import printable
 from benchlock.experiment.job import Job
+from benchlock.observers.imported import OPENING
 from benchlock.pipeline.rebuild import derived
+from benchlock.report.gate import changes_section
 from benchlock.report.sections import Row, Section
 from benchlock.report.terminal import print_sections
-from benchlock.report.trial import parting, whole_trial
+from benchlock.report.trial import parting, rewording, whole_trial
 from benchlock.runner.encoding import Encoder
 from benchlock.store.lookup import find_run, runs_named
 from benchlock.store.runs import PLANNED
 from benchlock.store.snapshot import ReportedRun
 from benchlock.store.store import Store
 from benchlock.wording import counted, listed
+
+_SHORTEST_ENDING = 4
 
 
 def show(
@@ -38,18 +44,23 @@ def show(
     repeat: int | None = Option(
         None, min=0, metavar="N", help="From 0. By default, the first that failed."
     ),
-    against: int | None = Option(
-        None, min=0, metavar="N", help="Show where it parts from this repeat."
+    against: str | None = Option(
+        None, metavar="N|RUN", help="Show where it parts from this repeat, or from this run."
     ),
 ) -> None:
     scenario, overrides = _scenario_among(arguments or [])
-    if scenario is None and (repeat, against) != (None, None):
-        raise BenchlockError("--repeat and --against need a scenario; `benchlock show` lists them")
     inspector = Inspector(Job.from_arguments(overrides).store, run)
+    other = None if against is None else inspector.repeat_or_run(against)
     if scenario is None:
-        print_sections(inspector.troubles())
+        if repeat is not None or isinstance(other, int):
+            raise BenchlockError(
+                "--repeat and --against N need a scenario; `benchlock show` lists them"
+            )
+        print_sections(inspector.changes(other) if other else inspector.troubles())
+    elif isinstance(other, ReportedRun):
+        print(printable("\n".join(inspector.across(scenario, repeat, other))))
     else:
-        print(printable("\n".join(inspector.trial(scenario, repeat, against))))
+        print(printable("\n".join(inspector.trial(scenario, repeat, other))))
 
 
 def _scenario_among(arguments: list[str]) -> tuple[str | None, list[str]]:
@@ -87,6 +98,19 @@ class Inspector:
         if not self._runs:
             raise BenchlockError(f"{store.experiment} has no run yet: `benchlock run` makes one")
 
+    def repeat_or_run(self, word: str) -> int | ReportedRun:
+        """The ending of a run's id may be all digits too."""
+        runs = [each.reported for each in self._outcomes.values()]
+        is_ending = len(word) >= _SHORTEST_ENDING and any(each.id.endswith(word) for each in runs)
+        return int(word) if word.isdecimal() and not is_ending else find_run(runs, word)
+
+    def changes(self, earlier: ReportedRun) -> Iterator[Section]:
+        # A filtered run would seem to have removed every other scenario.
+        whole = [each for each in self._runs if not (each.run and each.run.subset)]
+        for reported in _counterparts(earlier, whole or self._runs):
+            found = changes_since(self._outcomes[earlier.id], self._outcomes[reported.id])
+            yield changes_section(self._names[reported.id], found)
+
     def troubles(self) -> Iterator[Section]:
         for reported in _foremost(self._runs):
             run = self._outcomes[reported.id]
@@ -101,22 +125,52 @@ class Inspector:
 
     def trial(self, scenario_id: str, repeat: int | None, against: int | None) -> Iterator[str]:
         """Left to choose, it takes a run and a repeat that failed."""
-        runs = [self._outcomes[each.id] for each in _foremost(self._holding(scenario_id))]
-        counts = {run.reported.id: _count(run, scenario_id) for run in runs}
-        reported = min(runs, key=lambda run: len(set(counts[run.reported.id])) == 1).reported
+        runs = _foremost(self._holding(scenario_id))
+        reported = self._failing(runs, scenario_id)
         trials = read_trials(self._store, reported.id, [scenario_id])[scenario_id]
         other = None if against is None else _numbered(trials, against)
         shown = _telling(trials, other) if repeat is None else _numbered(trials, repeat)
         if shown is other:
             raise BenchlockError("--against needs two different repeats of the scenario")
-        yield f"Scenario {scenario_id}, in run {reported.id} ({reported.kind})"
-        yield "Passed: " + "; ".join(
-            f"{self._names[run_id]} {passed}/{of}" for run_id, (passed, of) in counts.items()
-        )
+        yield from self._heading(scenario_id, reported, runs)
         if other:
             yield from parting(shown, other)
         else:
-            yield from whole_trial(shown, *_asked(reported, scenario_id))
+            yield from whole_trial(shown, *_asked(reported, scenario_id, shown))
+
+    def across(self, scenario_id: str, repeat: int | None, other: ReportedRun) -> Iterator[str]:
+        """A trial beside one of the other run, with another verdict if there is such a one."""
+        holding = self._holding(scenario_id)
+        if scenario_id not in other.scenarios.position:
+            raise BenchlockError(f"the run {other.id} has no scenario {scenario_id!r}")
+        reported = self._failing(_counterparts(other, holding), scenario_id)
+        trials, others = (
+            read_trials(self._store, each.id, [scenario_id])[scenario_id]
+            for each in (reported, other)
+        )
+        ours = _telling(trials, None) if repeat is None else _numbered(trials, repeat)
+        theirs = _telling(others, ours)
+        yield from self._heading(scenario_id, reported, [reported, other])
+        sides = (reported, ours), (other, theirs)
+        yield from rewording({run.id: _asked(run, scenario_id, trial) for run, trial in sides})
+        yield from parting(ours, theirs, (reported.id, other.id))
+
+    def _failing(self, runs: Sequence[ReportedRun], scenario_id: str) -> ReportedRun:
+        """The first that failed a trial, or else the first."""
+        return min(runs, key=lambda run: len(set(self._count(run, scenario_id))) == 1)
+
+    def _heading(
+        self, scenario_id: str, shown: ReportedRun, runs: Sequence[ReportedRun]
+    ) -> Iterator[str]:
+        yield f"Scenario {scenario_id}, in run {shown.id} ({shown.kind})"
+        yield "Passed: " + "; ".join(
+            "{} {}/{}".format(self._names[each.id], *self._count(each, scenario_id))
+            for each in runs
+        )
+
+    def _count(self, reported: ReportedRun, scenario_id: str) -> tuple[int, int]:
+        run, row = self._outcomes[reported.id], reported.scenarios.position[scenario_id]
+        return int(run.per_scenario(run.passed)[row]), int(run.tally.answered[row])
 
     def _holding(self, scenario_id: str) -> list[ReportedRun]:
         holding = [each for each in self._runs if scenario_id in each.scenarios.position]
@@ -135,9 +189,12 @@ def _foremost(runs: Sequence[ReportedRun]) -> list[ReportedRun]:
     ]
 
 
-def _count(run: Outcomes, scenario_id: str) -> tuple[int, int]:
-    row = run.reported.scenarios.position[scenario_id]
-    return int(run.per_scenario(run.passed)[row]), int(run.tally.answered[row])
+def _counterparts(other: ReportedRun, runs: Sequence[ReportedRun]) -> list[ReportedRun]:
+    """The latest of the same model and condition or, where there is none, the foremost."""
+    if not (rest := [each for each in runs if each.id != other.id]):
+        raise BenchlockError(f"--against: there is no run but {other.id} to set beside it")
+    cell = other.model, other.condition
+    return [each for each in rest if (each.model, each.condition) == cell][-1:] or _foremost(rest)
 
 
 def _trouble(scenario_id: str, trials: Sequence[Trial]) -> Row:
@@ -172,8 +229,10 @@ def _telling(trials: Sequence[Trial], other: Trial | None) -> Trial:
     return min(trials, key=lambda each: (each is other, each.passed == usual, each.passed is None))
 
 
-def _asked(reported: ReportedRun, scenario_id: str) -> tuple[str | None, Scenario]:
+def _asked(reported: ReportedRun, scenario_id: str, trial: Trial) -> tuple[str | None, Scenario]:
     [scenario] = reported.scenarios.pick([scenario_id])
+    if own := trial.transcript.observed(OPENING):
+        return own.system, replace(scenario, prompt=own.prompt)
     if not reported.was_prompted:
         return scenario.system, scenario
     encoder = Encoder(reported.plan, reported.model, reported.condition)

@@ -56,6 +56,8 @@ def call(
     observing = Observing(selection, replies_in)
     judging = observing.worst_case(work)
     if not work:
+        if selection.targets and selected.plan.request.tool:
+            note(_age_of_result(selected.loaded(job)))
         if missing_baselines(selection):  # They are code, and need no allowance.
             job.store.add_plan(selected.plan, selected.scenarios)
             _prepared_environment(selection, selected.loaded(job), archive, {})
@@ -100,6 +102,18 @@ def call(
                     work, endpoints
                 )
     return selection
+
+
+def _age_of_result(suite: Suite) -> str:
+    """A finished run is not made again, so its score could pass for that of today's tool."""
+    earlier = "No task was run: this result was recorded earlier"
+    remedy = "To test the tool as it is now, use `benchlock run --draft`."
+    try:
+        if change := suite.tool_change():
+            return f"warning: the tool under test has changed: {change}. {earlier}. {remedy}"
+    except BenchlockError as error:
+        return f"warning: the tool under test could not be asked: {error}. {earlier}."
+    return f"{earlier}, with a tool of the same version and help. {remedy}"
 
 
 def require_recorded(selection: Selection, why: str, was_asked: bool = False) -> None:

@@ -9,7 +9,7 @@ from benchlock.experiment.leaks import refuse_suite_leaks
 from benchlock.experiment.proposal import Generated, Proposal
 from benchlock.experiment.self_test import pair_faults, refuse, require_oracle
 from benchlock.store.drift import Drift, drift
-from benchlock.store.files import shown
+from benchlock.store.files import keep_out_of_git, shown
 from benchlock.store.store import PLAN_FILE, Store
 from benchlock.wording import listed
 
@@ -17,7 +17,7 @@ from benchlock.wording import listed
 def freeze(job: Job, generated: Generated, bound: bool) -> None:
     store, written, selected = job.store, generated.written, generated.selected
     if not (job.is_draft or (job.is_subset and not bound)):
-        store.derived.mkdir(parents=True, exist_ok=True)
+        keep_out_of_git(store.derived)
         with FileLock(store.derived / ".freezing"):
             _freeze(job, written, bound or store.is_bound())
     if store.history().version_of(selected.plan) is None:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from benchlock.analysis.gate import Decision, GatedRun, GatedScenario, GateReport
+from benchlock.analysis.changes import Changes
+from benchlock.analysis.gate import GatedRun, GatedScenario, GateReport
+from benchlock.analysis.gate_rules import Decision
 from benchlock.report.junit import Case, Outcome
-from benchlock.report.sections import Section
+from benchlock.report.sections import Row, Section
 from benchlock.report.trial import verdict
+from benchlock.wording import listed
 
 _OUTCOMES: Mapping[Decision, Outcome] = {
     Decision.WARNING: "skipped",
@@ -22,19 +25,44 @@ def gate_sections(report: GateReport) -> list[Section]:
         for run in report.runs
         for each in run.rulings
     ]
-    troubles = [
-        {"Run": run.label, "Scenario": scenario.id, "Result": _summary(scenario)}
-        for run in report.runs
-        for scenario in sorted(run.scenarios, key=lambda scenario: scenario.informational)
-        if scenario.trials
-    ]
+    troubles = [row for run in report.runs for row in _troubles(run)]
     more = len(troubles) - _MOST_ROWS
     rest = [f"And {more} more, which `benchlock show` lists."] * (more > 0)
     sections = [
         Section("Rules", rules, report.notes),
+        *(changes_section(run.label, each) for run in report.runs for each in run.changes),
         Section("Scenarios that did not pass", troubles[:_MOST_ROWS], rest),
     ]
     return [section for section in sections if section.rows]
+
+
+def changes_section(label: str, changes: Changes) -> Section:
+    kinds = {
+        "new failures": changes.new_failures,
+        "fixed": changes.fixed,
+        "reworded": changes.reworded,
+        "label, checks or setup changed": changes.redefined,
+        "added": changes.added,
+        "removed": changes.removed,
+    }
+    rows = [
+        {"Change": kind, "Count": str(len(ids)), "Scenarios": listed(ids, _MOST_ROWS)}
+        for kind, ids in kinds.items()
+        if ids or kind == "new failures"
+    ]
+    return Section(f"{label}, since {changes.since}", rows)
+
+
+def _troubles(run: GatedRun) -> Iterator[Row]:
+    """The table is cut short, so those that matter most come first."""
+    new = _new_failures(run)
+    for each in sorted(run.scenarios, key=lambda each: (each.informational, each.id not in new)):
+        if each.trials:
+            yield {"Run": run.label, "Scenario": each.id, "Result": _summary(each, each.id in new)}
+
+
+def _new_failures(run: GatedRun) -> set[str]:
+    return {name for changes in run.changes for name in changes.new_failures}
 
 
 def gate_cases(report: GateReport) -> dict[str, list[Case]]:
@@ -44,6 +72,7 @@ def gate_cases(report: GateReport) -> dict[str, list[Case]]:
 def _cases(run: GatedRun) -> Iterator[Case]:
     for ruling in run.rulings:
         yield Case(f"gate: {ruling.rule}", _OUTCOMES.get(ruling.decision), ruling.reason)
+    new = _new_failures(run)
     for scenario in run.scenarios:
         if not scenario.trials:
             yield Case(scenario.id)
@@ -51,10 +80,10 @@ def _cases(run: GatedRun) -> Iterator[Case]:
         failed = any(trial.passed is False for trial in scenario.trials)
         outcome: Outcome = "skipped" if scenario.informational else "failure" if failed else "error"
         lines = (line for each in scenario.trials for line in verdict(each, failures_only=True))
-        yield Case(scenario.id, outcome, _summary(scenario), "\n".join(lines))
+        yield Case(scenario.id, outcome, _summary(scenario, scenario.id in new), "\n".join(lines))
 
 
-def _summary(scenario: GatedScenario) -> str:
+def _summary(scenario: GatedScenario, is_new: bool) -> str:
     passed = sum(trial.passed is True for trial in scenario.trials)
     causes = dict.fromkeys(
         f"{trial.outcome}: {trial.cause}" if trial.cause else trial.outcome
@@ -62,4 +91,4 @@ def _summary(scenario: GatedScenario) -> str:
         if not trial.passed
     )
     parts = [f"{passed}/{len(scenario.trials)} passed", *causes]
-    return "; ".join(parts + ["informational"] * scenario.informational)
+    return "; ".join(parts + ["new failure"] * is_new + ["informational"] * scenario.informational)

@@ -1,7 +1,6 @@
 """One trial as lines of text, and two trials at the first place where they part."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile, zip_longest
 
 from benchlock.analysis.failing_tests import failing_tests
@@ -12,7 +11,6 @@ from benchlock.core.transcript import Action, Ending, ToolError, ToolRun, ToolUs
 from benchlock.core.verdict import Check
 from benchlock.observers.agent import AGENT
 from benchlock.observers.changes import CHANGES
-from benchlock.observers.imported import OPENING
 from benchlock.observers.verifier import VERIFIER_OUTPUT
 from benchlock.report.asked import opening
 from benchlock.wording import counted
@@ -25,8 +23,6 @@ _CONTEXT = 60
 
 def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterator[str]:
     yield from ("", *verdict(trial))
-    if own := trial.transcript.observed(OPENING):
-        system, scenario = own.system, replace(scenario, prompt=own.prompt)
     if system:
         yield from ("", "System prompt", *_quoted(system))
     for label, text in opening(scenario):
@@ -43,8 +39,8 @@ def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterato
         yield from ("", "Tool call", *_quoted(_spelt(call)))
 
 
-def verdict(trial: Trial, failures_only: bool = False) -> Iterator[str]:
-    yield f"Repeat {trial.repeat}: {trial.outcome}" + (f" ({trial.cause})" if trial.cause else "")
+def verdict(trial: Trial, failures_only: bool = False, run: str | None = None) -> Iterator[str]:
+    yield f"{_name(trial, run)}: {trial.outcome}" + (f" ({trial.cause})" if trial.cause else "")
     if trial.false_success:
         yield "False success: the closing message claims that the task was done."
     for check in trial.checks:
@@ -55,22 +51,46 @@ def verdict(trial: Trial, failures_only: bool = False) -> Iterator[str]:
         yield from _quoted("\n".join(tests))
 
 
-def parting(a: Trial, b: Trial) -> Iterator[str]:
-    for trial in (a, b):
-        yield from ("", *verdict(trial, failures_only=True))
+def _name(trial: Trial, run: str | None) -> str:
+    return f"Repeat {trial.repeat}" + (f" of {run}" if run else "")
+
+
+def rewording(by_run: Mapping[str, tuple[str | None, Scenario]]) -> Iterator[str]:
+    """The first place where two runs were asked differently, given each one's system prompt too."""
+    asked = (
+        [("system prompt", system or ""), *opening(scenario), ("prompt", scenario.prompt)]
+        + [("follow-up", text) for text in scenario.follow_ups]
+        for system, scenario in by_run.values()
+    )
+    for steps in zip_longest(*asked, fillvalue=("end", "")):
+        if len(set(steps)) > 1:
+            named = ((f"the {place}", text) for place, text in steps)
+            yield from _parted(
+                "What they were asked differs", dict(zip(by_run, named, strict=True))
+            )
+            return
+
+
+def parting(a: Trial, b: Trial, runs: Sequence[str | None] = (None, None)) -> Iterator[str]:
+    """`runs` are named where the two are of different runs."""
+    for trial, run in zip((a, b), runs, strict=True):
+        yield from ("", *verdict(trial, failures_only=True, run=run))
+    # An imported reply has a trace, and one of our own has none.
+    by_trace = bool(a.trace and b.trace) or any(map(_commands, (a, b)))
     shared: list[Step] = []
-    for ours, theirs in zip_longest(_steps(a), _steps(b), fillvalue=("the end", "")):
+    steps = _steps(a, by_trace), _steps(b, by_trace)
+    for ours, theirs in zip_longest(*steps, fillvalue=("the end", "")):
         if ours != theirs:
-            yield from _parted(shared, {a.repeat: ours, b.repeat: theirs})
+            if ran := [text for place, text in shared if place.startswith("command")]:
+                yield from ("", "Both ran", *(line for text in ran for line in _quoted(text, "$")))
+            yield from _parted("They part", {_name(a, runs[0]): ours, _name(b, runs[1]): theirs})
             return
         shared.append(ours)
-    same = "commands, results and closing message" if a.trace else "reply"
+    same = "commands, results and closing message" if by_trace else "reply"
     yield from ("", f"They do not part: both have the same {same}.")
 
 
-def _parted(shared: list[Step], sides: dict[int, Step]) -> Iterator[str]:
-    if commands := [text for place, text in shared if place.startswith("command")]:
-        yield from ("", "Both ran", *(line for text in commands for line in _quoted(text, "$")))
+def _parted(what: str, sides: Mapping[str, Step]) -> Iterator[str]:
     (place, ours), (other_place, theirs) = sides.values()
     start = 0
     if place == other_place and (common := _common_start(ours, theirs)):
@@ -78,9 +98,9 @@ def _parted(shared: list[Step], sides: dict[int, Step]) -> Iterator[str]:
         # The spot must not be buried under what both have in common.
         start = max(common.rfind("\n") + 1, len(common) - _CONTEXT)
         place += f", line {line}, column {column}"
-    yield from ("", f"They part at {place}.")
-    for repeat, (own_place, text) in sides.items():
-        yield f"Repeat {repeat}, {own_place}"
+    yield from ("", f"{what} at {place}.")
+    for name, (own_place, text) in sides.items():
+        yield f"{name}, {own_place}"
         yield from _quoted("…" * bool(start) + text[start:])
 
 
@@ -89,9 +109,13 @@ def _common_start(a: str, b: str) -> str:
     return "".join(character for character, _ in same)
 
 
-def _steps(trial: Trial) -> Iterator[Step]:
+def _commands(trial: Trial) -> list[Action]:
+    return [done for turn in trial.transcript.turns for done in turn.tools]
+
+
+def _steps(trial: Trial, by_trace: bool) -> Iterator[Step]:
     """What was done. An agent's words between commands differ nearly always, and explain little."""
-    if not trial.trace:
+    if not (by_trace and trial.trace):
         yield "the reply", trial.text or ""
         yield "the tool calls", "\n".join(map(_spelt, trial.calls))
         return
@@ -99,8 +123,7 @@ def _steps(trial: Trial) -> Iterator[Step]:
     for number, (turn, following) in enumerate(pairwise(transcript.turns), start=1):
         if following.asked:
             yield f"reply {number}", turn.reply.text or ""
-    commands = (done for turn in transcript.turns for done in turn.tools)
-    for number, done in enumerate(commands, start=1):
+    for number, done in enumerate(_commands(trial), start=1):
         yield f"command {number}", _asked(done)
         yield f"the result of command {number}", "\n".join([_ended(done), *_streams(done)])
     yield "the ending", transcript.ending.words

@@ -121,6 +121,8 @@ class Suite:
     uses: Collection[str] = ()
     """Those of `SHELL_SETTINGS` that reach its trials, and that a plan must therefore freeze."""
     tool: ToolUnderTest | None = None
+    tool_change: Callable[[], str | None] = lambda: None
+    """Asks the installed tool, and says how it differs from `tool`."""
     rules: Callable[[Scenario, Played], Sequence[str]] = lambda scenario, played: ()
     """Further faults for `check`."""
 

@@ -96,8 +96,11 @@ class ToolEnvironment:
             return probe(run, self.definition, intents)
 
     def preflight(self, scenarios: Iterable[Scenario]) -> None:
-        if frozen := self.request.tool:
-            _require_same(frozen, self.describe_tool())
+        if (frozen := self.request.tool) and (change := tool_change(frozen, self.describe_tool())):
+            raise BenchlockError(
+                f"{change}. Install that version, try this one with --draft, "
+                "or start a successor with `benchlock fork NAME`"
+            )
         tasks = ((_task_of(each), each) for each in reversed(list(scenarios)))
         distinct = {canonical_json([task.setup, task.env]): each for task, each in tasks}
         for scenario in reversed(distinct.values()):
@@ -179,14 +182,10 @@ def _filled(env: Mapping[str, str], sandbox: Sandbox) -> dict[str, str]:
     return {name: value.replace("{{workdir}}", sandbox.workdir) for name, value in env.items()}
 
 
-def _require_same(frozen: ToolUnderTest, present: ToolUnderTest) -> None:
+def tool_change(frozen: ToolUnderTest, present: ToolUnderTest) -> str | None:
     if frozen.version != present.version:
-        change = f"is {present.version!r} here, and the plan froze {frozen.version!r}"
-    elif frozen.help != present.help:
-        change = "has another help text than the one that the plan froze"
-    else:
-        return
-    raise BenchlockError(
-        f"`{frozen.name}` {change}. Install that version, try this one with --draft, "
-        "or start a successor with `benchlock fork NAME`"
-    )
+        return f"`{frozen.name}` is {present.version!r} here, and the plan froze {frozen.version!r}"
+    pages = present.subcommands.items()
+    if frozen.help != present.help or not pages <= frozen.subcommands.items():
+        return f"`{frozen.name}` has another help text than the one that the plan froze"
+    return None

@@ -16,7 +16,7 @@ from benchlock.store.hashing import digest
 from benchlock.store.plan import NOP, ORACLE, RECORDED, Component, Condition, Method
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites.clibench.definition import BenchDefinition, Limits, TaskDefinition
-from benchlock.suites.clibench.environment import ToolEnvironment
+from benchlock.suites.clibench.environment import ToolEnvironment, tool_change
 from benchlock.suites.clibench.help import help_texts
 from benchlock.suites.clibench.reading import Source
 from benchlock.suites.suite import SHELL_SETTINGS, Suite, SuiteRequest, Thresholds
@@ -61,6 +61,7 @@ def load(request: SuiteRequest) -> Suite:
         environment=lambda: environment,
         uses=SHELL_SETTINGS,
         tool=tool,
+        tool_change=lambda: tool_change(tool, environment.describe_tool(intents)),
         repeats=definition.repeat,
         conditions={mode: Condition(help_mode=mode) for mode in sorted(definition.help_modes)},
         models=definition.providers,

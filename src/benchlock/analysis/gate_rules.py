@@ -1,0 +1,183 @@
+"""The gate's rules. Each decides only what holds whether the missing trials pass or fail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from benchlock.analysis import statistics
+from benchlock.analysis.changes import new_failures
+from benchlock.analysis.comparisons import compare_family, is_significant
+from benchlock.analysis.outcomes import Outcomes
+from benchlock.analysis.results import RunGap, RunResult
+from benchlock.analysis.statistics.tally import Mask
+from benchlock.store.records import LOST
+from benchlock.wording import counted, listed, p_value, percent, points
+
+# A mean of pass rates can fall short of an equal threshold in its last bit.
+_ROUNDING = 1e-9
+
+
+class Decision(StrEnum):
+    """From the mildest to the gravest."""
+
+    PASSED = "passed"
+    WARNING = "warning"
+    UNDECIDED = "undecided"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Ruling:
+    rule: str
+    decision: Decision
+    reason: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A run before the gate, where only the trials of tasks that are not informational count."""
+
+    run: Outcomes
+    result: RunResult
+
+    @cached_property
+    def informational(self) -> list[bool]:
+        return [each.inputs.get("informational") is True for each in self.run.reported.scenarios]
+
+    @cached_property
+    def counts(self) -> Mask:
+        return ~np.repeat(self.informational, self.run.reported.repeats)
+
+    @property
+    def missing(self) -> int:
+        return int((self.counts & ~self.run.judged).sum())
+
+    def supposing(self, missing_pass: bool) -> Outcomes:
+        run = self.run
+        return run.with_values(np.where(run.judged, run.values, missing_pass), self.counts)
+
+    def failing_everything(self) -> Outcomes:
+        return self.run.with_values(np.zeros(len(self.counts)), self.counts)
+
+
+@dataclass(frozen=True)
+class Against:
+    """The earlier runs that a run must not fall from, and what counts as a fall."""
+
+    runs: Sequence[str] = ()
+    max_drop: float | None = None
+    no_new_failures: bool = False
+
+
+def unjudgeable(candidate: Candidate) -> Ruling | None:
+    """Why no other rule applies, if that is so."""
+    run, counts = candidate.run, candidate.counts
+    if not (trials := int(counts.sum())):
+        return Ruling("informational", Decision.WARNING, "every task is informational")
+    if (counts & run.trials["scorer_fault"].is_valid().to_numpy()).any():
+        return Ruling("scoring", Decision.UNDECIDED, str(candidate.result.cause))
+    lost = int((counts & run.where("status", LOST)).sum())
+    limit = min(run.reported.scoring_plan.scoring.loss_limit(trials), trials - 1)
+    if lost > limit:
+        reason = f"{lost} of {trials} trials lost, past the limit of {limit}"
+        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.result.cause}")
+    return None
+
+
+def threshold_ruling(candidate: Candidate, threshold: float, informational: bool) -> Ruling:
+    worst, best = (
+        statistics.estimate(candidate.supposing(passing).tally).score or 0.0
+        for passing in (False, True)
+    )
+    decision = _decide(worst < threshold - _ROUNDING, best < threshold - _ROUNDING)
+    relation = {Decision.PASSED: "meets", Decision.FAILED: "is below"}.get(decision, "spans")
+    score = percent(worst)
+    if candidate.missing:
+        score += f" to {percent(best)}, with {_missing(candidate)},"
+    reason = f"{score} {relation} the threshold of {percent(threshold)}"
+    if informational and decision is not Decision.PASSED:
+        return Ruling("threshold", Decision.WARNING, f"{reason}, which is informational")
+    return Ruling("threshold", decision, reason)
+
+
+def drop_rulings(
+    pairs: Sequence[tuple[Candidate, Outcomes]], against: Against
+) -> Iterator[list[Ruling]]:
+    """For each run and the earlier one that it must not fall from. They are one family of tests."""
+    worst, best = (
+        compare_family([(new.supposing(passing), old) for new, old in pairs])
+        for passing in (False, True)
+    )
+    ruined = compare_family([(new.failing_everything(), old) for new, old in pairs])
+    for (new, old), low, high, lowest in zip(pairs, worst, best, ruined, strict=True):
+        rulings = [_significance_ruling(new, low, high, _is_drop(lowest), against)]
+        if against.max_drop is not None:
+            rulings.append(_max_drop_ruling(new, low, high, against.max_drop))
+        if against.no_new_failures:
+            rulings.append(_new_failures_ruling(new, old))
+        yield rulings
+
+
+def _significance_ruling(
+    candidate: Candidate, worst: RunGap, best: RunGap, can_fail: bool, against: Against
+) -> Ruling:
+    decision = _decide(_is_drop(worst), _is_drop(best))
+    words = {Decision.PASSED: "no significant drop", Decision.FAILED: "a significant drop"}
+    found = _gap(worst)
+    if candidate.missing:
+        found = f"with {_missing(candidate)}, from {found} to {_gap(best)}"
+    reason = f"{words.get(decision, 'perhaps a drop')} on {counted(worst.scenarios, 'scenario')}"
+    reason += f": {found}"
+    if not can_fail:
+        reason += "; the suite is too small, or too little passed before, for any drop to be"
+        reason += " significant"
+        if against.max_drop is None and not against.no_new_failures:
+            decision, reason = Decision.WARNING, f"{reason}: add --max-drop or --no-new-failures"
+    elif against.max_drop is not None and decision is not Decision.PASSED:
+        decision, reason = Decision.WARNING, f"{reason}; --max-drop decides"
+    return Ruling(f"against {worst.b}", decision, reason)
+
+
+def _max_drop_ruling(candidate: Candidate, worst: RunGap, best: RunGap, most: float) -> Ruling:
+    rule = f"max drop from {worst.b}"
+    if worst.difference is None or best.difference is None:
+        return Ruling(rule, Decision.UNDECIDED, "no scenario that counts has a verdict in both")
+    decision = _decide(-worst.difference > most + _ROUNDING, -best.difference > most + _ROUNDING)
+    relation = {Decision.PASSED: "is within", Decision.FAILED: "is past"}.get(decision, "spans")
+    found = f"{points(worst.difference)} points"
+    if candidate.missing:
+        found += f" to {points(best.difference)}, with {_missing(candidate)},"
+    return Ruling(rule, decision, f"{found} {relation} the allowed drop of {most * 100:g}")
+
+
+def _new_failures_ruling(candidate: Candidate, old: Outcomes) -> Ruling:
+    possible, certain = (new_failures(old, candidate.supposing(each)) for each in (False, True))
+    reason = "no new failure"
+    if certain:
+        reason = f"{counted(len(certain), 'new failure')}: {listed(certain, 10)}"
+    elif possible:
+        reason = f"with {_missing(candidate)}, perhaps a new failure: {listed(possible, 10)}"
+    decision = _decide(bool(possible), bool(certain))
+    return Ruling(f"new failures since {old.reported.id}", decision, reason)
+
+
+def _decide(fails_at_worst: bool, fails_at_best: bool) -> Decision:
+    if fails_at_worst != fails_at_best:
+        return Decision.UNDECIDED
+    return Decision.FAILED if fails_at_best else Decision.PASSED
+
+
+def _is_drop(gap: RunGap) -> bool:
+    return is_significant(gap) and (gap.difference or 0) < 0
+
+
+def _gap(gap: RunGap) -> str:
+    test = "too few to test" if gap.p_holm is None else f"p = {p_value(gap.p_holm)}"
+    return f"{points(gap.difference)} points ({test})"
+
+
+def _missing(candidate: Candidate) -> str:
+    return f"{counted(candidate.missing, 'trial')} lost or pending"
