@@ -135,10 +135,12 @@ def test_jobs_pool_as_repeats_with_their_own_prompt_and_cost(workspace, add_tria
     assert "| Write a greeting.\n" in workspace.run("show", "a").out
 
 
-def test_digests_are_checked_in_the_jobs_own_lock(workspace, add_trial):
+@pytest.mark.parametrize("folder", ["a", "renamed"])
+def test_digests_are_checked_in_the_jobs_own_lock(workspace, add_trial, folder):
     add_trial("a", 1)
+    workspace.edit("job/a__1/result.json", '_id": {"path": "a"', f'_id": {{"path": "all/{folder}"')
     own = workspace.root / "job/a__1/lock.json"
-    task = {"name": "a", **json.loads(own.read_text())["task"]}
+    task = {"name": folder, **json.loads(own.read_text())["task"]}
     own.unlink()
     workspace.write("job/lock.json", json.dumps({"trials": [{"task": task}]}))
     assert "no lock.json" not in workspace.run("import", "job").err

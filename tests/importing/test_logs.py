@@ -59,7 +59,8 @@ def test_an_inspect_log_makes_its_suite_and_keeps_its_scores(project):
 
 
 def test_a_kept_score_can_be_graded_and_then_amended_to_one_of_ours(project):
-    project.run("import", LOGS / "legs.eval", "--score", "f1", status=3)
+    outcome = project.run("import", LOGS / "legs.eval", "--score", "f1", status=3)
+    assert "set `max_lost: 1`" in outcome.err
     project.edit("conf/experiment/legs.yaml", "suite: legs", "suite: legs\nmax_lost: 1")
     project.run("amend", "experiment=legs", "--reason", "One loss is allowed")
     assert run_of(project, "legs")["score"] == pytest.approx((1 + 0.5 + 0.5 + 1) / 4)

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from benchlock.analysis.results import SCORED
 from benchlock.cli.arguments import Details, Overrides, job_of
+from benchlock.console import note
 from benchlock.errors import BenchlockError
 from benchlock.exchange.importers import importer_of
 from benchlock.exchange.imports import Options, Source, import_run
@@ -63,8 +64,14 @@ def import_(
     runs = [import_run(job, source, condition.strip()) for source in sources]
     results = rebuild(job.store)
     print_results(results, details)
-    scored = {each.run_id for each in results.runs if each.status == SCORED}
-    require_scores([run.id for run in runs if run.id not in scored])
+    ids = {run.id for run in runs}
+    unscored = [each for each in results.runs if each.run_id in ids and each.status != SCORED]
+    if lost := [each.lost for each in unscored if each.loss_limit < each.lost < each.trials]:
+        note(
+            f"To score the trials that are not lost, set `max_lost: {max(lost)}` in the "
+            "experiment's file and run `benchlock amend`."
+        )
+    require_scores([each.run_id for each in unscored])
 
 
 def _is_like(first: Path, other: Path) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import BaseModel, FiniteFloat
@@ -68,8 +68,13 @@ class _Spent(BaseModel):
     cost_usd: FiniteFloat | None = None
 
 
+class _TaskId(BaseModel):
+    path: str = ""
+
+
 class _Result(BaseModel):
     task_name: str
+    task_id: _TaskId = _TaskId()
     agent_info: _Agent
     agent_result: _Spent | None = None
     started_at: str | None = None
@@ -90,10 +95,11 @@ class _Lock(BaseModel):
 class _JobLock(BaseModel):
     trials: list[_Lock] = []
 
-    def digests(self, task_name: str) -> set[str]:
-        """A lock may name a task without the `org/` that a result gives it."""
+    def digests(self, result: _Result) -> set[str]:
+        """A lock names a task after its folder, and a result as its task.toml does."""
+        folder = PureWindowsPath(result.task_id.path).name  # It splits at either kind of slash.
         tasks = [each.task for each in self.trials if each.task]
-        for name in (task_name, task_name.rpartition("/")[2]):
+        for name in (folder, result.task_name, result.task_name.rpartition("/")[2]):
             if found := {task.digest for task in tasks if task.name == name}:
                 return found
         return set()
@@ -131,7 +137,7 @@ def _trials(folder: Path) -> list[_JobTrial]:
     of_job, trials = _lock(_JobLock, folder), []
     for file in files:
         result, own = validated(_Result, _json(file), shown(file)), _lock(_Lock, file.parent).task
-        digests = {own.digest} if own else of_job.digests(result.task_name)
+        digests = {own.digest} if own else of_job.digests(result)
         trials.append(_JobTrial(file.parent, result, digests))
     return trials
 
