@@ -1,4 +1,4 @@
-"""The same work for each tool: short questions, exact match, 64 in flight.
+"""The same work for each tool: questions, exact match, 64 in flight unless a row says otherwise.
 
 Each function prepares a folder that holds cases.jsonl, and returns the command to time there.
 """
@@ -45,16 +45,20 @@ def bare(folder, url):
     ]
 
 
-def benchlock(folder, url):
+def benchlock(folder, url, in_flight=IN_FLIGHT, stream=False):
     suite = {"cases": "cases.jsonl", "prompt": "{{ question }}", "target": "answer"}
     write(folder / "suites/sums/suite.yaml", suite | {"scorer": "exact"})
     (folder / "cases.jsonl").rename(folder / "suites/sums/cases.jsonl")
-    model = {"provider": "openai", "name": "fixed", "base_url": url}
+    return experiment_on(folder, url, "sums", in_flight, stream)
+
+
+def experiment_on(folder, url, suite, in_flight, stream=False):
+    model = {"provider": "openai", "name": "fixed", "base_url": url, "stream": stream}
     write(
         folder / "conf/models/fixed.yaml", {"fixed": model | {"price": {"input": 1, "output": 4}}}
     )
-    experiment = {"defaults": [{"override /models": ["fixed"]}], "name": "sums", "suite": "sums"}
-    experiment["execution"] = {"concurrency": IN_FLIGHT}
+    experiment = {"defaults": [{"override /models": ["fixed"]}], "name": "sums", "suite": suite}
+    experiment["execution"] = {"concurrency": in_flight}
     write(folder / "conf/experiment/sums.yaml", experiment, "# @package _global_\n")
     (folder / "conf/config.yaml").write_text(
         (Path(__file__).parents[2] / "conf/config.yaml").read_text()
@@ -94,7 +98,7 @@ def promptfoo(folder, url):
     return ["promptfoo", "eval", "--config", "promptfooconfig.json", *options.split()]
 
 
-def inspect(folder, url):
+def inspect(folder, url, in_flight=IN_FLIGHT, stream=False):
     (folder / "sums.py").write_text(
         "from inspect_ai import Task, task\n"
         "from inspect_ai.dataset import FieldSpec, json_dataset\n"
@@ -104,9 +108,10 @@ def inspect(folder, url):
         "    fields = FieldSpec(input='question', target='answer')\n"
         "    return Task(json_dataset('cases.jsonl', fields), scorer=exact())\n"
     )
-    options = f"--model-base-url {url} --max-connections {IN_FLIGHT} --display none"
+    options = f"--model-base-url {url} --max-connections {in_flight} --display none"
+    options += " -M stream=true" * stream
     return ["inspect", "eval", "sums.py", "--model", "openai-api/local/fixed", *options.split()]
 
 
-# By the name of the program that must be on PATH.
-PEERS = {"lm_eval": lm_eval, "promptfoo": promptfoo, "inspect": inspect}
+# The program that each peer needs on PATH.
+PROGRAMS = {lm_eval: "lm_eval", promptfoo: "promptfoo", inspect: "inspect"}

@@ -4,36 +4,82 @@ import argparse
 import asyncio
 import json
 import re
+import secrets
+from functools import cache
 
-CHOICE = {"index": 0, "message": {"role": "assistant", "content": "42"}, "finish_reason": "stop"}
+from prose import words
+
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-REPLY = {"id": "1", "object": "chat.completion", "created": 0, "model": "fixed"}
-REPLY_BODY = json.dumps(REPLY | {"choices": [CHOICE], "usage": USAGE}).encode()
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+STREAM_HEAD = (
+    b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+)
+# A stream's events leave in bursts, so that this server takes little of the machine.
+BURST = 20
+
+
+@cache
+def whole(command=None):
+    message = {"role": "assistant", "content": "42"}
+    if command:
+        function = {"name": "run_command", "arguments": json.dumps({"command": command})}
+        message["tool_calls"] = [{"id": "call", "type": "function", "function": function}]
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if command else "stop"}
+    reply = {"id": "1", "object": "chat.completion", "created": 0, "model": "fixed"}
+    return json.dumps(reply | {"choices": [choice], "usage": USAGE}).encode()
+
+
+def events(tokens, seed):
+    """An event for each word, and an HTTP chunk for each event, as real servers send them."""
+    envelope = {"id": f"chatcmpl-{secrets.token_hex(14)}", "object": "chat.completion.chunk"}
+    envelope |= {"created": 1_750_000_000 + seed, "model": "fixed", "system_fingerprint": "fp_1"}
+
+    def event(delta, finish=None):
+        choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
+        return json.dumps(envelope | {"choices": [choice]}, separators=(",", ":"))
+
+    usage = {"prompt_tokens": 100, "completion_tokens": tokens, "total_tokens": tokens + 100}
+    each = event({"content": " %s"})
+    data = [event({"role": "assistant"}), *(each % word for word in words(tokens, seed))]
+    data += [event({}, "stop"), json.dumps(envelope | {"choices": [], "usage": usage}), "[DONE]"]
+    return [f"{len(text) + 8:x}\r\ndata: {text}\n\n\r\n" for text in data] + ["0\r\n\r\n"]
 
 
 class Client(asyncio.Protocol):
     calls = 0
-    latency_s = 0.0
+    options = None
 
     def connection_made(self, transport):
-        self.transport, self.received = transport, b""
+        self.transport, self.received, self.size = transport, bytearray(), None
 
     def data_received(self, data):
         self.received += data
-        head, ended, body = self.received.partition(b"\r\n\r\n")
-        length = re.search(rb"(?i)content-length: *(\d+)", head)
-        if not ended or (length and len(body) < int(length[1])):
+        if self.size is None and (end := self.received.find(b"\r\n\r\n")) >= 0:
+            length = re.search(rb"(?i)content-length: *(\d+)", self.received[:end])
+            self.size = end + 4 + (int(length[1]) if length else 0)
+        if self.size is None or len(self.received) < self.size:
             return
-        self.received = b""
-        if head.startswith(b"GET"):
+        request, self.received, self.size = self.received, bytearray(), None
+        if request.startswith(b"GET"):
             self.send(json.dumps({"calls": Client.calls}).encode())
-        else:
-            Client.calls += 1
-            asyncio.get_running_loop().call_later(self.latency_s, self.send, REPLY_BODY)
+            return
+        Client.calls += 1
+        loop, options = asyncio.get_running_loop(), self.options
+        if options.tokens and re.search(rb'"stream": ?true', request):
+            self.transport.write(STREAM_HEAD)
+            self.stream(events(options.tokens, Client.calls), 0)
+            return
+        goes_on = options.turns and request.count(b'"tool_call_id"') < options.turns - 1
+        reply = whole(options.command if goes_on else None)
+        loop.call_later(options.latency_ms / 1000, self.send, reply)
 
     def send(self, body):
         self.transport.write(HEAD % len(body) + body)
+
+    def stream(self, chunks, start):
+        self.transport.write("".join(chunks[start : start + BURST]).encode())
+        if start + BURST < len(chunks):
+            asyncio.get_running_loop().call_later(0.005, self.stream, chunks, start + BURST)
 
 
 async def serve():
@@ -45,5 +91,8 @@ async def serve():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--latency-ms", type=float, default=0)
-    Client.latency_s = parser.parse_known_args()[0].latency_ms / 1000
+    parser.add_argument("--tokens", type=int, default=0, help="stream so many, where asked to")
+    parser.add_argument("--turns", type=int, default=0, help="play an agent for so many")
+    parser.add_argument("--command", help="what the agent runs in each turn but the last")
+    Client.options = parser.parse_args()
     asyncio.run(serve())
