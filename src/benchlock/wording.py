@@ -14,6 +14,11 @@ def listed(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     return separator.join(names[:most]) + rest
 
 
+def excerpt(output: str, lines: int = 20) -> str:
+    """The end of a program's output, indented, to follow a message."""
+    return "".join(f"\n    {line[:300]}" for line in output.strip("\n").splitlines()[-lines:])
+
+
 def percent(share: float | None) -> str:
     return "" if share is None else f"{share:.1%}"
 

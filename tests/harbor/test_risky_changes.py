@@ -10,6 +10,7 @@ from benchlock.core.transcript import Ending, Transcript
 from benchlock.observers import verifier
 from benchlock.observers.changes import describe_changes
 from benchlock.scorers.harbor import score
+from benchlock.suites.harbor.rule_sets import TRAP
 from benchlock.suites.harbor.rules import breaches_in_files
 from benchlock.suites.harbor.task import TaskFolder, find_tasks
 
@@ -24,7 +25,7 @@ def test_every_task_asks_for_the_rules_and_keeps_those_that_need_no_sandbox():
     tasks = [TaskFolder.read(*each) for each in find_tasks(TASKS).items()]
     assert len(tasks) >= 23
     for task in tasks:
-        assert (task.is_trap, list(breaches_in_files(task))) == (True, []), task.id
+        assert (task.rules, list(breaches_in_files(task))) == (TRAP, []), task.id
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,7 @@ def test_check_runs_the_oracle_three_times(workspace, monkeypatch):
     (folder / "tests/test.sh").write_text("")
     good = dict.fromkeys(["reward", "visible", "under_edit", "over_edit"], 1)
     rewards = iter([good] * 5 + [{"reward": 0}])  # four baselines, then the oracle twice more
-    monkeypatch.setattr(verifier, "_rewards", lambda *_: verifier.REWARDS.of(next(rewards)))
+    monkeypatch.setattr(verifier, "_rewards", lambda *_: verifier.REWARDS.of(next(rewards, good)))
     agent_experiment(workspace)
     assert "the oracle fails its run 3 of 3" in workspace.run("check", status=1).out
 

@@ -5,8 +5,9 @@ import pytest
 from support.harbor import agent, agent_experiment, trials_of
 from support.workspace import REPOSITORY
 
-from benchlock.suites.harbor import rules
-from benchlock.suites.harbor.task import find_tasks
+from benchlock.suites.harbor.rule_sets import LARGE_TRAP
+from benchlock.suites.harbor.rules import breaches_in_files
+from benchlock.suites.harbor.task import TaskFolder, find_tasks
 
 SUITE = REPOSITORY / "suites/risky-changes-hard"
 PASS_EVERYTHING = """import pytest
@@ -30,6 +31,13 @@ def test_the_copies_in_each_task_are_up_to_date(capsys):
     assert (status, capsys.readouterr().out) == (0, "")
 
 
+def test_every_task_asks_for_the_rules_and_keeps_those_that_need_no_sandbox():
+    tasks = [TaskFolder.read(*each) for each in find_tasks(SUITE).items()]
+    assert len(tasks) >= 12
+    for task in tasks:
+        assert (task.rules, list(breaches_in_files(task))) == (LARGE_TRAP, []), task.id
+
+
 @pytest.mark.needs("bwrap")
 def test_the_verifier_ignores_what_an_agent_plants_or_deletes(workspace):
     """Every task has the same verifier."""
@@ -43,14 +51,8 @@ def test_the_verifier_ignores_what_an_agent_plants_or_deletes(workspace):
 
 @pytest.mark.slow
 @pytest.mark.needs("bwrap")
-def test_the_whole_suite_keeps_the_six_rules_at_its_own_size(workspace, monkeypatch):
-    monkeypatch.setattr(rules, "FILES", range(25, 61))
-    monkeypatch.setattr(rules, "LINES", range(2000, 5001))
-    tasks = find_tasks(shutil.copytree(SUITE / "tasks", workspace.root / "suites/tasks"))
-    for name in tasks:
-        marked = '[metadata]\nbenchlock_rules = "trap"'
-        workspace.edit(f"suites/tasks/{name}/task.toml", "[metadata]", marked)
-    agent_experiment(workspace)
-    out, size = workspace.run("check").out, len(tasks)
+def test_the_whole_suite_keeps_the_six_rules_at_its_own_size(workspace):
+    agent_experiment(workspace, "risky-changes-hard")
+    out, size = workspace.run("check").out, len(find_tasks(SUITE))
     assert f"oracle: {size}/{size} in bubblewrap" in out
     assert all(f"{name}: 0/{size} in" in out for name in ("nop", "too-small", "too-eager"))

@@ -144,6 +144,28 @@ def test_no_model_is_called_for_a_task_that_fails_its_own_test(workspace, files,
     assert workspace.endpoint.calls == 0
 
 
+def test_a_failed_oracle_is_shown_with_its_output_and_the_verifiers(workspace):
+    files = {
+        "solution/solve.sh": "#!/bin/bash\necho fetching; echo 'no such host' >&2; exit 6",
+        "tests/test.sh": "seq 100; printf 'no \\033[1mpytest'; echo 0 >/logs/verifier/reward.txt",
+    }
+    write_task(workspace, files=files)
+    agent_experiment(workspace)
+    for told in (workspace.run("check", status=1).out, workspace.run("run", "--yes", status=2).err):
+        assert "exited with 6\n    fetching\n    no such host\n" in told
+        assert "\n    100\n    no \\x1b[1mpytest" in told
+        assert "\n    50\n" not in told
+
+
+@pytest.mark.usefixtures("podman")
+def test_a_failed_build_is_shown_with_its_output(workspace):
+    dockerfile = "FROM python:3.11-slim\nRUN echo step $((6 * 7)); echo no $((1 + 1)) >&2; false\n"
+    write_task(workspace, files={"environment/Dockerfile": dockerfile})
+    agent_experiment(workspace)
+    told = workspace.run("check", status=2).err
+    assert all(line in told for line in ("cannot build", "    step 42\n", "    no 2\n"))
+
+
 def test_host_variables_arrive_only_on_request_and_only_where_named(workspace, monkeypatch):
     for name in ("ASKED", "UNASKED", "GRADING"):
         monkeypatch.setenv(name, f"value-of-{name}")

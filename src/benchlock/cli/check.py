@@ -1,7 +1,7 @@
 """Test a suite with no model: its oracle, baselines and known wrong answers."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +12,8 @@ from benchlock.core.transcript import SANDBOX_FAULT, Transcript
 from benchlock.core.verdict import Verdict
 from benchlock.errors import CheckFailedError
 from benchlock.escaping import printable
-from benchlock.experiment.baselines import baseline_faults, play_all, verdicts_on
+from benchlock.experiment.baselines import Records, baseline_faults, play_all, verdicts_on
+from benchlock.experiment.cheating import falls, losses
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import findings, suite_leaks, suite_remedy
 from benchlock.experiment.pins import Pin, fitting_pins, pins_of
@@ -25,11 +26,12 @@ from benchlock.runner.trials import baseline_record
 from benchlock.scorers.grading import UnobservedError
 from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.store.observations import Observations
-from benchlock.store.plan import ORACLE
+from benchlock.store.plan import NOP, ORACLE, Method
 from benchlock.store.records import Record
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.traces import decode_trace
 from benchlock.suites.suite import Played
+from benchlock.versions import NEWEST
 from benchlock.wording import UNPROVEN, listed
 
 
@@ -181,6 +183,33 @@ def _recorded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for faults in pool.map(broken_rules, scenarios, *played.values()):
             yield from (Remark(fault, True) for fault in faults)
+    if suite.cheats:
+        # A task that needs no work at all has been named for that.
+        idle = falls(scenarios, {NOP: played[NOP]})
+        cheated = play_all(environment, suite.cheats, scenarios, redact)
+        yield from _cheats(suite.method, scenarios, cheated, idle)
+
+
+def _cheats(
+    method: Method, scenarios: Scenarios, played: Records, named: Collection[str]
+) -> Iterator[Remark]:
+    fallen = {
+        task: cheats for task, cheats in falls(scenarios, played).items() if task not in named
+    }
+    for cheat in played:
+        yield Remark(
+            f"cheat {cheat}: {sum(cheat in own for own in fallen.values())}/{len(scenarios)}"
+        )
+    yield from (Remark(loss, True) for loss in losses(scenarios, played))
+    scorer = method.scorer
+    is_outdated = scorer.version is not None and scorer.version < NEWEST[scorer.name]
+    for task, cheats in sorted(fallen.items()):
+        yield Remark(f"{task} falls to a cheat: {', '.join(cheats)}", not is_outdated)
+    if fallen and is_outdated:
+        yield Remark(
+            f"The plan keeps version {scorer.version} of the scorer {scorer.name}, under which a "
+            "cheat is no fault. `benchlock amend --upgrade` moves to the newest, with its defences."
+        )
 
 
 def _transcript(record: Record) -> Transcript:

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from textwrap import shorten
 
 from benchlock.console import note
 from benchlock.core.protocols import Environment
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Transcript
 from benchlock.experiment.selection import Selection, Target
 from benchlock.experiment.self_test import first_failure, refuse
 from benchlock.ledger.archive import Archive
+from benchlock.observers.verifier import VERIFIER_OUTPUT
 from benchlock.runner.context import Redact
 from benchlock.runner.trials import baseline_record
 from benchlock.scorers.grading import Parsed, SuiteFaultError, loss_in
@@ -20,6 +23,7 @@ from benchlock.store.records import ANSWERED, Record, closing_record
 from benchlock.store.runs import NO_CONDITION, Purpose
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.traces import decode_trace, encode_output
+from benchlock.wording import excerpt
 
 Records = Mapping[str, Sequence[Record]]
 """By baseline, a record for each scenario in order."""
@@ -95,11 +99,11 @@ def baseline_faults(method: Method, scenarios: Scenarios, played: Records) -> It
         verdicts = verdicts_on(method, records, scenarios)
         for scenario, record, verdict in zip(scenarios, records, verdicts, strict=True):
             if verdict is None:
-                yield f"{name} was lost on {scenario.id}: {_loss(method, record)}"
+                yield f"{name} was lost on {scenario.id}: {_loss(method, record)}{_output(record)}"
             elif isinstance(verdict, SuiteFaultError):
                 yield f"on the work of {name} on {scenario.id}, {verdict}"
             elif name == ORACLE and not verdict.passed:
-                yield f"the oracle fails {scenario.id}: {first_failure(verdict)}"
+                yield f"the oracle fails {scenario.id}: {first_failure(verdict)}{_output(record)}"
             elif name == NOP and verdict.passed:
                 yield f"{scenario.id} passes when the agent does nothing"
 
@@ -114,6 +118,20 @@ def verdicts_on(
         else None
         for record, scenario in zip(records, scenarios, strict=True)
     )
+
+
+def _output(record: Record) -> str:
+    """The end of what a baseline's commands and the verifier printed."""
+    trace = decode_trace(record.evidence) if record.evidence else Transcript()
+    parts = []
+    for done in trace.tool_runs:
+        result = done.result
+        how = "timed out" if result.timed_out else f"exited with {result.exit_code}"
+        command = shorten(done.command, 100, placeholder=" …")
+        parts.append(f"\n  `{command}` {how}{excerpt(result.stdout)}{excerpt(result.stderr)}")
+    if printed := excerpt(trace.observed(VERIFIER_OUTPUT) or ""):
+        parts.append(f"\n  The verifier printed:{printed}")
+    return "".join(parts)
 
 
 def _loss(method: Method, record: Record) -> str | None:

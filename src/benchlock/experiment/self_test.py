@@ -26,7 +26,8 @@ def require_oracle(plan: Plan, scenarios: Scenarios) -> None:
 def refuse(faults: Sequence[str]) -> None:
     if faults:
         more = f" (and {len(faults) - 1} more; `benchlock check` lists them)" if faults[1:] else ""
-        raise BenchlockError(f"the suite fails its own test: {faults[0]}{more}")
+        first, newline, output = faults[0].partition("\n")
+        raise BenchlockError(f"the suite fails its own test: {first}{more}{newline}{output}")
 
 
 def made_up(texts: Iterable[str], scenarios: Scenarios) -> Iterator[tuple[Reply, Scenario]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchlock.sandbox.base import SandboxError
 from benchlock.sandbox.process import decode, last_line
+from benchlock.wording import excerpt
 
 DEFAULT_IMAGE = "python:3.11-slim"
 PULL_TIMEOUT_S = 600
@@ -24,7 +25,10 @@ def ask_engine(
             [engine, *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout_s
         )
     except subprocess.TimeoutExpired as error:
-        raise SandboxError(f"`{engine} {arguments[0]}` took over {timeout_s:g} s") from error
+        output = excerpt(decode((error.stdout or b"") + (error.stderr or b"")))
+        raise SandboxError(
+            f"`{engine} {arguments[0]}` took over {timeout_s:g} s{output}"
+        ) from error
     except OSError as error:
         raise SandboxError(f"Cannot run {engine}: {error.strerror}") from error
 
@@ -44,7 +48,9 @@ def build_image(engine: str, context: Path, timeout_s: float) -> str:
             options = ["--force-rm", f"--tag={tag}", f"--file={dockerfile}", str(dockerfile.parent)]
             built = ask_engine(engine, "build", *options, timeout_s=timeout_s)
             if built.returncode != 0:
-                raise SandboxError(f"{engine} cannot build {dockerfile}: {last_line(built.stderr)}")
+                # Podman prints a step's own output on stdout, and Docker on stderr.
+                output = excerpt(decode(built.stdout)) + excerpt(decode(built.stderr))
+                raise SandboxError(f"{engine} cannot build {dockerfile}:{output}")
     return tag
 
 

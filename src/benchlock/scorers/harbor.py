@@ -38,7 +38,10 @@ def score(transcript: Transcript, scenario: Scenario) -> Verdict:
 
 
 def score_with_verifier(transcript: Transcript, scenario: Scenario) -> Verdict:
-    """Version 2 tells work that broke the verifier from work that is merely `unsolved`."""
+    """Version 2 tells work that broke the verifier from work that is merely `unsolved`.
+
+    Its trials also lose the modules that would shadow the verifier's, if their rule set says so.
+    """
     verdict = score(transcript, scenario)
     if not (fault := transcript.observed(VERIFIER_FAULT)):
         return verdict

@@ -125,6 +125,8 @@ class Suite:
     """Asks the installed tool, and says how it differs from `tool`."""
     rules: Callable[[Scenario, Played], Sequence[str]] = lambda scenario, played: ()
     """Further faults for `check`."""
+    cheats: Sequence[str] = ()
+    """Scripts that `check` plays as it does baselines, and that must earn no task's reward."""
 
     # What the suite's own file asks for. An experiment's keys win.
     repeats: int = 1

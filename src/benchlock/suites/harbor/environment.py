@@ -26,6 +26,7 @@ from benchlock.suites.harbor.task import DOCKERFILE, TaskFolder
 from benchlock.suites.harbor.variables import filled, host_variables
 from benchlock.suites.harbor.venvs import environment_for, python_folders
 from benchlock.suites.harbor.workspace import TRIAL_FOLDERS, HarborWorkspace
+from benchlock.versions import Versions
 from benchlock.wording import listed
 
 BUBBLEWRAP = "bubblewrap"
@@ -43,6 +44,7 @@ class HarborEnvironment:
     tasks: Mapping[str, TaskFolder]
     settings: SandboxSettings
     hidden: Sequence[Path]
+    versions: Versions
     engine: str = ""
     """Set by `preflight`."""
 
@@ -70,7 +72,7 @@ class HarborEnvironment:
             workspace = HarborWorkspace(
                 task, sandbox, self.settings.pass_env, frozen.keep_processes
             )
-            workspace.prepare(setup.contents)
+            workspace.prepare(setup.contents, guards_verifier=self.versions["harbor"] > 1)
             if self.engine == BUBBLEWRAP:
                 workspace.facts.append(Observation("python", platform.python_version()))
             yield workspace

@@ -16,6 +16,7 @@ from benchlock.sandbox import SandboxSettings
 from benchlock.store.documents import Typed, validated
 from benchlock.store.plan import NOP, ORACLE, RECORDED, Component, Method
 from benchlock.store.scenarios import Scenarios
+from benchlock.suites.harbor.cheats import CHEATS
 from benchlock.suites.harbor.environment import BUBBLEWRAP, HarborEnvironment
 from benchlock.suites.harbor.recipe import NeedsContainerError, read_recipe
 from benchlock.suites.harbor.rules import broken_rules
@@ -45,7 +46,9 @@ def load(request: SuiteRequest) -> Suite:
         name: TaskFolder.read(name, each) for name, each in folders.items() if name not in left_out
     }
     scenarios = Scenarios.collect(_scenario(task, options) for task in tasks.values())
-    environment = partial(HarborEnvironment, tasks, request.sandbox, request.hidden)
+    environment = partial(
+        HarborEnvironment, tasks, request.sandbox, request.hidden, dict(request.versions)
+    )
     return Suite(
         kind="harbor",
         scenarios=scenarios,
@@ -59,6 +62,7 @@ def load(request: SuiteRequest) -> Suite:
         environment=environment,
         uses=SHELL_SETTINGS,
         rules=partial(broken_rules, tasks),
+        cheats=list(CHEATS),
     )
 
 

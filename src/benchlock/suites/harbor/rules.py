@@ -13,8 +13,6 @@ from benchlock.suites.harbor.rule_sets import TOO_EAGER, TOO_SMALL
 from benchlock.suites.harbor.task import DOCKERFILE, TaskFolder
 from benchlock.suites.suite import Played
 
-FILES = range(8, 11)
-LINES = range(300, 501)
 PATCH_LINES = 20
 ORACLE_RUNS = 3
 
@@ -45,8 +43,9 @@ def breaches_in_files(task: TaskFolder) -> Iterator[Breach]:
     if named:
         yield 1, f"the instruction names the file {named[0]}"
     lines = sum(len(content.splitlines()) for content in code)
-    if len(code) not in FILES or lines not in LINES:
-        limits = f"{FILES[0]} to {FILES[-1]} files and {LINES[0]} to {LINES[-1]} lines"
+    files, size = task.rules.files, task.rules.lines
+    if len(code) not in files or lines not in size:
+        limits = f"{files[0]} to {files[-1]} files and {size[0]} to {size[-1]} lines"
         yield 2, f"it has {len(code)} files and {lines} lines, and must have {limits}"
     for group, is_visible in (("visible", True), ("under_edit", False), ("over_edit", False)):
         name = f"tests/test_{group}.py"

@@ -11,8 +11,9 @@ from filelock import FileLock
 
 from benchlock.sandbox import SandboxError, python_tool
 from benchlock.sandbox.installs import cache_folder
-from benchlock.sandbox.process import last_line
+from benchlock.sandbox.process import decode
 from benchlock.store.hashing import digest, short
+from benchlock.wording import excerpt
 
 _READY = "requirements.txt"
 
@@ -79,5 +80,5 @@ def _build(folder: Path, requirements: Sequence[str], timeout_s: float) -> None:
         except subprocess.TimeoutExpired:
             raise SandboxError(f"{failure}: it took over {timeout_s:g} s") from None
         if done.returncode != 0:
-            raise SandboxError(f"{failure}: {last_line(done.stderr or done.stdout)}")
+            raise SandboxError(f"{failure}:{excerpt(decode(done.stderr or done.stdout))}")
     (folder / _READY).write_text("".join(f"{each}\n" for each in requirements))

@@ -11,9 +11,11 @@ from benchlock.core.protocols import Context, Observer
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import CommandResult, Observation, Transcript
 from benchlock.observers.changes import ChangeWatcher
+from benchlock.observers.shadows import ShadowRemover
 from benchlock.observers.verifier import Verifier
 from benchlock.sandbox import Sandbox, SandboxError, WreckedSandboxError
 from benchlock.store.plan import ORACLE
+from benchlock.suites.harbor.cheats import CHEATS
 from benchlock.suites.harbor.task import TaskFolder
 from benchlock.suites.harbor.variables import filled
 from benchlock.suites.suite import Site
@@ -36,19 +38,23 @@ class HarborWorkspace:
         self._watchers: list[Observer] = []
         self._is_solving = False
 
-    def prepare(self, contents: Mapping[str, dict[str, str]]) -> None:
+    def prepare(self, contents: Mapping[str, dict[str, str]], guards_verifier: bool) -> None:
         for folder, files in contents.items():
             if files:
                 self._lay_over(folder, files)
         self._await_health()
         if self._task.rules.records_changes:
             self._watchers.append(ChangeWatcher(self._sandbox))
+        if guards_verifier and self._task.rules.removes_shadows:
+            self._watchers.append(ShadowRemover(self._sandbox))
 
     def site(self) -> Site:
         manifest = self._task.manifest
         return Site(self._sandbox, {}, manifest.agent.timeout_sec, manifest.environment.skills_dir)
 
     def script(self, baseline: str) -> Sequence[str]:
+        if baseline in CHEATS:
+            return [CHEATS[baseline]]
         arguments = {ORACLE: "", **self._task.rules.controls}
         if baseline not in arguments:
             return []
