@@ -101,13 +101,14 @@ class Selection:
 
     @cached_property
     def batch(self) -> str:
-        """That of the last such command if it left work undone, and otherwise a new one."""
+        """The id that one command's drafts or repeats share: the last one, if its work is undone."""
         fresh = [target for target in self.targets if target.purpose in _FRESH]
         earlier = [run for target in fresh for run in self.matching(target)]
         last = max(earlier, key=lambda run: run.batch, default=None)
         if last is None or last.id in self._store.published():
             return new_batch()
-        # Losses alone hold back only the very same repeat, since some can never be made good.
+        # Lost trials resume the last run only if `--again` gives the same reason. Some are lost
+        # on every try, and would otherwise keep a new run from ever starting.
         same_repeat = last.purpose is Purpose.AGAIN and last.reason == self.job.again
         for target in fresh:
             if (target.model, target.condition) in self._store.plan(last.plan).cells:
