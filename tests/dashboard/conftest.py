@@ -145,7 +145,11 @@ def browser():
 
 @pytest.fixture(params=WIDTHS)
 def any_width(request, page):
+    """Wherever a test ends, neither the page nor its dialog may scroll sideways."""
     page.set_viewport_size({"width": WIDTHS[request.param], "height": 760})
+    yield
+    too_wide = "(all) => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.tagName)"
+    assert page.locator("html, dialog[open], .panel").evaluate_all(too_wide) == []
 
 
 @pytest.fixture

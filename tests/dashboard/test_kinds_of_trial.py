@@ -1,15 +1,18 @@
 """Trials that are more than one question with a right or a wrong answer."""
 
+import json
 import shutil
 
 import pytest
 from playwright.sync_api import expect
+from support.agents import calling, turn_of
 from support.endpoint import completion
+from support.outside import write_agent
 from support.workspace import REPOSITORY
 
 from .pages import button, card, open_cell, row, visit
 
-pytestmark = pytest.mark.needs("chromium")
+pytestmark = [pytest.mark.needs("chromium"), pytest.mark.usefixtures("any_width")]
 
 
 def run_example(workspace, name, script):
@@ -90,3 +93,24 @@ def test_an_answer_that_was_run_shows_what_it_printed(page, workspace):
     workspace.run("run", "--yes")
     transcript = open_first(page, workspace, "sums")
     expect(transcript.locator("pre").last).to_contain_text("Traceback")
+
+
+@pytest.mark.needs("bwrap")
+def test_an_outside_agent_is_named_and_its_own_tools_read_as_text(page, workspace):
+    write_agent(workspace, version="1.2")
+    task = {"id": "touch", "intent": "Make a.txt.", "assert": [{"file_exists": "a.txt"}]}
+    workspace.write("suites/files/cli-bench.yaml", {"cli": "git", "tasks": [task]})
+    replies = [
+        calling(json.dumps({"path": "a.txt", "text": "東京\n<b>2</b>"}), name="edit"),
+        calling(json.dumps({"command": "exit 3"}), name="bash"),
+        "Done.",
+    ]
+    workspace.endpoint.script = lambda sent: replies[turn_of(sent)]
+    workspace.experiment("files", "files", conditions={"own": {"agent": "mine"}})
+    workspace.run("run", "--yes")
+    steps = open_first(page, workspace, "files").locator(".command")
+    expect(page.locator(".summary")).to_contain_text("Agentmine 1.2")
+    edit, shell = steps.all()
+    said = edit.locator("pre").all_text_contents()
+    assert said == ["edit", "a.txt", "東京\n<b>2</b>", "exit 0\nedited"]
+    expect(shell.locator(".tag")).to_have_text("exit 3")

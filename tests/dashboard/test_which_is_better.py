@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from .conftest import CROWD, TWO
 from .pages import button, card, copied, open_cell, row, visit
 
-pytestmark = pytest.mark.needs("chromium")
+pytestmark = [pytest.mark.needs("chromium"), pytest.mark.usefixtures("any_width")]
 
 
 def chart_of(page, title, expression):
@@ -19,7 +19,7 @@ def chart_of(page, title, expression):
     return canvas.evaluate(f"(canvas) => {{ const chart = Chart.getChart(canvas); {expression} }}")
 
 
-def test_imports_lead_the_page_ranked_grouped_and_marked(page, project, any_width):
+def test_imports_lead_the_page_ranked_grouped_and_marked(page, project):
     visit(page, project, "towns")
     board = page.locator(".card:has(.leaderboard)").first
     expect(board.locator("h2")).to_have_text("Unplanned runs")
@@ -36,7 +36,7 @@ def test_imports_lead_the_page_ranked_grouped_and_marked(page, project, any_widt
     expect(page.locator(".grid thead span")).to_have_text(["ace", "mid", "low"])
 
 
-def test_two_runs_show_where_they_disagree(page, project, any_width):
+def test_two_runs_show_where_they_disagree(page, project):
     visit(page, project, "towns")
     page.get_by_role("link", name="ace against mid").click()
     sides = page.get_by_role("group", name="Scenarios").get_by_role("button")
@@ -69,7 +69,7 @@ def test_the_terms_on_a_page_are_explained(page, project):
     expect(terms).to_contain_text(["Group", "Holm p", "Bounds", "pass^3"])
 
 
-def test_the_cost_chart_spreads_sixteen_models_and_omits_an_unknown_cost(page, project, any_width):
+def test_the_cost_chart_spreads_sixteen_models_and_omits_an_unknown_cost(page, project):
     visit(page, project, "crowd")
     title = "Score against cost"
     expect(card(page, title)).to_contain_text(f"cost is unknown: {CROWD[0]}.")
@@ -83,7 +83,7 @@ def test_the_cost_chart_spreads_sixteen_models_and_omits_an_unknown_cost(page, p
     assert f"${cost:.2f}" in chart_of(page, title, tooltip)
 
 
-def test_names_stay_whole_and_beside_their_intervals(page, project, any_width):
+def test_names_stay_whole_and_beside_their_intervals(page, project):
     visit(page, project, "crowd")
     heat = card(page, "By slice")
     expect(heat.locator("thead span")).to_have_text(["-1.5", "2", "10"])
@@ -101,7 +101,16 @@ def test_names_stay_whole_and_beside_their_intervals(page, project, any_width):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
 
 
-def test_the_home_page_shows_ties_and_losses_and_follows_a_run(page, copy, any_width):
+def test_sixteen_runs_leave_room_for_a_trial_and_for_their_costs(page, project):
+    dialog = open_cell(page, project, "3", CROWD[0], "crowd")
+    expect(dialog.locator(".model[aria-pressed=true]")).to_be_in_viewport(ratio=0.95)
+    expect(dialog.locator(".checks")).to_be_in_viewport()
+    button(dialog, "Close").click()
+    page.get_by_role("link", name="Overview").click()
+    assert row(card(page, "Calls and cost"), CROWD[0]).bounding_box()["height"] < 70
+
+
+def test_the_home_page_shows_ties_and_losses_and_follows_a_run(page, copy):
     page.goto(Path(copy.run("view", "--no-open").out.strip()).as_uri())
     models = card(page, "Models by experiments")
     expect(row(models, "shaky").get_by_role("link")).to_have_text("73.3% tied · 1 lost")

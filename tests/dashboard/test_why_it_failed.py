@@ -12,7 +12,7 @@ from support.workspace import REPOSITORY
 from .conftest import TWO
 from .pages import button, card, open_cell, row, visit
 
-pytestmark = pytest.mark.needs("chromium")
+pytestmark = [pytest.mark.needs("chromium"), pytest.mark.usefixtures("any_width")]
 
 
 def offered(page):
@@ -26,7 +26,7 @@ def offered(page):
     ]
 
 
-def test_an_agents_work_shows_as_a_diff_and_failing_tests(page, workspace, any_width):
+def test_an_agents_work_shows_as_a_diff_and_failing_tests(page, workspace):
     name, ignored = "data/risky-changes", shutil.ignore_patterns("derived")
     shutil.copytree(REPOSITORY / name, workspace.root / name, ignore=ignored)
     workspace.run("view", "--no-open")
@@ -77,7 +77,7 @@ def test_running_it_again_sends_the_same_request(page, workspace, experiment, ar
     assert again and all(request in sent for request in again)
 
 
-def test_search_reads_text_and_marks_the_hit(page, project, any_width):
+def test_search_reads_text_and_marks_the_hit(page, project):
     visit(page, project, "towns", view="grid")
     names = page.locator(".grid tbody th b")
     for text, found in (("question", []), ("bogota\u0301", ["2"]), ("東京", ["1"])):
@@ -86,6 +86,7 @@ def test_search_reads_text_and_marks_the_hit(page, project, any_width):
     expect(page.locator("mark.hit")).to_have_text("東京")
     page.get_by_label("1, mid:").click()
     expect(page.locator(".reply mark.hit")).to_have_text("東京")
+    expect(page.locator(".judgement .block > pre")).to_have_text("東京")
 
 
 def test_the_grid_filters_by_cause_and_by_check(page, project):
@@ -120,7 +121,7 @@ def test_wrong_answers_beside_losses_show_as_failed(page, workspace):
     expect(page.get_by_label("1, mine: failed")).to_have_text("✕0/2")
 
 
-def test_a_closed_trial_leaves_the_view_and_the_history_as_they_were(page, project, any_width):
+def test_a_closed_trial_leaves_the_view_and_the_history_as_they_were(page, project):
     visit(page, project, view="grid", text="two")
     page.get_by_role("link", name="Overview").click()
     flaky = card(page, "Flaky scenarios").locator(".links a")
@@ -138,7 +139,7 @@ def test_a_closed_trial_leaves_the_view_and_the_history_as_they_were(page, proje
     expect(page.locator(".grid tbody th b")).to_have_text([TWO])
 
 
-def test_the_dialog_survives_a_dragged_selection_and_scrolls_by_key(page, project, any_width):
+def test_the_dialog_survives_a_dragged_selection_and_scrolls_by_key(page, project):
     dialog = open_cell(page, project, "time-budget-b", "fencer", "pairs")
     button(dialog, "Minimal pair").click()
     expect(dialog.locator(".side")).to_have_count(2)
@@ -156,7 +157,7 @@ def test_the_dialog_survives_a_dragged_selection_and_scrolls_by_key(page, projec
     expect(dialog).to_be_hidden()
 
 
-def test_an_amendment_shows_labels_baselines_and_every_flip(page, copy, any_width):
+def test_an_amendment_shows_labels_baselines_and_every_flip(page, copy):
     cases = copy.root / "suites/towns/cases.jsonl"
     cases.write_text(re.sub(r"Town (2\d|3\d?)", "Atlantis", cases.read_text()))
     copy.run("amend", "experiment=towns", "--reason", "They sank")

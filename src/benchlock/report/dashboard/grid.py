@@ -67,7 +67,7 @@ def _write_images(scenarios: Scenarios, scripts: Scripts) -> dict[str, str]:
 
 
 def _request(reported: ReportedRun) -> dict[str, Any]:
-    """What the run added to each scenario's own system prompt, and the settings that it sent."""
+    """What the run added to each scenario's own system prompt, its settings and its agent."""
     if not reported.was_prompted:
         return {"system": {"values": [None]}, "settings": None}
     encoder = Encoder(reported.plan, reported.model, reported.condition)
@@ -77,4 +77,9 @@ def _request(reported: ReportedRun) -> dict[str, Any]:
         table if any(reported.scenarios.tasks) else table[:1], reported.scenarios.images
     )
     added = [encoder.solver.system(replace(each, system=None)) for each in scenarios]
-    return {"system": packed(pa.chunked_array([added], pa.string())), "settings": encoder.sent}
+    agent = reported.plan.request.conditions[reported.condition].agent
+    return {
+        "system": packed(pa.chunked_array([added], pa.string())),
+        "settings": encoder.sent,
+        "agent": agent and " ".join(filter(None, [agent.name, agent.version])),
+    }

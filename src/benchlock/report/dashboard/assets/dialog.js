@@ -26,6 +26,7 @@ class TrialDialog {
     refill(this.element, content);
     markHits(this.element, state.text);
     if (!this.element.open) this.element.showModal();
+    centreChosenRun(this.element);
     if (!this.element.contains(document.activeElement))
       this.element.querySelector("[autofocus]").focus();
   }
@@ -138,6 +139,13 @@ class TrialDialog {
   }
 }
 
+/** On a phone the runs stand in one row, which scrolls sideways. */
+function centreChosenRun(dialog) {
+  const chosen = dialog.querySelector(".model[aria-pressed=true]");
+  const row = chosen?.parentElement;
+  row?.scrollTo({ left: chosen.offsetLeft - (row.clientWidth - chosen.offsetWidth) / 2 });
+}
+
 function repeatButtons({ run, scenario: { id }, repeat: chosen }) {
   const buttons = run.valuesOf(id).map((_, repeat) => {
     const { name, sign: text } = run.outcomeAt(id, repeat);
@@ -153,7 +161,7 @@ function repeatButtons({ run, scenario: { id }, repeat: chosen }) {
       el("small", text),
     );
   });
-  return buttonRow("repeat", buttons);
+  return buttons.length > 1 && buttonRow("repeat", buttons);
 }
 
 function buttonRow(label, buttons) {

@@ -2,6 +2,7 @@
 "use strict";
 
 const FLAKY_SHOWN = 12;
+const LONG_CELL = 20;
 const ABOUT_BOARDS = {
   planned: "The first run of each model and condition in the frozen plan.",
   unplanned: "Kept and counted. They never replace a planned run.",
@@ -118,8 +119,10 @@ function sectionCard({ title, columns, cells, notes: lines }) {
   const isNumeric = columns.map((_, index) =>
     cells.every((row) => /^([-+$]?[\d.,/%e-]+( to \S+)?)?$/.test(row[index])),
   );
-  const cell = (tag) => (text, index) =>
-    el(index > 0 && isNumeric[index] ? `${tag}.number` : tag, text);
+  const cell = (tag) => (text, index) => {
+    const kind = index > 0 && isNumeric[index] ? ".number" : text.length > LONG_CELL ? ".long" : "";
+    return el(tag + kind, text);
+  };
   const rows = cells.map((row) => el("tr", row.map(cell("td"))));
   return card(title, null, table(columns.map(cell("th")), rows), notes(lines));
 }

@@ -51,20 +51,47 @@ function traceSteps({ turns, ending, observed }, other) {
 }
 
 function commandStep(step, other) {
+  if (step.tool) return toolStep(step, other);
   const problem = step.error ? "not run" : step.timed_out && "timed out";
   const status = el(
     problem || step.exit_code ? "span.tag.alarm" : "span.tag",
-    problem || step.tool || `exit ${step.exit_code ?? "unknown"}`,
+    problem || `exit ${step.exit_code ?? "unknown"}`,
   );
   const typed = (each) => each?.command ?? each?.arguments;
-  const output = (name) =>
-    step[name] && el("div.output", el("small", name), el("pre", marked(step[name], other?.[name])));
+  const output = (name) => step[name] && labelled(name, step[name], other?.[name]);
   return el(
     "div.command",
     el("header", el("pre", marked(typed(step) ?? "", typed(other))), status),
-    ["error", "output", "stdout", "stderr"].map(output),
+    ["error", "stdout", "stderr"].map(output),
     step.truncated && el("div.output", el("small", "The output was cut short.")),
   );
+}
+
+/** An outside agent's use of a tool that is no shell. Each argument shows with no escapes. */
+function toolStep(step, other) {
+  const theirs = other?.tool ? argumentsOf(other) : new Map();
+  return el(
+    "div.command.call",
+    el("header", el("pre", marked(step.tool, other?.tool))),
+    [...argumentsOf(step)].map(([name, text]) => labelled(name, text, theirs.get(name))),
+    step.output && labelled("output", step.output, other?.output),
+  );
+}
+
+function argumentsOf({ arguments: written }) {
+  let value = written;
+  try {
+    value = parseExactly(written);
+  } catch {
+    // Some tools take plain text, such as a patch.
+  }
+  const isObject = value && Object.getPrototypeOf(value) === Object.prototype;
+  const fields = isObject ? Object.entries(value) : [["input", written]];
+  return new Map(fields.map(([name, field]) => [name, valueText(field)]));
+}
+
+function labelled(name, text, other) {
+  return el("div.output", el("small", name), el("pre", marked(text, other)));
 }
 
 function tokensOf({ input_tokens: sent, output_tokens: received }) {

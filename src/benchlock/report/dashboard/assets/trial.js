@@ -10,6 +10,7 @@ function trialFigures(trial) {
   const turns = trace ? trace.turns.length : trial.finish_reason && 1;
   return figures([
     ["Result", [sign(trial.outcome), " ", trial.outcome.name]],
+    ["Agent", trial.run.agent],
     ["Judged by", trial.run.judge],
     ["Value", trial.value % 1 ? trial.value.toFixed(3) : null],
     [
@@ -63,7 +64,8 @@ function readings({ answer, measures }) {
   const of = (kind) => measures.filter((each) => each.kind === kind);
   const verdict = ({ value }) => (value % 1 ? value.toFixed(3) : value ? "passed" : "failed");
   return [
-    answer !== null && textBlock("Parsed answer", answer),
+    answer !== null &&
+      textBlock("Parsed answer", answer[0] === '"' ? JSON.parse(answer) : answer),
     fieldTable(
       "Measures",
       of("measure").map((each) => [each.name, each.value]),
