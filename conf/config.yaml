@@ -2,7 +2,7 @@
 defaults:
   - _self_
   - models: []
-  - experiment: retry-budget
+  - experiment: retry-budget-2
 
 name: ???
 suite: ???
