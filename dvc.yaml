@@ -4,7 +4,8 @@ stages:
   generate:
     desc: Turn the suite and the experiment's file into scenarios and a proposed plan.
     cmd: exec sh stages/python stages/generate.py
-    # A suite may lie anywhere, even inside the installed package, where DVC cannot watch it.
+    # DVC cannot watch the suite, which may lie anywhere, nor the plan, the runs or Benchlock.
+    # So this stage always runs, and removes any later output that a change in those has outdated.
     always_changed: true
     deps:
       - stages/generate.py
@@ -17,8 +18,6 @@ stages:
   freeze:
     desc: Freeze the plan or, once it binds, refuse whatever has drifted from it.
     cmd: exec sh stages/python stages/freeze.py
-    # The plan may have been bound or amended since, by a command that DVC did not see.
-    always_changed: true
     deps:
       - stages/freeze.py
       - data/${name}/derived/generated
@@ -29,8 +28,6 @@ stages:
   call:
     desc: Call models for what the record lacks. Under `dvc repro` it never does.
     cmd: exec sh stages/python stages/call.py
-    # The record decides whether work is left, not dvc.lock.
-    always_changed: true
     deps:
       - stages/call.py
       - data/${name}/derived/generated
@@ -69,8 +66,6 @@ stages:
   report:
     desc: Write the results, and print the leaderboard.
     cmd: exec sh stages/python stages/report.py
-    # So that every `dvc repro` ends with the leaderboard.
-    always_changed: true
     deps:
       - stages/report.py
       - data/${name}/derived/generated

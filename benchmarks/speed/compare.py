@@ -6,12 +6,16 @@ import sys
 import calls
 import large
 import million
+import repeated
 
 # Each takes the scale, and yields its lines of the table as `measuring.Line`s.
 ROWS = {
     "prompts": large.long_prompts,
     "agents": large.long_trajectories,
     "streams": large.long_streams,
+    "history": repeated.long_history,
+    "nothing": repeated.nothing_to_call,
+    "repro": repeated.unchanged_repro,
     "few": calls.few_calls,
     "slow": calls.slow_calls,
     "many": calls.many_calls,

@@ -8,7 +8,7 @@ from measuring import Line, measure, scaled, scratch, serving
 RUNS = 5
 
 
-def _copy_the_run(folder):
+def copy_the_run(folder, copies):
     """Copies of its raw replies stand in for more runs."""
     from benchlock.experiment.ledgers import reconciled
     from benchlock.project import Project
@@ -20,7 +20,7 @@ def _copy_the_run(folder):
     store = Store(Project(folder, folder), "sums")
     [run] = store.runs()
     with reconciled(store) as archive:
-        for _ in range(RUNS - 1):
+        for _ in range(copies):
             copy = type(run)(**run.content() | {"purpose": Purpose.AGAIN, "batch": new_batch()})
             for segment in store.segments(run):
                 archive.add(copy, [Record(*row) for row in rows_of(segment, *Record._fields)])
@@ -34,7 +34,7 @@ def million_trials(scale):
         command = benchlock(folder, url)
         cost = measure(command, folder)
         yield Line(f"{calls:,} calls", str(cost), "", "", "600 MB", cost.megabytes <= 600)
-        _copy_the_run(folder)
+        copy_the_run(folder, RUNS - 1)
         cost = measure(command, folder)
     met = cost.seconds <= 60 and cost.megabytes <= 2000
     yield Line(f"rescoring {RUNS * calls:,} trials", str(cost), "", "", "60 s, 2,000 MB", met)

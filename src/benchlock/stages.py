@@ -40,6 +40,8 @@ def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
 def generate(job: Job) -> None:
     from benchlock.experiment.ledgers import catch_up
     from benchlock.pipeline.generate import generate
+    from benchlock.pipeline.outputs import kept_results
+    from benchlock.pipeline.skipping import remove_outdated
 
     if job.config != job.written and not in_dvc_experiment():
         note(
@@ -47,17 +49,24 @@ def generate(job: Job) -> None:
             f"follows params.yaml. `benchlock use {job.written.name}` resets it."
         )
     catch_up(job.store)
-    generate(job).write(job.store.derived / _GENERATED)
+    generated = generate(job)
+    generated.write(job.store.derived / _GENERATED, job.store.folder / "scenarios")
+    if not remove_outdated(job, generated):
+        # No later stage will run, and so none will print it.
+        from benchlock.report.terminal import print_results
+
+        print_results(kept_results(job.store))
 
 
 @_stage
 def freeze(job: Job) -> None:
     from benchlock.experiment.proposal import Generated
     from benchlock.pipeline.freeze import freeze
+    from benchlock.pipeline.skipping import FROZEN_FILE
 
     generated = Generated.read(job.store.derived / _GENERATED)
     freeze(job, generated, job.store.is_bound())
-    generated.written.plan.write(job.store.derived / "frozen.json")
+    generated.written.plan.write(job.store.derived / FROZEN_FILE)
 
 
 @_stage
@@ -100,16 +109,19 @@ def score(job: Job) -> None:
 
 @_stage
 def report(job: Job) -> None:
+    from benchlock.analysis.summary import summarize
     from benchlock.experiment.proposal import Generated
-    from benchlock.experiment.selection import Selection
+    from benchlock.pipeline.outputs import keep_results
     from benchlock.pipeline.report import report
-    from benchlock.report.dvc import NOT_BEGUN
+    from benchlock.pipeline.skipping import metrics_runs
     from benchlock.report.terminal import print_results
+    from benchlock.store.stamps import sources_state
 
-    selection = Selection(job, Generated.read(job.store.derived / _GENERATED).selected)
-    runs = [] if selection.is_whole_plan else map(selection.run_of, selection.targets)
-    run_ids = [run.id if run else NOT_BEGUN for run in runs]
-    print_results(report(_snapshot(job), run_ids))
+    run_ids = metrics_runs(job, Generated.read(job.store.derived / _GENERATED).selected)
+    sources, snapshot = sources_state(job.store), _snapshot(job)
+    keep_results(job.store, results := summarize(snapshot))
+    report(snapshot, results, sources, run_ids)
+    print_results(results)
 
 
 def _snapshot(job: Job) -> Snapshot:

@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import sysconfig
 import threading
 
 import pytest
+import yaml
 from support.endpoint import failure
 from support.workspace import double, number_in
 
@@ -130,3 +132,60 @@ def test_the_call_stage_stops_spending_when_dvc_is_killed(project, endpoint):
 
     project.run("run")
     assert (endpoint.calls, project.standing()["passed"]) == (5, 5)
+
+
+def stages_run(printed):
+    return re.findall(r"Running stage '(\w+)'", printed.text)
+
+
+@pytest.fixture
+def reproduced(project):
+    project.run("run", "--yes")
+    project.shell("dvc", "repro")
+    project.commit()
+
+
+def test_repro_skips_what_stands_and_still_notices_drift(project, reproduced):
+    printed = project.shell("dvc", "repro")
+    assert stages_run(printed) == ["generate"]
+    assert printed.out.count("Planned runs") == 1
+    assert project.shell("git", "status", "--porcelain").out == ""
+
+    project.edit("suites/sums/suite.yaml", "Double", "Twice")
+    assert "have drifted" in project.shell("dvc", "repro", status=255).text
+
+
+@pytest.mark.slow
+def test_repro_notices_an_upgrade_and_a_new_run(project, reproduced):
+    # The stamp of another release, whose files are other files.
+    stamp = project.root / "data/sums/derived/.reported"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"sources": "another release"}))
+    printed = project.shell("dvc", "repro")
+    assert stages_run(printed) == ["generate", "parse", "score", "report"]
+    assert printed.out.count("Planned runs") == 1
+    assert project.shell("git", "status", "--porcelain").out == ""
+
+    # The new run's replies arrive alone, as they might from a colleague.
+    project.run("run", "--yes", "--again", "once more")
+    project.shell("git", "checkout", ".")
+    assert stages_run(project.shell("dvc", "repro")) == [
+        "generate",
+        "call",
+        "parse",
+        "score",
+        "report",
+    ]
+    assert project.standing(kind="unplanned")["passed"] == 5
+
+
+@pytest.mark.slow
+def test_the_pipeline_that_an_older_init_wrote_still_runs(project):
+    pipeline = yaml.safe_load((project.root / "dvc.yaml").read_text())
+    for name in ("freeze", "call", "report"):
+        pipeline["stages"][name]["always_changed"] = True
+    project.write("dvc.yaml", pipeline)
+    project.run("run", "--yes")
+    project.shell("dvc", "repro")
+    printed = project.shell("dvc", "repro")
+    assert stages_run(printed) == ["generate", "freeze", "call", "report"]
+    assert printed.out.count("Planned runs") == 1

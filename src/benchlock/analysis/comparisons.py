@@ -21,25 +21,34 @@ def is_significant(gap: RunGap) -> bool:
 
 
 def compare_family(pairs: Sequence[Pair]) -> list[RunGap]:
-    found = [statistics.compare(*_aligned(a, b)) for a, b in pairs]
-    adjusted = iter(statistics.holm([each.p for each in found if each.p is not None]))
+    return adjusted([compare_pair(*pair) for pair in pairs])
+
+
+def compare_pair(a: Outcomes, b: Outcomes) -> RunGap:
+    """It lacks `p_holm`, which depends on the rest of its family."""
+    return RunGap(
+        a=a.reported.id,
+        b=b.reported.id,
+        **asdict(statistics.compare(*_aligned(a, b))),
+        p_holm=None,
+        unplanned=bool(a.reported.why_unplanned or b.reported.why_unplanned),
+        few_repeats=a.reported.condition != b.reported.condition
+        and not b.reported.is_baseline
+        and min(*a.reported.repeats, *b.reported.repeats) < _ENOUGH_REPEATS,
+    )
+
+
+def adjusted(family: Sequence[RunGap]) -> list[RunGap]:
+    holm = iter(statistics.holm([gap.p for gap in family if gap.p is not None]))
     return [
-        RunGap(
-            a=a.reported.id,
-            b=b.reported.id,
-            **asdict(each),
-            p_holm=None if each.p is None else next(adjusted),
-            unplanned=bool(a.reported.why_unplanned or b.reported.why_unplanned),
-            few_repeats=a.reported.condition != b.reported.condition
-            and not b.reported.is_baseline
-            and min(*a.reported.repeats, *b.reported.repeats) < _ENOUGH_REPEATS,
-        )
-        for (a, b), each in zip(pairs, found, strict=True)
+        gap if gap.p is None else gap.model_copy(update={"p_holm": next(holm)}) for gap in family
     ]
 
 
 def _aligned(a: Outcomes, b: Outcomes) -> tuple[Tally, Tally]:
     """Over the first run's scenarios. Those that the second lacks count as unanswered."""
+    if a.reported.scenarios is b.reported.scenarios:
+        return a.tally, b.tally
     theirs = b.reported.scenarios.position
     rows = np.array([theirs.get(name, -1) for name in a.reported.scenarios.position])
     passed, answered = (np.append(counts, 0)[rows] for counts in (b.tally.passed, b.tally.answered))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from benchlock.analysis import statistics
-from benchlock.analysis.comparisons import compare_family, is_significant
+from benchlock.analysis.comparisons import adjusted, compare_pair, is_significant
 from benchlock.analysis.outcomes import Outcomes
 from benchlock.analysis.results import SCORED, RunGap, RunResult
 from benchlock.store.plan import ORACLE
@@ -30,10 +30,16 @@ class Ranked:
 
 
 class Ranker:
-    def __init__(self, runs: Iterable[RunResult], outcomes: Mapping[str, Outcomes]) -> None:
-        """`runs` are of both kinds, the oldest first."""
+    def __init__(
+        self,
+        runs: Iterable[RunResult],
+        outcomes: Mapping[str, Outcomes],
+        known: Iterable[RunGap] = (),
+    ) -> None:
+        """`runs` are of both kinds, the oldest first. A `known` pair is not tested again."""
         self._scored = [run for run in runs if run.status == SCORED]
         self._outcomes = outcomes
+        self._known = {(gap.a, gap.b): gap for gap in known}
 
     def rank(self, kind: str) -> Ranked:
         """Models within a condition are one family of tests, and conditions are another."""
@@ -80,8 +86,8 @@ class Ranker:
         return judge.request.scenarios, judge.scoring_hash
 
     def _compare(self, pairs: Iterable[tuple[RunResult, RunResult]]) -> list[RunGap]:
-        of = self._outcomes
-        return compare_family([(of[a.run_id], of[b.run_id]) for a, b in pairs])
+        of, ids = self._outcomes, ((a.run_id, b.run_id) for a, b in pairs)
+        return adjusted([self._known.get((a, b)) or compare_pair(of[a], of[b]) for a, b in ids])
 
 
 def best_first(run: RunResult) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """The shape of results.json. Unknown is null, and only a scored run has numbers."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer
@@ -14,9 +15,16 @@ METHOD = 2
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
 
-# The last bits of a float differ between machines, and results.json must not.
-Real = Annotated[float, PlainSerializer(lambda value: round(value, 6) + 0.0)]
-Probability = Annotated[float, PlainSerializer(lambda value: float(f"{value:.6g}"))]
+_UNROUNDED = "unrounded"
+
+
+def _rounded(rounding: Callable[[float], float]) -> PlainSerializer:
+    """The last bits of a float differ between machines, and results.json must not."""
+    return PlainSerializer(lambda value, to: value if to.context == _UNROUNDED else rounding(value))
+
+
+Real = Annotated[float, _rounded(lambda value: round(value, 6) + 0.0)]
+Probability = Annotated[float, _rounded(lambda value: float(f"{value:.6g}"))]
 # Written only where it applies, so that other results stay as they were.
 _IF_SET = Field(exclude_if=lambda value: value is None or value is False or value == [])
 
@@ -283,6 +291,10 @@ class Results(Document):
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+    def unrounded(self) -> str:
+        """JSON that gives back every bit, so that results which are reused print as new ones do."""
+        return self.model_dump_json(context=_UNROUNDED)
 
 
 def named(run: RunResult) -> str:

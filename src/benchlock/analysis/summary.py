@@ -1,6 +1,6 @@
 """An experiment's results, from its derived tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Literal
 
 from benchlock.analysis.caveats import caveats
@@ -23,15 +23,28 @@ from benchlock.store.runs import PLANNED, UNPLANNED, Purpose
 from benchlock.store.snapshot import Snapshot
 
 
-def summarize(snapshot: Snapshot, method: int = METHOD) -> Results:
-    """An earlier `method` gives the numbers that it stored, for `verify` to check."""
+def summarize(
+    snapshot: Snapshot,
+    method: int = METHOD,
+    earlier: Results | None = None,
+    kept: Set[str] = frozenset(),
+) -> Results:
+    """An older `method` gives the numbers that it stored, for `verify` to check.
+
+    What `earlier` results say of the runs that are `kept`, and of pairs of them, is taken over.
+    """
+    lines = {run.run_id: run for run in (earlier.runs if earlier else ()) if run.run_id in kept}
+    gaps = (gap for gap in (earlier.gaps if earlier else ()) if {gap.a, gap.b} <= kept)
     outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
     spent = {row["run_id"]: row for row in snapshot.store.read(SPEND).to_pylist()}
-    runs = [run_result(snapshot, run, spent.get(run_id)) for run_id, run in outcomes.items()]
+    runs = [
+        lines.get(run_id) or run_result(snapshot, run, spent.get(run_id))
+        for run_id, run in outcomes.items()
+    ]
     runs = runs if method > 1 else list(map(_with_no_baseline_history, runs))
     planned = sorted((run for run in runs if run.kind == PLANNED), key=best_first)
     unplanned = [run for run in runs if run.kind != PLANNED]
-    ranker = Ranker(runs, outcomes)
+    ranker = Ranker(runs, outcomes, gaps)
     in_plan, apart = ranker.rank(PLANNED), ranker.rank(UNPLANNED) if method > 1 else Ranked()
     plan = _plan_summary(snapshot, snapshot.plan, method) if snapshot.plan else None
     observers, judging = observer_runs(snapshot, spent), list(judges(snapshot, spent))

@@ -20,9 +20,8 @@ from benchlock.report import dvc
 from benchlock.report.markdown import report_page
 from benchlock.store.documents import Json, read_text, require_format
 from benchlock.store.files import shown
-from benchlock.store.store import REPORT_FILE, RESULTS_FILE
+from benchlock.store.store import METRICS_FILE, PLOT_FILE, REPORT_FILE, RESULTS_FILE
 
-METRICS_FILE, PLOT_FILE = "metrics.json", "scores.csv"
 REPORT_FILES = (RESULTS_FILE, REPORT_FILE, METRICS_FILE, PLOT_FILE)
 
 # The keys of results.json that hold sentences, which a later release may word otherwise.

@@ -38,10 +38,13 @@ class Generated:
     selected: Proposal
     """What this job runs, under its overrides and flags."""
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, recorded: Path) -> None:
+        """Scenarios that the folder `recorded` has already are copied, and not encoded again."""
         for name, proposal in (("written", self.written), ("selected", self.selected)):
             proposal.plan.write(folder / f"{name}.json")
-            write_file(folder / proposal.plan.scenarios_name, proposal.scenarios.encode())
+            own = recorded / proposal.plan.scenarios_name
+            content = own.read_bytes() if own.exists() else proposal.scenarios.encode()
+            write_file(folder / own.name, content)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

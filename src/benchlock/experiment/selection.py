@@ -17,6 +17,7 @@ from benchlock.store.parquet import rows_of
 from benchlock.store.precedence import prevailing
 from benchlock.store.records import ANSWERED, LOST
 from benchlock.store.runs import Purpose, Run, new_batch, slot
+from benchlock.store.stamps import Stamp, segments_state
 from benchlock.wording import listed
 
 # Each command with one of these starts new runs. The others are found again and continued.
@@ -94,7 +95,8 @@ class Selection:
         return [
             run
             for run in self._store.runs()
-            if Target(run.model, run.condition, run.purpose) == target
+            if (run.model, run.condition, run.purpose)
+            == (target.model, target.condition, target.purpose)
             and (plan := self._store.plan(run.plan)).setup(run.model, run.condition) == setup
             and self._history.scoring_plan_of(plan).scoring_hash == scoring
         ]
@@ -162,9 +164,20 @@ class Selection:
             return prevailing(self._store, runs)[-1]
         return max(runs, key=self._store.answers)
 
+    def _is_finished(self, run: Run) -> bool:
+        """As the last rebuild found it, which spares reading its segments."""
+        found = self._stamp and self._stamp.finished.get(run.id)
+        return found == segments_state(self._store, run, self._store.segment_names(run))
+
+    @cached_property
+    def _stamp(self) -> Stamp | None:
+        return Stamp.of(self._store)
+
     def _progress(self, run: Run | None) -> Progress:
         if run and run.id in self._store.published():
             return Progress(run, [])
+        if run and self._is_finished(run):
+            return Progress(run, [], has_answers=True)
         ended: dict[str, set[tuple[str, int]]] = {ANSWERED: set(), LOST: set()}
         failed: set[tuple[str, int]] = set()
         for segment in self._store.segments(run) if run else ():

@@ -1,16 +1,17 @@
 """Stage 4: from raw records to each trial's status and answer, and each run's spend."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from itertools import tee
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchlock.pipeline.tables import RunWriter, rewriting
 from benchlock.providers import CODECS, Failure
 from benchlock.providers.reasoning import imported_answer
 from benchlock.scorers.grading import Parsed, as_text, loss_in
 from benchlock.scorers.guarded import GuardedGrader
-from benchlock.store.derived import ANSWERS, SPEND, Reply
+from benchlock.store.derived import ANSWERS, SPEND, USAGE, Reply
 from benchlock.store.hashing import canonical_json
 from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED, LOST, PENDING
@@ -19,30 +20,43 @@ from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.store import RESULTS_FILE
 from benchlock.store.traces import decode_output, decode_trace, encode_calls, finish_reason
 
-_ACCOUNTS = ["attempt", "cost_nanos", "input_tokens", "output_tokens", "served_model"]
+_SUMMED = USAGE[1:]
+_ACCOUNTS = ["try_id", "attempt", "cost_nanos", "served_model", *_SUMMED]
 _READ = ("scenario_id", "repeat", "at_us", "status", "try_id", "fault", "message")
 _READ_BODY = ("finish_reason", "http_status", "response", "evidence")
 
 
-def parse(snapshot: Snapshot) -> None:
+def parse(snapshot: Snapshot, kept: Set[str] = frozenset()) -> None:
+    """The runs that are `kept` have the right rows in the tables already."""
     store = snapshot.store
     # Its presence vouches for the other derived files, which are about to change.
     (store.derived / RESULTS_FILE).unlink(missing_ok=True)
-    with ANSWERS.writer(store.table(ANSWERS)) as answers, SPEND.writer(store.table(SPEND)) as spend:
+    with rewriting(store, ANSWERS, kept) as answers, rewriting(store, SPEND, kept) as spend:
         for reported in snapshot.reported_runs:
-            grader = GuardedGrader(reported.scoring_plan.scoring.method)
-            reader = _read(snapshot, reported)
-            if reported.run:
-                spend.add(_spend(reported.id, reader.accounts))
-            replies, read = tee(
-                _baseline_replies(reported, grader) if reported.is_code else reader.replies()
-            )
-            texts = (each if each.status == ANSWERED else None for each in read)
-            for reply, parsed in zip(replies, grader.parse(texts), strict=True):
-                answers.add((*snapshot.observations.attached(reply), *(parsed or Parsed())))
+            if reported.id in kept:
+                answers.keep(reported.id)
+                spend.keep(reported.id)
+            else:
+                _parse_run(snapshot, reported, answers, spend)
         for run in snapshot.observer_runs:
             segments = _segments(snapshot, run, snapshot.recorded.segments[run.id])
             spend.add(_spend(run.id, [each.select(_ACCOUNTS) for each in segments]))
+
+
+def _parse_run(
+    snapshot: Snapshot, reported: ReportedRun, answers: RunWriter, spend: RunWriter
+) -> None:
+    grader = GuardedGrader(reported.scoring_plan.scoring.method)
+    reader = _read(snapshot, reported)
+    if reported.run:
+        spend.add(_spend(reported.id, reader.accounts))
+    usage = _usage(reader.accounts, reader.standing_tries())
+    replies, read = tee(
+        _baseline_replies(reported, grader) if reported.is_code else reader.replies()
+    )
+    texts = (each if each.status == ANSWERED else None for each in read)
+    for reply, parsed, used in zip(replies, grader.parse(texts), usage, strict=True):
+        answers.add((*snapshot.observations.attached(reply), *(parsed or Parsed()), *used))
 
 
 def replies_in(snapshot: Snapshot, reported: ReportedRun) -> Iterator[Reply]:
@@ -127,12 +141,28 @@ class _RunReader:
         said = reply.message
         return said.text, str(said.finish), None, None, encode_calls(said.tool_calls)
 
+    def standing_tries(self) -> list[str | None]:
+        """Before `replies`, and in its order."""
+        return [(held := self._line.get(trial)) and held[1].try_id for trial in self._trials()]
+
     def replies(self) -> Iterator[Reply]:
-        reported = self._reported
-        for scenario_id, repeats in zip(reported.scenarios.position, reported.repeats, strict=True):
-            for repeat in range(repeats):
-                held = self._line.pop((scenario_id, repeat), None)
-                yield held[1] if held else Reply(reported.id, scenario_id, repeat, PENDING)
+        for trial in self._trials():
+            held = self._line.pop(trial, None)
+            yield held[1] if held else Reply(self._reported.id, *trial, PENDING)
+
+    def _trials(self) -> Iterator[tuple[str, int]]:
+        counts = zip(self._reported.scenarios.position, self._reported.repeats, strict=True)
+        return ((name, repeat) for name, repeats in counts for repeat in range(repeats))
+
+
+def _usage(accounts: list[pa.Table], tries: list[str | None]) -> Iterable[tuple[int | None, ...]]:
+    """For each try, the cells of `USAGE`."""
+    if not accounts:
+        return [(None,) * len(USAGE)] * len(tries)
+    sums = [("attempt", "count"), *((name, "sum") for name in _SUMMED)]
+    totals = pa.concat_tables(accounts).group_by("try_id", use_threads=False).aggregate(sums)
+    own = totals.take(pc.index_in(pa.array(tries, pa.string()), totals["try_id"]))
+    return rows_of(own, *map("_".join, sums))
 
 
 def _spend(run_id: str, accounts: list[pa.Table]) -> tuple[object, ...]:

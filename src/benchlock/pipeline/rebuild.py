@@ -1,34 +1,37 @@
-"""The last three stages together. They call nothing, so any command may run them."""
+"""The last three stages together. They call nothing, so any command may run them.
+
+A run is derived once. Its rows and its line in the results are kept until its files, the plan or
+Benchlock change, or until anything else writes to derived/.
+"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from filelock import FileLock
 
-from benchlock.analysis.results import METHOD, Results
+from benchlock.analysis.results import Results
 from benchlock.analysis.summary import summarize
-from benchlock.errors import DamagedError
 from benchlock.experiment.ledgers import look_at
+from benchlock.pipeline.outputs import is_reported, keep_results, kept_results
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.report import report
 from benchlock.pipeline.score import score
-from benchlock.store.derived import FILES
-from benchlock.store.files import keep_out_of_git, write_file
-from benchlock.store.hashing import digest
+from benchlock.store.files import keep_out_of_git
 from benchlock.store.snapshot import Snapshot
-from benchlock.store.store import RESULTS_FILE, Store
-
-_STAMP = ".stamp"
+from benchlock.store.stamps import Stamp, code_state, derived_state, segments_state, sources_state
+from benchlock.store.store import Store
 
 
 def rebuild(store: Store) -> Results:
-    """After the record has changed: rewrites the published results too."""
+    """After the record may have changed: brings the published results up to date too."""
     with deriving(store):
+        sources, stamp = sources_state(store), Stamp.of(store)
+        stands = stamp is not None and stamp.sources == sources and not stamp.faulty
+        if stands and is_reported(store, sources):
+            return kept_results(store)
         snapshot = Snapshot(store)
-        parse(snapshot)
-        score(snapshot)
-        results = report(snapshot)
-        write_file(store.derived / _STAMP, _stamp(store))
+        results = _derive(snapshot, sources, stamp, retries_faults=True)
+        report(snapshot, results, sources)
         return results
 
 
@@ -36,26 +39,43 @@ def derived(store: Store) -> tuple[Snapshot, Results]:
     """For commands that only read: brings derived/ up to date, and writes nothing else."""
     look_at(store)
     with deriving(store):
+        sources, stamp = sources_state(store), Stamp.of(store)
         snapshot = Snapshot(store)
-        with suppress(DamagedError, FileNotFoundError):
-            results = Results.read(store.derived / RESULTS_FILE)
-            is_untouched = (store.derived / _STAMP).read_text() == _stamp(store)
-            if is_untouched and results.record == snapshot.recorded.hash:
-                return snapshot, results
-        parse(snapshot)
-        score(snapshot)
-        results = summarize(snapshot)
-        results.write(store.derived / RESULTS_FILE)
-        write_file(store.derived / _STAMP, _stamp(store))
-        return snapshot, results
+        return snapshot, _derive(snapshot, sources, stamp, retries_faults=False)
 
 
-def _stamp(store: Store) -> str:
-    """Changes if any raw or derived file is edited or copied in, at no cost of reading them."""
-    paths = [*map(store.path_of, store.permanent_files()), *map(store.table, FILES)]
-    found = [path.stat() for path in (*paths, store.derived / RESULTS_FILE)]
-    layout = [METHOD, *(table.schema.names for table in FILES)]
-    return digest([layout, *((each.st_ino, each.st_size, each.st_ctime_ns) for each in found)])
+def _derive(snapshot: Snapshot, sources: str, stamp: Stamp | None, retries_faults: bool) -> Results:
+    """`sources` were noted before the snapshot, so that a file added meanwhile counts as new."""
+    store, earlier = snapshot.store, stamp and kept_results(snapshot.store)
+    is_same_record = earlier and earlier.record == snapshot.recorded.hash
+    stands = stamp and stamp.sources == sources and not (retries_faults and stamp.faulty)
+    if earlier and is_same_record and stands:
+        return earlier
+    keys = snapshot.run_keys()
+    kept = (
+        {name for name, _ in keys.items() & stamp.runs.items()} - {*stamp.faulty}
+        if stamp
+        else set()
+    )
+    states = {
+        each.id: segments_state(store, each.run, each.segments)
+        for each in snapshot.reported_runs
+        if each.run
+    }
+    parse(snapshot, kept)
+    faulty = score(snapshot, kept)
+    results = summarize(snapshot, earlier=earlier, kept=kept)
+    keep_results(store, results)
+    answered = {run.run_id for run in results.runs if run.answered == run.trials}
+    Stamp(
+        code=code_state(),
+        sources=sources,
+        files=derived_state(store),
+        runs=keys,
+        faulty=faulty,
+        finished={name: state for name, state in states.items() if name in answered},
+    ).keep(store)
+    return results
 
 
 @contextmanager

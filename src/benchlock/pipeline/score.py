@@ -1,6 +1,6 @@
 """Stage 5: from answers to verdicts, by the scoring that each run's plan froze."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, tee, zip_longest
@@ -11,6 +11,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
 from benchlock.errors import BenchlockError
 from benchlock.observers.agent import SKILLS_READ
+from benchlock.pipeline.tables import RunWriter, batches_of, rewriting
 from benchlock.scorers.built_in import IMPORTED
 from benchlock.scorers.grading import (
     NEVER_RETURNED,
@@ -30,12 +31,13 @@ from benchlock.store.derived import (
     FALSE_SUCCESS,
     MEASURE,
     MEASURES,
+    PARSED,
     SKILL_READ,
     VERDICTS,
     Reply,
     TrialKey,
 )
-from benchlock.store.parquet import TableWriter, rows_of
+from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, LOST, PENDING
 from benchlock.store.snapshot import ReportedRun, Snapshot
@@ -50,16 +52,26 @@ _Trial = tuple[Reply, Scenario, Parsed, bool]
 """The last says whether it has an answer to judge."""
 
 
-def score(snapshot: Snapshot) -> None:
-    store = snapshot.store
-    answers = (row for batch in ANSWERS.batches(store.table(ANSWERS)) for row in rows_of(batch))
+def score(snapshot: Snapshot, kept: Set[str] = frozenset()) -> list[str]:
+    """Returns the runs on which the suite's code failed. Those that are `kept` keep their rows."""
+    store, faulty = snapshot.store, []
+    others = {reported.id for reported in snapshot.reported_runs} - kept
+    batches = batches_of(store, ANSWERS, others, (*Reply._fields, *PARSED))
+    answers = (row for batch in batches for row in rows_of(batch))
     with (
-        VERDICTS.writer(store.table(VERDICTS)) as verdicts,
-        CHECKS.writer(store.table(CHECKS)) as checks,
-        MEASURES.writer(store.table(MEASURES)) as measures,
+        rewriting(store, VERDICTS, kept) as verdicts,
+        rewriting(store, CHECKS, kept) as checks,
+        rewriting(store, MEASURES, kept) as measures,
     ):
         for reported in snapshot.reported_runs:
-            _RunScorer(snapshot, reported, _Sheets(verdicts, checks, measures)).score(answers)
+            if reported.id in kept:
+                for table in (verdicts, checks, measures):
+                    table.keep(reported.id)
+                continue
+            scorer = _RunScorer(snapshot, reported, _Sheets(verdicts, checks, measures))
+            scorer.score(answers)
+            faulty += [reported.id] * scorer.met_fault
+    return faulty
 
 
 def stoppages(snapshot: Snapshot) -> Iterator[str]:
@@ -80,11 +92,15 @@ def stoppages(snapshot: Snapshot) -> Iterator[str]:
                 )
 
 
+def _is_fault(graded: Graded | None) -> bool:
+    return isinstance(graded, SuiteFaultError) and not isinstance(graded, UnobservedError)
+
+
 @dataclass(frozen=True)
 class _Sheets:
-    verdicts: TableWriter
-    checks: TableWriter
-    measures: TableWriter
+    verdicts: RunWriter
+    checks: RunWriter
+    measures: RunWriter
 
 
 class _RunScorer:
@@ -96,6 +112,7 @@ class _RunScorer:
         self._method = reported.scoring_plan.scoring.method
         self._judges_work = reads_transcripts(self._method) and self._method.scorer.name != IMPORTED
         self._earlier = snapshot.earlier_versions(reported)
+        self.met_fault = False
 
     def score(self, answers: Iterator[tuple[Any, ...]]) -> None:
         """Takes this run's rows from `answers`, and leaves the rest."""
@@ -164,6 +181,7 @@ class _RunScorer:
     ) -> None:
         key, sheets = reply.key, self._sheets
         for (kind, name), reading in beside:
+            self.met_fault |= _is_fault(reading)
             is_stopped = kind == DIAGNOSTIC and isinstance(reading, SuiteStoppedError)
             if is_stopped and isinstance(verdict, Verdict):
                 verdict = SuiteFaultError(f"in the diagnostic {name}, {reading}")
@@ -173,6 +191,7 @@ class _RunScorer:
             status = LOST if verdict.missing.loss else PENDING
             sheets.verdicts.add((*key, status, None, as_text(verdict), None, None))
         else:
+            self.met_fault = True
             sheets.verdicts.add((*key, ANSWERED, None, None, as_text(verdict), None))
         for (kind, name), reading in beside:
             # With no row, the trial counts as neither passed nor failed in that reading.

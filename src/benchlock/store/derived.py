@@ -64,13 +64,16 @@ _REPLY = (
     ("observed", pa.string()),
 )
 
+PARSED = ("answer", "format_error", "parser_fault")
+USAGE = ("calls", "input_tokens", "output_tokens", "latency_ms")
+"""Summed over the calls of the try that stands."""
+
 ANSWERS = TableFormat(
     *_REPLY,
-    ("answer", pa.string()),
-    ("format_error", pa.string()),
-    ("parser_fault", pa.string()),
+    *((name, pa.string()) for name in PARSED),
+    *((name, pa.int64()) for name in USAGE),
     rules=[
-        *_only_if_answered("text", "answer", "format_error", "parser_fault"),
+        *_only_if_answered("text", *PARSED),
         lacks("loss", where="status", equals=ANSWERED),
         has("loss", where="status", equals=LOST),
     ],

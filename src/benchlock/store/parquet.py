@@ -105,21 +105,40 @@ class TableFormat:
 
 
 class TableWriter:
-    """Takes rows one at a time and writes them in batches."""
+    """Takes rows singly or as tables, and writes the same batches either way."""
 
     def __init__(self, table_format: TableFormat, file: pq.ParquetWriter) -> None:
         self._format = table_format
         self._file = file
         self._rows: list[Sequence[Any]] = []
+        self._parts: list[pa.Table] = []
+        self._room = BATCH_ROWS
 
     def add(self, row: Sequence[Any]) -> None:
         self._rows.append(row)
-        if len(self._rows) >= BATCH_ROWS:
+        self._room -= 1
+        if not self._room:
             self.flush()
 
+    def extend(self, table: pa.Table) -> None:
+        self._gather()
+        while len(table):
+            part, table = table[: self._room], table[self._room :]
+            self._parts.append(part)
+            self._room -= len(part)
+            if not self._room:
+                self.flush()
+
     def flush(self) -> None:
+        self._gather()
+        if self._parts:
+            batch = pa.concat_tables(self._parts).combine_chunks()
+            self._parts, self._room = [], BATCH_ROWS
+            self._file.write_table(self._format.checked(batch))
+
+    def _gather(self) -> None:
         if self._rows:
-            self._file.write_table(self._format.checked(self._format.table(self._rows)))
+            self._parts.append(self._format.table(self._rows))
             self._rows.clear()
 
 

@@ -241,6 +241,15 @@ class Plan(Document):
 
     def setup(self, model: str, condition: str) -> str:
         """A hash of what one run is sent, whatever else the plan holds."""
+        if (model, condition) not in self._setups:
+            self._setups[model, condition] = self._setup(model, condition)
+        return self._setups[model, condition]
+
+    @cached_property
+    def _setups(self) -> dict[tuple[str, str], str]:
+        return {}
+
+    def _setup(self, model: str, condition: str) -> str:
         request = self.request
         if model not in request.models:
             return digest([request.scenarios, request.content().get("tool"), request.sandbox])

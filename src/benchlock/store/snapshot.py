@@ -15,6 +15,7 @@ from benchlock.store.plan import Plan
 from benchlock.store.precedence import prevailing
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
 from benchlock.store.scenarios import Scenarios
+from benchlock.store.stamps import segments_state
 from benchlock.store.store import Store
 
 RECORDED_FILE = "recorded.json"
@@ -45,9 +46,7 @@ class Recorded(Document):
     @classmethod
     def of(cls, store: Store) -> Self:
         history = store.history()
-        segments = {
-            run.id: [path.name for path in store.segment_paths(run)] for run in store.runs()
-        }
+        segments = {run.id: store.segment_names(run) for run in store.runs()}
         published: dict[str, set[str]] = defaultdict(set)
         for publication in store.publications():
             for run_id in publication.runs:
@@ -144,6 +143,33 @@ class Snapshot:
             found.read(run, recorded.segments[run.id], run.id in recorded.published)
         return found
 
+    def run_keys(self) -> dict[str, str]:
+        """By run, a hash of all that decides its derived rows and its line in the results."""
+        store, recorded = self.store, self.recorded
+        shared = digest(
+            [
+                [plan.hash for plan in self.history.versions],
+                [step.amendment.hash for step in self.history.steps()],
+                [
+                    (
+                        segments_state(store, run, recorded.segments[run.id]),
+                        run.id in recorded.published,
+                    )
+                    for run in self.observer_runs
+                ],
+            ]
+        )
+        return {
+            each.id: digest(
+                [
+                    shared,
+                    each.run and [each.run.hash, segments_state(store, each.run, each.segments)],
+                    [each.plan.hash, each.scoring_plan.hash, each.why_unplanned, each.reason],
+                ]
+            )
+            for each in self.reported_runs
+        }
+
     def earlier_versions(self, reported: ReportedRun) -> dict[int, Plan]:
         """By number, the versions that once scored a run and would now score it otherwise."""
         first = 0 if reported.is_code else self.history.version_of(reported.plan)
@@ -165,9 +191,10 @@ class Snapshot:
                 rivals[run.model, run.condition].append(run)
         standing = [prevailing(self.store, each) for each in rivals.values()]
         planned = {run.id: len(each) for each in standing for run in each}
+        in_plan = {run.id for each in rivals.values() for run in each}
         for run in self.runs:
             plan, late = self.store.plan(run.plan), self.recorded.late.get(run.id, ())
-            is_second = run in rivals[run.model, run.condition]
+            is_second = run.id in in_plan
             why = "a second planned run" if is_second else _WHY_UNPLANNED[run.purpose]
             scoring_plan = self.history.scoring_plan_of(plan)
             reported = ReportedRun(

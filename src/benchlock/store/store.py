@@ -1,6 +1,7 @@
 """One experiment's folder under data/. Whatever is read from it is checked against its hash."""
 
 from collections.abc import Iterator
+from glob import glob
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
@@ -22,6 +23,9 @@ PLAN_FILE = "plan.json"
 RUN_FILE = "run.json"
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.md"
+METRICS_FILE = "metrics.json"
+PLOT_FILE = "scores.csv"
+SITE_FOLDER = "site"
 
 # Once written these never change, so two copies of an experiment merge by union.
 _PERMANENT = (
@@ -57,6 +61,7 @@ class Store:
         self.output = project.root / "data" / experiment
         self.derived = writable(self.output / "derived")
         self._merging = merging
+        self._runs: dict[str, Run] = {}
         self._plans: dict[str, Plan] = {}
         self._scenarios: dict[str, Scenarios] = {}
 
@@ -70,8 +75,8 @@ class Store:
         return self.read(CHECKS, *columns, "passed", where=lambda rows: pc.invert(rows["passed"]))
 
     def permanent_files(self) -> list[str]:
-        found = (path for pattern in _PERMANENT for path in sorted(self.folder.glob(pattern)))
-        return [path.relative_to(self.folder).as_posix() for path in found]
+        found = (_matching(self.folder, pattern) for pattern in _PERMANENT)
+        return [name for names in found for name in names]
 
     def path_of(self, name: str) -> Path:
         """Names also come from shared ledgers, so none may lead out of the folder."""
@@ -134,10 +139,14 @@ class Store:
     def runs(self) -> list[Run]:
         """Oldest first."""
         runs = []
-        for folder in {path.parent for path in self.folder.glob("runs/*/*/[!.]*")}:
-            run = Run.read(folder / RUN_FILE)
-            _require(folder == self.folder / run.folder, folder / RUN_FILE, "its folder differs")
-            runs.append(run)
+        for name in _matching(self.folder, "runs/*/*/"):
+            if name not in self._runs and _matching(folder := self.folder / name, "[!.]*"):
+                run = Run.read(folder / RUN_FILE)
+                _require(
+                    folder == self.folder / run.folder, folder / RUN_FILE, "its folder differs"
+                )
+                self._runs[name] = run
+            runs += [self._runs[name]] if name in self._runs else []
         return sorted(runs, key=lambda run: (run.batch, run.id))
 
     def is_bound(self) -> bool:
@@ -164,8 +173,11 @@ class Store:
         columns = (RECORDS.read(path, "status")["status"] for path in self.segment_paths(run))
         return sum(column.to_pylist().count(ANSWERED) for column in columns)
 
+    def segment_names(self, run: Run) -> list[str]:
+        return _matching(f"{self.folder}/{run.folder}", "*.parquet")
+
     def segment_paths(self, run: Run) -> list[Path]:
-        return sorted((self.folder / run.folder).glob("*.parquet"))
+        return [self.folder / run.folder / name for name in self.segment_names(run)]
 
     def segments(self, run: Run) -> Iterator[pa.Table]:
         return (self.segment(run, path) for path in self.segment_paths(run))
@@ -201,6 +213,11 @@ class Store:
             self.history()
         else:
             self._publication(path)
+
+
+def _matching(folder: Path | str, pattern: str) -> list[str]:
+    """Relative names, in order. Over a long history, `Path.glob` is several times slower."""
+    return sorted(glob(pattern, root_dir=folder, include_hidden=True))  # noqa: PTH207
 
 
 def _require(holds: bool, path: Path, fault: str) -> None:

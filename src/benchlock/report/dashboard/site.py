@@ -18,9 +18,7 @@ from benchlock.report.dashboard.scripts import Scripts
 from benchlock.report.dashboard.trials import write_trials
 from benchlock.store.hashing import digest
 from benchlock.store.snapshot import Snapshot
-from benchlock.store.store import RESULTS_FILE, Store
-
-SITE_FOLDER = "site"
+from benchlock.store.store import RESULTS_FILE, SITE_FOLDER, Store
 
 _PACKAGE = Path(__file__).parent
 

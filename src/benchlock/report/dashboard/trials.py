@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from benchlock.analysis.failing_tests import failing_tests
 from benchlock.analysis.statistics.tally import Ints
+from benchlock.errors import DamagedError
 from benchlock.observers.verifier import VERIFIER_OUTPUT
 from benchlock.report.dashboard.scripts import Scripts, packed_table, shard_bounds
-from benchlock.report.dashboard.usage import usage_by_trial
-from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
+from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, USAGE, VERDICTS
+from benchlock.store.files import shown
 from benchlock.store.parquet import TableFormat
 from benchlock.store.records import LOST, PENDING
 from benchlock.store.snapshot import Snapshot
@@ -35,14 +36,19 @@ class TrialIndex:
 
 
 def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
-    store, index, usage = snapshot.store, TrialIndex(), usage_by_trial(snapshot)
-    checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
-    in_step = (each.batches(store.table(each)) for each in (ANSWERS, VERDICTS))
-    for answers, verdicts in zip(*in_step, strict=True):
+    store, index = snapshot.store, TrialIndex()
+    judged, checks, measures = (
+        _Details(each, store.table(each)) for each in (VERDICTS, CHECKS, MEASURES)
+    )
+    for answers in ANSWERS.batches(store.table(ANSWERS)):
         first, keys = len(index.marks), _keys(answers)
-        parts = answers.select(_FROM_ANSWERS), verdicts.select(_FROM_VERDICTS)
-        trials = _side_by_side(*parts, usage.slice(first, len(answers)))
-        trials = trials.append_column("failing_tests", _failing_tests(answers["trace"]))
+        verdicts, places = judged.of(keys)
+        if not np.array_equal(places, np.arange(len(answers))):
+            raise DamagedError(f"{shown(store.derived)} does not hold each trial once: delete it")
+        cells = {name: answers[name] for name in _FROM_ANSWERS}
+        cells |= {name: verdicts[name] for name in _FROM_VERDICTS}
+        cells |= {name: answers[name] for name in USAGE}
+        trials = pa.table({**cells, "failing_tests": _failing_tests(answers["trace"])})
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
         for start, stop in shard_bounds(
             trials, ["text", "trace", "answer", "tool_calls", "observed"]
@@ -60,7 +66,7 @@ def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
 
 
 class _Details:
-    """A table with any number of rows for each trial, read in step with the trials."""
+    """A table with any number of rows for each trial, read in their order and joined by key."""
 
     def __init__(self, table: TableFormat, path: Path) -> None:
         self._batches = table.batches(path)
@@ -95,10 +101,6 @@ def _between(rows: pa.Table, places: Ints, start: int, stop: int) -> dict[str, A
     offsets = np.searchsorted(places, np.arange(start, stop + 1))
     own = rows[int(offsets[0]) : int(offsets[-1])]
     return {"rows": packed_table(own), "offsets": (offsets - offsets[0]).tolist() if own else []}
-
-
-def _side_by_side(*tables: pa.Table) -> pa.Table:
-    return pa.table({name: table[name] for table in tables for name in table.column_names})
 
 
 def _marks(verdicts: pa.Table) -> str:

@@ -1,0 +1,124 @@
+"""A run is derived once, and what is reused is what deriving everything again would give."""
+
+import shutil
+
+import pytest
+from support.endpoint import failure
+from support.workspace import double, number_in
+
+from benchlock.pipeline import rebuild
+from benchlock.store import parquet, stamps
+from benchlock.store.store import Store
+
+SCORER = """
+import os
+from benchlock import Check, Verdict
+
+def score(answer, scenario):
+    with open(os.environ["SCORED"], "a") as log:
+        print(scenario.id, file=log)
+    if os.path.exists(os.environ["SCORED"] + ".broken"):
+        raise ImportError("a library is missing")
+    right = int(answer) == 2 * int(scenario.id)
+    return Verdict([Check("right", right), Check("not zero", answer != "0")], {"size": 1 / 3})
+"""
+
+
+@pytest.fixture
+def scored(workspace, tmp_path, monkeypatch):
+    """Gives how many trials were scored since it was last asked. The planned run is made."""
+    log = tmp_path / "scored"
+    monkeypatch.setenv("SCORED", str(log))
+    workspace.doubling(size=4)
+    workspace.write("suites/sums/scoring.py", SCORER)
+    workspace.edit("suites/sums/suite.yaml", "exact", "scoring.py:score")
+
+    def count():
+        lines = log.read_text().splitlines()
+        log.write_text("")
+        return len(lines)
+
+    workspace.run("run", "--yes")
+    count()
+    return count
+
+
+def outputs(workspace):
+    folder = workspace.root / "data/sums"
+    return {
+        path.relative_to(folder): path.read_bytes()
+        for path in folder.rglob("[!.]*")
+        if path.is_file()
+    }
+
+
+def test_one_more_run_scores_only_itself_and_verify_scores_all(workspace, scored):
+    workspace.run("run", "--yes", "--again", "once more")
+    assert scored() == 4
+    workspace.run("verify")
+    assert scored() == 4 * 3  # two runs, and the oracle
+
+
+def test_with_nothing_to_call_no_segment_is_read_and_no_file_written(
+    workspace, scored, monkeypatch
+):
+    page = workspace.root / "data/sums/report.md"
+    written = page.stat().st_ino
+    monkeypatch.delattr(Store, "segment")
+    assert "4/4" in workspace.run("run").out
+    assert (scored(), page.stat().st_ino) == (0, written)
+
+
+@pytest.mark.parametrize("name", ["report.md", "results.json", "derived/site/data/grid.js"])
+def test_an_edited_report_is_written_again(workspace, scored, name):
+    before = outputs(workspace)
+    workspace.write(f"data/sums/{name}", "edited")
+    workspace.run("run")
+    assert (outputs(workspace), scored()) == (before, 0)
+
+
+def test_a_segment_that_is_altered_later_is_noticed(workspace, scored):
+    [segment] = workspace.root.glob("data/sums/runs/planned/*/*.parquet")
+    segment.write_bytes(segment.read_bytes()[::-1])
+    assert "was altered" in workspace.run("run", status=2).err
+
+
+def test_an_upgrade_scores_everything_again(workspace, scored, monkeypatch):
+    for module in (stamps, rebuild):
+        monkeypatch.setattr(module, "code_state", lambda: "another release")
+    workspace.run("run")
+    assert scored() == 4 * 2
+
+
+def test_a_run_that_the_scorer_failed_on_is_tried_again(workspace, scored, tmp_path):
+    (broken := tmp_path / "scored.broken").touch()
+    workspace.run("run", "--yes", "--again", "once more", status=3)
+    broken.unlink()
+    scored()
+    workspace.run("run")
+    assert (scored(), workspace.standing(kind="unplanned")["passed"]) == (4, 4)
+
+
+def test_reuse_gives_the_same_bytes_as_a_rebuild_from_nothing(workspace, scored, monkeypatch):
+    """The first run is continued last, so new rows fall before, between and after kept ones."""
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
+
+    def script(wrong, lost=None):
+        def reply(request):
+            number = number_in(request)
+            return failure(500) if number == lost else "0" if number in wrong else double(request)
+
+        workspace.endpoint.script = reply
+
+    script([1], lost=2)
+    workspace.run("run", "--yes", "repeats=2", "execution.max_attempts=1", status=3)
+    for wrong in ([1, 2, 3], [], [4]):
+        script(wrong)
+        workspace.run("run", "--yes", "--again", "once more")
+    workspace.run("run", "--yes", "repeats=2")
+    printed, reused = workspace.run("run", "--details").out, outputs(workspace)
+    assert len(workspace.results()["unplanned_comparisons"]) == 6
+
+    shutil.rmtree(workspace.root / "data/sums/derived")
+    assert workspace.run("run", "--details").out == printed
+    assert outputs(workspace) == reused
