@@ -22,6 +22,7 @@ execution:
   requests_per_minute: null
   ledger: null
   dask: null
+  batch: false
 sandbox:
   engine: auto
   network: false

@@ -36,6 +36,7 @@ class Endpoint:
 
     def __init__(self):
         self.script = lambda request: "42"
+        self.other_routes = lambda method, path, headers, body: NotImplemented
         self.requests = []
         self.headers = []
         self.paths = []
@@ -66,11 +67,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         endpoint = self.server.endpoint
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        endpoint.requests.append(request)
-        endpoint.headers.append(dict(self.headers))
-        endpoint.paths.append(self.path)
-        reply = endpoint.script(request)
+        sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        reply = endpoint.other_routes(self.command, self.path, self.headers, sent)
+        if reply is NotImplemented and self.command == "GET":
+            reply = failure(404)
+        elif reply is NotImplemented:
+            endpoint.requests.append(request := json.loads(sent))
+            endpoint.headers.append(dict(self.headers))
+            endpoint.paths.append(self.path)
+            reply = endpoint.script(request)
         if reply is None:
             self.close_connection = True
             return
@@ -81,6 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+
+    def do_GET(self):
+        self.do_POST()
 
     def log_message(self, *_):
         pass

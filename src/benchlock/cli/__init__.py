@@ -16,7 +16,7 @@ from benchlock.tuning import tuned
 COMMANDS = (
     *("init", "run", "use", "grant", "check", "freeze", "import", "view", "show", "compare"),
     *("gate", "amend", "fork", "review", "pin", "verify", "sql", "publish", "export"),
-    "install",
+    *("install", "batches"),
 )
 
 

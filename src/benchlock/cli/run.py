@@ -28,6 +28,7 @@ from benchlock.report.asked import opening
 from benchlock.report.numbers import cost, interval
 from benchlock.report.sections import Section
 from benchlock.report.terminal import print_results, print_sections
+from benchlock.runner.batch_sending import require_batchable
 from benchlock.runner.encoding import Encoder
 from benchlock.solvers import solver_for
 from benchlock.store.history import History
@@ -120,10 +121,12 @@ def _dry_run(job: Job) -> Iterator[str]:
     endpoints = endpoints_of(job, selected.loaded(job), set(selected.plan.request.models))
     total = WorstCase()
     for target in selection.targets:
+        encoder = Encoder(selected.plan, target.model, target.condition)
+        require_batchable(target.label, encoder, endpoints[target.model])
         worst = worst_case(selection, target, selection.progress(target), endpoints[target.model])
         total += worst
         yield f"{target.label}, {target.purpose}: {worst}"
-        yield f"  settings: {Encoder(selected.plan, target.model, target.condition).sent}"
+        yield f"  settings: {encoder.sent}"
     if judges := selected.plan.scoring.method.judges:
         work = {target: selection.progress(target) for target in selection.targets}
         total += (judging := Observing(selection, replies_in).worst_case(work))

@@ -169,6 +169,9 @@ class Execution(Typed):
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None
     ledger: Annotated[str, _url("postgresql", "postgres")] | None = None
     dask: str | None = None
+    batch: bool = False
+    batch_wait_s: Annotated[float, Field(ge=0)] | None = None
+    batch_size: Count | None = None
 
 
 class Config(Typed):

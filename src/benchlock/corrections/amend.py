@@ -15,6 +15,7 @@ from benchlock.experiment.proposal import Proposal
 from benchlock.experiment.selection import Selection
 from benchlock.experiment.self_test import first_failure, refuse
 from benchlock.ledger.archive import Archive
+from benchlock.ledger.batches import BatchBook
 from benchlock.pipeline.freeze import drift_from_head, vet
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.parse import parse
@@ -106,6 +107,8 @@ def _planned_runs_at_rest(job: Job, archive: Archive, head: Plan) -> Iterator[No
                 raise BenchlockError(
                     f"another process is running {target.label}: stop it or let it finish first"
                 )
+        slots = [selection.slot(target) for target in selection.targets]
+        BatchBook(archive.ledger, head.experiment).refuse_while_out("amend", slots)
         yield
 
 

@@ -15,6 +15,7 @@ from benchlock.exchange.bundle import MANIFEST_FILE, BundleManifest, files_under
 from benchlock.experiment.job import Job
 from benchlock.experiment.leaks import BUNDLES, findings, refuse_findings, source_files
 from benchlock.experiment.ledgers import reconciled
+from benchlock.ledger.batches import BatchBook
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.rebuild import rebuild
@@ -41,6 +42,7 @@ def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path
     with reconciled(store, job.config.execution.ledger) as archive:
         if archive.is_busy():
             raise BenchlockError(f"another process is running {name}: publish once it has ended")
+        BatchBook(archive.ledger, name).refuse_while_out("publish")
         suite = _frozen_suite(job)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "bundle")

@@ -15,6 +15,7 @@ from benchlock.experiment.baselines import (
     record_baselines,
     record_named_baselines,
 )
+from benchlock.experiment.batching import Batching
 from benchlock.experiment.budget import Consent, allowance_for, describe, worst_calls
 from benchlock.experiment.cut_offs import FirstReplies, advice
 from benchlock.experiment.job import Job
@@ -25,6 +26,7 @@ from benchlock.experiment.selection import Progress, Selection, Target
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.parse import replies_in
 from benchlock.runner.admission import NO_ROOM_FOR_TRIAL, Admission, TrialQueue
+from benchlock.runner.batch_sending import require_batchable
 from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.context import redactor
 from benchlock.runner.encoding import Encoder
@@ -50,11 +52,12 @@ def call(
     """With no allowance granted, `consent` is asked. Without that either, nothing is called."""
     selection = Selection(job, selected)
     record_named_baselines(selection, archive)
-    work = {
-        target: left for target in selection.targets if (left := selection.progress(target)).todo
-    }
+    batching = Batching(selection, archive)
+    batching.collect()
+    work = {target: left for target in selection.targets if (left := batching.unsent(target)).todo}
+    awaited = batching.awaited()
     observing = Observing(selection, replies_in)
-    judging = observing.worst_case(work)
+    judging = observing.worst_case(work | awaited)
     if not work:
         if selection.targets and selected.plan.request.tool:
             note(_age_of_result(selected.loaded(job)))
@@ -66,6 +69,9 @@ def call(
                 interruptible(parent) as interruption,
                 observing.around(archive, None, interruption),
             ):
+                models = {target.model for target in awaited}
+                endpoints = endpoints_of(job, selected.loaded(job), models) if models else {}
+                batching.run(endpoints, None, interruption)
                 return selection
     if early := [target.label for target in work if selection.precedes_planned_run(target)]:
         note(
@@ -73,10 +79,12 @@ def call(
             "becomes one; leave out --again to make it"
         )
     suite = selected.loaded(job)
-    endpoints = endpoints_of(job, suite, {target.model for target in work})
+    endpoints = endpoints_of(job, suite, {target.model for target in work | awaited})
     for target in work:
         # These refuse what cannot be sent, and an agent that is not installed.
-        Encoder(selection.plan, target.model, target.condition).solver.mounts()
+        encoder = Encoder(selection.plan, target.model, target.condition)
+        require_batchable(target.label, encoder, endpoints[target.model])
+        encoder.solver.mounts()
     spenders = observing.judges | endpoints
     with allowance_for(archive.ledger, selection, work, spenders, consent, judging) as allowance:
         if allowance is None:
@@ -87,7 +95,7 @@ def call(
         placement = nullcontext() if has_commands else on_one_core()
         with placement, closing(_executor(job, archive, allowance)) as executor:
             for endpoint in endpoints.values():
-                executor.preflight(endpoint)
+                (batching if endpoint.execution.batch else executor).preflight(endpoint)
             observing.preflight()
             job.store.add_plan(selected.plan, selected.scenarios)
             environment = (
@@ -97,10 +105,12 @@ def call(
                 interruptible(parent) as interruption,
                 observing.around(archive, allowance, interruption),
             ):
-                admission = Admission(executor.balance)
-                _Session(selection, archive, executor, admission, environment, interruption).run(
-                    work, endpoints
-                )
+                if not job.config.execution.batch:
+                    admission = Admission(executor.balance)
+                    _Session(
+                        selection, archive, executor, admission, environment, interruption, batching
+                    ).run(work, endpoints)
+                batching.run(endpoints, allowance, interruption)
     return selection
 
 
@@ -145,13 +155,12 @@ def endpoints_of(job: Job, suite: Suite, names: set[str]) -> dict[str, Endpoint]
     execution = job.config.execution
     if suite.concurrency and execution.concurrency is None:
         execution = execution.model_copy(update={"concurrency": suite.concurrency})
-    return {
-        name: Endpoint.of(name, models[name], execution, job.project.root) for name in sorted(names)
-    }
+    found = (Endpoint.of(name, models[name], execution, job.project.root) for name in sorted(names))
+    return {each.model: each.at_batch_price() if execution.batch else each for each in found}
 
 
 def _executor(job: Job, archive: Archive, allowance: str) -> Executor:
-    if not (address := job.config.execution.dask):
+    if not (address := job.config.execution.dask) or job.config.execution.batch:
         return ThreadExecutor(archive.ledger, allowance)
     try:
         from benchlock.runner.cluster import DaskExecutor
@@ -187,6 +196,7 @@ class _Session:
     admission: Admission
     environment: Environment
     interruption: Interruption
+    batching: Batching
 
     def run(self, work: Mapping[Target, Progress], endpoints: Mapping[str, Endpoint]) -> None:
         """Each model has its own thread and pace, so that none holds up another."""
@@ -221,7 +231,7 @@ class _Session:
         say_once = cache(lambda: note(f"Waiting for another process that runs {target.label}."))
         with self.archive.holding(slot, lambda: say_once() or pace.is_open()) as held:
             # Whoever held the run before may have done some of it.
-            if not held or not (progress := selection.progress(target)).todo:
+            if not held or not (progress := self.batching.unsent(target)).todo:
                 return
             engine = self.environment.engine
             notes = {**endpoint.config.notes, **({"sandbox": engine} if engine else {})}

@@ -169,7 +169,7 @@ class Connection:
     def _network_failure(self, error: Exception, line: Line) -> Failure:
         """In our own words, since the libraries' messages hold hosts and headers."""
         if not line.socket:
-            return Failure(Fault.UNREACHABLE, _why_unreachable(error))
+            return Failure(Fault.UNREACHABLE, why_unreachable(error))
         if time.monotonic() >= line.deadline:
             late = f"no complete reply within {self._timeout_s:g} s (`execution.timeout_s`)"
             return Failure(Fault.TIMEOUT, late)
@@ -220,7 +220,7 @@ class _Reply:
                 self._on_chunk = None
 
 
-def _why_unreachable(wrapped: Exception) -> str:
+def why_unreachable(wrapped: Exception) -> str:
     error = getattr(wrapped.__context__, "reason", None)
     if isinstance(error, urllib3.exceptions.ProxyError):
         return "could not connect through the proxy"

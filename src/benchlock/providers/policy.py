@@ -85,6 +85,10 @@ POLICY: Mapping[Fault, Policy] = {
     Fault.NO_FUNCTION: Policy(
         stops_model=True, advice="check the function's files, then run again"
     ),
+    Fault.EXPIRED: Policy(advice="run again, or finish with execution.batch=false"),
+    Fault.CANCELLED: Policy(
+        stops_model=True, advice="run again, or finish with execution.batch=false"
+    ),
 }
 
 _LONGEST_BACKOFF_S = 60

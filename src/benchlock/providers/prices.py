@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -51,6 +51,14 @@ class Rates:
         )
         standard = dearest / _MILLION + self.per_call
         return max(standard, asked.worst_case(input_tokens, output_tokens)) if asked else standard
+
+    def in_batch(self) -> "Rates":
+        """Both vendors halve the price of every kind of token, and no fee."""
+        halves = (
+            Tier(tier.min_input_tokens, *(rate / 2 for rate in astuple(tier)[1:]))
+            for tier in self.tiers
+        )
+        return replace(self, tiers=tuple(halves), service_tiers={})
 
     def cost(self, usage: Usage) -> float | None:
         """USD, or None unless both token counts are known."""

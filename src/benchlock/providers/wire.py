@@ -29,6 +29,8 @@ class Fault(StrEnum):
     REJECTED = "rejected"
     FUNCTION = "function"
     NO_FUNCTION = "no_function"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
 
 
 @dataclass(frozen=True, slots=True)

@@ -94,7 +94,7 @@ class Caller:
             if step is Step.RETRY and relay and relay.has_begun:
                 step = Step.LOSE  # The agent has part of a reply, and may have acted on it.
             status = _STATUSES.get(step) if trial.ends_with_call else None
-            record = self._settled(reserved, exchange, status)
+            record = settled(reserved, exchange, status, self.endpoint)
             self._book(trial, reserved, record, outcome, worst)
             if isinstance(outcome, Completion):
                 self._lose_resolved()
@@ -131,20 +131,8 @@ class Caller:
         if not self.pace.enter():
             raise StoppedError
         try:
-            reserved = Record(
-                f"{trial.id}-{trial.calls + 1}",
-                trial.scenario.id,
-                trial.repeat,
-                trial.id,
-                now_us(),
-                turn=turn,
-                attempt=attempt,
-                fault=ABANDONED,
-                charged_nanos=None if worst is None else self.pace.raised(worst),
-                requested=encoder.requested,
-                sent=encoder.sent,
-                request=without_images(body, trial.scenario.all_images),
-            )
+            charge = None if worst is None else self.pace.raised(worst)
+            reserved = reservation(trial, encoder, body, turn, attempt, charge)
             entry = Entry(self.run_id, reserved)
             if not self.books.reserve(entry, self.pace.is_open, failed_nanos):
                 if self.pace.is_open():
@@ -171,8 +159,10 @@ class Caller:
     ) -> None:
         charged = record.charged_nanos or 0
         # Before settling, which lets other calls go.
-        if isinstance(outcome, Completion) and worst is not None and charged > worst:
-            self._note_overrun(outcome.message.usage, record.cost_nanos, worst)
+        cost = record.cost_nanos or 0
+        if isinstance(outcome, Completion) and worst is not None and cost > worst:
+            usage = outcome.message.usage
+            self.pace.overran(overrun_of(usage, self.encoder.max_tokens, cost, worst))
         self.books.settle(Entry(self.run_id, record))
         held = max(charged, reserved.charged_nanos or 0)
         trial.peak_nanos = max(trial.peak_nanos, trial.charged_nanos + held)
@@ -197,45 +187,64 @@ class Caller:
             record = closing_record(call.scenario_id, call.repeat, try_id=call.try_id, loss=loss)
             self.books.settle(Entry(self.run_id, record))
 
-    def _note_overrun(self, usage: Usage, cost: int | None, worst: int) -> None:
-        if cost is None:
-            return
-        if (usage.output_tokens or 0) > self.encoder.max_tokens:
-            cause = (
-                f"the server wrote {usage.output_tokens:,} tokens where max_tokens is "
-                f"{self.encoder.max_tokens:,}; check that it honours the model's `cap_field`"
-            )
-        elif usage.cost_usd is not None:
-            cause = "the server states a cost above the model's price; correct `price` in its file"
-        else:
-            cause = (
-                f"the server counted {usage.input_tokens:,} input tokens, more than were sent; "
-                "check what it adds to a request"
-            )
-        self.pace.overran(Overrun(cost / max(worst, 1), cause))
 
-    def _settled(self, reserved: Record, exchange: Exchange, status: str | None) -> Record:
-        outcome = exchange.outcome
-        record = reserved._replace(
-            status=status,
-            http_status=exchange.status,
-            latency_ms=exchange.latency_ms,
-            response=exchange.body,
+def reservation(
+    trial: Try, encoder: Encoder, body: bytes, turn: int, attempt: int, charge: int | None
+) -> Record:
+    return Record(
+        f"{trial.id}-{trial.calls + 1}",
+        trial.scenario.id,
+        trial.repeat,
+        trial.id,
+        now_us(),
+        turn=turn,
+        attempt=attempt,
+        fault=ABANDONED,
+        charged_nanos=charge,
+        requested=encoder.requested,
+        sent=encoder.sent,
+        request=without_images(body, trial.scenario.all_images),
+    )
+
+
+def overrun_of(usage: Usage, max_tokens: int, cost: int, worst: int) -> Overrun:
+    if (usage.output_tokens or 0) > max_tokens:
+        cause = (
+            f"the server wrote {usage.output_tokens:,} tokens where max_tokens is "
+            f"{max_tokens:,}; check that it honours the model's `cap_field`"
         )
-        if isinstance(outcome, Failure):
-            record = record._replace(fault=outcome.fault.value, message=outcome.message)
-            billable = POLICY[outcome.fault].billable
-            return record if billable else record._replace(cost_nanos=0, charged_nanos=0)
-        usage, cost = outcome.message.usage, self.endpoint.cost_nanos(outcome.message.usage)
-        return record._replace(
-            fault=None,
-            finish_reason=str(outcome.message.finish),
-            served_model=outcome.served_model,
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
-            cached_tokens=usage.cached_tokens,
-            reasoning_tokens=usage.reasoning_tokens,
-            cost_nanos=cost,
-            charged_nanos=reserved.charged_nanos if cost is None else cost,
-            reported=canonical_json(outcome.reported) if outcome.reported else None,
+    elif usage.cost_usd is not None:
+        cause = "the server states a cost above the model's price; correct `price` in its file"
+    else:
+        cause = (
+            f"the server counted {usage.input_tokens:,} input tokens, more than were sent; "
+            "check what it adds to a request"
         )
+    return Overrun(cost / max(worst, 1), cause)
+
+
+def settled(reserved: Record, exchange: Exchange, status: str | None, endpoint: Endpoint) -> Record:
+    outcome = exchange.outcome
+    record = reserved._replace(
+        status=status,
+        http_status=exchange.status,
+        latency_ms=exchange.latency_ms,
+        response=exchange.body,
+    )
+    if isinstance(outcome, Failure):
+        record = record._replace(fault=outcome.fault.value, message=outcome.message)
+        billable = POLICY[outcome.fault].billable
+        return record if billable else record._replace(cost_nanos=0, charged_nanos=0)
+    usage, cost = outcome.message.usage, endpoint.cost_nanos(outcome.message.usage)
+    return record._replace(
+        fault=None,
+        finish_reason=str(outcome.message.finish),
+        served_model=outcome.served_model,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cached_tokens=usage.cached_tokens,
+        reasoning_tokens=usage.reasoning_tokens,
+        cost_nanos=cost,
+        charged_nanos=reserved.charged_nanos if cost is None else cost,
+        reported=canonical_json(outcome.reported) if outcome.reported else None,
+    )

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -11,8 +11,11 @@ from benchlock.config.schema import Execution, ModelConfig
 from benchlock.core.message import Usage
 from benchlock.errors import BenchlockError
 from benchlock.providers import PROVIDERS
+from benchlock.providers.batches import BATCH_APIS
+from benchlock.providers.batches.client import Client
+from benchlock.providers.batches.wire import BatchApi
 from benchlock.providers.connection import Connection, proxy_base_url
-from benchlock.providers.credentials import Key, key_from_command
+from benchlock.providers.credentials import Credentials, Key, key_from_command
 from benchlock.providers.encoding import without
 from benchlock.providers.prices import Rates, listed_rates, requested_tier, stated_rates
 from benchlock.providers.streams import asking_for_stream
@@ -73,21 +76,28 @@ class Endpoint:
         if self.application:
             keys = [self._variable(name) for name in self.config.secret_variables]
             return FunctionPool(self.application, self.execution.timeout_s, keys)
-        config, url = self.config, _fixed_url(self.config)
-        if config.base_url_env:
-            url = self._variable(config.base_url_env)
-            url = proxy_base_url(url) if config.base_url_env == "MODEL_PROXY_URL" else url
+        config = self.config
         return Connection(
             PROVIDERS[config.provider],
-            url,
+            self._url(),
             config.name,
             self._key(),
             self.execution.timeout_s,
             idle_timeout_s=self.execution.idle_timeout_s,
             decoding=decoding,
             headers=config.headers,
-            secret_headers={name: self._variable(env) for name, env in config.headers_env.items()},
+            secret_headers=self._secret_headers(),
         )
+
+    def batch_api(self) -> BatchApi:
+        config = self.config
+        provider = PROVIDERS[config.provider]
+        credentials = Credentials(provider, self._key(), config.headers, self._secret_headers())
+        client = Client(self._url(), credentials, self.execution.idle_timeout_s)
+        return BATCH_APIS[config.provider](client)
+
+    def at_batch_price(self) -> Self:
+        return replace(self, rates=self.rates and self.rates.in_batch())
 
     def worst_nanos(self, input_tokens: int, max_tokens: int, has_preamble: bool) -> int | None:
         """`input_tokens` is a body's `input_bound`."""
@@ -102,6 +112,15 @@ class Endpoint:
         if cost is None and self.rates:
             cost = self.rates.cost(usage)
         return None if cost is None else round(cost * NANOS_PER_USD)
+
+    def _url(self) -> str:
+        if not (name := self.config.base_url_env):
+            return _fixed_url(self.config)
+        url = self._variable(name)
+        return proxy_base_url(url) if name == "MODEL_PROXY_URL" else url
+
+    def _secret_headers(self) -> dict[str, str]:
+        return {name: self._variable(env) for name, env in self.config.headers_env.items()}
 
     def _key(self) -> Key:
         if command := self.config.api_key_command:
