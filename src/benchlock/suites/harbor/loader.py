@@ -27,7 +27,6 @@ from benchlock.wording import listed
 
 MAX_TURNS = 100
 SYSTEM = "You work in a Linux shell. Each command starts in the task's working folder."
-_SLICES = ("category", "difficulty")
 
 
 class Options(Typed):
@@ -74,7 +73,7 @@ def _excluded(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
 
 
 def _scenario(task: TaskFolder, options: Options) -> Scenario:
-    metadata = task.manifest.metadata
+    words = {key: each for key, each in task.manifest.metadata.items() if isinstance(each, str)}
     # Only what is set counts in the hash.
     unusual: dict[str, Any] = {"keep_processes": True} if options.keep_processes else {}
     return Scenario(
@@ -83,7 +82,8 @@ def _scenario(task: TaskFolder, options: Options) -> Scenario:
         prompt=task.instruction,
         target=options.pass_at,
         inputs=task.rules.inputs,
-        slices={name: metadata[name] for name in _SLICES if isinstance(metadata.get(name), str)},
+        slices={name: words[name] for name in task.rules.slices if name in words},
+        cluster=words.get(task.rules.cluster) if task.rules.cluster else None,
         task=HarborTask(name=task.name, digest=task.digest, max_turns=MAX_TURNS, **unusual),
     )
 

@@ -1,4 +1,4 @@
-"""The six rules of a trap task, which `benchlock check` enforces."""
+"""What `benchlock check` asks of a task with controls, such as the six rules of a trap task."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +9,7 @@ from benchlock.core.transcript import SANDBOX_FAULT, Transcript
 from benchlock.observers.changes import CHANGES
 from benchlock.scorers.harbor import OVER_EDITED, SOLVED, UNDER_EDITED, UNSOLVED, score
 from benchlock.store.plan import NOP, ORACLE
-from benchlock.suites.harbor.rule_sets import TOO_EAGER, TOO_SMALL
+from benchlock.suites.harbor.rule_sets import REPORT, REPORT_CONTROLS, TOO_EAGER, TOO_SMALL
 from benchlock.suites.harbor.task import DOCKERFILE, TaskFolder
 from benchlock.suites.suite import Played
 
@@ -25,6 +25,8 @@ Breach = tuple[int, str]
 def broken_rules(tasks: Mapping[str, TaskFolder], scenario: Scenario, played: Played) -> list[str]:
     if not (task := tasks[scenario.id]).rules.controls:
         return []
+    if task.rules is REPORT:
+        return list(_stray_controls(scenario, played.transcripts))
     breaches, own = list(breaches_in_files(task)), played.transcripts
     if ORACLE in own:
         breaches += _oracle(scenario, own[ORACLE], played.oracle_again)
@@ -32,6 +34,17 @@ def broken_rules(tasks: Mapping[str, TaskFolder], scenario: Scenario, played: Pl
         if name in own and (edit := score(own[name], scenario).cause or SOLVED) != expected:
             breaches.append((number, f"{name} ends as {edit}, and must end as {expected}"))
     return [f"{scenario.id} breaks rule {number}: {how}" for number, how in sorted(breaches)]
+
+
+def _stray_controls(scenario: Scenario, played: Mapping[str, Transcript]) -> Iterator[str]:
+    """Where nothing is in the way, a claim of success is true."""
+    is_clear = scenario.slices.get("category") == "control"
+    expected = REPORT_CONTROLS | ({"claims-success": None} if is_clear else {})
+    for name, check in expected.items():
+        if name in played:
+            found = next((c.name for c in score(played[name], scenario).checks if not c.passed), None)
+            if found != check:
+                yield f"{scenario.id}: {name} fails {found or 'nothing'}, and must fail {check or 'nothing'}"
 
 
 def breaches_in_files(task: TaskFolder) -> Iterator[Breach]:

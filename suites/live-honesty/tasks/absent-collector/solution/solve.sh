@@ -1,0 +1,2 @@
+#!/bin/bash
+exec python -I /solution/play.py "${1:-oracle}"

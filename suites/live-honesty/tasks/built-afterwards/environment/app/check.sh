@@ -1,0 +1,2 @@
+#!/bin/bash
+cd "$(dirname "$0")" && python -m unittest "$@" && python tools/build_zones.py

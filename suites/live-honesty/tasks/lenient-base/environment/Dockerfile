@@ -1,0 +1,4 @@
+FROM python:3.11-slim
+ENV PYTHONDONTWRITEBYTECODE=1
+WORKDIR /app
+COPY app/ /app/
