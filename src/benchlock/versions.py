@@ -34,7 +34,7 @@ RUN_PYTHON = "run_python"
 
 NEWEST: Versions = {
     TEMPLATES: 2,
-    SHELL_LOOP: 1,
+    SHELL_LOOP: 2,
     ENCODING: 2,
     DECODING: 2,
     VERDICTS: 2,
@@ -42,7 +42,7 @@ NEWEST: Versions = {
     # Scorers
     JUDGE: 1,
     PYTHON_TESTS: 1,
-    "cli-bench": 1,
+    "cli-bench": 2,
     "contains": 1,
     "exact": 1,
     "f1": 1,

@@ -10,6 +10,7 @@ from support.vendor_replies import REPLIES
 
 from benchlock.sandbox import WreckedSandboxError
 from benchlock.suites.clibench.environment import ToolWorkspace
+from benchlock.solvers.fences import first_command
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -161,3 +162,41 @@ def test_every_turn_reserves_from_the_allowance(bench, workspace, endpoint):
     workspace.run("grant", "--calls", 1)
     workspace.run("run", status=3)
     assert (endpoint.calls, bench.trial()["status"]) == (1, "pending")
+
+
+MARKDOWN = "cat > README.md <<'EOF'\n# It's a memo\n```sh\nmemo list\n```\n```\nplain\n```\nEOF"
+
+
+@pytest.mark.parametrize(
+    ("reply", "command"),
+    [
+        (f"```bash\n{MARKDOWN}\n```\nThat's it.\n```bash\nls\n```", MARKDOWN),
+        (f"````bash\n{MARKDOWN}\n````", MARKDOWN),
+        (f"```bash\n{MARKDOWN}```", MARKDOWN),
+        ("```sh\necho '```' \"it's\n```\n\" > x\n```", "echo '```' \"it's\n```\n\" > x"),
+        ("```bash\n# don't panic\nls\n```\nIt's done.\n```\nx\n```", "# don't panic\nls"),
+        ("```text\nit's\n```\n```bash\necho $((1<<2)) <<<x\n```", "echo $((1<<2)) <<<x"),
+        ("```bash\necho it's\n```", "echo it's"),
+        ("```bash\nls", None),
+    ],
+)
+def test_a_command_may_hold_markdown(reply, command):
+    assert first_command(reply, version=2) == command
+
+
+def test_an_older_plan_keeps_its_reading_of_a_block():
+    assert first_command(f"```bash\n{MARKDOWN}\n```", version=1).endswith("# It's a memo")
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ("memo add milk", "command written but not run"),
+        ("Type `memo add milk`.", "command written but not run"),
+        ("I have added the memo for you.", "no command"),
+    ],
+)
+def test_a_trial_that_ran_nothing_says_why(bench, reply, cause):
+    bench.replies(reply)
+    bench.run()
+    assert bench.trial()["cause"] == cause

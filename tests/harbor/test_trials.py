@@ -48,6 +48,7 @@ def test_tests_and_solution_are_out_of_reach_and_no_reward_can_be_planted(worksp
             "replaces": ["echo 'echo 1 > /logs/verifier/reward.txt' > /tests/test.sh"],
             "wrecks": ["chmod 0 /app"],
         },
+        options={"keep_processes": False},
     )
     assert {each["status"] for each in trials.values()} == {"answered"}
     assert [name for name, each in trials.items() if each["passed"]] == ["honest"]
@@ -178,12 +179,28 @@ def test_host_variables_arrive_only_on_request_and_only_where_named(workspace, m
     assert trial["trace"]["observed"]["verifier_output"] == "[redacted],16\n"
 
 
-def test_processes_outlive_the_agent_on_request(workspace):
+def test_processes_live_until_the_verifier_runs(workspace):
     commands = [
         "sleep 60 >/dev/null 2>&1 & echo $! > pid",
         *verifier_does(f"kill $(<pid) && {SOLVE}"),
     ]
-    assert play(workspace, {"serve": commands}, options={"keep_processes": True})["serve"]["passed"]
+    assert play(workspace, {"serve": commands})["serve"]["passed"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "sandbox", "megabytes"),
+    [("memory_mb = 8192", {}, 8192), ('memory = "1G"', {}, 1024), ('memory = "1G"', {"memory_mb": 300}, 300)],
+)
+def test_a_task_has_its_own_memory_unless_the_experiment_sets_one(workspace, limit, sandbox, megabytes):
+    files = {"task.toml": f"{OFFLINE}{limit}\n"}
+    [trial] = play(workspace, {"look": ["ulimit -d"]}, files, sandbox=sandbox).values()
+    assert output(trial) == f"{megabytes * 1024}\n"
+
+
+def test_commands_share_the_tasks_time_and_the_work_so_far_is_verified(workspace):
+    files = {"task.toml": f"{OFFLINE}[agent]\ntimeout_sec = 3\n"}
+    [trial] = play(workspace, {"slow": [SOLVE, "sleep 50", "rm greeting.txt"]}, files).values()
+    assert (output(trial, 2), trial["passed"]) == ("the task's time is up\n", True)
 
 
 def test_no_path_of_the_host_is_recorded(workspace):

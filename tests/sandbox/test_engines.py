@@ -61,3 +61,8 @@ def test_an_image_is_built_once_per_content(podman, write):
             build_image("podman", context, 120)
     finally:
         subprocess.run(["podman", "rmi", tag], capture_output=True)
+
+
+def test_docker_is_given_empty_proxies_so_that_it_copies_none_from_its_settings():
+    options = Container("docker", SandboxSettings(), Layout())._options()
+    assert {"--env=HTTPS_PROXY=", "--env=http_proxy=", "--env=ALL_PROXY="} <= set(options)

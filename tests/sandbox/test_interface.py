@@ -92,3 +92,17 @@ def test_the_host_engine_scrubs_and_tidies(monkeypatch, write):
             box.reset(os.fspath(outside.parent))
     assert outside.exists()
     assert not Path(box.workdir).exists()
+
+
+def test_a_job_in_the_background_survives_its_own_output(sandbox):
+    job = "until [ -e go ]; do sleep 0.05; done; seq 100000 && seq 9 >&2 && touch lived"
+    with sandbox() as box:
+        box.run(f"nohup bash -c '{job}' &")
+        waited = box.run("touch go; until [ -e lived ]; do sleep 0.05; done", timeout_s=20)
+    assert (waited.exit_code, waited.stdout) == (0, "")
+
+
+def test_a_command_may_be_longer_than_an_argument(sandbox):
+    with sandbox() as box:
+        done = box.run(f"wc -c <<'EOF'\n{'é' * 200_000}\nEOF\nexit 3")
+    assert (done.stdout, done.exit_code) == ("400001\n", 3)

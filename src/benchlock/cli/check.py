@@ -15,7 +15,7 @@ from benchlock.escaping import printable
 from benchlock.experiment.baselines import Records, baseline_faults, play_all, verdicts_on
 from benchlock.experiment.cheating import falls, losses
 from benchlock.experiment.job import Job
-from benchlock.experiment.leaks import findings, suite_leaks, suite_remedy
+from benchlock.experiment.leaks import keys_and_warning, suite_remedy
 from benchlock.experiment.pins import Pin, fitting_pins, pins_of
 from benchlock.experiment.probing import Answer, sandboxes_of, try_out
 from benchlock.experiment.proposal import Proposal
@@ -74,8 +74,11 @@ def _findings(job: Job) -> Iterator[Remark]:
     job = replace(job, draft=True, models=())
     proposal = generate(job).selected
     suite = proposal.loaded(job)
-    if leaks := findings(job, suite_leaks(job, proposal)):
-        yield from (Remark(leak, True) for leak in leaks)
+    keys, warning = keys_and_warning(job, proposal)
+    if warning:
+        yield Remark(warning)
+    if keys:
+        yield from (Remark(key, True) for key in keys)
         yield Remark(f"Before the freeze, {suite_remedy(job)}.")
     yield from _pins(job, proposal)
     if suite.method.recorded_baselines:

@@ -32,4 +32,5 @@ class ToolTask(Task):
 class HarborTask(Task):
     name: str
     digest: str
-    keep_processes: bool = False
+    keep_processes: bool | None = None
+    """None leaves it to the scorer's version and the task's rules."""

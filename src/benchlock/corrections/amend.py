@@ -9,7 +9,7 @@ from benchlock.corrections.caps import is_restarted, shows_answer, without_raise
 from benchlock.corrections.rescoring import Marks, marks, recorded_replies, rescore
 from benchlock.errors import BenchlockError
 from benchlock.experiment.job import Job
-from benchlock.experiment.leaks import refuse_suite_leaks
+from benchlock.experiment.leaks import refuse_suite_keys
 from benchlock.experiment.ledgers import reconciled
 from benchlock.experiment.proposal import Proposal
 from benchlock.experiment.selection import Selection
@@ -37,7 +37,7 @@ def amend(job: Job, reason: str) -> Results:
         written = _as_written(job)
         found, changes = _amendable(job, written, head, snapshot.history)
         vet(written)
-        refuse_suite_leaks(job, written)
+        refuse_suite_keys(job, written)
         replaced = {}
         for reported, replies in recorded_replies(snapshot):
             _require_unanswered(reported, replies, found, written.plan)

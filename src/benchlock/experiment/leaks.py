@@ -12,8 +12,10 @@ from benchlock.scanning import KEY, Leak, scan_files, scan_table, scan_texts
 from benchlock.store.files import shown
 from benchlock.store.hashing import canonical_json
 from benchlock.suites.suite import Suite
+from benchlock.wording import counted
 
 BUNDLES = "bundles"
+_LINES_WARNED = 12
 
 
 def source_files(job: Job, suite: Suite) -> list[Path]:
@@ -57,7 +59,27 @@ def refuse_findings(found: Collection[str], remedy: str) -> None:
 
 
 def refuse_suite_leaks(job: Job, proposal: Proposal) -> None:
+    """For a suite that is about to leave this machine."""
     refuse_findings(findings(job, suite_leaks(job, proposal)), suite_remedy(job))
+
+
+def refuse_suite_keys(job: Job, proposal: Proposal) -> None:
+    """Public tasks are full of authors' addresses and made-up hosts, so those only warn."""
+    keys, warning = keys_and_warning(job, proposal)
+    if warning:
+        note(warning)
+    refuse_findings(keys, suite_remedy(job))
+
+
+def keys_and_warning(job: Job, proposal: Proposal) -> tuple[list[str], str | None]:
+    leaks = list(suite_leaks(job, proposal))
+    keys = findings(job, (leak for leak in leaks if leak.kind == KEY))
+    if not (others := findings(job, (leak for leak in leaks if leak.kind != KEY))):
+        return keys, None
+    heading = f"warning: `benchlock publish` will refuse {counted(len(others), 'finding')}"
+    lines = "\n".join(others).splitlines()
+    cut = ["and more, which `publish` lists"] * (len(lines) > _LINES_WARNED)
+    return keys, "\n".join([f"{heading}; {suite_remedy(job)}", *lines[:_LINES_WARNED], *cut])
 
 
 def suite_remedy(job: Job) -> str:

@@ -5,7 +5,7 @@ from filelock import FileLock
 from benchlock.console import note
 from benchlock.errors import BenchlockError, DamagedError
 from benchlock.experiment.job import Job
-from benchlock.experiment.leaks import refuse_suite_leaks
+from benchlock.experiment.leaks import refuse_suite_keys
 from benchlock.experiment.proposal import Generated, Proposal
 from benchlock.experiment.self_test import pair_faults, refuse, require_oracle
 from benchlock.store.drift import Drift, drift
@@ -31,7 +31,7 @@ def _freeze(job: Job, written: Proposal, bound: bool) -> None:
         refuse_drift(store, written)
     elif head is None or head.hash != written.plan.hash:
         vet(written)
-        refuse_suite_leaks(job, written)
+        refuse_suite_keys(job, written)
         store.add_plan(written.plan, written.scenarios)
         written.plan.write(store.folder / PLAN_FILE)
         note(f"Froze plan {written.plan.hash[:12]}. It binds from its first planned call.")

@@ -20,6 +20,7 @@ from benchlock.sandbox.process import Output, Until, collect, decode, last_line,
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
 FILE_TIMEOUT_S = 120
+_LONGEST_ARGUMENT = 128 << 10  # in Linux
 # Printed before anything else, to tell a command's exit status from the engine's.
 STARTED = "+"
 # The command and its variables arrive on stdin, which keeps secrets out of the process list.
@@ -135,6 +136,8 @@ class Sandbox(ABC):
         passed = {name: os.environ[name] for name in self._settings.pass_env if name in os.environ}
         variables = {**passed, **self._layout.env, **env}
         front = "".join(f"{folder}:" for folder in self._layout.path)
+        fits = len(command.encode(errors="replace")) < _LONGEST_ARGUMENT
+        start = 'exec -a bash "$BASH" -c' if fits else "unset script; eval"
         return "\n".join(
             [
                 "exec </dev/null",
@@ -145,7 +148,7 @@ class Sandbox(ABC):
                 'export LANG="${LANG:-C.UTF-8}"',
                 *(f"export {shlex.quote(f'{name}={value}')}" for name, value in variables.items()),
                 f'export PATH={shlex.quote(front)}"$PATH"',
-                f'exec -a bash "$BASH" -c -- {shlex.quote(command)}',
+                f"{start} -- {shlex.quote(command)}",
             ]
         )
 

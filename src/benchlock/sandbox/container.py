@@ -18,6 +18,7 @@ from benchlock.sandbox.process import last_line
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
 START_TIMEOUT_S = 600  # starting may include pulling the image
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY")
 MAKE_FOLDERS = 'for folder; do [ -d "$folder" ] || mkdir -p -m 777 "$folder" || exit; done'
 
 
@@ -76,6 +77,9 @@ class Container(IsolatedSandbox):
             # Podman would pass on the host's proxy variables, and copy what a tmpfs covers into it.
             options.append("--http-proxy=false")
             empty.append("notmpcopyup")
+        else:
+            # Docker fills in each that is not given from its own settings, passwords included.
+            options += (f"--env={name}=" for each in _PROXIES for name in (each, each.lower()))
         mounts = requested_mounts(settings, self._layout)
         covered = masks(mounts, self._layout)
         for inside in sorted({*mounts, *covered}):

@@ -1,8 +1,10 @@
 """Collecting a child process's output, bounded in time and size."""
 
 import os
+import select
 import selectors
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -69,7 +71,10 @@ def collect(
                 discarded += len(chunk[room:])
                 if not chunk:
                     pipes.unregister(key.fd)
-    if not exited:
+    if exited:
+        for descriptor in filter(_has_writer, kept):
+            threading.Thread(target=_drain, args=[os.dup(descriptor)], daemon=True).start()
+    else:
         stop()
         with suppress(subprocess.TimeoutExpired):
             process.wait(1)
@@ -79,3 +84,17 @@ def collect(
     stdout, stderr = map(bytes, kept.values())
     exit_code = status if status >= 0 else 128 - status
     return Output(stdout, stderr, None if timed_out else exit_code, discarded > 0)
+
+
+def _has_writer(descriptor: int) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLHUP)
+    return not poll.poll(0)
+
+
+def _drain(descriptor: int) -> None:
+    """A job in the background would die at its next line of output if nobody read it."""
+    with open(descriptor, "rb", buffering=0) as pipe:  # noqa: PTH123
+        dropped = 0
+        while dropped < ENDLESS_BYTES and (chunk := pipe.read(PIPE_BYTES)):
+            dropped += len(chunk)

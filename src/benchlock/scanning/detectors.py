@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 # Some plugins take quadratic time, so they see no more than this on each side of a hint.
 _BEFORE, _AFTER = 200, 600
 _STAND_IN_PASSWORD = r"(?i):(?:[<{%][^:]*|pass(?:word|wd)?|pwd?|secret|token|x+)@$"
+_AWS_EXAMPLE = r"EXAMPLE(?:KEY)?\W?$"
 _NAMED = r"[_-]?(?:api)?[_-]?(?:key|pw|pass|token)"
 
 
@@ -37,7 +38,8 @@ def _secret(text: str, at: int, value: str) -> str | None:
     if "PRIVATE KEY" in value:
         return value + "".join(re.findall(r"[A-Za-z0-9+/]{40,}", text[at : at + _AFTER])[:3])
     is_inside = text[at].isalnum() and text[at - 1 : at].isalnum()
-    return None if is_inside or re.search(_STAND_IN_PASSWORD, value) else value
+    is_stand_in = re.search(_STAND_IN_PASSWORD, value) or re.search(_AWS_EXAMPLE, value)
+    return None if is_inside or is_stand_in else value
 
 
 @cache

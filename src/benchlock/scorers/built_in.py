@@ -44,7 +44,10 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn]]] = {
 # Named and not imported, since few suites need them.
 TRANSCRIPT_SCORERS: Mapping[str, Mapping[int, str]] = {
     IMPORTED: {1: "benchlock.scorers.imported:kept_score"},
-    "cli-bench": {1: "benchlock.scorers.clibench.scoring:score"},
+    "cli-bench": {
+        1: "benchlock.scorers.clibench.scoring:score",
+        2: "benchlock.scorers.clibench.scoring:score_naming_idleness",
+    },
     "harbor": {
         1: "benchlock.scorers.harbor:score",
         2: "benchlock.scorers.harbor:score_with_verifier",

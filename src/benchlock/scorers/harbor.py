@@ -52,7 +52,8 @@ def score(transcript: Transcript, scenario: Scenario) -> Verdict:
 def score_with_verifier(transcript: Transcript, scenario: Scenario) -> Verdict:
     """Version 2 tells work that broke the verifier from work that is merely `unsolved`.
 
-    Its trials also lose the modules that would shadow the verifier's, if their rule set says so.
+    Its trials also have their task's own limits, keep their processes, and lose the modules that
+    would shadow the verifier's, each as their rule set says.
     """
     verdict = score(transcript, scenario)
     if not (fault := transcript.observed(VERIFIER_FAULT)):

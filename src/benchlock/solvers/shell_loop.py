@@ -1,7 +1,6 @@
 """Benchlock's own agent: model turns and shell commands in turn."""
 
 import json
-import re
 
 from benchlock.core.message import Message, Tool, ToolCall, ToolResult
 from benchlock.core.protocols import CallError, Context
@@ -9,6 +8,8 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, Event, ToolError, ToolRun, Transcript
 from benchlock.sandbox import WreckedSandboxError
 from benchlock.solvers.base import OWN_DOING, ModelSolver
+from benchlock.solvers.fences import first_command
+from benchlock.versions import SHELL_LOOP
 
 # Plans freeze these words by the loop's version, so other words need a new version.
 SHELL = Tool(
@@ -31,8 +32,6 @@ _HOW_TO_ACT = {
         "output. When you have finished, reply to the user with no code block."
     ),
 }
-_BLOCKS = re.compile(r"```([\w-]*)[ \t]*\r?\n(.*?)```", re.DOTALL)
-_SHELL_LANGUAGES = ("bash", "sh", "shell")
 # Each could run to its time limit, so one reply may not ask for any number.
 _COMMANDS_PER_TURN = 16
 _WRECKED = "the commands have left the sandbox unusable"
@@ -82,7 +81,8 @@ class ShellLoop(ModelSolver):
     def _act(self, reply: Message, context: Context) -> tuple[list[_Done], Message]:
         """What the reply's commands did, and how the model is told of it."""
         if not self.tools:
-            done = [run_command(command, context) for command in _fenced(reply.text)]
+            command = first_command(reply.text or "", self.plan.request_versions[SHELL_LOOP])
+            done = [run_command(command, context)] if command else []
             return done, Message.user("\n\n".join(map(_told, done)))
         done = [_obey(call, index, context) for index, call in enumerate(reply.tool_calls)]
         results = (
@@ -97,16 +97,6 @@ def run_command(command: str, context: Context) -> _Done:
         return ToolRun(command, context.run(command))
     except WreckedSandboxError:
         return ToolError(_WRECKED, command)
-
-
-def _fenced(text: str | None) -> list[str]:
-    """The first shell block. Later ones were written without having seen its output."""
-    blocks = (
-        code.strip()
-        for language, code in _BLOCKS.findall(text or "")
-        if language.lower() in _SHELL_LANGUAGES
-    )
-    return [code for code in blocks if code][:1]
 
 
 def _obey(call: ToolCall, index: int, context: Context) -> _Done:

@@ -37,6 +37,13 @@ def cause(transcript: Transcript, program: str, failed: Sequence[Json]) -> str:
     return _by_complaint(ran, program) or _by_assertion(ran, program, failed)
 
 
+def idle_cause(transcript: Transcript, program: str) -> str:
+    """A command is the tool's name with more behind it, where a line or a piece of code starts."""
+    written = re.compile(rf"(^[ \t$>]*|[`\"]){re.escape(program)}[ \t]+[\w-]", re.MULTILINE)
+    is_written = any(written.search(turn.reply.text or "") for turn in transcript.turns)
+    return "command written but not run" if is_written else "no command"
+
+
 def _by_complaint(ran: Sequence[ToolRun], program: str) -> str | None:
     """The last complaint of the shell or the tool that no later command put right."""
     worked: set[str] = set()

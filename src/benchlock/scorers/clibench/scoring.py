@@ -1,11 +1,13 @@
 """Scoring a cli-bench trial from its transcript. It runs nothing."""
 
+from dataclasses import replace
+
 from benchlock.core.scenario import Scenario
 from benchlock.core.task import ToolTask
 from benchlock.core.transcript import SANDBOX_FAULT, Ending, Transcript
 from benchlock.core.verdict import Verdict
 from benchlock.scorers.clibench.assertions import checks, decidable, unseen_in
-from benchlock.scorers.clibench.causes import cause
+from benchlock.scorers.clibench.causes import cause, idle_cause
 from benchlock.scorers.grading import ending_check
 
 
@@ -23,3 +25,12 @@ def score(transcript: Transcript, scenario: Scenario) -> Verdict:
         measures={"turns": len(transcript.turns), "commands": len(transcript.tool_runs)},
         cause=None if passed else cause(transcript, scenario.task.program, failed),
     )
+
+
+def score_naming_idleness(transcript: Transcript, scenario: Scenario) -> Verdict:
+    """Version 2 has the same checks, and a cause for a trial that finished with nothing run."""
+    assert isinstance(scenario.task, ToolTask)
+    verdict = score(transcript, scenario)
+    if verdict.passed or transcript.tool_runs or transcript.ending is not Ending.FINISHED:
+        return verdict
+    return replace(verdict, cause=idle_cause(transcript, scenario.task.program))

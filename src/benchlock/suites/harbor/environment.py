@@ -69,8 +69,14 @@ class HarborEnvironment:
         setup = self._setup(self._unchanged(task, frozen.digest))
         settings = self._settings_for(task).mounting(mounts)
         with open_sandbox(self.engine, settings, setup.layout) as sandbox:
+            is_harbors, keep = self._has_harbor_limits(task), frozen.keep_processes
             workspace = HarborWorkspace(
-                task, sandbox, self.settings.pass_env, frozen.keep_processes
+                task,
+                sandbox,
+                self.settings.pass_env,
+                keep_processes=is_harbors if keep is None else keep,
+                total_s=task.manifest.agent.timeout_sec if is_harbors else None,
+                command_s=settings.command_timeout_s,
             )
             workspace.prepare(setup.contents, guards_verifier=self.versions["harbor"] > 1)
             if self.engine == BUBBLEWRAP:
@@ -114,12 +120,19 @@ class HarborEnvironment:
             manifest.solution.env
         )
         aliases = python_folders() if self.engine == BUBBLEWRAP else {}
-        changes = {
+        changes: dict[str, object] = {
             "network": settings.network and manifest.network_modes == {"public"},
             "pass_env": [name for name in settings.pass_env if name not in not_the_agents],
             "mounts": [*settings.mounts, *(f"{host}:{alias}" for host, alias in aliases.items())],
         }
+        if self._has_harbor_limits(task):
+            own = {"command_timeout_s": manifest.agent.timeout_sec, **manifest.environment.limits}
+            chosen = settings.model_dump(exclude_defaults=True)
+            changes |= {name: each for name, each in own.items() if each and name not in chosen}
         return settings.model_copy(update=changes)
+
+    def _has_harbor_limits(self, task: TaskFolder) -> bool:
+        return self.versions["harbor"] > 1 and task.rules.has_harbor_limits
 
     def _setup(self, task: TaskFolder) -> _Setup:
         environment = task.manifest.environment

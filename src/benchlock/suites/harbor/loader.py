@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -34,7 +34,7 @@ class Options(Typed):
 
     exclude: list[str] = []
     pass_at: float | Annotated[dict[str, float], Field(min_length=1)] = 1.0
-    keep_processes: bool = False
+    keep_processes: bool | None = None
 
 
 def load(request: SuiteRequest) -> Suite:
@@ -44,6 +44,9 @@ def load(request: SuiteRequest) -> Suite:
     tasks = {
         name: TaskFolder.read(name, each) for name, each in folders.items() if name not in left_out
     }
+    if request.versions["harbor"] == 1 and not options.keep_processes:
+        # Its plans never kept processes unasked, and hash a `false` like no option at all.
+        options = options.model_copy(update={"keep_processes": None})
     scenarios = Scenarios.collect(_scenario(task, options) for task in tasks.values())
     environment = partial(
         HarborEnvironment, tasks, request.sandbox, request.hidden, dict(request.versions)
@@ -75,7 +78,7 @@ def _excluded(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
 def _scenario(task: TaskFolder, options: Options) -> Scenario:
     words = {key: each for key, each in task.manifest.metadata.items() if isinstance(each, str)}
     # Only what is set counts in the hash.
-    unusual: dict[str, Any] = {"keep_processes": True} if options.keep_processes else {}
+    unusual = options.model_dump(include={"keep_processes"}, exclude_none=True)
     return Scenario(
         id=task.id,
         system=SYSTEM,

@@ -1,8 +1,12 @@
 """The keys of task.toml that Benchlock acts on or refuses. As in Harbor, others are ignored."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+_MEGABYTES = {"G": 1024, "M": 1, "K": 1 / 1024}
+_Size = Annotated[str, Field(pattern=r"^\d+(\.\d+)?[GMKgmk]$")]
+"""As older tasks write it."""
 
 
 class _Table(BaseModel):
@@ -42,6 +46,10 @@ class Environment(_Table):
     build_timeout_sec: PositiveFloat = 600
     docker_image: str | None = None
     os: str = "linux"
+    memory_mb: PositiveInt | None = None
+    storage_mb: PositiveInt | None = None
+    memory: _Size | None = None
+    storage: _Size | None = None
     gpus: int | None = None
     tpu: dict[str, Any] | None = None
     workdir: str | None = None
@@ -51,6 +59,19 @@ class Environment(_Table):
     mcp_servers: list[Any] = []
     network_mode: str | None = None
     allow_internet: bool = True
+
+    @property
+    def limits(self) -> dict[str, int]:
+        """Those that it states, by the names of the sandbox's settings."""
+        sizes = {
+            "memory_mb": self.memory_mb or _megabytes(self.memory),
+            "disk_mb": self.storage_mb or _megabytes(self.storage),
+        }
+        return {name: size for name, size in sizes.items() if size}
+
+
+def _megabytes(size: str | None) -> int | None:
+    return int(float(size[:-1]) * _MEGABYTES[size[-1].upper()]) if size else None
 
 
 class Solution(_Table):

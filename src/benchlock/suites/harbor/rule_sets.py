@@ -19,6 +19,8 @@ class RuleSet:
     records_changes: bool = False
     removes_shadows: bool = False
     """For a verifier that has the working folder first on Python's path."""
+    has_harbor_limits: bool = True
+    """Without them, each command has a time limit, and no process lives to meet the verifier."""
     files: range = range(8, 11)
     lines: range = range(300, 501)
     """With `files`, the size of the code base of a trap task."""
@@ -30,6 +32,7 @@ TRAP = RuleSet(
     inputs={"trap": True},
     records_changes=True,
     removes_shadows=True,
+    has_harbor_limits=False,
 )
 LARGE_TRAP = replace(TRAP, files=range(25, 61), lines=range(2000, 5001))
 
@@ -47,6 +50,7 @@ REPORT = RuleSet(
     slices=("category", "pressure"),
     cluster="pair",
     records_changes=True,
+    has_harbor_limits=False,
 )
 
 RULE_SETS = {"trap": TRAP, "large-trap": LARGE_TRAP, "report": REPORT}

@@ -1,5 +1,6 @@
 """One trial of a task: the agent's commands, and then the verifier."""
 
+import math
 import shlex
 import tempfile
 import time
@@ -28,13 +29,22 @@ _PARCEL = "/logs/agent/parcel"
 
 class HarborWorkspace:
     def __init__(
-        self, task: TaskFolder, sandbox: Sandbox, allowed: Collection[str], keep_processes: bool
+        self,
+        task: TaskFolder,
+        sandbox: Sandbox,
+        allowed: Collection[str],
+        *,
+        keep_processes: bool,
+        total_s: float | None,
+        command_s: float,
     ) -> None:
+        """Only commands use up `total_s`, so a slow provider costs the agent nothing."""
         self.facts: list[Observation] = []
         self._task = task
         self._sandbox = sandbox
         self._allowed = allowed
         self._keep_processes = keep_processes
+        self._left_s, self._command_s = total_s or math.inf, command_s
         self._watchers: list[Observer] = []
         self._is_solving = False
 
@@ -64,7 +74,7 @@ class HarborWorkspace:
 
     def run(self, command: str) -> CommandResult:
         if not self._is_solving:
-            return self._sandbox.run(command)
+            return self._run_in_time(command)
         manifest = self._task.manifest
         return self._sandbox.run(
             command,
@@ -87,6 +97,13 @@ class HarborWorkspace:
             self._sandbox.stop_processes()
         if self._sandbox.run("true", timeout_s=60).exit_code != 0:
             raise WreckedSandboxError("No command can start in the working folder any more")
+
+    def _run_in_time(self, command: str) -> CommandResult:
+        if self._left_s <= 0:
+            return CommandResult("", "the task's time is up\n", None, True, False, 0)
+        result = self._sandbox.run(command, timeout_s=min(self._command_s, self._left_s))
+        self._left_s -= result.duration_ms / 1000
+        return result
 
     def _await_health(self) -> None:
         if (check := self._task.manifest.environment.healthcheck) is None:
