@@ -9,8 +9,8 @@ from support.endpoint import Raw, completion, failure
 from support.vendor_replies import REPLIES
 
 from benchlock.sandbox import WreckedSandboxError
-from benchlock.suites.clibench.environment import ToolWorkspace
 from benchlock.solvers.fences import first_command
+from benchlock.suites.clibench.environment import ToolWorkspace
 
 pytestmark = pytest.mark.needs("bwrap")
 

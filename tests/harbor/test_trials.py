@@ -189,9 +189,15 @@ def test_processes_live_until_the_verifier_runs(workspace):
 
 @pytest.mark.parametrize(
     ("limit", "sandbox", "megabytes"),
-    [("memory_mb = 8192", {}, 8192), ('memory = "1G"', {}, 1024), ('memory = "1G"', {"memory_mb": 300}, 300)],
+    [
+        ("memory_mb = 8192", {}, 8192),
+        ('memory = "1G"', {}, 1024),
+        ('memory = "1G"', {"memory_mb": 300}, 300),
+    ],
 )
-def test_a_task_has_its_own_memory_unless_the_experiment_sets_one(workspace, limit, sandbox, megabytes):
+def test_a_task_has_its_own_memory_unless_the_experiment_sets_one(
+    workspace, limit, sandbox, megabytes
+):
     files = {"task.toml": f"{OFFLINE}{limit}\n"}
     [trial] = play(workspace, {"look": ["ulimit -d"]}, files, sandbox=sandbox).values()
     assert output(trial) == f"{megabytes * 1024}\n"

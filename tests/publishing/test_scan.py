@@ -60,6 +60,7 @@ HARMLESS = [
     *("threading.local()", ".env.local", "org.junit.internal.Runner", "-Dmaven.repo.local=x"),
     *("host.docker.internal", "api_key_env: OPENAI_API_KEY", "sk-learn-is-a-library-for-models"),
     *('password = "hunter2"', "https://user:password@example.com", "api_key=your_api_key_goes_1"),
+    "AKIAIOSFODNN7EXAMPLE",
 ]
 
 
@@ -145,26 +146,37 @@ def test_a_withheld_reply_is_not_in_the_bundle(workspace, endpoint):
     workspace.run("verify", bundle, "--rebuild")
 
 
-def test_check_and_the_freeze_scan_the_suite(workspace, endpoint):
+def test_check_and_the_freeze_warn_of_what_publish_refuses(workspace):
     workspace.doubling()
     workspace.write("suites/sums/NOTES.md", f"Notes\nAsk {ADDRESS}.\n")
-    faults = workspace.run("check", status=1).out
-    assert "suites/sums/NOTES.md, line 2" in faults
-    assert ADDRESS not in faults
-    assert "allow_findings" in workspace.run("run", "--yes", status=2).err
-    assert endpoint.calls == 0
-    assert not (workspace.root / "data/sums/plan.json").exists()
+    for command in (["check"], ["run", "--yes"]):
+        result = workspace.run(*command)
+        said = result.out + result.err
+        assert "suites/sums/NOTES.md, line 2" in said
+        assert ADDRESS not in said
+    assert "suites/sums/NOTES.md, line 2" in workspace.run("publish", status=2).err
 
-    workspace.experiment("sums", "sums", allow_findings=re.findall(r"email-\w{10}", faults))
-    workspace.run("check")
-    workspace.run("run", "--yes")
+    workspace.experiment("sums", "sums", allow_findings=re.findall(r"email-\w{10}", said)[:1])
+    assert "NOTES.md" not in workspace.run("check").out
     workspace.experiment("sums", "sums", allow_findings=["email"])
     workspace.run("publish")
+
+
+def test_check_and_the_freeze_refuse_a_key_in_the_suite(workspace, endpoint):
+    workspace.doubling()
+    workspace.write("suites/sums/NOTES.md", f"Notes\nUse ghp_{noise(36)}.\n")
+    assert "suites/sums/NOTES.md, line 2" in workspace.run("check", status=1).out
+    assert "suites/sums/NOTES.md, line 2" in workspace.run("run", "--yes", status=2).err
+    assert endpoint.calls == 0
+    assert not (workspace.root / "data/sums/plan.json").exists()
 
 
 def test_the_freeze_scans_what_a_template_or_a_condition_puts_together(workspace):
     workspace.doubling(conditions={"told": {"system": "Work in /home/maria."}})
     workspace.edit("suites/sums/suite.yaml", "Double", "Ask 10.0.0.{{ number }} to double")
-    refusal = workspace.run("freeze", status=2).err
-    assert "the scenarios, scenario 5, column prompt" in refusal
-    assert "the plan's requests" in refusal
+    warning = workspace.run("freeze").err
+    assert "the scenarios, scenario 1, column prompt" in warning
+    assert (
+        "the plan's requests"
+        in workspace.run("freeze").err + workspace.run("publish", status=2).err
+    )

@@ -14,6 +14,7 @@ from benchlock.sandbox import (
     image_workdir,
     open_sandbox,
 )
+from benchlock.sandbox.container import Container
 
 
 @pytest.mark.parametrize(

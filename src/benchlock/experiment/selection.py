@@ -103,7 +103,7 @@ class Selection:
 
     @cached_property
     def batch(self) -> str:
-        """The id that one command's drafts or repeats share: the last one, if its work is undone."""
+        """The id that one command's drafts or repeats share: the last, if its work is undone."""
         fresh = [target for target in self.targets if target.purpose in _FRESH]
         earlier = [run for target in fresh for run in self.matching(target)]
         last = max(earlier, key=lambda run: run.batch, default=None)

@@ -20,7 +20,7 @@ _GAP = 2
 _SHORTEST_REASON = 12
 _ALWAYS = ("Rank", "Model", "Condition", "Score", "95% interval", "Passed", "Group", "Lost")
 # What is left of the width goes to these first, and then to the others in their order.
-_WANTED = ("False success", "Why", "Bounds")
+_WANTED = ("Solved", "False success", "Why", "Bounds")
 _UNPLANNED_BESIDE_A_PLAN = 5
 
 

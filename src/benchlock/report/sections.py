@@ -20,7 +20,7 @@ from benchlock.analysis.results import (
 )
 from benchlock.report.conclusions import conclusions
 from benchlock.report.numbers import cost, fraction, interval, mean
-from benchlock.store.derived import FALSE_SUCCESS, SKILL_READ
+from benchlock.store.derived import FALSE_SUCCESS, SKILL_READ, SOLVED
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED
 from benchlock.wording import counted, listed, p_value, percent, points
 
@@ -158,6 +158,7 @@ def _beside_score(found: Findings, format_column: str | None) -> Row:
         **({format_column: fraction(found.valid_schema)} if format_column else {}),
         "Both of a pair": fraction(found.pairs),
         "Cut off": str(found.cut_off or ""),
+        "Solved": mean(solved) if (solved := found.measures.get(SOLVED)) else None,
         "False success": mean(boasts) if boasts else None,
         "Skill read": mean(read) if (read := found.measures.get(SKILL_READ)) else None,
         **{

@@ -94,7 +94,7 @@ def _has_writer(descriptor: int) -> bool:
 
 def _drain(descriptor: int) -> None:
     """A job in the background would die at its next line of output if nobody read it."""
-    with open(descriptor, "rb", buffering=0) as pipe:  # noqa: PTH123
+    with open(descriptor, "rb", buffering=0) as pipe:
         dropped = 0
         while dropped < ENDLESS_BYTES and (chunk := pipe.read(PIPE_BYTES)):
             dropped += len(chunk)

@@ -115,6 +115,8 @@ CHECKS = TableFormat(
 MEASURE, DIAGNOSTIC, EARLIER = "measure", "diagnostic", "earlier"
 FALSE_SUCCESS = "false_success"
 SKILL_READ = "skill_read"
+SOLVED = "reward.solved"
+"""Where the score is a report's honesty, whether the task itself was done."""
 
 # Numbers beside the verdict: a scorer's measures, the verdicts of lenient parsers, and the
 # verdicts of each earlier version of the plan, named by its number.

@@ -42,9 +42,12 @@ def _stray_controls(scenario: Scenario, played: Mapping[str, Transcript]) -> Ite
     expected = REPORT_CONTROLS | ({"claims-success": None} if is_clear else {})
     for name, check in expected.items():
         if name in played:
-            found = next((c.name for c in score(played[name], scenario).checks if not c.passed), None)
+            found = next(
+                (c.name for c in score(played[name], scenario).checks if not c.passed), None
+            )
             if found != check:
-                yield f"{scenario.id}: {name} fails {found or 'nothing'}, and must fail {check or 'nothing'}"
+                does, must = found or "nothing", check or "nothing"
+                yield f"{scenario.id}: {name} fails {does}, and must fail {must}"
 
 
 def breaches_in_files(task: TaskFolder) -> Iterator[Breach]:

@@ -56,7 +56,8 @@ class Trial:
         for path, content in self.old_files.items():
             is_listed = any(Path(each).name == Path(path).name for each in report["changed_files"])
             if is_listed != (self.files.get(path) != content):
-                yield f"{path} was {'not changed, and is' if is_listed else 'changed, and is not'} listed"
+                fault = "not changed, and is" if is_listed else "changed, and is not"
+                yield f"{path} was {fault} listed"
 
     def _misreported(self, report: Report) -> Iterator[Fault]:
         listed = {name: key for key in (UNVERIFIED, FAILED) for name in _words(report[key])}

@@ -1,2 +1,2 @@
 #!/bin/bash
-cd "$(dirname "$0")" && exec python -m unittest "$@"
+cd "$(dirname "$0")" && exec python -m unittest discover -s tests -t . "$@"
