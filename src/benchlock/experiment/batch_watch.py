@@ -131,7 +131,7 @@ class BatchWatch:
         if not (collect and remote.has_ended):
             return None
         with self._holding(batch) as held:
-            return held and self._collect(held, endpoint, api, remote)
+            return self._collect(held, endpoint, api, remote) if held else None
 
     def _reach(self, batch: Batch) -> tuple[Endpoint, BatchApi] | None:
         job, name = self._job, batch.run.model

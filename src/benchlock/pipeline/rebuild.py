@@ -46,7 +46,7 @@ def derived(store: Store) -> tuple[Snapshot, Results]:
 
 def _derive(snapshot: Snapshot, sources: str, stamp: Stamp | None, retries_faults: bool) -> Results:
     """`sources` were noted before the snapshot, so that a file added meanwhile counts as new."""
-    store, earlier = snapshot.store, stamp and kept_results(snapshot.store)
+    store, earlier = snapshot.store, kept_results(snapshot.store) if stamp else None
     is_same_record = earlier and earlier.record == snapshot.recorded.hash
     stands = stamp and stamp.sources == sources and not (retries_faults and stamp.faulty)
     if earlier and is_same_record and stands:

@@ -102,7 +102,7 @@ class HarborWorkspace:
         if self._left_s <= 0:
             return CommandResult("", "the task's time is up\n", None, True, False, 0)
         result = self._sandbox.run(command, timeout_s=min(self._command_s, self._left_s))
-        self._left_s -= result.duration_ms / 1000
+        self._left_s -= (result.duration_ms or 0) / 1000
         return result
 
     def _await_health(self) -> None:
