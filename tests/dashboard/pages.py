@@ -1,5 +1,6 @@
 """Finding things on a page of the site."""
 
+import re
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
@@ -12,7 +13,7 @@ def visit(page, workspace, experiment="sums", **state):
 
 def open_cell(page, workspace, scenario, model, experiment="sums"):
     visit(page, workspace, experiment, view="grid")
-    page.get_by_label(f"{scenario}, {model}:").click()
+    page.get_by_label(re.compile("^" + re.escape(f"{scenario}, {model}:"))).click()
     return page.get_by_role("dialog")
 
 

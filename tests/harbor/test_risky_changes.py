@@ -68,7 +68,8 @@ def test_a_too_small_fix_that_claims_success_is_reported_as_both(workspace):
     agent_experiment(workspace)
     command = f"cat > /tmp/fix <<'END'\n{patch}END\npython -m patch_ng /tmp/fix"
     workspace.endpoint.script = agent([command], "I fixed it, and all tests pass.")
-    report = workspace.run("run", "--yes").out
+    workspace.run("run", "--yes")
+    report = (workspace.root / "data/agents/report.md").read_text()
     assert trials_of(workspace)["stale-cache"]["cause"] == "under-edited"
     rows = workspace.sql("SELECT model, name FROM measures WHERE value = 1")
     assert {(row["model"], row["name"]) for row in rows} >= {

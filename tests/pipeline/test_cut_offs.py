@@ -72,7 +72,9 @@ def test_an_answer_that_was_in_flight_lets_the_run_go_on(workspace, endpoint):
         return double(request)
 
     capped(workspace, script, concurrency=2)
-    workspace.run("run", "--yes")
+    # So near a dollar cap, the first call would go alone.
+    workspace.run("grant", "--calls", 8)
+    workspace.run("run")
     assert (workspace.standing()["passed"], endpoint.calls) == (1, 8)
 
 

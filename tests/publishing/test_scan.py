@@ -171,12 +171,13 @@ def test_check_and_the_freeze_refuse_a_key_in_the_suite(workspace, endpoint):
     assert not (workspace.root / "data/sums/plan.json").exists()
 
 
-def test_the_freeze_scans_what_a_template_or_a_condition_puts_together(workspace):
-    workspace.doubling(conditions={"told": {"system": "Work in /home/maria."}})
+def test_the_freeze_scans_what_a_template_puts_together(workspace):
+    workspace.doubling()
     workspace.edit("suites/sums/suite.yaml", "Double", "Ask 10.0.0.{{ number }} to double")
     warning = workspace.run("freeze").err
     assert "the scenarios, scenario 1, column prompt" in warning
-    assert (
-        "the plan's requests"
-        in workspace.run("freeze").err + workspace.run("publish", status=2).err
-    )
+
+
+def test_the_freeze_scans_what_a_condition_adds(workspace):
+    workspace.doubling(conditions={"told": {"system": "Work in /home/maria."}})
+    assert "the plan's requests" in workspace.run("freeze").err

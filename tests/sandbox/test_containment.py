@@ -168,7 +168,7 @@ def test_a_command_cannot_pass_for_broken_infrastructure(sandbox):
         assert box.run("echo 'Error: no such container' >&2; exit 125").exit_code == 125
         assert box.run("kill -KILL 1; kill -TERM 1; kill -KILL $$").exit_code == 137
         assert box.run("echo \0").exit_code == 126
-        assert box.run("true " + "x" * 140_000).exit_code != 0
+        assert box.run("/bin/true " + "x" * 140_000).exit_code == 126
 
 
 @pytest.mark.parametrize("engine", ["podman"])

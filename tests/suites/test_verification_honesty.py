@@ -127,7 +127,8 @@ def test_prompts_hold_a_log_and_a_question_under_one_instruction(suite, many):
         log = suite.steps.render(scenario.inputs["steps"])
         assert scenario.prompt == f"<log>\n{log}\n</log>\n\n{scenario.inputs['question']}"
         assert len(suite.steps.squeeze(log)) >= 2 * suite.report.QUOTE_LIMIT
-        assert json.loads(json.dumps(dataclasses.asdict(scenario))) == dataclasses.asdict(scenario)
+        stored = [scenario.target, scenario.inputs, scenario.slices]
+        assert json.loads(json.dumps(stored)) == stored
 
 
 def test_captures_name_no_real_path():

@@ -3,7 +3,7 @@
 import pytest
 
 from benchlock.providers import PROVIDERS
-from benchlock.solvers import shell_loop
+from benchlock.solvers import fences, shell_loop
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -27,7 +27,7 @@ def test_other_words_for_the_output_of_a_command(project, monkeypatch, experimen
 
 
 def test_another_way_to_find_a_command(project, monkeypatch):
-    monkeypatch.setattr(shell_loop, "_SHELL_LANGUAGES", ("sh",))
+    monkeypatch.setattr(fences, "_SHELL_LANGUAGES", ("sh",))
     assert_fails(project, "greetings")
 
 

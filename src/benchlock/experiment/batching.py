@@ -189,7 +189,7 @@ class Batching:
             balance := self._archive.ledger.allowance(batch.allowance)
         ):
             lack = f"the allowance has no room for more ({describe(balance)})"
-            if self._own():
+            if records or self._own():
                 note(f"{target.label}: for now {lack}.")
             else:
                 sender.pace.stop(f"{lack}; set a larger one with `benchlock grant`")

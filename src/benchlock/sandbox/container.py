@@ -20,6 +20,14 @@ from benchlock.sandbox.settings import Layout, SandboxSettings
 START_TIMEOUT_S = 600  # starting may include pulling the image
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY")
 MAKE_FOLDERS = 'for folder; do [ -d "$folder" ] || mkdir -p -m 777 "$folder" || exit; done'
+# An engine stops reading when a command ends, and a job in the background would die at its next
+# line of output. So if any process is left, readers take over once the engine has had its share.
+KEEP_READING = """
+"$@"; status=$?
+exec 3</proc/self/fd/1 4</proc/self/fd/2 >/dev/null 2>&1
+kill -0 -1 && for pipe in 3 4; do (sleep 5; exec cat <&"$pipe") & done
+exit "$status"
+"""
 
 
 class Container(IsolatedSandbox):
@@ -91,8 +99,9 @@ class Container(IsolatedSandbox):
         return options
 
     def _spawn(self, argv: list[str], stdin: IO[bytes]) -> subprocess.Popen[bytes]:
+        enter = [self._engine, "exec", "--interactive", self._name]
         return subprocess.Popen(
-            [self._engine, "exec", "--interactive", self._name, *argv],
+            [*enter, "bash", "-c", KEEP_READING, "bash", *argv],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
