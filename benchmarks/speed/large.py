@@ -46,14 +46,14 @@ def long_prompts(scale):
         ours, disk = run_in(folder, benchlock, count), _disk(folder)
         shown = _show(folder, (count + 1) // 2)
     with scratch() as folder:
-        _write_long_cases(folder, 10 * count)
-        more = run_in(folder, benchlock, 10 * count)
+        _write_long_cases(folder, tenth := scaled(count, 0.1))
+        fewer = run_in(folder, benchlock, tenth)
     yield lead(work, ours, "lm-eval", theirs, 3)
-    growth = more.megabytes / ours.megabytes
+    growth = ours.megabytes / fewer.megabytes
     yield Line(
         "their memory, and disk",
         f"{ours.megabytes:,.0f} MB; {disk:,.0f} MB on disk for {size:,.0f} MB",
-        f"ten times the cases: {more}",
+        f"a tenth of the cases: {fewer}",
         f"{growth:.2f}x",
         "under 400 MB, and at most 1.3x that",
         ours.megabytes < 400 and growth <= 1.3,

@@ -153,7 +153,7 @@ def read_outcomes(snapshot: Snapshot) -> list[Outcomes]:
 
 def _places(number: int, run: ReportedRun) -> pa.Table:
     """Where each scenario's trials begin among those of its run."""
-    ids = run.scenarios.table["scenario_id"]
+    ids = run.scenarios.column("scenario_id")
     return pa.table(
         {
             "run_id": pa.repeat(run.id, len(ids)),

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from itertools import chain, islice, repeat, starmap
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -68,7 +68,7 @@ class SpareJournal:
         with self._turn:
             statement = "SELECT run_id, fields, request, response, evidence FROM journal"
             for run_id, *row in self._database.execute(statement):
-                yield Entry(run_id, *journal_records([row]))
+                yield Entry(run_id, journal_record(*row))
 
     def close(self) -> None:
         self._database.close()
@@ -213,11 +213,15 @@ class Ledger:
 
 def journal_records(rows: Iterable[Sequence[Any]]) -> list[Record]:
     """From rows of `fields` and the bodies, in the order in which they happened."""
+    records = starmap(journal_record, rows)
+    return sorted(records, key=lambda record: (record.at_us, record.record_id))
+
+
+def journal_record(fields: str, *bodies: bytes | None) -> Record:
     try:
-        records = [Record(*from_json(fields), *bodies) for fields, *bodies in rows]
+        return Record(*from_json(fields), *bodies)
     except (ValueError, TypeError):
         raise DamagedLedgerError("a call's record cannot be read") from None
-    return sorted(records, key=lambda record: (record.at_us, record.record_id))
 
 
 def _connect(location: str | Path, patient: bool) -> Database:
@@ -238,7 +242,7 @@ def _allowance(run: Execute, name: str) -> Allowance | None:
 def _charges(run: Execute, record_ids: Sequence[str]) -> dict[str, int | None]:
     """What each of these is charged now, if it is in the journal."""
     charges: dict[str, int | None] = {}
-    for batch in _batches(record_ids):
+    for batch in in_statements(record_ids):
         among = f"record_id IN ({','.join('?' * len(batch))})"
         charges.update(run(f"SELECT record_id, charged FROM journal WHERE {among}", batch))
     return charges
@@ -248,14 +252,14 @@ def _trial_key(scenario_id: str, repeat: int) -> str:
     return json.dumps([scenario_id, repeat])
 
 
-def _batches(items: Iterable[Any]) -> Iterable[list[Any]]:
+def in_statements(items: Iterable[Any]) -> Iterable[list[Any]]:
     remaining = iter(items)
     return iter(lambda: list(islice(remaining, _STATEMENT_ROWS)), [])
 
 
 def _write(run: Execute, entries: Sequence[Entry]) -> None:
     # Each statement has to win Python's interpreter lock back, so one takes many rows.
-    for batch in _batches(entries):
+    for batch in in_statements(entries):
         values: list[Any] = []
         for run_id, record in batch:
             answered = record.status == ANSWERED

@@ -1,12 +1,11 @@
 """Turning a run's journal into its permanent files."""
 
-from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, islice
+from itertools import islice
 
 from benchlock.ledger.database import Database, Execute
-from benchlock.ledger.ledger import journal_records
+from benchlock.ledger.ledger import in_statements, journal_record, journal_records
 from benchlock.store.records import RECORDS, Record, segment_name, segment_table
 from benchlock.store.runs import PLANNED, Purpose, Run
 from benchlock.store.store import PLAN_FILE, RUN_FILE
@@ -21,8 +20,10 @@ def seal(database: Database, experiment: str, slot: str, run: Run) -> bool:
     """The caller holds `slot`. False, with nothing done, if workers still have calls in flight."""
     if not _dismiss_workers(database, slot, run):
         return False
-    while database.transact(partial(_seal_segment, database, experiment, slot, run)):
-        pass
+    held = database, experiment, slot, run
+    while segments := database.transact(partial(_next_segments, *held)):
+        for ids in segments:
+            database.transact(partial(_seal_segment, *held, ids))
     return True
 
 
@@ -62,28 +63,50 @@ def _dismiss_workers(database: Database, slot: str, run: Run) -> bool:
     return True
 
 
-def _seal_segment(
+def _next_segments(
     database: Database, experiment: str, slot: str, run: Run, execute: Execute
-) -> bool:
-    """Turn some of the journal into a file, in one commit. False once none is left."""
+) -> list[list[str]]:
+    """The ids of the records in each. With none left, the run is closed."""
     if not database.holds(slot):
-        return False  # The calls in flight are now another process's.
-    sizes = execute(
-        "SELECT record_id, coalesce(length(request), 0) + coalesce(length(response), 0) "
+        return []  # The calls in flight are now another process's.
+    rows = execute(
+        "SELECT fields, coalesce(length(request), 0) + coalesce(length(response), 0) "
         "+ coalesce(length(evidence), 0) FROM journal WHERE run_id = ? "
         "ORDER BY record_id LIMIT ?",
         (run.id, _SEGMENT_ROWS),
     )
-    if not sizes:
+    if not rows:
         _close(experiment, run, execute)
-        return False
-    fitting = bisect(list(accumulate(size for _, size in sizes)), _SEGMENT_BYTES)
-    last, _ = sizes[max(fitting, 1) - 1]
-    chosen = "FROM journal WHERE run_id = ? AND record_id <= ?"
-    rows = execute(f"SELECT fields, request, response, evidence {chosen}", (run.id, last))
-    add_files(experiment, list(files_of(run, journal_records(rows))), execute)
-    execute(f"DELETE {chosen}", (run.id, last))
-    return True
+    sizes = {journal_record(fields): size for fields, size in rows}
+    segments: list[list[str]] = []
+    room = 0
+    for record in sorted(sizes, key=_by_try):
+        if not segments or sizes[record] > room:
+            segments.append([])
+            room = _SEGMENT_BYTES
+        segments[-1].append(record.record_id)
+        room -= sizes[record]
+    return segments
+
+
+def _seal_segment(
+    database: Database, experiment: str, slot: str, run: Run, ids: Sequence[str], execute: Execute
+) -> None:
+    """Turn these records into a file, in one commit."""
+    if not database.holds(slot):
+        return
+    rows = []
+    for batch in in_statements(ids):
+        chosen = f"FROM journal WHERE record_id IN ({','.join('?' * len(batch))})"
+        rows += execute(f"SELECT fields, request, response, evidence {chosen}", batch)
+        execute(f"DELETE {chosen}", batch)
+    records = sorted(journal_records(rows), key=_by_try)
+    add_files(experiment, list(files_of(run, records)), execute)
+
+
+def _by_try(record: Record) -> tuple[str, int, str]:
+    """A try's requests repeat one another, and side by side they compress to almost nothing."""
+    return record.try_id, record.at_us, record.record_id
 
 
 def _close(experiment: str, run: Run, execute: Execute) -> None:

@@ -38,6 +38,9 @@ class SqliteDatabase:
                 self._connection = sqlite3.connect(
                     path, timeout=120, isolation_level=None, check_same_thread=False
                 )
+                if not self._execute("SELECT 1 FROM sqlite_master", ()):
+                    # The file then shrinks once a journal is sealed.
+                    self._connection.execute("PRAGMA auto_vacuum = FULL")
                 self._connection.execute("PRAGMA journal_mode = WAL")
                 self._connection.execute("PRAGMA synchronous = FULL")
             except sqlite3.Error as error:

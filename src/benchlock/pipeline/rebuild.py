@@ -40,7 +40,7 @@ def derived(store: Store) -> tuple[Snapshot, Results]:
     look_at(store)
     with deriving(store):
         sources, stamp = sources_state(store), Stamp.of(store)
-        snapshot = Snapshot(store)
+        snapshot = Snapshot(store, is_checked=stamp is not None and stamp.sources == sources)
         return snapshot, _derive(snapshot, sources, stamp, retries_faults=False)
 
 

@@ -54,6 +54,8 @@ def _flat(lists: list[Any]) -> list[Json]:
 
 def _content(pieces: list[Any]) -> str | list[Json]:
     """Mistral sends lists of parts while it reasons, and then plain text."""
+    if all(type(piece) is str for piece in pieces):
+        return concat(pieces)
     parts = _flat([[{"type": "text", "text": p}] if type(p) is str else p for p in pieces])
     text = concat(part.get("text") for part in parts if part.get("type", "text") == "text")
     thought = concat(each.get("text") for each in _flat([part.get("thinking") for part in parts]))

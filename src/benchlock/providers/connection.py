@@ -6,6 +6,7 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -26,6 +27,8 @@ _CHUNK_BYTES = 2**16
 _WATCH_S = 0.1
 _NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError, ValueError)
 _SILENCES = (urllib3.exceptions.ReadTimeoutError, requests.ReadTimeout)
+# A long stream's events take many times its size, and threads could not decode at once anyway.
+_DECODING = threading.Lock()
 
 OnChunk = Callable[[bytes], object]
 
@@ -127,7 +130,8 @@ class Connection:
             broken = self._network_failure(error, line)
         if broken and (broken.fault is Fault.TOO_LARGE or not is_stream(reply.body)):
             return response.status, None, broken
-        kept, outcome = self._decode(response, bytes(reply.body))
+        with _DECODING if len(reply.body) > _CHUNK_BYTES else nullcontext():
+            kept, outcome = self._decode(response, bytes(reply.body))
         # A stream that had come to its closing event stands, whatever befell its connection then.
         if broken and isinstance(outcome, Failure) and outcome.fault is Fault.CONNECTION:
             outcome = broken

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pydantic_core import from_json
+
 from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
 from benchlock.providers.encoding import Json
 from benchlock.providers.reasoning import split_reasoning
@@ -20,9 +22,13 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 def parse(body: bytes) -> Any:
     """The body's JSON, or None."""
     try:
-        value = _JSON.decode(body.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None
+        value = from_json(body, allow_inf_nan=False)
+    except ValueError:
+        # Slower, and it forgives NaN, half a character and bytes that are not text.
+        try:
+            value = _JSON.decode(body.decode(errors="replace"))
+        except (ValueError, RecursionError):
+            return None
     # The parser's own limit varies with the caller's stack, and a verdict must not.
     if body.count(b"{") + body.count(b"[") > MAX_NESTING and _too_deep(value):
         return None

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from benchlock.scanning.rules import EMAIL, HOME, HOST, KEY, RULES
 from benchlock.store.images import media_type
+from benchlock.store.parquet import in_batches
 
 _BATCH_BYTES = 32 * 2**20
 _BATCH_ROWS = 5_000
@@ -78,6 +79,12 @@ def _scan_parquet(name: str, path: Path) -> list[Leak] | None:
 
 
 def scan_table(name: str, table: pa.Table | pa.RecordBatch, first_row: int = 0) -> Iterator[Leak]:
+    for batch in in_batches(table):
+        yield from _scan_batch(name, batch, first_row)
+        first_row += len(batch)
+
+
+def _scan_batch(name: str, table: pa.Table | pa.RecordBatch, first_row: int) -> Iterator[Leak]:
     def place(column: str, index: int, _line: int) -> str:
         if "scenario_id" not in table.column_names:
             return f"{name}, row {first_row + index + 1}, column {column}"

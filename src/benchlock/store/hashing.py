@@ -24,12 +24,13 @@ def digest_columns(table: pa.Table, columns: Iterable[str]) -> str:
     """SHA-256 of text and integer columns, by the rule in docs/formats.md."""
     hashed = hashlib.sha256()
     for name in columns:
-        values = table[name].cast(pa.large_string()).combine_chunks()
+        values = table[name].cast(pa.large_string())
         lengths = pc.binary_length(values).fill_null(-1)
         hashed.update(f"{name}:{len(values)}:".encode())
         hashed.update(lengths.to_numpy().astype("<i8").tobytes())
-        whole = pa.LargeListArray.from_arrays([0, len(values)], values.fill_null(""))
-        hashed.update(pc.binary_join(whole, pa.scalar("", pa.large_string()))[0].as_buffer())
+        for chunk in values.chunks:
+            whole = pa.LargeListArray.from_arrays([0, len(chunk)], chunk.fill_null(""))
+            hashed.update(pc.binary_join(whole, pa.scalar("", pa.large_string()))[0].as_buffer())
     return hashed.hexdigest()
 
 

@@ -1,7 +1,8 @@
 """Parquet files, each checked against its pandera schema when written and when read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # Large enough that validating costs little, small enough that memory stays flat.
 BATCH_ROWS = 25_000
+BATCH_BYTES = 8 * 2**20
 
 _VERSION_KEY = b"benchlock.format"
 # Statistics and Arrow's own schema are left out, as they would be most of a small file.
@@ -44,9 +46,10 @@ class TableFormat:
         version: int = 1,
         rules: Sequence[Rule] = (),
         unique: list[str] | None = None,
+        compression_level: int | None = None,
     ) -> None:
         self.schema = pa.schema(fields)
-        self._version = version
+        self._version, self._level = version, compression_level
         self._validator = Validator(self.schema, rules, unique)
 
     def checked(self, table: pa.Table, *columns: str) -> pa.Table:
@@ -62,12 +65,12 @@ class TableFormat:
             return self.schema.empty_table()
         return pa.table(list(zip(*rows, strict=True)), schema=self.schema)
 
-    def encode(self, table: pa.Table) -> bytes:
+    def encode(self, table: pa.Table, group_rows: int = BATCH_ROWS) -> bytes:
         """A permanent file's bytes."""
-        sink = pa.BufferOutputStream()
+        sink = BytesIO()
         with self._file(sink) as file:
-            file.write_table(self.checked(table), row_group_size=BATCH_ROWS)
-        return bytes(sink.getvalue())
+            file.write_table(self.checked(table), row_group_size=group_rows)
+        return sink.getvalue()
 
     @contextmanager
     def writer(self, path: Path) -> Iterator["TableWriter"]:
@@ -76,18 +79,20 @@ class TableFormat:
             yield writer
             writer.flush()
 
-    def _file(self, sink: Path | pa.NativeFile) -> pq.ParquetWriter:
-        file = pq.ParquetWriter(sink, self.schema, **_WRITING)
+    def _file(self, sink: Path | BytesIO) -> pq.ParquetWriter:
+        file = pq.ParquetWriter(sink, self.schema, compression_level=self._level, **_WRITING)
         file.add_key_value_metadata({_VERSION_KEY: str(self._version)})
         return file
 
-    def batches(self, path: Path, *columns: str) -> Iterator[pa.Table]:
+    def batches(
+        self, path: Path, *columns: str, groups: Iterable[int] | None = None
+    ) -> Iterator[pa.Table]:
         """Each row group in turn, checked. It has all columns if none is named."""
         try:
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 version = (file.metadata.metadata or {}).get(_VERSION_KEY, b"0")
                 require_format(path, int(version), self._version)
-                for group in range(file.num_row_groups):
+                for group in range(file.num_row_groups) if groups is None else groups:
                     rows = file.read_row_group(group, columns or None, use_threads=False)
                     yield self.checked(rows, *columns)
         except FileNotFoundError:
@@ -159,6 +164,16 @@ def hide_progress_bar(database: "duckdb.DuckDBPyConnection") -> None:
     """DuckDB draws one on standard output. Where it cannot, it refuses to change the setting."""
     if database.sql("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
         database.execute("SET enable_progress_bar = false")
+
+
+def batch_rows(table: pa.Table, most: int = BATCH_ROWS) -> int:
+    """How many of its rows to handle at once, so that long ones take no more memory."""
+    return max(1, min(most, BATCH_BYTES * len(table) // max(1, table.nbytes)))
+
+
+def in_batches(table: pa.Table, most: int = BATCH_ROWS) -> Iterator[pa.Table]:
+    size = batch_rows(table, most)
+    return (table.slice(start, size) for start in range(0, len(table), size))
 
 
 def rows_of(table: pa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:

@@ -84,6 +84,8 @@ RECORDS = TableFormat(
         lacks("fault", where="status", equals=ANSWERED),
         has("fault", where="status", equals=LOST),
     ],
+    # An agent's request repeats its last one. From this level zstd looks 2 MB back, and finds it.
+    compression_level=3,
 )
 
 

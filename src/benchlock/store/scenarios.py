@@ -22,7 +22,15 @@ from benchlock.errors import BenchlockError, DamagedError
 from benchlock.store.files import shown
 from benchlock.store.hashing import canonical_json, digest, digest_columns, short
 from benchlock.store.images import image_hash
-from benchlock.store.parquet import BATCH_ROWS, TableFormat, required, rows_of
+from benchlock.store.parquet import (
+    BATCH_BYTES,
+    BATCH_ROWS,
+    TableFormat,
+    batch_rows,
+    in_batches,
+    required,
+    rows_of,
+)
 
 OPTIONAL_COLUMNS = ("fewshot", "messages", "images", "choices", "tools", "follow_ups")
 """JSON, or null. One that no scenario uses is in no hash."""
@@ -47,6 +55,7 @@ SCENARIOS = TableFormat(
     *_ROWS.schema, ("condition", pa.string()), ("image", pa.binary()), version=2
 )
 _UNUSED = (None,) * len(OPTIONAL_COLUMNS)
+_OBJECT_ROWS = 2_000
 
 Images = Mapping[str, bytes]
 """By hash."""
@@ -77,7 +86,7 @@ class Scenarios:
     @classmethod
     def from_rows(cls, rows: Iterator[Row]) -> Self:
         tables, images = [], dict[str, bytes]()
-        for batch in iter(lambda: list(islice(rows, BATCH_ROWS)), []):
+        for batch in iter(lambda: _next_batch(rows), []):
             images.update(pair for _, new in batch for pair in new.items())
             try:
                 tables.append(_ROWS.table([cells for cells, _ in batch]))
@@ -107,9 +116,13 @@ class Scenarios:
 
     def encode(self) -> bytes:
         """In the oldest format that can hold them."""
+        rows = batch_rows(self.table)
         if not (self.uses or self.wordings):
-            return _FORMAT_1.encode(self.table.select(_FORMAT_1.schema.names))
-        return SCENARIOS.encode(self.stored())
+            return _FORMAT_1.encode(self.table.select(_FORMAT_1.schema.names), rows)
+        return SCENARIOS.encode(self.stored(), rows)
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self.table[name]
 
     def stored(self) -> pa.Table:
         """All that their file holds."""
@@ -154,13 +167,13 @@ class Scenarios:
 
     @cached_property
     def position(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.table["scenario_id"].to_pylist())}
+        return {name: index for index, name in enumerate(self.column("scenario_id").to_pylist())}
 
     @cached_property
     def clusters(self) -> NDArray[np.int64]:
         """A code for each scenario's cluster. One that names none is a cluster of its own."""
         codes: dict[str | int, int] = {}
-        names = enumerate(self.table["cluster"].to_pylist())
+        names = enumerate(self.column("cluster").to_pylist())
         return np.array(
             [codes.setdefault(name or row, len(codes)) for row, name in names], np.int64
         )
@@ -169,14 +182,14 @@ class Scenarios:
     def slices(self) -> dict[tuple[str, str], list[int]]:
         """The positions of the scenarios in each slice and value."""
         members = defaultdict(list)
-        for row, slices in enumerate(self.table["slices"].to_pylist()):
+        for row, slices in enumerate(self.column("slices").to_pylist()):
             for pair in from_json(slices).items():
                 members[pair].append(row)
         return dict(sorted(members.items()))
 
     @cached_property
     def tasks(self) -> list[Task | None]:
-        return [text and _task(text) for text in self.table["task"].to_pylist()]
+        return [text and _task(text) for text in self.column("task").to_pylist()]
 
     def under(self, condition: str | None) -> "Scenarios":
         """As a condition asks them. Baselines, which have none, get the suite's own."""
@@ -199,20 +212,60 @@ class Scenarios:
 
     def pick(self, ids: Iterable[str]) -> Iterator[Scenario]:
         """The scenarios with these ids, in that order."""
-        return _objects(self._rows(ids), self.images)
+        remaining, size = iter(ids), batch_rows(self.table, _OBJECT_ROWS)
+        while batch := list(islice(remaining, size)):
+            yield from _objects(self._rows(batch), self.images)
 
     def _rows(self, ids: Iterable[str]) -> pa.Table:
-        return self.table.take(pa.array([self.position[name] for name in ids], pa.int64()))
+        rows = np.array([self.position[name] for name in ids], np.int64)
+        # Arrow copies a whole column before it takes from it, so it is given only this stretch.
+        first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, 0)
+        return self.table[first : last + 1].take(rows - first)
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.position)
 
     def __iter__(self) -> Iterator[Scenario]:
         return _objects(self.table, self.images)
 
 
+class LazyScenarios(Scenarios):
+    """A file of format 1 whose hashes are known to hold, read only as far as it is asked."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.images, self.wordings = path, {}, {}
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return Scenarios.read(self._path).table
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return _FORMAT_1.read(self._path, name)[name]
+
+    def pick(self, ids: Iterable[str]) -> Iterator[Scenario]:
+        wanted = list(ids)
+        names = enumerate(_FORMAT_1.batches(self._path, "scenario_id"))
+        groups = [number for number, own in names if {*wanted} & {*own[0].to_pylist()}]
+        parts = [_FORMAT_1.schema.empty_table(), *_FORMAT_1.batches(self._path, groups=groups)]
+        return Scenarios(_filled(pa.concat_tables(parts), _ROWS.schema)).pick(wanted)
+
+
+def read_lazily(path: Path) -> Scenarios:
+    return LazyScenarios(path) if _has_format_1(path) else Scenarios.read(path)
+
+
 def scenarios_name(sent_hash: str, labels_hash: str) -> str:
     return f"{short(digest([sent_hash, labels_hash]))}.parquet"
+
+
+def _next_batch(rows: Iterator[Row]) -> list[Row]:
+    batch, size = [], 0
+    for row in islice(rows, BATCH_ROWS):
+        batch.append(row)
+        size += sum(len(cell) for cell in row[0] if type(cell) is str)
+        if size > BATCH_BYTES:
+            break
+    return batch
 
 
 def _joined(own_hash: str, of_wordings: Mapping[str, str]) -> str:
@@ -242,7 +295,7 @@ def _task(text: str) -> Task:
 
 
 def _objects(table: pa.Table, images: Images) -> Iterator[Scenario]:
-    for batch in table.to_batches(max_chunksize=2_000):
+    for batch in in_batches(table, _OBJECT_ROWS):
         for name, system, prompt, task, target, inputs, slices, cluster, *rest in rows_of(batch):
             yield Scenario(
                 id=name,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from benchlock.core.scenario import Scenario
@@ -123,8 +123,12 @@ def _wording(purpose: Purpose, condition: str) -> str | None:
 
 
 class Snapshot:
-    def __init__(self, store: Store, recorded: Recorded | None = None) -> None:
+    def __init__(
+        self, store: Store, recorded: Recorded | None = None, is_checked: bool = False
+    ) -> None:
+        """`is_checked` says that an earlier snapshot has read these very files."""
         self.store = store
+        self._scenarios = partial(store.scenarios, is_checked=is_checked)
         self.recorded = recorded or Recorded.of(store)
         self.history: History = store.history()
         runs = [run for run in store.runs() if run.id in self.recorded.segments]
@@ -204,9 +208,7 @@ class Snapshot:
                 purpose=run.purpose,
                 plan=plan,
                 scoring_plan=scoring_plan,
-                scenarios=self.store.scenarios(scoring_plan).under(
-                    _wording(run.purpose, run.condition)
-                ),
+                scenarios=self._scenarios(scoring_plan).under(_wording(run.purpose, run.condition)),
                 run=run,
                 segments=tuple(name for name in self.recorded.segments[run.id] if name not in late),
                 why_unplanned=None if run.id in planned else why,
@@ -253,7 +255,7 @@ class Snapshot:
                 purpose=purpose,
                 plan=plan,
                 scoring_plan=plan,
-                scenarios=self.store.scenarios(plan).under(_wording(purpose, condition)),
+                scenarios=self._scenarios(plan).under(_wording(purpose, condition)),
                 why_unplanned=None if frozen else _WHY_UNPLANNED[Purpose.BASELINE],
             )
             for model, condition, purpose in cells

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.errors import DamagedError
+from benchlock.errors import BenchlockError, DamagedError
 from benchlock.project import Project
 from benchlock.store.derived import CHECKS, FILES
 from benchlock.store.files import shown, writable, write_file
@@ -17,7 +17,7 @@ from benchlock.store.parquet import Filter, TableFormat, rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, BODIES, RECORDS, hash_bodies, segment_name
 from benchlock.store.runs import PLANNED, Publication, Run
-from benchlock.store.scenarios import Scenarios, scenarios_name
+from benchlock.store.scenarios import Scenarios, read_lazily, scenarios_name
 
 PLAN_FILE = "plan.json"
 RUN_FILE = "run.json"
@@ -26,6 +26,8 @@ REPORT_FILE = "report.md"
 METRICS_FILE = "metrics.json"
 PLOT_FILE = "scores.csv"
 SITE_FOLDER = "site"
+
+_MOST_BYTES = 990 * 10**6
 
 # Once written these never change, so two copies of an experiment merge by union.
 _PERMANENT = (
@@ -64,6 +66,7 @@ class Store:
         self._runs: dict[str, Run] = {}
         self._plans: dict[str, Plan] = {}
         self._scenarios: dict[str, Scenarios] = {}
+        self._written: set[Path] = set()
 
     def table(self, derived: TableFormat) -> Path:
         return self.derived / FILES[derived]
@@ -86,8 +89,14 @@ class Store:
 
     def add_plan(self, plan: Plan, scenarios: Scenarios) -> None:
         if not (path := self.folder / "scenarios" / plan.scenarios_name).exists():
-            write_file(path, scenarios.encode())
+            if len(content := scenarios.encode()) > _MOST_BYTES:
+                raise BenchlockError(
+                    f"the scenarios take {len(content) / 1e6:,.0f} MB compressed, and a ledger "
+                    f"keeps no file over {_MOST_BYTES / 1e6:,.0f} MB: split the suite"
+                )
+            write_file(path, content)
             self._scenarios[plan.scenarios_name] = scenarios
+            self._written.add(path)
         if not (path := self.folder / plan_file(plan.hash)).exists():
             plan.write(path)
 
@@ -99,9 +108,12 @@ class Store:
             self._plans[plan_hash] = plan
         return self._plans[plan_hash]
 
-    def scenarios(self, plan: Plan) -> Scenarios:
+    def scenarios(self, plan: Plan, is_checked: bool = False) -> Scenarios:
+        """`is_checked` says that their file is unchanged since it was held against the plan."""
+        path = self.folder / "scenarios" / plan.scenarios_name
+        if is_checked and plan.scenarios_name not in self._scenarios:
+            self._scenarios[plan.scenarios_name] = read_lazily(path)
         if plan.scenarios_name not in self._scenarios:
-            path = self.folder / "scenarios" / plan.scenarios_name
             found = Scenarios.read(path)
             _require(found.sent_hash == plan.request.scenarios, path, "a prompt or id differs")
             _require(found.labels_hash == plan.scoring.labels, path, "a label differs")
@@ -195,7 +207,8 @@ class Store:
 
     def check(self, name: str) -> None:
         """Raise DamagedError unless this permanent file is what its name says."""
-        path = self.folder / name
+        if (path := self.folder / name) in self._written:
+            return
         if name.startswith("runs/") and path.suffix == ".parquet":
             self.segment(Run.read(path.with_name(RUN_FILE)), path)
         elif name.startswith("runs/"):
