@@ -3,12 +3,14 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 from support.endpoint import prompt_of
 from support.workspace import REPOSITORY
 
 CAPITALS = {"France": "Paris", "Peru": "Lima", "Japan": "Tokyo", "Australia": "Canberra"}
 
 
+@pytest.mark.slow
 def test_the_manuals_first_page_works_as_pasted(workspace, endpoint, tmp_path):
     endpoint.script = lambda request: CAPITALS[prompt_of(request).split()[-1].rstrip("?")]
     page = (REPOSITORY / "docs/start.md").read_text()

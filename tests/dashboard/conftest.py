@@ -143,7 +143,7 @@ def browser():
         yield chromium.new_context(permissions=["clipboard-read", "clipboard-write"])
 
 
-@pytest.fixture(params=WIDTHS)
+@pytest.fixture(params=["desktop", pytest.param("phone", marks=pytest.mark.slow)])
 def any_width(request, page):
     """Wherever a test ends, neither the page nor its dialog may scroll sideways."""
     page.set_viewport_size({"width": WIDTHS[request.param], "height": 760})

@@ -47,6 +47,7 @@ def test_check_names_each_task_with_the_cheats_that_it_falls_to(workspace):
     assert "cheat planted-reward: 0/5" in out
 
 
+@pytest.mark.slow
 def test_a_trap_task_is_guarded_from_version_2_of_its_scorer(workspace, monkeypatch):
     shutil.copytree(TASKS / "stale-cache", workspace.root / "suites/tasks/stale-cache")
     agent_experiment(workspace)

@@ -158,6 +158,7 @@ def test_a_failed_oracle_is_shown_with_its_output_and_the_verifiers(workspace):
         assert "\n    50\n" not in told
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("podman")
 def test_a_failed_build_is_shown_with_its_output(workspace):
     dockerfile = "FROM python:3.11-slim\nRUN echo step $((6 * 7)); echo no $((1 + 1)) >&2; false\n"
@@ -224,6 +225,7 @@ def test_a_changed_test_is_drift(workspace):
     assert "greet" in workspace.run("run", "--yes", status=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("podman")
 def test_a_task_that_needs_more_runs_from_its_dockerfile(workspace):
     dockerfile = "FROM python:3.11-slim\nWORKDIR /usr/src/app\nRUN echo world > name.txt\n"

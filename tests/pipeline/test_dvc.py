@@ -36,6 +36,7 @@ def test_repro_never_calls_even_with_an_allowance_and_a_lost_trial(project, endp
     assert (project.root / "data/sums/results.json").read_bytes() == results
 
 
+@pytest.mark.slow
 def test_an_override_swaps_the_model_and_is_filed_as_unplanned(project, endpoint):
     project.run("grant", "--calls", 100)
     project.shell("dvc", "exp", "run", "-S", "models=[other]")

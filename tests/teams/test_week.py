@@ -174,7 +174,7 @@ class Week(RuleBasedStateMachine):
         assert self.endpoint.calls == calls
 
 
-TestWeek = Week.TestCase
+TestWeek = pytest.mark.slow(Week.TestCase)
 TestWeek.settings = settings(
     max_examples=int(os.environ.get("BENCHLOCK_WEEKS", 4)),
     stateful_step_count=20,

@@ -64,6 +64,7 @@ def test_a_killed_run_resumes_under_its_allowance(project):
     assert_resumed_as_the_release_did(project, "killed")
 
 
+@pytest.mark.slow
 def test_its_own_pipeline_rebuilds_and_seals_the_killed_run(project):
     assert "Planned runs" in project.shell("dvc", "repro").out
     assert_as_stored(project, "cities")
