@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from queue import SimpleQueue
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
