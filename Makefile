@@ -20,7 +20,7 @@ test-slow: .venv/installed-dev
 	$(PYTEST) -m slow
 
 faults: .venv/installed-dev
-	BENCHLOCK_KILLS=200 $(BIN)/pytest -m '' -s tests/faults/test_kills.py
+	BENCHLOCK_KILLS=200 $(BIN)/pytest -m '' -s tests/faults/test_kills.py tests/cluster/test_kills_of_each_kind.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -74,3 +74,8 @@ def die_before_reporting():
 def be_patient_with_dask():
     """In a command whose cluster is left with no worker until the test starts another."""
     resolve_name("benchlock.runner.cluster").PATIENCE_S = 240
+
+
+def without_grace():
+    """In a command whose vendor lists a batch at once."""
+    resolve_name("benchlock.experiment.batch_watch").GRACE_S = 0
