@@ -120,7 +120,7 @@ class Connection:
         if stream:
             headers = overlaid(headers, {"Accept": "text/event-stream, application/json"})
         try:
-            response = line.send(self._urls[stream], body, headers, self._timeout_s, silence_s).raw
+            response = line.send(self._urls[stream], body, headers, self._timeout_s, silence_s)
         except _NETWORK_ERRORS as error:
             return None, None, self._network_failure(error, line)
         reply = _Reply(self._credentials.redact, on_chunk if response.status < 300 else None)

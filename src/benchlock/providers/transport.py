@@ -9,10 +9,11 @@ import socket
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import requests
+import urllib3
 from requests.adapters import HTTPAdapter
 
 from benchlock.errors import BenchlockError
@@ -42,6 +43,31 @@ def route(url: str) -> tuple[requests.PreparedRequest, Mapping[str, Any]]:
     )
 
 
+class _FixedAdapter(HTTPAdapter):
+    """For one server. It keeps what its base would work out again for every call."""
+
+    def __init__(self, request: requests.PreparedRequest, verify: Any, proxies: Any) -> None:
+        super().__init__(pool_maxsize=1)
+        self._targets: dict[str | None, str] = {}
+        self.pool: Any = super().get_connection_with_tls_context(request, verify, proxies)
+        super().cert_verify(self.pool, request.url, verify, None)  # type: ignore[no-untyped-call]
+
+    def get_connection_with_tls_context(self, *_: Any, **__: Any) -> Any:
+        return self.pool
+
+    def cert_verify(self, *_: Any, **__: Any) -> None:
+        """The pool has its CAs already."""
+
+    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
+        if request.url not in self._targets:
+            self._targets[request.url] = super().request_url(request, proxies)
+        return self._targets[request.url]
+
+    def build_response(self, req: requests.PreparedRequest, resp: Any) -> Any:
+        """As it came, since cookies and encodings are of no use here."""
+        return resp
+
+
 class Line:
     """One kept-alive connection, for one call at a time."""
 
@@ -52,20 +78,18 @@ class Line:
 
     def __init__(self, request: requests.PreparedRequest, settings: Mapping[str, Any]) -> None:
         self._request, self._settings = request.copy(), settings
-        self.adapter = HTTPAdapter(pool_maxsize=1)
-        verify, proxies = settings["verify"], settings["proxies"]
         try:
-            pool: Any = self.adapter.get_connection_with_tls_context(request, verify, proxies)
-            self.adapter.cert_verify(pool, request.url, verify, None)  # type: ignore[no-untyped-call]
+            self.adapter = _FixedAdapter(request, settings["verify"], settings["proxies"])
         except ValueError:
             raise BenchlockError("the proxy is unusable: check HTTPS_PROXY, HTTP_PROXY") from None
         except OSError:
             raise BenchlockError("the CA bundle is missing: check REQUESTS_CA_BUNDLE") from None
+        pool = self.adapter.pool
         self._new_connection, pool.ConnectionCls = pool.ConnectionCls, self._connect
 
     def send(
         self, url: str, body: bytes, headers: Mapping[str, str], timeout_s: float, silence_s: float
-    ) -> requests.Response:
+    ) -> urllib3.BaseHTTPResponse:
         """The URL is one on the line's own server."""
         self.socket, self.deadline = None, time.monotonic() + timeout_s
         request: Any = self._request
@@ -73,7 +97,8 @@ class Line:
         request.headers = {**headers, "Content-Length": str(len(body))}
         request.body = self._leaving(body)
         # Connecting and the TLS handshake each get half, which keeps both in the deadline.
-        return self.adapter.send(request, timeout=(timeout_s / 2, silence_s), **self._settings)
+        raw = self.adapter.send(request, timeout=(timeout_s / 2, silence_s), **self._settings)
+        return cast(urllib3.BaseHTTPResponse, raw)
 
     def cut_if_late(self) -> None:
         held = self.socket or getattr(self._connection, "sock", None)
