@@ -1,6 +1,7 @@
 """Long prompts and long trajectories."""
 
 import random
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -32,6 +33,18 @@ def test_a_trials_turns_take_room_in_step_with_what_was_said(workspace, endpoint
     assert bytes_in(workspace.root / "data/sums/runs", "*.parquet") < 2.5 * said
     assert bytes_in(workspace.root / ".benchlock", "*.sqlite*") < 3 * said
     workspace.run("verify")
+
+
+def test_the_dashboard_holds_a_long_input_once(workspace, endpoint):
+    asked, reworded = noise(20_000, 1), noise(20_000, 2)
+    workspace.doubling()
+    workspace.write("suites/sums/cases.csv", f"number,answer,note\n{asked},2,{reworded}\n")
+    workspace.edit("suites/sums/suite.yaml", "{{ number }}", "{{ number }} {{ note | upper }}")
+    endpoint.script = lambda _: completion("2")
+    workspace.run("run", "--yes")
+    site = "".join(map(Path.read_text, workspace.root.glob("data/sums/derived/site/data/*.js")))
+    assert (site.count(asked), site.count(reworded)) == (1, 1)
+    assert "20,000 characters, shown in the prompt" in site
 
 
 @pytest.fixture

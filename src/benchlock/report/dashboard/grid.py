@@ -4,16 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import from_json
 
 from benchlock.report.dashboard.overrides import overrides
 from benchlock.report.dashboard.scripts import Scripts, packed, packed_table, shard_bounds
 from benchlock.report.dashboard.trials import TrialIndex
 from benchlock.runner.encoding import Encoder
+from benchlock.store.hashing import canonical_json
 from benchlock.store.images import media_type
+from benchlock.store.parquet import rows_of
 from benchlock.store.scenarios import OPTIONAL_COLUMNS, Scenarios
 from benchlock.store.snapshot import ReportedRun, Snapshot
 
 _LONG = ["system", "prompt", "task", "target", "inputs", *OPTIONAL_COLUMNS]
+_LONG_INPUT = 5_000
 
 
 def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts) -> None:
@@ -41,11 +46,13 @@ def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts) -> None
 
 def _write_scenarios(reported: ReportedRun, number: int, scripts: Scripts) -> dict[str, Any]:
     table, starts = reported.scenarios.table, []
+    has_pairs = reported.scoring_plan.scoring.method.minimal_pairs
     for shard, (start, stop) in enumerate(shard_bounds(table, _LONG)):
-        rows = packed_table(table[start:stop].select([*_LONG, "cluster"]))
+        part = table[start:stop].select([*_LONG, "cluster"])
+        # The halves of a pair are compared by their inputs.
+        rows = packed_table(part if has_pairs else _without_repeats(part))
         scripts.write(f"scenarios-{number}-{shard}", {"rows": rows})
         starts.append(start)
-    has_pairs = reported.scoring_plan.scoring.method.minimal_pairs
     return {
         "number": number,
         "ids": table["scenario_id"].to_pylist(),
@@ -54,6 +61,20 @@ def _write_scenarios(reported: ReportedRun, number: int, scripts: Scripts) -> di
         "shards": starts,
         "images": _write_images(reported.scenarios, scripts),
     }
+
+
+def _without_repeats(scenarios: pa.Table) -> pa.Table:
+    """A long input that its prompt holds word for word is shown there alone."""
+    if pc.max(pc.binary_length(scenarios["inputs"])).as_py() < _LONG_INPUT:
+        return scenarios
+    cells = []
+    for prompt, inputs in rows_of(scenarios, "prompt", "inputs"):
+        values = from_json(inputs)
+        for name, value in values.items():
+            if isinstance(value, str) and len(value) >= _LONG_INPUT and value in prompt:
+                values[name] = f"({len(value):,} characters, shown in the prompt)"
+        cells.append(canonical_json(values))
+    return scenarios.drop_columns("inputs").append_column("inputs", pa.array(cells))
 
 
 def _write_images(scenarios: Scenarios, scripts: Scripts) -> dict[str, str]:
