@@ -203,3 +203,11 @@ def test_a_plan_bound_under_version_1_is_warned_and_does_not_drift(
     workspace.run("run")
     assert {each["messages"][0]["content"] for each in endpoint.requests} == {"Print sums"}
     assert endpoint.calls == 5
+
+
+def test_output_is_utf8_whatever_the_locale(workspace):
+    workspace.doubling()
+    workspace.write("suites/sums/cases.csv", "number,answer\n七,14\n")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    shown = workspace.shell("benchlock", "run", "--dry-run", env=ascii_only, encoding="utf-8")
+    assert "Double 七" in shown.out

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 
 import typer
@@ -23,6 +24,9 @@ COMMANDS = (
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     called = next((word for word in arguments if word != "--"), None)
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Cases and replies hold any character, and the locale's encoding may not.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     with plain_errors(), tuned() if called in COMMANDS else nullcontext():
         _app(called)(arguments, prog_name="benchlock")
 
