@@ -97,6 +97,8 @@ def take_terminal(path, on_hangup):
     fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
     for stream in (1, 2):
         os.dup2(terminal, stream)
+    # Python noted at its start that the stream could seek, and a terminal cannot.
+    sys.stdout = os.fdopen(1, "w", closefd=False)
     signal.signal(signal.SIGHUP, on_hangup)
 
 
