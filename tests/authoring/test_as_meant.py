@@ -23,7 +23,7 @@ from benchlock.models import CODECS, Request
 from benchlock.models.resending import without_marked_reasoning
 from benchlock.scorers.tool_calls import ToolCalls
 from benchlock.suites import loading
-from benchlock.suites.photos import upright
+from benchlock.suites.conversations import upright
 from benchlock.suites.shuffling import keeping_meaning
 
 MMLU_PRO = REPOSITORY.parent / "shared/data/mmlu-pro/Meta-Llama-3-70B.jsonl.gz"

@@ -7,7 +7,7 @@ from support.endpoint import Endpoint, failure
 from support.workspace import REPOSITORY, Workspace, double, number_in
 
 from benchlock.core.transcript import Transcript
-from benchlock.report.failing_tests import failing_tests
+from benchlock.report.trials import failing_tests
 from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
 
 

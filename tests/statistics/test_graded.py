@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import permutation_test
 from statsmodels.stats.proportion import proportion_confint
 
+from benchlock.report.classification import confusion
 from benchlock.report.statistics import (
     Tally,
     best_of_k,
     compare,
-    confusion,
     estimate,
     flaky,
     pass_all_k,
@@ -96,12 +96,12 @@ def test_best_and_worst_of_k_extend_pass_at_k_and_pass_all_k():
 
 def test_confusion_gives_precision_recall_and_f1_by_class():
     trials = [("cat", "cat")] * 3 + [("cat", "dog"), ("cat", None), ("dog", "dog"), ("dog", "ant")]
-    result = confusion(trials, labels=["dog", "cat", "eel"])
-    assert list(map(astuple, result.rows)) == [
-        ("dog", (1, 0, 0, 1), 0, 2, 0.5, 0.5, 0.5),
-        ("cat", (1, 3, 0, 0), 1, 5, 1.0, 0.6, 0.75),
-        ("eel", (0, 0, 0, 0), 0, 0, None, None, None),
-        ("ant", (0, 0, 0, 0), 0, 0, 0.0, None, 0.0),
+    result = confusion(Counter(trials), ["dog", "cat", "eel", "ant"])
+    assert [tuple(dict(row).values()) for row in result.classes] == [
+        ("dog", [1, 0, 0, 1], 0, 0.5, 0.5, 0.5),
+        ("cat", [1, 3, 0, 0], 1, 1.0, 0.6, 0.75),
+        ("eel", [0, 0, 0, 0], 0, None, None, None),
+        ("ant", [0, 0, 0, 0], 0, 0.0, None, 0.0),
     ]
     assert result.macro_f1 == pytest.approx(1.25 / 3)
-    assert confusion([]).macro_f1 is None
+    assert confusion(Counter(), []).macro_f1 is None

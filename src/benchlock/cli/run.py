@@ -9,7 +9,7 @@ from typer import Option
 
 from benchlock.api.run import narrowed
 from benchlock.cli.arguments import Details, Filter, Models, Overrides, job_of, names
-from benchlock.config.sweeps import combinations
+from benchlock.config.composition import combinations
 from benchlock.core.console import note
 from benchlock.core.escaping import printable
 from benchlock.core.scenario import Scenario

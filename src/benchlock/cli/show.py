@@ -24,7 +24,7 @@ from benchlock.report.pages.terminal import print_sections
 from benchlock.report.pages.trial import parting, rewording, whole_trial
 from benchlock.report.results import named
 from benchlock.report.trials import Trial, read_trials
-from benchlock.scorers.observers.imported import OPENING
+from benchlock.scorers.imported import OPENING
 from benchlock.solvers import solver_for
 from benchlock.store.runs import PLANNED
 from benchlock.store.snapshot import ReportedRun, find_run, runs_named

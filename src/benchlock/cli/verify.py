@@ -10,8 +10,7 @@ from typer import Argument, Option
 from benchlock.core.errors import BenchlockError, CheckFailedError
 from benchlock.core.escaping import printable
 from benchlock.core.project import Project
-from benchlock.exchange.verify.bundle import verify_bundle
-from benchlock.exchange.verify.experiment import verifiable
+from benchlock.exchange.verify.experiment import verifiable, verify_bundle
 from benchlock.exchange.verify.experiment import verify as faults_of
 
 

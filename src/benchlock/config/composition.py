@@ -1,34 +1,41 @@
-"""Running Hydra: on a state of its own, and once for the same files and overrides."""
+"""Running Hydra: composing on a state of its own, and spreading a multirun into its jobs."""
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice, product
+from math import prod
 from pathlib import Path
 
 from hydra import compose, initialize_config_dir
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.defaults_list import create_defaults_list
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
+from hydra.errors import HydraException
 from hydra.types import RunMode
 from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 
+from benchlock.core.errors import BenchlockError
+
 _HYDRA = threading.Lock()
 _HYDRA_STATE: tuple[type, ...] = (GlobalHydra, JobRuntime, VersionBase)
 # With one of these, Hydra's own settings matter, or it may read a file outside the folder.
-_WAYS_OUT = (b"hydra", b"../")
+_UNCACHEABLE = (b"hydra", b"../")
+_MOST_COMBINATIONS = 1000
 
 
 def composition(folder: Path, overrides: tuple[str, ...]) -> DictConfig:
-    """Of the folder's config.yaml. Its interpolations are not resolved yet. Do not change it."""
+    """The folder's config.yaml, with interpolations unresolved. It is cached: do not change it."""
     paths = (Path(up, name) for up, _, names in os.walk(folder, followlinks=True) for name in names)
     files = tuple((path, path.read_bytes()) for path in paths if _is_read(path))
     texts = [os.fsencode(" ".join(overrides)), *(content for _, content in files)]
-    if any(way in text for text in texts for way in _WAYS_OUT):
+    if any(mark in text for text in texts for mark in _UNCACHEABLE):
         with _own_hydra(folder):
             return compose("config", list(overrides))
     return _composed(folder, overrides, files)
@@ -66,3 +73,29 @@ def _own_hydra(folder: Path) -> Iterator[None]:
                 yield
         finally:
             state.update(theirs)
+
+
+def combinations(arguments: Sequence[str]) -> list[list[str]]:
+    """Of overrides that have several values. The last one's value changes fastest."""
+    choices = [_choices(argument) for argument in arguments]
+    if prod(map(len, choices)) > _MOST_COMBINATIONS:
+        raise BenchlockError(f"a sweep may have at most {_MOST_COMBINATIONS:,} combinations")
+    return [list(chosen) for chosen in product(*choices)]
+
+
+def _choices(argument: str) -> list[str]:
+    key, equals, _ = argument.partition("=")
+    if not equals:
+        return [argument]
+    try:
+        override = OverridesParser.create().parse_override(argument)
+        if not override.is_sweep_override():
+            return [argument]
+        values = islice(override.sweep_string_iterator(), _MOST_COMBINATIONS + 1)
+        choices = [f"{key}={value}" for value in values]
+    except HydraException as error:
+        fault = str(error).partition("\n")[0]
+        raise BenchlockError(f"the override of {key}: {fault}") from None
+    if not choices:
+        raise BenchlockError(f"the override of {key}: list its values, as in 1,2 or range(1,5)")
+    return choices

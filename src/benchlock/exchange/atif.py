@@ -17,7 +17,7 @@ from benchlock.models.decoding import mapping, parse
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.trials import Trial, read_trials
 from benchlock.sandbox.commands import Command, command_result
-from benchlock.scorers.observers.imported import OPENING, Opening
+from benchlock.scorers.imported import OPENING, Opening
 from benchlock.scorers.observers.verifier import REWARDS
 from benchlock.solvers import solver_for
 from benchlock.store.runs import Purpose

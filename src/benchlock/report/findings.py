@@ -1,23 +1,19 @@
 """What a scored run shows beyond its score."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from benchlock.core.transcript import Ending
 from benchlock.models import Finish
 from benchlock.report import statistics
+from benchlock.report.classification import classification
 from benchlock.report.outcomes import Outcomes, Readings
 from benchlock.report.results import (
     ERROR,
     SCORED,
-    Classification,
-    ClassScore,
     Count,
     Diagnostic,
     EarlierScore,
@@ -30,19 +26,14 @@ from benchlock.report.results import (
 from benchlock.report.statistics import Tally
 from benchlock.report.statistics.tally import Floats, Mask
 from benchlock.scorers.grading import FINISHED, FORMAT, has_format, reads_transcripts
-from benchlock.scorers.observers.imported import REDUCED
-from benchlock.store.derived import ANSWERS, DIAGNOSTIC, EARLIER, FALSE_SUCCESS, MEASURE
+from benchlock.scorers.imported import REDUCED
+from benchlock.store.derived import DIAGNOSTIC, EARLIER, FALSE_SUCCESS, MEASURE
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Contrast, Method
 from benchlock.store.snapshot import Snapshot
-from benchlock.store.store import Store
 
 # The agent suites' measures that are counts, even in a run where none is more than 1.
 _COUNTS = ("turns", "commands", "diff.files", "diff.lines")
-_CLASSIFYING = ("exact", "multiple_choice", "regex")
-_MOST_CLASSES = 20
-# Targets that seldom recur are the answers to questions, and no classes.
-_FEWEST_PER_CLASS = 3
 
 
 def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
@@ -188,7 +179,7 @@ def _reliability(run: Outcomes) -> Reliability:
 
 
 def _if_moved(run: Outcomes, earlier: list[EarlierScore]) -> list[EarlierScore]:
-    """A baseline that is code counts as amended only where a verdict of it changed."""
+    """A coded baseline shows its earlier scores only if one of its verdicts has changed."""
     has_moved = any(
         each.now_pass or each.now_fail or each.now_higher or each.now_lower for each in earlier
     )
@@ -230,62 +221,3 @@ def _verdicts(run: Outcomes, readings: Readings | None) -> tuple[Floats, Mask]:
 
 def _named(run: Outcomes, trials: Mask) -> list[tuple[str, int]]:
     return list(rows_of(run.trials.filter(trials), "scenario_id", "repeat"))
-
-
-def classification(store: Store, run: Outcomes) -> Classification | None:
-    """None unless each scenario has one target, out of a few that recur."""
-    # A plan of the first release keeps the report that it was published with.
-    if run.reported.scoring_plan.predates_versions or (targets := _targets(run)) is None:
-        return None
-    spelling = {target.casefold(): target for target in sorted(targets.values(), reverse=True)}
-    scenarios = run.reported.scenarios
-    if not 2 <= len(spelling) <= len(scenarios) / _FEWEST_PER_CLASS:
-        return None
-    positions = np.repeat(np.arange(len(scenarios)), run.reported.repeats)
-    trials = run.trials.select(["passed", "cause"]).append_column("answer", _answers(store, run))
-    trials = trials.append_column("target", scenarios.column("target").take(positions))
-    alike = trials.filter(run.judged).group_by(trials.column_names).aggregate([([], "count_all")])
-    pairs = []
-    for passed, cause, answer, written, times in rows_of(alike, *trials.column_names, "count_all"):
-        target = spelling[targets[written].casefold()]
-        # A failure with a cause was cut off, refused or unreadable, whatever it holds.
-        given = None if cause else spelling.get(str(json.loads(answer or '""')).casefold())
-        pairs += [(target, target if passed else None if given == target else given)] * times
-    found = statistics.confusion(pairs, sorted(spelling.values()))
-    classes = [
-        ClassScore(
-            label=row.label,
-            answers=list(row.answers),
-            other=row.unreadable,
-            precision=row.precision,
-            recall=row.recall,
-            f1=row.f1,
-        )
-        for row in found.rows
-    ]
-    return Classification(classes=classes, macro_f1=found.macro_f1)
-
-
-def _answers(store: Store, run: Outcomes) -> pa.ChunkedArray:
-    """In the order of the run's trials."""
-    own = store.read(
-        ANSWERS, "run_id", "answer", where=lambda rows: pc.equal(rows["run_id"], run.reported.id)
-    )
-    return own["answer"]
-
-
-def _targets(run: Outcomes) -> dict[str, str] | None:
-    """By its JSON, the text of each. None if one is several, or they are too many for classes."""
-    scorer = run.reported.scoring_plan.scoring.method.scorer
-    reads_more = "target_pattern" in scorer.options or scorer.options.get("compare") == "number"
-    if scorer.name not in _CLASSIFYING or reads_more:
-        return None
-    targets, classes = {}, set()
-    for written in run.reported.scenarios.column("target").unique().to_pylist():
-        target = json.loads(written or "null")
-        first, *others = target if isinstance(target, list) and target else [target]
-        targets[written] = first.strip() if isinstance(first, str) else json.dumps(first)
-        classes.add(targets[written].casefold())
-        if others or len(classes) > _MOST_CLASSES:
-            return None
-    return targets

@@ -1,5 +1,6 @@
 """Single trials with all that is known of them, for whoever asks why one failed."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from benchlock.core.message import ToolCall
 from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check
+from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
 from benchlock.store.derived import ANSWERS, CHECKS, FALSE_SUCCESS, MEASURE, MEASURES, VERDICTS
 from benchlock.store.parquet import joining
 from benchlock.store.records import ANSWERED
@@ -20,7 +22,7 @@ _TRIALS = f"""
     SELECT scenario_id, repeat, verdicts.status, passed, value, text, trace, tool_calls, checks,
         reasoning, reused_from,
         coalesce(nullif(cause, ''), nullif(scorer_fault, ''), loss) AS cause,
-        coalesce(boast = 1, false) AS false_success,
+        coalesce(claimed = 1, false) AS false_success,
         coalesce(is_unclear, false) AS unclear_claim
     FROM answers
     JOIN verdicts USING (run_id, scenario_id, repeat)
@@ -30,11 +32,19 @@ _TRIALS = f"""
         FROM checks GROUP BY ALL
     ) USING (run_id, scenario_id, repeat)
     LEFT JOIN (
-        SELECT run_id, scenario_id, repeat, value AS boast, value IS NULL AS is_unclear
+        SELECT run_id, scenario_id, repeat, value AS claimed, value IS NULL AS is_unclear
         FROM measures WHERE kind = '{MEASURE}' AND name = '{FALSE_SUCCESS}'
     ) USING (run_id, scenario_id, repeat)
     ORDER BY repeat
 """
+# How each test runner prints the name of a test that failed.
+_FAILURES = {
+    "pytest": r"^(?:FAILED|ERROR) (\S+?\.py\b.*?)(?: - .*)?$",
+    "unittest": r"^(?:FAIL|ERROR): (\w+ \(.+\))",
+    "go test": r"^[ \t]*--- FAIL: (\S+)",
+    "cargo test": r"^test (.+) \.\.\. FAILED$",
+    "TAP": r"^[ \t]*not ok \d+ (?:- )?(.+)",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,3 +106,10 @@ def read_trials(store: Store, run_id: str, scenario_ids: Collection[str]) -> dic
         row["checks"] = [Check(**each) for each in row["checks"] or ()]
         trials[row.pop("scenario_id")].append(Trial(**row))
     return trials
+
+
+def failing_tests(transcript: Transcript) -> list[str]:
+    """Their names, out of what the verifier printed."""
+    output = "\n".join((transcript.observed(VERIFIER_OUTPUT) or "").splitlines())
+    names = (name for each in _FAILURES.values() for name in re.findall(each, output, re.MULTILINE))
+    return list(dict.fromkeys(names))

@@ -1,9 +1,24 @@
-"""Keeping the score that another tool gave an imported trial."""
+"""What another tool found about an imported trial, and the scorer that keeps its score."""
+
+from dataclasses import dataclass
 
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import Transcript
+from benchlock.core.transcript import Finding, Transcript
 from benchlock.core.verdict import Check, Verdict
-from benchlock.scorers.observers.imported import SCORES
+
+
+@dataclass(frozen=True)
+class Opening:
+    system: str | None
+    prompt: str
+
+
+OPENING: Finding[Opening] = Finding("opening", Opening)
+"""What the tool sent, which need not be what the suite would send."""
+SCORES: Finding[dict[str, float]] = Finding("scores", dict[str, float])
+"""By the tool's own names."""
+REDUCED = "reduced_scores"
+"""The run's note that lists those which are of a scenario's repeats together."""
 
 
 def kept_score(transcript: Transcript, scenario: Scenario, *, score: str) -> Verdict:

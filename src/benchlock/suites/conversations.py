@@ -1,20 +1,26 @@
 """A scenario's messages, tools and images, from the spellings that data sets have to ours."""
 
 import json
+import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from io import BytesIO
 from typing import Any
 
 from benchlock.core.scenario import Example, Scenario
 from benchlock.models.resending import earlier_answer
 from benchlock.store.images import media_type
-from benchlock.suites.photos import upright
 from benchlock.suites.tools import function_in, standard_tools
 
 _Json = dict[str, Any]
 _ROLES = {name: name for name in ("system", "user", "assistant", "tool")}
 # As OpenAI, ShareGPT and Gemini also spell them.
 _ROLES |= {"developer": "system", "human": "user", "gpt": "assistant", "model": "assistant"}
+# How JPEG, PNG and WebP label their EXIF block.
+_EXIF = re.compile(rb"Exif\0|eXIf|EXIF")
+_ORIENTATION = 0x0112
 
 
 def in_standard_form(scenario: Scenario, version: int) -> Scenario:
@@ -143,3 +149,32 @@ def _call(written: Any, spare_id: str, key: str) -> _Json:
     if not is_object:
         raise ValueError(f"{key}: the arguments of {function['name']} must be a JSON object")
     return {"id": str(written.get("id") or spare_id), "name": function["name"], "arguments": text}
+
+
+@lru_cache(maxsize=16)
+def upright(data: bytes) -> bytes:
+    """A photo turned as its EXIF tag says, since the APIs drop the tag. Others keep their bytes."""
+    if not _EXIF.search(data):
+        return data
+    from PIL import Image, ImageOps, JpegImagePlugin
+
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            photo = Image.open(BytesIO(data))
+            if photo.getexif().get(_ORIENTATION) not in range(2, 9):
+                return data
+        except Image.DecompressionBombError:
+            raise ValueError("images: a photo has too many pixels; shrink it") from None
+        except (OSError, SyntaxError, ValueError):
+            return data  # No viewer would find the tag either.
+        settings: dict[str, Any] = {"format": photo.format, "lossless": True}
+        if isinstance(photo, JpegImagePlugin.JpegImageFile):
+            # Its own tables keep its quality and its size.
+            sampling = JpegImagePlugin.get_sampling(photo)
+            settings = {"format": "JPEG", "qtables": photo.quantization, "subsampling": sampling}
+        try:
+            turned, file = ImageOps.exif_transpose(photo), BytesIO()
+            turned.save(file, exif=b"", icc_profile=photo.info.get("icc_profile"), **settings)
+        except (OSError, SyntaxError, ValueError) as error:
+            raise ValueError(f"images: a photo cannot be turned upright ({error})") from None
+    return file.getvalue()

@@ -34,7 +34,7 @@ from benchlock.pipeline.proposal import Proposal
 from benchlock.scorers.base import accepted
 from benchlock.scorers.built_in import IMPORTED
 from benchlock.scorers.grading import reads_transcripts
-from benchlock.scorers.observers.imported import OPENING, REDUCED, SCORES, Opening
+from benchlock.scorers.imported import OPENING, REDUCED, SCORES, Opening
 from benchlock.store.plan import Method
 from benchlock.store.records import Record, closing_record
 from benchlock.store.traces import encode_trace

@@ -1,5 +1,6 @@
-"""Rechecking every hash and rebuilding every published number, offline."""
+"""Rechecking every hash and rebuilding every published number, in a project or in a bundle."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,12 +11,17 @@ from benchlock.config import compose
 from benchlock.core.errors import BenchlockError, DamagedError
 from benchlock.core.files import shown
 from benchlock.core.project import Project
+from benchlock.core.variables import Variables, using
 from benchlock.core.wording import listed
+from benchlock.exchange.bundle import manifest_faults, name_faults, sha256, size_faults, unpack
 from benchlock.exchange.tables import table_faults
-from benchlock.exchange.verify.observations import observation_faults
-from benchlock.exchange.verify.replies import reply_faults
-from benchlock.exchange.verify.reports import REPORT_FILES, report_faults, stored_method
-from benchlock.exchange.verify.requests import request_faults
+from benchlock.exchange.verify.replay import observation_faults, reply_faults, request_faults
+from benchlock.exchange.verify.reports import (
+    REPORT_FILES,
+    report_faults,
+    stored_method,
+    stored_results,
+)
 from benchlock.exchange.verify.reuse import reuse_faults
 from benchlock.ledger.scrubbing import scrubbed
 from benchlock.pipeline.corrections.rescoring import amendment_faults
@@ -28,8 +34,8 @@ from benchlock.pipeline.score import score, stoppages
 from benchlock.pipeline.withholding import merged_copies
 from benchlock.report.summary import summarize
 from benchlock.store.records import RECORDS
-from benchlock.store.snapshot import Snapshot
-from benchlock.store.store import PLAN_FILE, RUN_FILE, Store
+from benchlock.store.snapshot import Recorded, Snapshot
+from benchlock.store.store import PLAN_FILE, RESULTS_FILE, RUN_FILE, Store
 
 
 def verifiable(project: Project) -> list[str]:
@@ -126,3 +132,32 @@ def _drift_faults(store: Store) -> Iterator[str]:
     if found := drift_from_head(store, written):
         changes = listed(found.changes, separator="; ")
         yield f"the files of {name} have drifted from its plan: {changes}"
+
+
+def verify_bundle(bundle: Path, rebuild: bool, any_size: bool) -> tuple[str, list[str]]:
+    """Its digest and its faults. Only to `rebuild` is any of its code run."""
+    digest = sha256(bundle)
+    with TemporaryDirectory() as scratch:
+        faults = list(name_faults(bundle, digest))
+        try:
+            faults += _bundle_faults(bundle, Path(scratch), rebuild and not faults, any_size)
+        except DamagedError as error:
+            faults.append(str(error))
+        inside = f"{shown(Path(scratch))}{os.sep}"
+    return digest, [fault.replace(inside, "") for fault in faults]
+
+
+def _bundle_faults(bundle: Path, folder: Path, rebuild: bool, any_size: bool) -> list[str]:
+    manifest = unpack(bundle, folder)
+    store = Store(Project(folder, folder), manifest.experiment)
+    faults = list(manifest_faults(manifest, folder))
+    if faults := faults or list(() if any_size else size_faults(folder)) or hash_faults(store):
+        return faults
+    head = store.history().head
+    if head is None or head.hash != manifest.plan:
+        return ["the bundle does not hold the plan that its manifest names"]
+    if stored_results(store.folder)[0].get("record") != Recorded.of(store).hash:
+        return [f"{RESULTS_FILE} was made from other runs than the bundle holds"]
+    # Its code is shown the bundle, and nothing of the project that the reader stands in.
+    with using(Variables(store.project)):
+        return list(number_faults(store, folder)) if rebuild else []

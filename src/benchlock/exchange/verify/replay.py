@@ -1,26 +1,53 @@
-"""A context that answers from the record, on which a solver or an observer is run again."""
+"""Checking that each recorded request, reply and finding is what the plan and the raw bytes give.
+
+Solvers and judges are run again on the recorded replies, and must send the recorded requests.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
 
 from benchlock.core.hashing import digest
 from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import RUN_COMMAND, CallError, CommandResult
+from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import ToolUse
-from benchlock.models import Failure
+from benchlock.models import CODECS, Completion, Failure
+from benchlock.models.decoding import mapping, parse
+from benchlock.models.gateway.rules import RefusedError
 from benchlock.models.streams import unstreamed
 from benchlock.sandbox import WreckedSandboxError
 from benchlock.sandbox.commands import command_result
-from benchlock.solvers.encoding import Encoder
+from benchlock.scorers.observers.registry import probe_class
+from benchlock.solvers import solver_for
+from benchlock.solvers.base import ModelSolver
+from benchlock.solvers.encoding import Encoder, judge_encoder
+from benchlock.store.observations import Address
+from benchlock.store.parquet import rows_of
+from benchlock.store.plan import Plan
+from benchlock.store.records import SAID
+from benchlock.store.runs import Purpose, Run
+from benchlock.store.scenario_cells import Images
+from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import Store
+from benchlock.store.texts import as_sent, with_texts
+from benchlock.store.traces import decode_trace, said_in
 
 CALLS = "try_id", "request", "turn", "attempt", "http_status", "response"
 """The columns that say whose call a record is, and then those that `Replay.add` takes."""
 _DIVERGED = "replay", "the record has no such step"
+_REQUESTS = "scenario_id", "repeat", "turn", "request"
+_READ = "scenario_id", "decoded_with", "http_status", "response", "finish_reason", *SAID
 
 
 def request_hash(body: bytes) -> str:
-    """Of its value, as another version of the JSON library may spell a number otherwise."""
+    """Of the parsed JSON, since another version of its library may spell a number otherwise."""
     try:
         return digest(unstreamed(dict(json.loads(body))))
     except (ValueError, TypeError):
@@ -28,7 +55,7 @@ def request_hash(body: bytes) -> str:
 
 
 class Replay:
-    """One go at a trial or a probe. Whatever that did not do raises CallError."""
+    """A context that answers from one recorded try. A step that is not in it raises CallError."""
 
     def __init__(self, encoder: Encoder, uses: Sequence[ToolUse] = ()) -> None:
         self._encoder, self._turn = encoder, 0
@@ -77,3 +104,153 @@ class Replay:
 
     def launch(self, launch: Launch) -> AgentRun:
         raise CallError(*_DIVERGED)
+
+
+def request_faults(snapshot: Snapshot) -> Iterator[str]:
+    for reported in snapshot.reported_runs:
+        if reported.run and reported.was_prompted:
+            strays = _stray_scenarios(snapshot.store, reported.run)
+            if (scenario_id := next(strays, None)) is not None:
+                yield (
+                    f"the run {reported.id} was sent a request that its plan does not give, "
+                    f"for scenario {scenario_id}: the record was altered, or this release "
+                    "builds the request otherwise under the same version"
+                )
+
+
+def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
+    plan = store.plan(run.plan)
+    solver = solver_for(plan, run.model, run.condition)
+    asked = store.scenarios(plan).under(run.condition)
+    scenarios = {scenario.id: scenario for scenario in asked}
+    if solver.max_request_bytes:
+        yield from _stray_relays(store.segments(run), scenarios, solver)
+        return
+    yield from _stray_openings(store.segments(run), scenarios, asked.images, solver)
+    yield from _stray_conversations(store, run, scenarios, asked.images, solver)
+
+
+def _stray_relays(
+    segments: Iterable[pa.Table], scenarios: Mapping[str, Scenario], solver: ModelSolver
+) -> Iterator[str]:
+    """An outside agent cannot be replayed, but each request must be as the gateway leaves one."""
+
+    def is_allowed(scenario: Scenario, repeat: int, turn: int, request: bytes) -> bool:
+        body = unstreamed(mapping(parse(with_texts(request, scenario))))
+        rules = solver.encoder.for_repeat(repeat).rules
+        with suppress(RefusedError):
+            return turn <= solver.max_calls(scenario) and rules.apply(body) == body
+        return False
+
+    for segment in segments:
+        for name, repeat, turn, request in rows_of(segment, *_REQUESTS):
+            if name not in scenarios or (
+                request and not is_allowed(scenarios[name], repeat, turn, request)
+            ):
+                yield name
+
+
+def _stray_openings(
+    segments: Iterable[pa.Table],
+    scenarios: Mapping[str, Scenario],
+    images: Images,
+    solver: ModelSolver,
+) -> Iterator[str]:
+    """A trial's first request follows from the plan alone. A withheld one is gone."""
+    for segment in segments:
+        for scenario_id, repeat, turn, request in rows_of(segment, *_REQUESTS):
+            if scenario_id not in scenarios:
+                yield scenario_id
+            elif request is not None and (turn or 1) == 1:
+                sent = as_sent(request, scenarios[scenario_id], images)
+                rebuilt = solver.first_request(scenarios[scenario_id], repeat)
+                if sent != rebuilt and request_hash(sent) != request_hash(rebuilt):
+                    yield scenario_id
+
+
+def _stray_conversations(
+    store: Store, run: Run, scenarios: Mapping[str, Scenario], images: Images, solver: ModelSolver
+) -> Iterator[str]:
+    """Later requests quote the commands' output, which only a finished trial's trace holds."""
+    encoder_for = cache(solver.encoder.for_repeat)
+    tries = {
+        try_id: (scenarios[name], Replay(encoder_for(repeat), decode_trace(trace).tool_uses))
+        for segment in store.segments(run)
+        for try_id, name, repeat, trace in rows_of(
+            segment, "try_id", "scenario_id", "repeat", "evidence"
+        )
+        if trace
+    }
+    for segment in store.segments(run) if tries else ():
+        for try_id, request, *rest in rows_of(segment, *CALLS):
+            if request is not None and try_id in tries:
+                scenario, replay = tries[try_id]
+                replay.add(as_sent(request, scenario, images), *rest)
+    yield from (each.id for each, replay in tries.values() if not _replays(solver, each, replay))
+
+
+def _replays(solver: ModelSolver, scenario: Scenario, replay: Replay) -> bool:
+    """Whether today's solver sends exactly the recorded requests."""
+    try:
+        solver.solve(scenario, replay)
+    except CallError:
+        return False
+    return replay.is_used_up
+
+
+def observation_faults(snapshot: Snapshot) -> Iterator[str]:
+    for run in snapshot.observer_runs:
+        calls, findings = defaultdict[str, list[Any]](list), []
+        for segment in snapshot.store.segments(run):
+            rows = rows_of(segment, "scenario_id", "evidence", *CALLS)
+            for scenario_id, evidence, try_id, request, *rest in rows:
+                if evidence:
+                    findings.append((scenario_id, try_id, evidence))
+                elif request is not None:
+                    calls[try_id].append((request, *rest))
+        plan = snapshot.store.plan(run.plan)
+        for scenario_id, try_id, evidence in findings:
+            if not _follows(run, plan, try_id, evidence, calls[try_id]):
+                yield (
+                    f"the finding of {run.id} on scenario {scenario_id} does not follow from its "
+                    "plan and its recorded calls: the record was altered"
+                )
+                break
+
+
+def _follows(run: Run, plan: Plan, try_id: str, evidence: bytes, calls: list[Any]) -> bool:
+    stated = json.loads(evidence)
+    probe = probe_class(run.condition, stated["version"]).model_validate(stated["probe"])
+    if probe.key(plan.scoring.method) != Address.of(try_id).key:
+        return False
+    if not probe.judge:
+        return True
+    replay = Replay(judge_encoder(plan, probe))
+    for call in calls:
+        replay.add(*call)
+    try:
+        return bool(probe.observe(replay) == stated["finding"]) and replay.is_used_up
+    except CallError:
+        return False
+
+
+def reply_faults(store: Store) -> Iterator[str]:
+    for run in store.runs():
+        plan = store.plan(run.plan)
+        models = plan.scoring.method.judges if run.purpose is Purpose.OBSERVER else None
+        model = (plan.request.models if models is None else models).get(run.model)
+        rows = (row for segment in store.segments(run) for row in rows_of(segment, *_READ))
+        for scenario_id, version, status, response, finish, *said in rows:
+            is_true = said == [None] * len(SAID)
+            if model and version and response:
+                found = CODECS[model.provider].decode(status, response, version)
+                is_true = isinstance(found, Completion) and (
+                    (found.message.finish, *said_in(found.message).values()) == (finish, *said)
+                )
+            if not is_true:
+                yield (
+                    f"the run {run.id} holds an answer to {scenario_id} that its raw reply does "
+                    "not give: the record was altered, or this release decodes the reply "
+                    "otherwise under the same version"
+                )
+                break

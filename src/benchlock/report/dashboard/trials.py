@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchlock.report.dashboard.scripts import Scripts, packed_table, shard_bounds
-from benchlock.report.failing_tests import failing_tests
 from benchlock.report.outcomes import judged_answers
 from benchlock.report.statistics.tally import Ints
+from benchlock.report.trials import failing_tests
 from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
 from benchlock.store.derived import CHECKS, MEASURES, USAGE
 from benchlock.store.parquet import TableFormat

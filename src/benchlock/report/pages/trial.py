@@ -8,9 +8,8 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, ToolUse, Transcript
 from benchlock.core.verdict import Check
 from benchlock.core.wording import counted
-from benchlock.report.failing_tests import failing_tests
 from benchlock.report.pages.asked import opening
-from benchlock.report.trials import Trial
+from benchlock.report.trials import Trial, failing_tests
 from benchlock.sandbox.commands import command_result
 from benchlock.scorers.observers.agent import AGENT
 from benchlock.scorers.observers.changes import CHANGES

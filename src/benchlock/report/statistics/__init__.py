@@ -1,6 +1,5 @@
 """Scores, intervals and tests, as pure functions of tallies. See docs/statistics.md."""
 
-from benchlock.report.statistics.classification import ClassRow, Confusion, confusion
 from benchlock.report.statistics.comparisons import Comparison, compare, holm, tied_groups
 from benchlock.report.statistics.intervals import Estimate, estimate, too_small
 from benchlock.report.statistics.power import smallest_detectable_gap
@@ -16,14 +15,11 @@ from benchlock.report.statistics.tally import (
 
 __all__ = [
     "ALPHA",
-    "ClassRow",
     "Comparison",
-    "Confusion",
     "Estimate",
     "Tally",
     "best_of_k",
     "compare",
-    "confusion",
     "estimate",
     "flaky",
     "holm",
