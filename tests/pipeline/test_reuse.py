@@ -1,5 +1,6 @@
 """A run is derived once, and what is reused is what deriving everything again would give."""
 
+import json
 import shutil
 from unittest.mock import patch
 
@@ -9,6 +10,7 @@ from support.workspace import double, number_in
 
 from benchlock import stages
 from benchlock.scorers import guarded
+from benchlock.scorers.matching import Matcher
 from benchlock.scorers.textual import Exact
 from benchlock.store import parquet, stamps
 from benchlock.store.store import Store
@@ -175,6 +177,33 @@ def test_equal_answers_to_equal_targets_are_judged_once_and_as_they_would_be_sin
     many, singly = derive()
     assert shared == singly
     assert 0 < few < many
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scorer", ["{name: exact, ignore_case: true}", "contains"])
+def test_answers_matched_as_a_column_get_the_rows_that_they_would_singly(
+    workspace, monkeypatch, scorer
+):
+    monkeypatch.setattr(parquet, "CHUNK_ROWS", 17)
+    replies = ["1", " 2\n", "It is 1.", "", "É 3", "e\u0301 3", "1 " * 150, "\ud800 1"]
+    replies += [failure(500)]
+    replies += [completion(None), completion("1", "length"), completion("1", "content_filter")]
+    targets = [1, ["2", "1"], "é 3", "1.0", [str(n) for n in range(99)]]
+    cases = [{"number": n, "answer": targets[n % len(targets)]} for n in range(60)]
+    workspace.doubling(repeats=2, max_lost="50%", execution={"max_attempts": 1})
+    workspace.endpoint.script = lambda request: replies[number_in(request) % len(replies)]
+    workspace.write("suites/sums/cases.jsonl", "\n".join(map(json.dumps, cases)))
+    suite = "cases: cases.jsonl\nprompt: 'Double {{ number }}'\ntarget: answer\n"
+    workspace.write("suites/sums/suite.yaml", f"{suite}scorer: {scorer}\n")
+    with patch.object(Matcher, "checks", autospec=True, side_effect=Matcher.checks) as checks:
+        workspace.run("run", "--yes")
+    matched = outputs(workspace)
+    assert checks.called
+
+    shutil.rmtree(workspace.root / "data/sums/derived")
+    monkeypatch.setattr(guarded, "reads_only_target", lambda scorer: False)
+    workspace.run("run")
+    assert outputs(workspace) == matched
 
 
 def test_a_scorer_that_reads_the_question_is_given_it_for_each_trial(workspace):

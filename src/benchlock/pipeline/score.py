@@ -1,6 +1,6 @@
 """Stage 5: from answers to verdicts, by the scoring that each run's plan froze."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import islice, tee, zip_longest
@@ -14,9 +14,11 @@ from benchlock.checks import claims_success
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Finish
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Ending
 from benchlock.core.verdict import Verdict
 from benchlock.core.versions import using
-from benchlock.pipeline.tables import Distinct, RunReader, once_each, rewriting
+from benchlock.pipeline.tables import Distinct, Places, RunReader, once_each, rewriting
+from benchlock.scorers.base import ANSWER
 from benchlock.scorers.built_in import IMPORTED
 from benchlock.scorers.grading import (
     NEVER_RETURNED,
@@ -27,6 +29,7 @@ from benchlock.scorers.grading import (
     reads_transcripts,
 )
 from benchlock.scorers.guarded import Graded, GuardedGrader, target_alone
+from benchlock.scorers.matching import Matcher
 from benchlock.scorers.observers.agent import SKILLS_READ
 from benchlock.scorers.observers.probe import Missing
 from benchlock.store.derived import (
@@ -56,6 +59,10 @@ _REPLY_COLUMNS = len(Reply._fields)
 _TABLES = VERDICTS, CHECKS, MEASURES
 _Label = tuple[str, str]
 """The kind and the name of a reading beside the verdict."""
+_Matchers = dict[tuple[str, str], Matcher | None]
+"""By the hashes of the scoring and of the labels."""
+_Columns = Sequence[pa.Array | pa.ChunkedArray]
+"""Of a table's rows, with the number of a chunk's distinct trial in place of the key."""
 
 
 def score(snapshot: Snapshot, kept: Set[str] = frozenset()) -> list[str]:
@@ -63,6 +70,7 @@ def score(snapshot: Snapshot, kept: Set[str] = frozenset()) -> list[str]:
     store, faulty = snapshot.store, []
     others = {reported.id for reported in snapshot.reported_runs} - kept
     answers = RunReader(store, ANSWERS, others, (*Reply._fields, *PARSED))
+    matchers: _Matchers = {}
     with ExitStack() as stack:
         writers = [stack.enter_context(rewriting(store, table, kept)) for table in _TABLES]
         for reported in snapshot.reported_runs:
@@ -70,7 +78,7 @@ def score(snapshot: Snapshot, kept: Set[str] = frozenset()) -> list[str]:
                 for writer in writers:
                     writer.keep(reported.id)
                 continue
-            scorer = _RunScorer(snapshot, reported)
+            scorer = _RunScorer(snapshot, reported, matchers)
             for tables in scorer.score(answers.of(reported.id)):
                 for writer, rows in zip(writers, tables, strict=True):
                     writer.extend(rows)
@@ -111,8 +119,8 @@ _Chunks = Iterator[tuple[Distinct, Iterator[_Trial]]]
 
 
 class _RunScorer:
-    def __init__(self, snapshot: Snapshot, reported: ReportedRun) -> None:
-        self._reported = reported
+    def __init__(self, snapshot: Snapshot, reported: ReportedRun, matchers: _Matchers) -> None:
+        self._reported, self._matchers = reported, matchers
         self._store = snapshot.store
         self._history = snapshot.history
         self._method = reported.scoring_plan.scoring.method
@@ -137,15 +145,11 @@ class _RunScorer:
         stopped = any(STOPPED in self._marks(number) for number in self._earlier)
         is_own = withheld or stopped or (self._reported.is_code and bool(self._earlier))
         shares = not is_own and all(each.reads_only_target for each in self._graders)
-        chunks = self._distinct_trials(answers) if shares else self._every_trial(answers)
-        sheets = self._verdicts, self._checks, self._measures
-        for chunk, judged in once_each(chunks, self._judged):
-            for number, (trial, verdict, *beside) in enumerate(judged):
-                readings = list(zip(self._labels, beside, strict=True)) if beside else []
-                self._record(number, trial, verdict, readings)
-            yield [_spread(chunk, *each) for each in zip(_TABLES, sheets, strict=True)]
-            for sheet in sheets:
-                sheet.clear()
+        return self._score_distinct(answers) if shares else self._score_each(answers)
+
+    def _score_each(self, answers: Iterable[pa.Table]) -> Iterator[list[pa.Table]]:
+        for chunk, judged in once_each(self._every_trial(answers), self._judged):
+            yield self._tables(chunk, enumerate(judged))
 
     def _every_trial(self, answers: Iterable[pa.Table]) -> _Chunks:
         scenarios = zip(*((one for one, _ in run.trials()) for run in self._labelled), strict=True)
@@ -155,7 +159,7 @@ class _RunScorer:
             yield chunk, self._trials(chunk, start, islice(scenarios, len(rows)))
             start += len(rows)
 
-    def _distinct_trials(self, answers: Iterable[pa.Table]) -> _Chunks:
+    def _score_distinct(self, answers: Iterable[pa.Table]) -> Iterator[list[pa.Table]]:
         """Only the first of those that gave the same answer to the same target."""
         repeats, start = self._reported.repeats, 0
         positions = np.repeat(np.arange(len(repeats)), repeats)
@@ -169,13 +173,52 @@ class _RunScorer:
             is_own = pc.or_(rows["trace"].is_valid(), is_cut_off).to_numpy()
             numbers = pa.array(np.arange(len(rows)), mask=~is_own)
             chunk = Distinct.of(rows, [numbers, *targets, *rows.select(read).columns])
+            matched = self._matched(rows, chunk.firsts, positions[start + chunk.firsts])
+            left = np.delete(np.arange(len(chunk.firsts)), matched["number"] if matched else [])
+            rest = chunk._replace(firsts=chunk.firsts[left])
             ids = rows["scenario_id"].filter(is_own).to_pylist()
             scenarios = (
-                _scenarios(run, ids, pc.if_else(is_own, None, each).take(chunk.firsts))
+                _scenarios(run, ids, pc.if_else(is_own, None, each).take(rest.firsts))
                 for run, each in zip(self._labelled, targets, strict=True)
             )
-            yield chunk, self._trials(chunk, start, zip(*scenarios, strict=True))
+            judged = self._judged(self._trials(rest, start, zip(*scenarios, strict=True)))
+            yield self._tables(chunk, zip(left.tolist(), judged, strict=True), matched)
             start += len(rows)
+
+    def _matched(self, rows: pa.Table, firsts: Places, positions: Places) -> pa.Table | None:
+        """The checks of those trials that need no more than their answer held against a label."""
+        if self._labels:
+            return None
+        scenarios = self._reported.scenarios
+        key = self._reported.scoring_plan.scoring_hash, scenarios.labels_hash
+        if key not in self._matchers:
+            self._matchers.clear()
+            self._matchers[key] = Matcher.of(self._method.scorer, scenarios.column("target"))
+        if (matcher := self._matchers[key]) is None:
+            return None
+        reasons = rows["finish_reason"]
+        usual = [
+            each for each in reasons.unique().to_pylist() if Ending.of(each) is Ending.FINISHED
+        ]
+        is_plain = pc.and_(pc.is_in(reasons, pa.array(usual, pa.string())), rows["trace"].is_null())
+        return matcher.checks(pc.if_else(is_plain, rows["answer"], None).take(firsts), positions)
+
+    def _tables(
+        self,
+        chunk: Distinct,
+        judged: Iterable[tuple[int, tuple[Any, ...]]],
+        matched: pa.Table | None = None,
+    ) -> list[pa.Table]:
+        """The chunk's rows of each table, from what was found for its distinct trials."""
+        for number, (trial, verdict, *beside) in judged:
+            readings = list(zip(self._labels, beside, strict=True)) if beside else []
+            self._record(number, trial, verdict, readings)
+        sheets = self._verdicts, self._checks, self._measures
+        more = _columns_of(matched) if matched else ([], [], [])
+        tables = [_spread(chunk, *each) for each in zip(_TABLES, sheets, more, strict=True)]
+        for sheet in sheets:
+            sheet.clear()
+        return tables
 
     def _trials(
         self, chunk: Distinct, start: int, scenarios: Iterable[tuple[Scenario, ...]]
@@ -308,13 +351,25 @@ def _scenarios(run: ReportedRun, ids: list[str], targets: pa.Array) -> Iterator[
     return (next(whole) if each is None else target_alone(each) for each in targets.to_pylist())
 
 
-def _spread(chunk: Distinct, table: TableFormat, sheet: list[tuple[Any, ...]]) -> pa.Table:
+def _columns_of(matched: pa.Table) -> tuple[_Columns, _Columns, _Columns]:
+    """The verdicts, checks and measures of trials that have only these checks."""
+    number, passed, expected, actual = matched.columns
+    size, nulls = len(matched), pa.nulls(len(matched), pa.string())
+    verdicts = [number, pa.repeat(ANSWERED, size), passed, nulls, nulls, passed.cast(pa.float64())]
+    return verdicts, [number, pa.repeat(ANSWER, size), passed, expected, actual], []
+
+
+def _spread(
+    chunk: Distinct, table: TableFormat, sheet: list[tuple[Any, ...]], more: _Columns
+) -> pa.Table:
     """The rows of a chunk's distinct trials, given to all its trials under their own keys."""
-    if not sheet:
+    schema = pa.schema([("number", pa.int64()), *list(table.schema)[len(TrialKey._fields) :]])
+    parts = [each for each in (list(zip(*sheet, strict=True)), more) if each]
+    if not parts:
         return table.schema.empty_table()
-    owners, *cells = zip(*sheet, strict=True)
+    found = pa.concat_tables(pa.table(each, schema=schema) for each in parts)
+    owners = found["number"].to_numpy()
     trials, own = chunk.spread(owners)
     keys = chunk.rows.select(TrialKey._fields).take(trials).columns
-    kinds = table.schema.types[len(keys) :]
-    rest = (pa.array(each, kind).take(own) for each, kind in zip(cells, kinds, strict=True))
+    rest = found.take(np.argsort(owners, kind="stable")[own]).columns[1:]
     return pa.table([*keys, *rest], schema=table.schema)

@@ -77,12 +77,12 @@ class Distinct(NamedTuple):
         is_first = np.diff(np.maximum.accumulate(groups), prepend=-1)
         return cls(rows, np.flatnonzero(is_first), groups)
 
-    def spread(self, owners: Sequence[int]) -> tuple[Places, Places]:
-        """Gives every row the results of its group, which `owners` names for each, in order.
+    def spread(self, owners: Places) -> tuple[Places, Places]:
+        """Gives every row the results of its group, which `owners` names for each.
 
-        Returns a row and a result for each pair.
+        Returns a row and a result for each pair, with the results numbered in the order of groups.
         """
-        sizes = np.bincount(np.asarray(owners, np.int64), minlength=len(self.firsts))
+        sizes = np.bincount(owners, minlength=len(self.firsts))
         counts = sizes[self.groups]
         shifts = np.cumsum(sizes)[self.groups] - np.cumsum(counts)
         rows = np.repeat(np.arange(len(counts)), counts)

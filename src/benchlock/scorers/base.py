@@ -12,6 +12,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check, Verdict
 
+ANSWER = "answer"
 _LONGEST_QUOTE = 200
 
 
@@ -46,7 +47,7 @@ class BuiltIn(BaseModel, ABC):
     def score(self, answer: Any, scenario: Scenario) -> Verdict:
         labels = self._labels(scenario)
         passed = any(self._matches(answer, label) for label in labels)
-        return Verdict([Check("answer", passed, quote(" | ".join(labels)), quote(answer))])
+        return Verdict([Check(ANSWER, passed, quote_labels(labels), quote(answer))])
 
     def as_asked(self, scenario: Scenario, transcript: Transcript) -> Scenario:
         """What `score` is given. A scorer that reads the earlier turns adds them here."""
@@ -106,6 +107,10 @@ def extract(pattern: str, text: str, which: str, flags: re.RegexFlag = re.NOFLAG
     matches = re.finditer(pattern, text, flags)
     match = next(matches if which == "first" else iter(deque(matches, maxlen=1)), None)
     return None if match is None else (match[match.re.groups] or "").strip()
+
+
+def quote_labels(labels: list[str]) -> str:
+    return quote(" | ".join(labels))
 
 
 def quote_json(value: Any) -> str:
