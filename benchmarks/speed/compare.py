@@ -19,10 +19,11 @@ ROWS = {
     "few": calls.few_calls,
     "slow": calls.slow_calls,
     "many": calls.many_calls,
+    "most": million.most_calls,
     "million": million.million_trials,
     "distinct": million.distinct_targets,
 }
-ONLY_IF_NAMED = {"million", "distinct"}
+ONLY_IF_NAMED = {"most", "million", "distinct"}
 
 
 def main():

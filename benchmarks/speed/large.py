@@ -110,8 +110,8 @@ def _streamed(tool, count, folder):
 
 
 def long_streams(scale):
-    """Inspect would need many minutes for them all, so both tools are compared on a tenth."""
-    count, few = scaled(500, scale), scaled(50, scale)
+    """Inspect would need many minutes for them all, so both tools are compared on half."""
+    count, few = scaled(100, scale), scaled(50, scale)
     with scratch() as folder:
         ours, disk = _streamed(benchlock, count, folder), _disk(folder)
         record = megabytes_in(folder / "data/sums/runs")
