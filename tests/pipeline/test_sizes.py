@@ -12,9 +12,12 @@ from pydantic_core import to_json
 from support.endpoint import completion
 
 from benchlock.core.hashing import canonical_json
+from benchlock.core.message import Message
 from benchlock.core.scenario import Scenario
 from benchlock.ledger import sealing
+from benchlock.solvers.encoding import Encoder
 from benchlock.store import parquet, scenarios
+from benchlock.store.plan import PlannedModel
 from benchlock.store.scanning import sources
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.texts import bytes_left_out, inputs_json, with_texts, without_texts
@@ -205,3 +208,20 @@ def test_a_large_file_is_scanned_to_its_end_with_its_lines_counted(tmp_path, mon
     lines[line - 1] += "ann.lee@mailbox.org"
     (path := tmp_path / "cases").write_text("\n".join(lines))
     assert [leak.place for leak in sources.scan_files({"it": path})] == [f"it, line {line}"]
+
+
+@pytest.mark.parametrize("provider", ["openai", "gemini"])
+def test_a_long_request_is_spelt_as_a_short_one(provider):
+    extras = {"bias": {"7": 1e-7, "8": 1e22, "9": 2**70}, "ids": {1: [None, True]}}
+    encoder = Encoder(
+        model=PlannedModel(provider=provider, name="m").model_copy(update={"extra_body": extras}),
+        settings={"max_tokens": 9, "temperature": 0.00001},
+        encoding=3,
+        decoding=1,
+    )
+    text, filling = "".join(map(chr, range(300))) + "\u2028\U0001f600", "~#" * 10_000
+    for ending in ("", "\ud800"):
+        short, long = (
+            encoder.body([Message.user(each + text + ending)], ()) for each in ("", filling)
+        )
+        assert long.replace(filling.encode(), b"") == short

@@ -33,9 +33,18 @@ def digest_cells(columns: Iterable[tuple[str, bytes, Iterable[pa.ChunkedArray]]]
         hashed.update(f"{name}:{len(lengths) // 8}:".encode())
         hashed.update(lengths)
         for chunk in (chunk for part in parts for chunk in part.cast(pa.large_string()).chunks):
-            whole = pa.LargeListArray.from_arrays([0, len(chunk)], chunk.fill_null(""))
-            hashed.update(pc.binary_join(whole, pa.scalar("", pa.large_string()))[0].as_buffer())
+            hashed.update(_end_to_end(chunk))
     return hashed.hexdigest()
+
+
+def _end_to_end(cells: pa.Array) -> bytes | memoryview:
+    """Arrow already keeps texts one after another, so nothing is copied."""
+    cells = cells.drop_null() if cells.null_count else cells
+    _, offsets, data = cells.buffers()
+    if not (len(cells) and data):
+        return b""
+    starts = memoryview(offsets)[: (cells.offset + len(cells) + 1) * 8].cast("q")
+    return memoryview(data)[starts[cells.offset] : starts[-1]]
 
 
 def lengths_of(cells: pa.ChunkedArray) -> bytes:

@@ -22,7 +22,8 @@ def input_bound(body: bytes) -> int:
 
     No token of text is shorter than a byte. An image's bytes say nothing of its tokens.
     """
-    if b"image" not in body:
+    # Every image's type starts so. With the quote, the word in a long prompt is not taken for one.
+    if b'"image' not in body:
         return len(body)
     images = list(_images(json.loads(body)))
     return len(body) + sum(IMAGE_TOKENS - len(data) for data in images)

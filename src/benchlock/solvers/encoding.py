@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import orjson
 from pydantic_core import to_json
 
 from benchlock.core.hashing import canonical_json
@@ -16,6 +17,7 @@ from benchlock.models.gateway.rules import Rules
 from benchlock.models.resending import without_marked_reasoning
 from benchlock.scorers.observers.probe import Probe
 from benchlock.store.plan import Plan, PlannedModel
+from benchlock.store.texts import LONG
 
 # Far apart, so that a sweep over the seeds 1, 2 and 3 shares no repeat.
 _SEED_STEP = 1_000_003
@@ -61,8 +63,8 @@ class Encoder:
     def body(self, messages: Sequence[Message], tools: Sequence[Tool]) -> bytes:
         body = self._encode(messages, tools)
         try:
-            return to_json(body)
-        except ValueError:
+            return _with_long_texts(body) if _is_long_question(messages) else to_json(body)
+        except (ValueError, orjson.JSONEncodeError):
             # A replayed turn may hold a lone surrogate, which only an escape can carry.
             return json.dumps(body).encode()
 
@@ -95,6 +97,23 @@ def judge_encoder(plan: Plan, probe: Probe) -> Encoder:
         constrained=probe.reply_schema is not None,
         schema=probe.reply_schema,
     )
+
+
+def _is_long_question(messages: Sequence[Message]) -> bool:
+    return len(messages) <= 2 and any(len(each.text or "") >= 4 * LONG for each in messages)
+
+
+def _with_long_texts(body: dict[str, Any]) -> bytes:
+    """The bytes of `to_json`. orjson is far quicker at texts, but may spell numbers otherwise."""
+
+    def spelt(value: Any) -> Any:
+        if type(value) is dict and all(type(key) is str for key in value):
+            return {key: spelt(inner) for key, inner in value.items()}
+        if type(value) is list:
+            return list(map(spelt, value))
+        return value if type(value) is str else orjson.Fragment(to_json(value))
+
+    return orjson.dumps(spelt(body))
 
 
 def _reseeded(settings: dict[str, Any], repeat: int) -> dict[str, Any]:

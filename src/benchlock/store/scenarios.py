@@ -6,7 +6,7 @@ import weakref
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import fields
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate, chain, islice
@@ -85,6 +85,9 @@ _QUOTING = ("inputs", "quotes", "system", "prompt")
 # Scenarios of more bytes than this on average stay in their file, once they are more than a chunk.
 _LONG_ROW_BYTES = 1_000
 _RELEASE_EVERY = 16
+_INPUTS = _ROWS.schema.names.index("inputs")
+_Chunk = Sequence[tuple[Any, ...]]
+"""The cells of some scenarios."""
 
 
 class Scenarios:
@@ -113,11 +116,11 @@ class Scenarios:
     @staticmethod
     def from_rows(rows: Iterator[Row]) -> "Scenarios":
         images, tables, size, count = dict[str, bytes](), [], 0, 0
-        for table in (remaining := _tables(rows, images)):
-            tables.append(table)
+        for chunk in (remaining := _chunks(rows, images)):
+            tables.append(table := _table(chunk))
             size, count = size + table.nbytes, count + len(table)
             if _is_long(size, count) and not images:
-                filed = FiledScenarios.spill(chain(tables, remaining))
+                filed = FiledScenarios.spill(chain(map(list, map(rows_of, tables)), remaining))
                 return Scenarios(filed.table, images) if images else filed
         if not tables:
             raise BenchlockError("the suite has no scenarios")
@@ -281,21 +284,20 @@ class FiledScenarios(Scenarios):
         self._starts = [0, *accumulate(group.num_rows for group in groups)]
         self._groups = range(len(groups))
         self.is_long = _is_long(sum(group.total_byte_size for group in groups), self._starts[-1])
-        self._turn = threading.Lock()
+        self._turn, self._reader = threading.Lock(), ThreadPoolExecutor(1)
         self._columns: dict[str, pa.ChunkedArray] = {}
         self._lengths: dict[str, bytearray] = defaultdict(bytearray)
         self._filled: dict[str, bool] = {}
 
     @classmethod
-    def spill(cls, tables: Iterable[pa.Table]) -> Self:
+    def spill(cls, chunks: Iterable[_Chunk]) -> Self:
         """Into a file with no name, which ends with the process however that ends."""
         source, lengths = TemporaryFile(), defaultdict[str, bytearray](bytearray)  # noqa: SIM115
         # One chunk is compressed while the next is made.
         with SCENARIOS.file(source) as file, ThreadPoolExecutor(1) as pool:
             writing = pool.submit(int)
-            for table in tables:
-                _measure(table, lengths)
-                stored = SCENARIOS.checked(_quoted(table))
+            for chunk in chunks:
+                stored = SCENARIOS.checked(_measured_and_quoted(chunk, lengths))
                 writing.result()
                 writing = pool.submit(file.write_table, stored)
             writing.result()
@@ -351,9 +353,7 @@ class FiledScenarios(Scenarios):
 
     def _scenarios(self, rows: Iterable[int], unread: Collection[str]) -> Iterator[Scenario]:
         # Each reader keeps the stretch that it is in, since several may be at different places.
-        stretches = {
-            name: lru_cache(2)(partial(self._cells, name)) for name in SCENARIOS.schema.names
-        }
+        stretches = {name: lru_cache(2)(self._cells(name)) for name in SCENARIOS.schema.names}
 
         def cell(row: int, name: str) -> Any:
             group = bisect_right(self._starts, row) - 1
@@ -372,15 +372,27 @@ class FiledScenarios(Scenarios):
             known = {name: value(row, name) for name in names}
             yield _Unread.of(condition_system=None, _read=partial(value, row), **known, **unused)
 
-    def _cells(self, name: str, group: int) -> list[Any]:
-        if name in _SHORT_COLUMNS:
-            return list(
-                self.column(name)[self._starts[group] : self._starts[group + 1]].to_pylist()
-            )
-        if name == "prompt" and (group + 1) % _RELEASE_EVERY == 0:
-            # Small blocks settle between the large ones, whose holes malloc then keeps unused.
-            pa.default_memory_pool().release_unused()
-        return list(self._read(group, name)[name].to_pylist())
+    def _cells(self, name: str) -> Callable[[int], list[Any]]:
+        """Gives a group's cells. Asked in order, it unpacks the next group on another thread."""
+        last, ahead = -2, dict[int, Future[pa.Table]]()
+
+        def of(group: int) -> list[Any]:
+            nonlocal last, ahead
+            if name in _SHORT_COLUMNS:
+                start, stop = self._starts[group : group + 2]
+                return list(self.column(name)[start:stop].to_pylist())
+            if name == "prompt" and (group + 1) % _RELEASE_EVERY == 0:
+                # Small blocks settle between the large ones, whose holes malloc then keeps unused.
+                pa.default_memory_pool().release_unused()
+            early, following = ahead.get(group), group + 1
+            table = early.result() if early else self._read(group, name)
+            goes_on = group == last + 1 and following in self._groups
+            last, ahead = group, {}
+            if goes_on:
+                ahead = {following: self._reader.submit(self._read, following, name)}
+            return list(table[name].to_pylist())
+
+        return of
 
     def _read(self, group: int, *names: str) -> pa.Table:
         with self._turn, reading(self._path):
@@ -437,33 +449,53 @@ def _is_long(size: int, rows: int) -> bool:
     return size > max(CHUNK_BYTES, rows * _LONG_ROW_BYTES)
 
 
-def _tables(rows: Iterator[Row], images: dict[str, bytes]) -> Iterator[pa.Table]:
+def _chunks(rows: Iterator[Row], images: dict[str, bytes]) -> Iterator[_Chunk]:
     """Adds the rows' images to `images`."""
     for chunk in iter(lambda: _next_chunk(rows), []):
         images.update(pair for _, new in chunk for pair in new.items())
-        try:
-            yield _ROWS.table([cells for cells, _ in chunk])
-        except (UnicodeError, pa.ArrowTypeError) as error:
-            raise BenchlockError(f"a scenario's prompt, system or cluster: {error}") from None
+        yield [cells for cells, _ in chunk]
+
+
+def _table(chunk: _Chunk) -> pa.Table:
+    try:
+        return _ROWS.table(chunk)
+    except (UnicodeError, pa.ArrowTypeError) as error:
+        raise BenchlockError(f"a scenario's prompt, system or cluster: {error}") from None
 
 
 def _measure(table: pa.Table, lengths: Mapping[str, bytearray]) -> None:
     for name in _ROWS.schema.names:
-        lengths[name].extend(lengths_of(table[name]))
+        if name in table.column_names:
+            lengths[name].extend(lengths_of(table[name]))
+
+
+def _measured_and_quoted(chunk: _Chunk, lengths: Mapping[str, bytearray]) -> pa.Table:
+    """The whole inputs repeat the prompt, so they are not copied into a table first."""
+    table = _table([(*row[:_INPUTS], "", *row[_INPUTS + 1 :]) for row in chunk])
+    _measure(table.drop_columns("inputs"), lengths)
+    cells = dict(zip(_ROWS.schema.names, zip(*chunk, strict=True), strict=True))
+    # Their JSON is ASCII, so its characters count its bytes.
+    lengths["inputs"].extend(np.array(list(map(len, cells["inputs"])), "<i8").tobytes())
+    return _quoting(table, zip(cells["inputs"], cells["prompt"], cells["system"], strict=True))
 
 
 def _quoted(table: pa.Table) -> pa.Table:
     """As a file holds it."""
     if (pc.max(pc.binary_length(table["inputs"])).as_py() or 0) >= LONG:
-        cells = (
-            without_quotes(inputs, {"prompt": prompt, "system": system})
-            if len(inputs) >= LONG
-            else (inputs, None)
-            for inputs, prompt, system in rows_of(table, "inputs", "prompt", "system")
-        )
-        table = table.drop_columns("inputs")
-        for name, column in zip(("inputs", "quotes"), zip(*cells, strict=True), strict=True):
-            table = table.append_column(name, pa.array(column, pa.string()))
+        return _quoting(table, rows_of(table, "inputs", "prompt", "system"))
+    return _filled(table, SCENARIOS.schema)
+
+
+def _quoting(table: pa.Table, texts: Iterable[tuple[Any, ...]]) -> pa.Table:
+    cells = (
+        without_quotes(inputs, {"prompt": prompt, "system": system})
+        if len(inputs) >= LONG
+        else (inputs, None)
+        for inputs, prompt, system in texts
+    )
+    table = table.drop_columns("inputs")
+    for name, column in zip(("inputs", "quotes"), zip(*cells, strict=True), strict=True):
+        table = table.append_column(name, pa.array(column, pa.string()))
     return _filled(table, SCENARIOS.schema)
 
 

@@ -135,8 +135,9 @@ def _scan_chunk(name: str, table: pa.Table | pa.RecordBatch, first_row: int) -> 
 def _scan(cells: pa.Array | pa.ChunkedArray, place: Callable[[int, int], str]) -> Iterator[Leak]:
     if not len(cells):
         return
-    # RE2 is compiled anew for each chunk.
-    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if isinstance(cells, pa.ChunkedArray):
+        # RE2 is compiled anew for each chunk.
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     cells = _with_joined_streams(cells)
     # A suite, or a run that an older release made, may hold a secret of no known form.
     own, rules = variables().secrets, [*RULES]

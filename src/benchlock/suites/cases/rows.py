@@ -112,7 +112,9 @@ def read_lines(path: Path) -> Iterator[str]:
     """The same text, a line at a time."""
     try:
         with _opened(path) as file:
-            yield from (line.removesuffix("\n") for line in file)
+            # Read by the line, a file is decoded in pieces so small that long cases are slow.
+            while lines := file.read(2**18) + file.readline():
+                yield from lines.removesuffix("\n").split("\n")
     except UnicodeDecodeError:
         read_text(path)  # It can say which line is at fault.
         raise
