@@ -7,6 +7,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support.workspace import double
 
@@ -15,7 +17,7 @@ from benchlock.core.tuning import on_one_core, tuned
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux pins threads")
 
-VARIABLES = ("OPENBLAS_NUM_THREADS", "ARROW_DEFAULT_MEMORY_POOL")
+VARIABLES = ("OPENBLAS_THREAD_TIMEOUT", "ARROW_DEFAULT_MEMORY_POOL")
 SCORER = f"""
 import gc, json, os
 from benchlock import Check, Verdict
@@ -69,3 +71,43 @@ def test_a_users_own_allocator_is_kept(monkeypatch):
     monkeypatch.setenv("ARROW_DEFAULT_MEMORY_POOL", "mimalloc")
     with tuned():
         assert os.environ["ARROW_DEFAULT_MEMORY_POOL"] == "mimalloc"
+
+
+UNUSED_BY_A_PLAIN_RUN = (
+    *("pandas", "hypothesis", "scipy", "matplotlib", "PIL", "dvc", "dask", "psycopg", "asyncio"),
+    *("genai_prices", "detect_secrets", "jsonschema", "ruamel", "http.server"),
+    *("benchlock.exchange", "benchlock.pipeline.corrections", "benchlock.runner.gateway"),
+    *("benchlock.suites.harbor", "benchlock.suites.clibench", "benchlock.checks.claims"),
+    *("benchlock.legacy.scorers", "benchlock.scorers.code", "benchlock.scorers.structured"),
+)
+
+
+def imported_by(workspace, *arguments):
+    program = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); "
+        "import benchlock.cli; benchlock.cli.main()"
+    )
+    command = [sys.executable, "-c", program, *arguments]
+    printed = subprocess.check_output(command, cwd=workspace.root, text=True)
+    return set(printed.splitlines()[-1].split())
+
+
+@pytest.mark.slow
+def test_a_plain_run_imports_nothing_that_it_does_not_use(workspace):
+    workspace.doubling(size=1)
+    imported = imported_by(workspace, "run", "--yes")
+    assert "pandera" in imported
+    assert not imported.intersection(UNUSED_BY_A_PLAIN_RUN)
+
+
+@pytest.mark.slow
+def test_cases_with_nanoseconds_are_still_read_through_pandas(workspace, endpoint):
+    workspace.doubling(size=1)
+    cases = pa.table({"at": pa.array([1], pa.timestamp("ns")), "answer": ["2"]})
+    pq.write_table(cases, workspace.root / "suites/sums/times.parquet")
+    suite = {"cases": "times.parquet", "prompt": "{{ at }}", "target": "answer", "scorer": "exact"}
+    workspace.write("suites/sums/suite.yaml", json.dumps(suite))
+    asked = []
+    endpoint.script = lambda request: asked.append(str(request)) or "2"
+    assert "pandas" in imported_by(workspace, "run", "--yes")
+    assert "1970-01-01T00:00:00.000000001" in asked[0]

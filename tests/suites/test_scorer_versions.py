@@ -14,7 +14,8 @@ from benchlock.core.versions import NEWEST, VERDICTS
 from benchlock.pipeline.corrections.rescoring import recorded_replies, rescore
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
-from benchlock.scorers.built_in import BUILT_IN, TRANSCRIPT_SCORERS, Exact
+from benchlock.scorers.built_in import BUILT_IN, TRANSCRIPT_SCORERS
+from benchlock.scorers.textual import Exact
 from benchlock.scorers.usercode import isolation
 from benchlock.store.snapshot import Snapshot
 
@@ -42,7 +43,7 @@ def test_every_version_up_to_the_newest_exists():
     } - set(BUILT_IN)
     assert set(NEWEST) - others == {name for table in tables for name in table}
     assert sorted(checks._VERSIONS) == checks.__all__
-    for parts in TRANSCRIPT_SCORERS.values():
+    for parts in (BUILT_IN | TRANSCRIPT_SCORERS).values():
         assert all(callable(pkgutil.resolve_name(each)) for each in parts.values())
 
 

@@ -62,21 +62,21 @@ _KEPT = on_first_use(
 _PLAIN_DECIMAL = on_first_use(r"(-?)((?:(?:0|[1-9]\d*+)(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d{1,3})?)")
 _POWERS = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9}
 _POWERS |= {"trillion": 12}
-_SCALED = re.compile(
+_SCALED = on_first_use(
     rf"({_NUMERAL.pattern}) ((?: [ -] (?i:{'|'.join(_POWERS)}) \b )*+)", re.VERBOSE
 )
-_BEFORE_UNIT = re.compile(
+_BEFORE_UNIT = on_first_use(
     r"(?<![A-Za-z\d])\d++(?=°|(?:m|(?i:[kcmn]m|[km]?[glwv]|ms|sec|min|h|hrs?|mph|mi|ft|lbs?|oz"
     r"|[kmg]?hz|[kmgt]b|kwh|[ap]m))\b)"
 )
-_WRAPPED = re.compile(
+_WRAPPED = on_first_use(
     r"\\(?:boxed|text(?:bf|it|rm)?|math(?:rm|bf|it))\{(?P<latex>(?:[^{}]|\{[^{}]*+\}){0,300}+)\}"
     r"|(?<![A-Za-z\d)*_])(?P<mark>\*{1,3}+|_{1,2}+|`)(?P<markdown>[^\s*_`][^\n*_`]{0,300}+)"
     r"(?<! )(?P=mark)"
 )
 # Split off, the A of "A-list" would be dropped as an article.
-_HYPHEN = re.compile(rf"(?<={_LETTER})(?<!\b[Aa])[-\N{{EM DASH}}](?=\w)")
-_BEFORE_LETTER_A = re.compile(r"\b(\w++) (?:A\b|a\b(?! \W?\w))")
+_HYPHEN = on_first_use(rf"(?<={_LETTER})(?<!\b[Aa])[-\N{{EM DASH}}](?=\w)")
+_BEFORE_LETTER_A = on_first_use(r"\b(\w++) (?:A\b|a\b(?! \W?\w))")
 
 
 def _decomposed(match: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ import typer
 
 from benchlock.core.console import plain_errors
 from benchlock.core.project import Project
-from benchlock.core.tuning import tuned
+from benchlock.core.tuning import loading, tuned
 from benchlock.core.variables import Variables, adopt, using
 
 COMMANDS = (
@@ -32,7 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with using(Variables()), plain_errors(), tuned() if called in COMMANDS else nullcontext():
         if called in COMMANDS:
             adopt(Variables(Project.find()))
-        _app(called)(arguments, prog_name="benchlock")
+        with loading():
+            app = _app(called)
+        app(arguments, prog_name="benchlock")
 
 
 def _app(called: str | None) -> typer.Typer:

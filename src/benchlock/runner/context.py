@@ -16,7 +16,6 @@ from benchlock.core.transcript import SANDBOX_FAULT, Ending, Observation, Transc
 from benchlock.core.variables import variables
 from benchlock.models import Failure
 from benchlock.runner.calls import Caller, Try
-from benchlock.runner.launching import launch_agent
 from benchlock.sandbox import SandboxError, WreckedSandboxError
 from benchlock.sandbox.engines import Sandboxes
 from benchlock.scorers.observers.probe import Probe
@@ -67,6 +66,8 @@ class TrialContext:
         return replace(done, stdout=self.redact(done.stdout), stderr=self.redact(done.stderr))
 
     def launch(self, launch: Launch) -> AgentRun:
+        from benchlock.runner.launching import launch_agent  # Few runs need its server.
+
         assert self.caller and isinstance(self.workspace, HasSite)
         return launch_agent(launch, self.workspace.site(), self.caller, self.trial, self.redact)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 class SandboxSettings(BaseModel):
     """An experiment's `sandbox:` key."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     engine: Literal["auto", "bubblewrap", "docker", "podman", "host"] = "auto"
     network: bool = False

@@ -9,41 +9,42 @@ from benchlock.core.documents import validated
 from benchlock.core.errors import BenchlockError
 from benchlock.core.versions import JUDGE, PYTHON_TESTS, Versions, pick
 from benchlock.scorers.base import BuiltIn
-from benchlock.scorers.code import PythonTests
-from benchlock.scorers.judge import Judge
-from benchlock.scorers.numeric import LastNumber, Math
-from benchlock.scorers.structured import Json
-from benchlock.scorers.textual import F1, Contains, Exact, MultipleChoice, Regex
-from benchlock.scorers.tool_calls import ToolCalls
 from benchlock.store.plan import Component
 
 TOOL_CALL = "tool_call"
 IMPORTED = "imported"
 
+# Named and not imported, since a suite needs few of them.
 BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn] | str]] = {
-    "exact": {1: Exact},
-    "contains": {1: "benchlock.legacy.scorers:ContainsV1", 2: Contains},
+    "exact": {1: "benchlock.scorers.textual:Exact"},
+    "contains": {1: "benchlock.legacy.scorers:ContainsV1", 2: "benchlock.scorers.textual:Contains"},
     "regex": {
         1: "benchlock.legacy.scorers:RegexV1",
         2: "benchlock.legacy.scorers:RegexV2",
-        3: Regex,
+        3: "benchlock.scorers.textual:Regex",
     },
     "last_number": {
         1: "benchlock.legacy.scorers:LastNumberV1",
         2: "benchlock.legacy.scorers:LastNumberV2",
-        3: LastNumber,
+        3: "benchlock.scorers.numeric:LastNumber",
     },
     "multiple_choice": {
         1: "benchlock.legacy.scorers:MultipleChoiceV1",
         2: "benchlock.legacy.scorers:MultipleChoiceV2",
-        3: MultipleChoice,
+        3: "benchlock.scorers.textual:MultipleChoice",
     },
-    "json": {1: Json},
-    "f1": {1: "benchlock.legacy.scorers:F1V1", 2: F1},
-    "math": {1: "benchlock.legacy.scorers:MathV1", 2: Math},
-    TOOL_CALL: {1: "benchlock.legacy.scorers:ToolCallsV1", 2: ToolCalls},
-    PYTHON_TESTS: {1: "benchlock.legacy.scorers:PythonTestsV1", 2: PythonTests},
-    JUDGE: {1: "benchlock.legacy.scorers:JudgeV1", 2: Judge},
+    "json": {1: "benchlock.scorers.structured:Json"},
+    "f1": {1: "benchlock.legacy.scorers:F1V1", 2: "benchlock.scorers.textual:F1"},
+    "math": {1: "benchlock.legacy.scorers:MathV1", 2: "benchlock.scorers.numeric:Math"},
+    TOOL_CALL: {
+        1: "benchlock.legacy.scorers:ToolCallsV1",
+        2: "benchlock.scorers.tool_calls:ToolCalls",
+    },
+    PYTHON_TESTS: {
+        1: "benchlock.legacy.scorers:PythonTestsV1",
+        2: "benchlock.scorers.code:PythonTests",
+    },
+    JUDGE: {1: "benchlock.legacy.scorers:JudgeV1", 2: "benchlock.scorers.judge:Judge"},
 }
 
 
@@ -58,7 +59,6 @@ _TARGET_ONLY = {
     "math",
 }
 
-# Named and not imported, since few suites need them.
 TRANSCRIPT_SCORERS: Mapping[str, Mapping[int, str]] = {
     IMPORTED: {1: "benchlock.scorers.imported:kept_score"},
     "cli-bench": {

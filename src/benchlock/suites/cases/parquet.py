@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.tuning import allow_pandas
 from benchlock.store.parquet import rows_at_once
 from benchlock.suites.cases.json_files import parse_json
 from benchlock.suites.cases.rows import MAX_CASE_BYTES, TOO_LARGE, Columns, Row
@@ -34,6 +35,8 @@ def read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
             # The other columns are never read, so they may hold anything, such as images.
             used = list(filter(columns.reaches, titles)) or titles[:1]
             _refuse_vast_cells(file.metadata, used, name)
+            if any("[ns" in str(field.type) for field in file.schema_arrow):
+                allow_pandas()  # Arrow can give Python a time in nanoseconds only through it.
             for chunk in file.iter_batches(rows_at_once(file, _CHUNK_ROWS), columns=used):
                 yield from _rows(chunk, titles, columns, name, done)
                 done += len(chunk)
