@@ -65,6 +65,6 @@ def test_a_custom_tool_call_and_its_result_are_read():
     [read] = reading.with_all_calls(Message("assistant", (), native=[call])).tool_calls
     assert (read.id, read.name, read.arguments) == ("c", "apply_patch", "+a")
     result = {"type": "custom_tool_call_output", "call_id": "c", "output": "ok"}
-    assert reading.crossing([result | {"output": "old"}, call, result], True).results == [
+    assert reading.relayed_call([result | {"output": "old"}, call, result], True).results == [
         ("c", "ok")
     ]

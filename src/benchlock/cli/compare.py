@@ -10,7 +10,6 @@ from typer import Argument, Option
 
 from benchlock.cli.arguments import RUN_HELP, Overrides, job_of
 from benchlock.core.errors import BenchlockError
-from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.comparisons import is_significant, require_score
 from benchlock.report.outcomes import Outcomes, read_outcomes
@@ -36,7 +35,7 @@ def compare(
     overrides: Overrides = None,
     form: Literal["table", "json"] = Option("table", "--format", case_sensitive=False),
 ) -> None:
-    first, second = _sides(job_of(overrides), a, b)
+    first, second = _sides(job_of(overrides).store, a, b)
     found = compare_runs(first.outcomes, second.outcomes)
     gap, runs = found.gap, [first.line, second.line]
     if form == "json":
@@ -54,13 +53,13 @@ def compare(
     print_sections([board, Section("Paired comparison", rows, notes)])
 
 
-def _sides(job: Job, a: str, b: str) -> tuple[_Side, _Side]:
+def _sides(current: Store, a: str, b: str) -> tuple[_Side, _Side]:
     @cache
     def read(experiment: str) -> tuple[Results, list[Outcomes]]:
-        snapshot, results = derived(Store(job.project, experiment))
+        snapshot, results = derived(Store(current.project, experiment))
         return results, read_outcomes(snapshot)
 
-    first, second = (_side(job, reference, read) for reference in (a, b))
+    first, second = (_side(current, reference, read) for reference in (a, b))
     if first.outcomes is second.outcomes:
         raise BenchlockError(f"{a} and {b} are the same run, {first.line.run_id}")
     for side in (first, second):
@@ -70,11 +69,11 @@ def _sides(job: Job, a: str, b: str) -> tuple[_Side, _Side]:
     return _qualified(first), _qualified(second)
 
 
-def _side(job: Job, reference: str, read: _Read) -> _Side:
+def _side(current: Store, reference: str, read: _Read) -> _Side:
     experiment, colon, name = reference.partition(":")
     # A model's own name may hold a colon.
-    if not (colon and experiment in job.project.recorded_experiments()):
-        experiment, name = job.config.name, reference
+    if not (colon and experiment in current.project.recorded_experiments()):
+        experiment, name = current.experiment, reference
     results, outcomes = read(experiment)
     run_id = find_run((each.reported for each in outcomes), name).id
     line = next(run for run in results.runs if run.run_id == run_id)

@@ -8,20 +8,19 @@ from pathlib import Path
 import numpy as np
 from typer import Argument, Option
 
-from benchlock.cli.arguments import RUN_HELP
+from benchlock.cli.arguments import RUN_HELP, job_of
 from benchlock.config.schema import Config
 from benchlock.core.errors import BenchlockError
 from benchlock.core.escaping import printable
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import counted, listed
-from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.changes import changes_since
 from benchlock.report.outcomes import read_outcomes
 from benchlock.report.pages.gate import changes_section
 from benchlock.report.pages.sections import Row, Section
 from benchlock.report.pages.terminal import print_sections
-from benchlock.report.pages.trial import parting, rewording, whole_trial
+from benchlock.report.pages.trial import first_difference, rewording, whole_trial
 from benchlock.report.results import named
 from benchlock.report.trials import Trial, read_trials
 from benchlock.scorers.imported import OPENING
@@ -49,7 +48,7 @@ def show(
     ),
 ) -> None:
     scenario, overrides = _scenario_among(arguments or [])
-    inspector = Inspector(Job.from_arguments(overrides).store, run)
+    inspector = Inspector(job_of(overrides).store, run)
     other = None if against is None else inspector.repeat_or_run(against)
     if scenario is None:
         if repeat is not None or isinstance(other, int):
@@ -112,7 +111,7 @@ class Inspector:
             yield changes_section(self._names[reported.id], found)
 
     def troubles(self) -> Iterator[Section]:
-        for reported in _foremost(self._runs):
+        for reported in _main_runs(self._runs):
             run = self._outcomes[reported.id]
             ids = list(reported.scenarios.position)
             troubled = [ids[row] for row in np.flatnonzero(run.tally.passed < reported.repeats)]
@@ -125,16 +124,16 @@ class Inspector:
 
     def trial(self, scenario_id: str, repeat: int | None, against: int | None) -> Iterator[str]:
         """Left to choose, it takes a run and a repeat that failed."""
-        runs = _foremost(self._holding(scenario_id))
+        runs = _main_runs(self._holding(scenario_id))
         reported = self._failing(runs, scenario_id)
         trials = read_trials(self._store, reported.id, [scenario_id])[scenario_id]
         other = None if against is None else _numbered(trials, against)
-        shown = _telling(trials, other) if repeat is None else _numbered(trials, repeat)
+        shown = _contrasting(trials, other) if repeat is None else _numbered(trials, repeat)
         if shown is other:
             raise BenchlockError("--against needs two different repeats of the scenario")
         yield from self._heading(scenario_id, reported, runs)
         if other:
-            yield from parting(shown, other)
+            yield from first_difference(shown, other)
         else:
             yield from whole_trial(shown, *_asked(reported, scenario_id, shown))
 
@@ -148,12 +147,12 @@ class Inspector:
             read_trials(self._store, each.id, [scenario_id])[scenario_id]
             for each in (reported, other)
         )
-        ours = _telling(trials, None) if repeat is None else _numbered(trials, repeat)
-        theirs = _telling(others, ours)
+        ours = _contrasting(trials, None) if repeat is None else _numbered(trials, repeat)
+        theirs = _contrasting(others, ours)
         yield from self._heading(scenario_id, reported, [reported, other])
         sides = (reported, ours), (other, theirs)
         yield from rewording({run.id: _asked(run, scenario_id, trial) for run, trial in sides})
-        yield from parting(ours, theirs, (reported.id, other.id))
+        yield from first_difference(ours, theirs, (reported.id, other.id))
 
     def _failing(self, runs: Sequence[ReportedRun], scenario_id: str) -> ReportedRun:
         """The first that failed a trial, or else the first."""
@@ -180,8 +179,8 @@ class Inspector:
         return holding
 
 
-def _foremost(runs: Sequence[ReportedRun]) -> list[ReportedRun]:
-    """The planned ones or, where there is none, those that the last command began."""
+def _main_runs(runs: Sequence[ReportedRun]) -> list[ReportedRun]:
+    """The planned runs or, where there is none, the runs that the last command began."""
     planned = [each for each in runs if each.kind == PLANNED]
     last = runs[-1].run
     return planned or [
@@ -190,11 +189,11 @@ def _foremost(runs: Sequence[ReportedRun]) -> list[ReportedRun]:
 
 
 def _counterparts(other: ReportedRun, runs: Sequence[ReportedRun]) -> list[ReportedRun]:
-    """The latest of the same model and condition or, where there is none, the foremost."""
+    """The runs to set beside `other`: its model and condition's latest, or else the main ones."""
     if not (rest := [each for each in runs if each.id != other.id]):
         raise BenchlockError(f"--against: there is no run but {other.id} to set beside it")
     cell = other.model, other.condition
-    return [each for each in rest if (each.model, each.condition) == cell][-1:] or _foremost(rest)
+    return [each for each in rest if (each.model, each.condition) == cell][-1:] or _main_runs(rest)
 
 
 def _trouble(scenario_id: str, trials: Sequence[Trial]) -> Row:
@@ -223,7 +222,7 @@ def _numbered(trials: Sequence[Trial], repeat: int) -> Trial:
     return trials[repeat]
 
 
-def _telling(trials: Sequence[Trial], other: Trial | None) -> Trial:
+def _contrasting(trials: Sequence[Trial], other: Trial | None) -> Trial:
     """The first repeat with another verdict than `other` or, with no other, the first to fail."""
     usual = other.passed if other else True
     return min(trials, key=lambda each: (each is other, each.passed == usual, each.passed is None))

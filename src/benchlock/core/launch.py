@@ -40,7 +40,7 @@ class Result(NamedTuple):
     text: str
 
 
-class Crossing(NamedTuple):
+class RelayedCall(NamedTuple):
     """One request through the gateway."""
 
     offers_tools: bool
@@ -54,7 +54,7 @@ class Crossing(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class AgentRun:
-    crossings: Sequence[Crossing]
+    relayed: Sequence[RelayedCall]
     stopped: Ending | None
     """Why the agent was stopped, if it did not exit by itself."""
     setback: "CallError | None"

@@ -106,7 +106,7 @@ def _passwords_in(value: str) -> Iterator[str]:
 
 
 def _is_random(value: str) -> bool:
-    """As against words and numbers, such as a model's name."""
+    """Whether it looks like a generated key, and not like words and numbers."""
     if " " in value:
         return False
     for run in re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[A-Za-z0-9]{10,}", value):

@@ -114,7 +114,7 @@ def _known(imported: Imported, suite: Proposal) -> Imported:
 
 
 def _fitted(plan: Plan, condition: str, records: Sequence[Record]) -> Plan:
-    """It keeps the scenarios and the scoring, and so the experiment's amendments apply to it."""
+    """The plan with the import's condition and repeats, so that amendments still apply to it."""
     fitting = {
         "models": {},
         "repeats": 1 + max(record.repeat for record in records),

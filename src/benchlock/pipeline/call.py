@@ -7,6 +7,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 
+from benchlock.config.schema import Execution
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.protocols import Environment
@@ -105,7 +106,7 @@ def call(
         # Agents' commands would inherit the one core.
         has_commands = "sandbox" in suite.uses or selected.plan.scoring.method.runs_answers
         placement = nullcontext() if has_commands else on_one_core()
-        with placement, closing(_executor(job, archive, allowance)) as executor:
+        with placement, closing(_executor(job.config.execution, archive, allowance)) as executor:
             for endpoint in endpoints.values():
                 (batching if endpoint.execution.batch else executor).preflight(endpoint)
             observing.preflight()
@@ -190,8 +191,8 @@ def endpoints_of(job: Job, suite: Suite, names: set[str]) -> dict[str, Endpoint]
     return {each.model: with_overruns(job.project, each) for each in priced}
 
 
-def _executor(job: Job, archive: Archive, allowance: str) -> Executor:
-    if not (address := job.config.execution.dask) or job.config.execution.batch:
+def _executor(execution: Execution, archive: Archive, allowance: str) -> Executor:
+    if not (address := execution.dask) or execution.batch:
         return ThreadExecutor(archive.ledger, allowance)
     try:
         from benchlock.runner.cluster import DaskExecutor

@@ -58,7 +58,7 @@ def _full_runs(job: Job, snapshot: Snapshot) -> dict[Cell, list[ReportedRun]]:
 
 
 def _models(job: Job, runs: Mapping[Cell, Sequence[ReportedRun]]) -> dict[str, ModelConfig]:
-    """Those that were called, and that a file or an override describes today."""
+    """The models that were called, and that a file or an override still describes."""
     models = {}
     for name in {each.model for own in runs.values() for each in own if each.was_prompted}:
         with suppress(BenchlockError):
@@ -73,7 +73,7 @@ def _is_selected(job: Job, model: str) -> bool:
 def _current(
     job: Job, now: Proposal, runs: Mapping[Cell, Sequence[ReportedRun]]
 ) -> tuple[list[ReportedRun], list[str]]:
-    """An outdated run is refused, unless nothing asks for its model and condition any longer."""
+    """The runs to judge, with notes. An outdated run is refused, unless the files dropped it."""
     suite = now.loaded(job)
     models = job.models or job.config.models or suite.models
     conditions = job.config.conditions or suite.conditions or [NO_CONDITION]
@@ -122,7 +122,7 @@ def _latest(job: Job, now: Proposal, runs: Sequence[ReportedRun]) -> tuple[Repor
 
 
 def _changes(reported: ReportedRun, now: Proposal) -> list[str]:
-    """A run's own settings count only if it is planned, as any other may have had overrides."""
+    """How the files differ from a run. Settings that overrides may set count only if planned."""
     # A planned run goes by the plan's last version, where an amendment may state its revision.
     # Any other may be scored by a plan with the same scoring and another tool.
     is_in_head = reported.kind == PLANNED and reported.model in reported.scoring_plan.request.models

@@ -61,7 +61,7 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
 
 
 def _cut_off(run: Outcomes, method: Method) -> int:
-    """A whole answer that met the cap lost nothing by it."""
+    """How many replies met the output cap. Where whole answers are scored, those do not count."""
     if method.scores_at_cap:
         return run.counts["cause"].get(Ending.CUT_OFF.words, 0)
     return run.counts["finish_reason"].get(Finish.LENGTH, 0)

@@ -79,7 +79,7 @@ class Against:
 
 
 def unjudgeable(candidate: Candidate) -> Ruling | None:
-    """Why no other rule applies, if that is so."""
+    """A ruling that makes all other rules moot: no task counts, scoring broke, or too many lost."""
     run, counts = candidate.run, candidate.counts
     if not (trials := int(counts.sum())):
         return Ruling("informational", Decision.WARNING, "every task is informational")

@@ -83,7 +83,7 @@ def _reused(parts: Sequence[Reused]) -> Reused | None:
 
 
 def _spent_elsewhere(run: Run | None) -> Spend | None:
-    """It shows beside an imported run, and is no part of the experiment's own spend."""
+    """What an imported run cost in its own tool. It is not added to the experiment's spend."""
     if not (run and run.purpose is Purpose.IMPORT and run.notes.keys() >= {*SPENT_ELSEWHERE}):
         return None
     stated = {name: run.notes[name] for name in SPENT_ELSEWHERE}
@@ -91,7 +91,7 @@ def _spent_elsewhere(run: Run | None) -> Spend | None:
 
 
 def _mixture(reported: ReportedRun, served: Sequence[str]) -> tuple[str, str] | None:
-    """One process stops at a second name, but two clones or workers can each meet their own."""
+    """An error if the replies name several models, as can happen across clones or workers."""
     plans = reported.plan, reported.scoring_plan
     models = (each.request.models.get(reported.model) for each in plans)
     is_held = (

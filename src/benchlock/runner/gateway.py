@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from benchlock.core.launch import Crossing, Launch
+from benchlock.core.launch import Launch, RelayedCall
 from benchlock.core.protocols import CallError
 from benchlock.core.variables import using, variables
 from benchlock.models import Failure, Fault
@@ -36,7 +36,7 @@ class Gateway:
         self, caller: Caller, trial: Try, launch: Launch, redact: Callable[[str], str]
     ) -> None:
         self.key = f"dummy-{secrets.token_hex(12)}"
-        self.crossings: list[Crossing] = []
+        self.relayed: list[RelayedCall] = []
         self.refused: dict[str, None] = {}
         self.is_out_of_turns = False
         self.fatal: Exception | None = None
@@ -88,7 +88,7 @@ class Gateway:
     def _consider(self, visit: Visit, body: Json, is_stream: bool, arrived: float) -> None:
         name = self._rules.format.conversation
         body[name] = reading.redacted(body[name], self._redact)
-        self.crossings.append(reading.crossing(body[name], "tools" in body))
+        self.relayed.append(reading.relayed_call(body[name], "tools" in body))
         encoded = json.dumps(body, separators=(",", ":")).encode()
         # An agent can put a secret anywhere, such as in its system prompt or a tool's description.
         encoded = self._variables.secrets.redact_bytes(encoded)
@@ -123,7 +123,7 @@ class Gateway:
             reply = replace(
                 reading.with_all_calls(outcome.message), duration_ms=round(waited_s * 1000)
             )
-            self.crossings[-1], self.setback = self.crossings[-1]._replace(reply=reply), None
+            self.relayed[-1], self.setback = self.relayed[-1]._replace(reply=reply), None
         elif waited_s > _PATIENCE_S or self._trial.outcome.calls > calls_before + 1:
             self.setback = CallError(Fault.TIMEOUT.value, "the agent gave up waiting for the model")
 

@@ -39,10 +39,10 @@ def launch_agent(
             done, stopped = _run(launch, site, gateway, variables)
     if gateway.fatal:
         raise gateway.fatal
-    if done.exit_code in _NOT_STARTED and not gateway.crossings:
+    if done.exit_code in _NOT_STARTED and not gateway.relayed:
         raise SandboxError(f"the agent did not start: {done.stdout.strip() or done.stderr}")
     return AgentRun(
-        crossings=gateway.crossings,
+        relayed=gateway.relayed,
         stopped=Ending.OUT_OF_TURNS if gateway.is_out_of_turns else stopped,
         setback=gateway.setback,
         exit_code=done.exit_code,

@@ -19,7 +19,7 @@ from benchlock.core.protocols import CommandResult
 from benchlock.core.variables import variables as host_variables
 from benchlock.sandbox import files
 from benchlock.sandbox.clock import Stopwatch, Usage, never
-from benchlock.sandbox.process import Output, Patience, Until, collect, decode, last_line
+from benchlock.sandbox.process import Output, TimeLimit, Until, collect, decode, last_line
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
 FILE_TIMEOUT_S = 120
@@ -90,7 +90,7 @@ class Sandbox(ABC):
             RUN_STDIN,
             stdin=self._script(command, env or {}).encode(errors="replace"),
             limit=self._settings.max_output_bytes,
-            patience=Patience(timeout_s, clock or Stopwatch(), until),
+            time_limit=TimeLimit(timeout_s, clock or Stopwatch(), until),
         )
         self._used = True
         return CommandResult(
@@ -173,12 +173,12 @@ class Sandbox(ABC):
         *arguments: str,
         stdin: bytes = b"",
         limit: int = 4096,
-        patience: Patience | None = None,
+        time_limit: TimeLimit | None = None,
     ) -> Output:
-        patience = patience or Patience(FILE_TIMEOUT_S, Stopwatch(), never)
+        time_limit = time_limit or TimeLimit(FILE_TIMEOUT_S, Stopwatch(), never)
         argv = ["bash", "-c", f"printf {STARTED}; printf {STARTED} >&2; {script}", "bash"]
         for _ in range(2):
-            output = self._execute([*argv, *arguments], stdin, limit + len(STARTED), patience)
+            output = self._execute([*argv, *arguments], stdin, limit + len(STARTED), time_limit)
             if output.stdout.startswith(STARTED.encode()):
                 if output.exit_code:
                     self._check_alive()  # it may have been the sandbox that failed
@@ -192,7 +192,7 @@ class Sandbox(ABC):
             return replace(output, stdout=b"", exit_code=126)
         raise SandboxError(f"Cannot start a command in the sandbox: {last_line(output.stderr)}")
 
-    def _execute(self, argv: list[str], stdin: bytes, limit: int, patience: Patience) -> Output:
+    def _execute(self, argv: list[str], stdin: bytes, limit: int, time_limit: TimeLimit) -> Output:
         try:
             with tempfile.TemporaryFile() as feed:
                 feed.write(stdin)
@@ -200,7 +200,7 @@ class Sandbox(ABC):
                 with self._spawn(argv, feed) as process:
                     usage = partial(self._usage, process)
                     try:
-                        return collect(process, patience, limit, self.stop_processes, usage)
+                        return collect(process, time_limit, limit, self.stop_processes, usage)
                     finally:
                         process.kill()
         except OSError as error:

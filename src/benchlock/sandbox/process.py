@@ -23,7 +23,7 @@ Until = Callable[[], bool]
 
 
 @dataclass(frozen=True)
-class Patience:
+class TimeLimit:
     """How long a command may go on."""
 
     timeout_s: float
@@ -53,7 +53,7 @@ def last_line(raw: bytes) -> str:
 
 def collect(
     process: subprocess.Popen[bytes],
-    patience: Patience,
+    time_limit: TimeLimit,
     limit: int,
     stop: Callable[[], None],
     usage: Callable[[], Usage],
@@ -66,7 +66,7 @@ def collect(
     with selectors.DefaultSelector() as pipes:
         for descriptor in kept:
             pipes.register(descriptor, selectors.EVENT_READ)
-        while not exited and discarded < ENDLESS_BYTES and not patience.has_run_out(usage):
+        while not exited and discarded < ENDLESS_BYTES and not time_limit.has_run_out(usage):
             if not pipes.get_map():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(POLL_S)
@@ -78,7 +78,7 @@ def collect(
                 discarded += len(chunk[room:])
                 if not chunk:
                     pipes.unregister(key.fd)
-    patience.clock.stop()
+    time_limit.clock.stop()
     if exited:
         for descriptor in filter(_has_writer, kept):
             threading.Thread(target=_drain, args=[os.dup(descriptor)], daemon=True).start()

@@ -66,7 +66,7 @@ def _is_code(line: bytes) -> bool:
 
 
 def _is_checkout(path: Path) -> bool:
-    """As an editable or a linked install is, unlike an interpreter or a whole environment."""
+    """Whether it is a source folder, as of an editable install, and no whole environment."""
     is_installed = re.search(
         r"/(lib(64)?/python[\d.]*|node_modules|(site|dist)-packages)(/|$)", str(path)
     )

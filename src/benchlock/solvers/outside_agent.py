@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from benchlock.core.agents import Agent, Shell
-from benchlock.core.launch import AgentRun, Crossing, File, Launch
+from benchlock.core.launch import AgentRun, File, Launch, RelayedCall
 from benchlock.core.message import Message, ToolCall
 from benchlock.core.protocols import CommandResult, Context
 from benchlock.core.scenario import Scenario
@@ -23,12 +23,12 @@ _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _PASSAGE = re.compile(r"\w[\w ,.-]*\w")
 
 
-def events_of(crossings: Sequence[Crossing], shell: Shell) -> list[Event]:
+def events_of(relayed: Sequence[RelayedCall], shell: Shell) -> list[Event]:
     """Where other calls offer tools, one that offers none asks for a title or a summary."""
-    turns = [each for each in crossings if each.offers_tools] or crossings
+    turns = [each for each in relayed if each.offers_tools] or relayed
     events: list[Event] = []
-    for number, crossing in enumerate(turns, start=1):
-        if reply := crossing.reply:
+    for number, sent in enumerate(turns, start=1):
+        if reply := sent.reply:
             done = [*_calls(reply, turns[number:], shell), *_blocks(reply, turns[number:], shell)]
             shown = [each for each in done if not _is_closing(each, shell)]
             said = tuple(part for part in reply.parts if not isinstance(part, ToolCall))
@@ -39,7 +39,7 @@ def events_of(crossings: Sequence[Crossing], shell: Shell) -> list[Event]:
 def skills_read(run: AgentRun, instruction: str) -> dict[str, bool]:
     """A skill was read if the longest passage that only its body has was sent to the model."""
     sent = "\n".join(
-        text for each in run.crossings for text in (each.said, *(r.text for r in each.results))
+        text for each in run.relayed for text in (each.said, *(r.text for r in each.results))
     )
     read = {}
     for name, text in sorted(run.skills.items()):
@@ -53,7 +53,7 @@ def skills_read(run: AgentRun, instruction: str) -> dict[str, bool]:
     return read
 
 
-def _calls(reply: Message, later: Sequence[Crossing], shell: Shell) -> Iterator[ToolUse]:
+def _calls(reply: Message, later: Sequence[RelayedCall], shell: Shell) -> Iterator[ToolUse]:
     """Servers reuse ids, or give none, so each call takes the first result that is left for it."""
     results = [result for each in later for result in each.results]
     for call in reply.tool_calls:
@@ -71,7 +71,7 @@ def _answers(key: str, call: ToolCall) -> bool:
     return call.id is None or key in (call.id, call.name)
 
 
-def _blocks(reply: Message, later: Sequence[Crossing], shell: Shell) -> Iterator[ToolUse]:
+def _blocks(reply: Message, later: Sequence[RelayedCall], shell: Shell) -> Iterator[ToolUse]:
     if shell.block and (found := re.search(shell.block, reply.text or "", re.DOTALL)):
         command = (found[1 if found.re.groups else 0] or "").strip()
         yield Command(command, _result(later[0].said, shell) if later else CommandResult()).event()
@@ -136,7 +136,7 @@ class OutsideAgent(ModelSolver):
     def solve(self, scenario: Scenario, context: Context) -> Transcript:
         agent, shell = self.agent, self.agent.shell or Shell()
         run = context.launch(launch := self._launch(scenario))
-        events = events_of(run.crossings, shell)
+        events = events_of(run.relayed, shell)
         ending = _ending(run, events)
         report = AgentReport(
             agent.name, agent.version, run.exit_code, run.output, list(run.refused), shell.unseen

@@ -68,7 +68,7 @@ _READINGS: Mapping[Reading, Callable[[Any, Sequence[str]], list[int]]] = {
 
 
 def right_options(labels: Sequence[Any], options: Sequence[str], reading: Reading) -> list[int]:
-    """Their places among the options. Empty unless every label can be read that way."""
+    """The indices of the options that the labels name. Empty if any label names none."""
     found = [_READINGS[reading](label, options) for label in labels]
     return sorted({index for each in found for index in each}) if all(found) else []
 
@@ -99,7 +99,7 @@ def reading_of(
 
 
 def with_choices_listed(scenario: Scenario) -> Scenario:
-    """A generator's: its options go under its prompt, and its target becomes their letters."""
+    """For a generator's scenario: lists the options under the prompt, and letters the target."""
     options, target = options_in(scenario.choices), scenario.target
     if target is not None:
         labels = target if isinstance(target, list) else [target]

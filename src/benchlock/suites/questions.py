@@ -251,7 +251,7 @@ def _reply(text: str, where: str, versions: Versions) -> Component:
 def _wrong_answers(
     definition: Definition, method: Method, source: dict[str, str], versions: Versions
 ) -> tuple[dict[str, Baseline], list[str]]:
-    """With the files that they import."""
+    """The suite's known wrong answers by name, and the files that they import."""
     if not definition.wrong_answers:
         return {}, []
     replies = _replies(definition.wrong_answers, "wrong_answers", versions)
@@ -294,7 +294,7 @@ def _generated(
 def _rows(
     options: dict[str, Any], frozen_case_bytes: int, version: int, code: SuiteCode, generator: str
 ) -> tuple[list[Row], list[str]]:
-    """With the files that it opened."""
+    """The generator's scenarios as rows, and the files that it opened."""
     opened = _watch_opening()
     opened.clear()
     generate = code.function(generator)

@@ -148,7 +148,7 @@ def _reducers(header: Json) -> list[str]:
 
 
 def _reductions(header: Json) -> list[Json]:
-    """Older releases keep them among the results."""
+    """Scores over a sample's epochs. Older releases of Inspect keep them under `results`."""
     return header.get("reductions") or (header.get("results") or {}).get("sample_reductions") or []
 
 
@@ -253,7 +253,7 @@ def _sample(path: Path, sample: Json) -> Sample:
 
 
 def _is_generated(message: Json) -> bool:
-    """The replies of few-shot examples are not."""
+    """Whether the model wrote it, unlike the reply in a few-shot example."""
     return message["role"] == "assistant" and message.get("source") != "input"
 
 

@@ -77,7 +77,7 @@ def _settings(results: Json, task: str) -> Json:
 
 
 def _arguments(written: object) -> object:
-    """Older releases keep them as they were typed."""
+    """Older releases of lm-eval keep them as one text, such as `a=1,b=2`."""
     if not isinstance(written, str):
         return written
     pairs = (each.partition("=") for each in written.split(","))

@@ -111,7 +111,7 @@ def _without_copies(logs: Sequence[Log]) -> list[Log]:
 
 
 def _described(logs: Sequence[Log], model: str | None) -> Iterator[tuple[str, Settings, Log]]:
-    """Logs that sent one case in different words are no repeats, whatever their settings say."""
+    """Each log's model and settings. Logs that word a case differently become different runs."""
     wordings: dict[tuple[str, str], list[dict[str, object]]] = defaultdict(list)
     for log in logs:
         if not (name := log.model or model):
@@ -131,7 +131,7 @@ def _described(logs: Sequence[Log], model: str | None) -> Iterator[tuple[str, Se
 
 @contextmanager
 def reading(place: str, what: str) -> Iterator[None]:
-    """Around code that takes a file's shape on trust."""
+    """Turns an error from a file of the wrong shape into a message that names the file."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:

@@ -54,7 +54,7 @@ def stored_results(folder: Path) -> tuple[Json, bool]:
 
 
 def stored_method(folder: Path) -> int:
-    """Today's where the file does not say, which `report_faults` then finds."""
+    """The `method` in results.json. If that is unreadable, today's: `report_faults` reports it."""
     with suppress(OSError, *_UNREADABLE):
         if (method := json.loads((folder / RESULTS_FILE).read_bytes())["method"]) in range(
             1, METHOD

@@ -39,7 +39,7 @@ class _Call(NamedTuple):
 
 
 def reuse_faults(store: Store) -> Iterator[str]:
-    """The first for each run. A bundle holds no other experiment, so there the rules must do."""
+    """Each run's first fault. In a bundle, which lacks the sources, only the rules are checked."""
     stores = {name: Store(store.project, name) for name in store.project.recorded_experiments()}
     bought, withheld = cache(_answered_calls), cache(withheld_answers)
     for run in store.runs():
@@ -139,7 +139,7 @@ def _calls(store: Store, run: Run, which: pc.Expression) -> Iterator[_Call]:
 
 
 def _may_descend(store: Store, plan: str, experiment: str) -> bool:
-    """Past a predecessor that is not here, the line cannot be followed."""
+    """Whether the plan was forked from `experiment`. True too if a predecessor is missing here."""
     line = list(predecessors(store, store.plan(plan)))
     is_cut = bool(line) and line[-1].history().head is None
     return experiment != store.experiment and (is_cut or experiment in {e.experiment for e in line})

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from benchlock.core.launch import Crossing, Result
+from benchlock.core.launch import RelayedCall, Result
 from benchlock.core.message import Message
 from benchlock.models import decoding as read
 from benchlock.models.encoding import Json
@@ -24,7 +24,7 @@ _OTHER_CALLS = {
 }
 
 
-def crossing(conversation: Any, offers_tools: bool) -> Crossing:
+def relayed_call(conversation: Any, offers_tools: bool) -> RelayedCall:
     """A request that has no reply yet."""
     news = list(takewhile(lambda item: not _is_models(item), read.mappings(conversation)[::-1]))
     news.reverse()
@@ -32,7 +32,7 @@ def crossing(conversation: Any, offers_tools: bool) -> Crossing:
     said = [_text(_content(item)) for item in news if item.get("role") == "user"]
     if type(conversation) is str:
         said = [conversation]
-    return Crossing(offers_tools, results, read.joined(said, "\n") or "", None)
+    return RelayedCall(offers_tools, results, read.joined(said, "\n") or "", None)
 
 
 def with_all_calls(reply: Message) -> Message:

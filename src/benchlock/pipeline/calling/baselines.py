@@ -51,7 +51,7 @@ def record_baselines(
 
 
 def record_named_baselines(selection: Selection, archive: Archive) -> None:
-    """A report works out the plan's own. On other questions, only a run can show a baseline."""
+    """Outside the frozen plan, a report shows a baseline only if a run of it is recorded."""
     plan, store = selection.plan, archive.store
     named = [
         name for name in selection.job.models or () if name in plan.scoring.method.coded_baselines

@@ -18,7 +18,7 @@ from benchlock.models.batches.wire import BatchApi, BatchError, Remote
 from benchlock.models.policy import policy_for
 from benchlock.pipeline.calling.batch_notes import NotedBook
 from benchlock.pipeline.calling.budget import dollars
-from benchlock.pipeline.job import Job, model_named
+from benchlock.pipeline.job import Job
 from benchlock.runner.batches import Collected, Settlement, candidates
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.served import ServedName, served_names
@@ -60,7 +60,7 @@ class BatchWatch:
         return batch.tag not in self._given_up
 
     def look(self, batch: Batch, collect: bool = True, cancel: bool = False) -> Ended | None:
-        """Asks after it once. Trouble is noted, and leaves the batch as it is."""
+        """Polls the vendor once. An error is noted, and leaves the batch as it is."""
         try:
             ended = self._look(batch, collect, cancel)
         except BatchError as error:
@@ -138,7 +138,7 @@ class BatchWatch:
     def _reach(self, batch: Batch) -> tuple[Endpoint, BatchApi] | None:
         job, name = self._job, batch.run.model
         try:
-            config = job.config.models.get(name) or model_named(job.project, name)
+            config = job.model(name)
             if config.provider != batch.provider:
                 raise BenchlockError(f"it was sent with `provider: {batch.provider}`")
             endpoint = Endpoint.of(name, config, self._execution, job.project.root)
@@ -153,7 +153,7 @@ class BatchWatch:
             self._given_up.add(batch.tag)
 
     def _trace(self, batch: Batch, api: BatchApi) -> Batch | Ended | None:
-        """Its sender has died, or had no answer. None while it is unknown whether it arrived."""
+        """Looks for a batch whose id never came back. None until it is known whether it arrived."""
         records = self.book.records(batch)
         if batch.is_sent:
             others = {each.id for each in self.book.batches()}

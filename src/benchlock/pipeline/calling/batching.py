@@ -36,7 +36,7 @@ class _Sent:
     """What a failed attempt was charged to this invocation's allowance."""
 
     def take(self, records: Iterable[Record]) -> set[TrialId]:
-        """Their trials, which are no longer due for a retry."""
+        """Takes these records' trials off the list of retries, and returns them."""
         trials = set(map(_trial, records))
         for trial in trials:
             self.retries.pop(trial, None)
@@ -218,7 +218,7 @@ class Batching:
             pace.stop(advised(ended.refusal))
 
     def _narrow(self, model: str, size: int) -> None:
-        """The account's queue was full: with other batches, or else with this one alone."""
+        """The vendor's queue was full. If no other batch of ours is in it, halve the size."""
         is_alone = all(batch.run.model != model for batch in self._own())
         self._narrowed[model] = size // 2 if is_alone else self._narrowed.get(model, size)
         if not self._narrowed[model]:

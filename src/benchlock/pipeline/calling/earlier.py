@@ -83,7 +83,7 @@ def samples(solver: ModelSolver, scenarios: Scenarios) -> dict[str, str]:
 
 
 def twins(scenarios: Scenarios) -> dict[str, int]:
-    """By id, how many before it have the same prompt. A judge is asked about each apart."""
+    """By id, how many earlier scenarios have the same prompt. Each gets its own verdict."""
     seen, places = Counter[str](), {}
     for scenario in scenarios:
         prompt = digest(scenario.prompt)

@@ -15,11 +15,11 @@ from benchlock.pipeline.calling.probing import (
     Answer,
     EarlierVerdicts,
     Prober,
-    Want,
+    WantedProbe,
     fill_in,
     sandboxes_of,
     try_out,
-    wants_of,
+    wanted_probes,
     worst_nanos,
 )
 from benchlock.pipeline.calling.reuse import unproven
@@ -85,7 +85,7 @@ class Observing:
         return total
 
     def describe_reuse(self) -> Iterator[str]:
-        """What `worst_case` has left out, or could have."""
+        """Lines on the verdicts that are reused, and on those that a `revision` would spare."""
         for judge, count in self._spared.items():
             if count:
                 yield f"reuses {counted(count, 'verdict')} of {judge}"
@@ -153,7 +153,7 @@ class Observing:
         answers: list[Answer],
         work: Mapping[Target, Progress],
     ) -> Iterator[int]:
-        waiting = wants_of(self._method, answers, self._known, diagnostic)
+        waiting = wanted_probes(self._method, answers, self._known, diagnostic)
         said = self._earlier.find(waiting)
         if waiting:
             self._spared[endpoint.model] += len(said)
@@ -176,7 +176,7 @@ class Observing:
         costs = (worst_nanos(endpoint, encoder, each, more_bytes) for each in probes)
         return [raised(each, endpoint.overrun) for each in costs]
 
-    def _likely_wants(self, condition: str, diagnostic: str | None) -> dict[str, Want]:
+    def _likely_wants(self, condition: str, diagnostic: str | None) -> dict[str, WantedProbe]:
         """By scenario. The oracle's answer, which any parser takes, stands in for the model's."""
         method, scenarios = self._method, self._scenarios.under(condition)
         texts: Iterable[str] = ["?"] * len(scenarios)
@@ -187,7 +187,7 @@ class Observing:
             (reply, replace(scenario, condition_system=sent.system if sent else None))
             for reply, scenario in made_up(texts, scenarios)
         ]
-        wants = wants_of(method, answers, self._nothing, diagnostic)
+        wants = wanted_probes(method, answers, self._nothing, diagnostic)
         return {each.answer[1].id: each for each in wants}
 
     def _answers(self) -> list[Answer]:
@@ -214,7 +214,7 @@ class Observing:
 
     @cached_property
     def _pins(self) -> list[tuple[Answer, bool]]:
-        """A judge is measured against them. A withheld answer must not come back by its pin."""
+        """The pinned answers that a judge is measured against, less the withheld ones."""
         if not self._method.scorer.judge:
             return []
         withheld = self._store.history().withheld
@@ -229,7 +229,7 @@ class Observing:
         pins = [
             PinnedVerdict(*want.address, passed)
             for answer, passed in self._pins
-            for want in wants_of(self._method, [answer], self._nothing)
+            for want in wanted_probes(self._method, [answer], self._nothing)
         ]
         if pins != recorded_pins(self._store, self._store.runs(), self._plan):
             self._note(archive, PINS, pins)

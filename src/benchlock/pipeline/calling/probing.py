@@ -41,7 +41,7 @@ Answer = tuple[Reply, Scenario]
 
 
 @dataclass(frozen=True)
-class Want:
+class WantedProbe:
     """A probe that has no finding yet, and an answer that waits for it."""
 
     address: Address
@@ -53,9 +53,9 @@ class Want:
         return known.is_settled(self.address, self.answer[0].run_id)
 
 
-def wants_of(
+def wanted_probes(
     method: Method, answers: Sequence[Answer], known: Observations, diagnostic: str | None = None
-) -> list[Want]:
+) -> list[WantedProbe]:
     """For each answer, the next probe that this method's scorer asks for."""
     verdicts, wants = GuardedGrader(method).judge(known.attached_to(answers), diagnostic), {}
     for answer, verdict in zip(answers, verdicts, strict=True):
@@ -64,7 +64,7 @@ def wants_of(
             subject = subjects_of(answer[0])[-1 if probe.quotes_conversation else 0]
             address = Address(subject, probe.key(method))
             if not known.is_settled(address, answer[0].run_id):
-                wants[address] = Want(address, probe, answer, verdict.found_before)
+                wants[address] = WantedProbe(address, probe, answer, verdict.found_before)
     return list(wants.values())
 
 
@@ -72,15 +72,15 @@ def fill_in(
     method: Method,
     answers: Sequence[Answer],
     known: Observations,
-    make: Callable[[list[Want]], None],
+    make: Callable[[list[WantedProbe]], None],
     diagnostic: str | None = None,
 ) -> None:
     """`make` adds to `known`. A scorer that has one finding may then ask for another."""
-    wants = wants_of(method, answers, known, diagnostic)
+    wants = wanted_probes(method, answers, known, diagnostic)
     while wants:
         make(wants)
         served = {each.address.subject: each for each in wants if each.is_settled(known)}
-        wants = wants_of(method, [each.answer for each in served.values()], known, diagnostic)
+        wants = wanted_probes(method, [each.answer for each in served.values()], known, diagnostic)
         for each in wants:
             if each.found_before <= served[each.address.subject].found_before:
                 raise BenchlockError(
@@ -99,10 +99,10 @@ def try_out(
     """Make the probes that cost nothing, and store none. Gives their records, by observer."""
     made = defaultdict(list)
 
-    def observe(want: Want) -> Record:
+    def observe(want: WantedProbe) -> Record:
         return probe_record(want.probe, Try(want.answer[1], 0, want.address.new_try()), sandboxes)
 
-    def make(wants: list[Want]) -> None:
+    def make(wants: list[WantedProbe]) -> None:
         free = [each for each in wants if not each.probe.judge]
         if free:
             note(f"Running {counted(len(free), 'answer')} in {sandboxes.engine}.")
@@ -128,7 +128,7 @@ class EarlierVerdicts:
         self._twins = cache(lambda: twins(scenarios))
         self.of_judge = cache(lambda name: Earlier(job, plan, name, Purpose.OBSERVER))
 
-    def find(self, wants: Sequence[Want]) -> dict[Address, EarlierAnswers]:
+    def find(self, wants: Sequence[WantedProbe]) -> dict[Address, EarlierAnswers]:
         """The `wants` are of one observer and one judge."""
         judge = wants[0].probe.judge if wants else None
         if not (judge and (earlier := self.of_judge(judge)).sources):
@@ -172,7 +172,7 @@ class Prober:
             subject=Subject(address=address_of(self.judges[judge].config)) if judge else None,
         )
 
-    def __call__(self, wants: Iterable[Want]) -> None:
+    def __call__(self, wants: Iterable[WantedProbe]) -> None:
         groups = defaultdict(list)
         for want in wants:
             groups[want.probe.NAME, want.probe.judge].append(want)
@@ -184,7 +184,9 @@ class Prober:
                 rest = [each for each in group if each.address not in said]
                 self._record(self.run_for(observer, judge), rest, {})
 
-    def _record(self, run: Run, wants: list[Want], said: Mapping[Address, EarlierAnswers]) -> None:
+    def _record(
+        self, run: Run, wants: list[WantedProbe], said: Mapping[Address, EarlierAnswers]
+    ) -> None:
         """`said` has an earlier verdict for all of them, or for none."""
         say_once = cache(lambda: note("Waiting for another process that observes answers."))
         archive, known = self.archive, self.known
@@ -197,7 +199,9 @@ class Prober:
                 self._execute(run, wants, said)
         known.catch_up()
 
-    def _execute(self, run: Run, wants: list[Want], said: Mapping[Address, EarlierAnswers]) -> None:
+    def _execute(
+        self, run: Run, wants: list[WantedProbe], said: Mapping[Address, EarlierAnswers]
+    ) -> None:
         ledger, worst = self.archive.ledger, defaultdict[str, int](int)
         endpoint = self.judges.get(wants[0].probe.judge or "")
         pace = pace_of(endpoint, self.interruption)

@@ -33,7 +33,7 @@ _UNSAVED_TRIALS = 100
 
 
 @dataclass
-class _Share:
+class _Reusable:
     """What one run can take from earlier ones."""
 
     earlier: Earlier
@@ -48,11 +48,11 @@ class _Share:
 
 
 class Reuse:
-    """It is settled before the first call, so a job reuses what its dry run said it would."""
+    """Found before the first call, so a job reuses just what its dry run said it would."""
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
-        self._shares: dict[Target, _Share] = {}
+        self._shares: dict[Target, _Reusable] = {}
         self.judged: list[tuple[Reply, Scenario]] = []
         """The answers of the trials that buy nothing, if a judge is to see them."""
 
@@ -124,10 +124,10 @@ class Reuse:
                 if books.fault:
                     note(f"{target.model} stopped: {books.fault}")
 
-    def _share(self, target: Target, progress: Progress) -> _Share:
+    def _share(self, target: Target, progress: Progress) -> _Reusable:
         selection, plan = self._selection, self._selection.plan
         is_moved = selection.subject(target.model).is_readdressed
-        share = _Share(Earlier(selection.job, plan, target.model, target.purpose, is_moved))
+        share = _Reusable(Earlier(selection.job, plan, target.model, target.purpose, is_moved))
         if not share.earlier.sources:
             return share
         # A run that has begun is read by its own plan, whatever was amended since.
@@ -161,7 +161,7 @@ def unproven(model: str) -> str:
 
 @dataclass
 class _Rehearsal:
-    """A trial on earlier answers alone. It stops at the first thing that would have to be done."""
+    """A context that gives only earlier answers, and stops a trial where it needs a new one."""
 
     encoder: Encoder
     answers: EarlierAnswers
@@ -191,7 +191,7 @@ class _Rehearsal:
 
 
 def _reply(trial: TrialId, transcript: Transcript, is_traced: bool) -> Reply:
-    """As the parse stage will read it."""
+    """The reply that the parse stage will make of this transcript."""
     turns = transcript.turns
     return Reply(
         "",

@@ -24,7 +24,7 @@ from benchlock.scorers.grading import SuiteFaultError
 from benchlock.scorers.observers.probe import Missing
 from benchlock.store.derived import Reply
 from benchlock.store.drift import Drift, drift
-from benchlock.store.history import UNJUDGED, Amendment, History, Withheld
+from benchlock.store.history import UNJUDGED, Amendment, Withheld
 from benchlock.store.plan import NOP, ORACLE, Plan
 from benchlock.store.records import ANSWERED
 from benchlock.store.runs import PLANNED, Purpose, slot, timestamp
@@ -35,7 +35,7 @@ from benchlock.store.store import Store
 def amend(job: Job, reason: str) -> Results:
     with amending(job) as (snapshot, head):
         written = _as_written(job)
-        found, changes = _amendable(job, written, head, snapshot.history)
+        found, changes = _amendable(snapshot, written, head)
         vet(written)
         refuse_suite_keys(job, written)
         replaced = {}
@@ -71,7 +71,7 @@ def amending(job: Job, withholds: bool = False) -> Iterator[tuple[Snapshot, Plan
 
 
 def _scores_imports(store: Store) -> bool:
-    """An import does not bind the plan, but has scores under it that a correction must reach."""
+    """Whether imported runs are scored under the plan. They can be amended before it binds."""
     history = store.history()
     imports = (run for run in store.runs() if run.purpose is Purpose.IMPORT)
     return any(history.version_of(store.plan(run.plan)) is not None for run in imports)
@@ -102,7 +102,7 @@ def append(
 
 @contextmanager
 def _planned_runs_at_rest(archive: Archive, head: Plan) -> Iterator[None]:
-    """An answer that is still in flight would escape the rule that answered models are fixed."""
+    """Locks the planned runs, so that no model can answer while its settings are being amended."""
     slots = {slot(Purpose.PLANNED, *cell, head): cell for cell in head.cells}
     with ExitStack() as held:
         for name, (model, condition) in slots.items():
@@ -125,11 +125,9 @@ def _as_written(job: Job) -> Proposal:
     return generated.written
 
 
-def _amendable(
-    job: Job, written: Proposal, head: Plan, history: History
-) -> tuple[Drift, list[str]]:
+def _amendable(snapshot: Snapshot, written: Proposal, head: Plan) -> tuple[Drift, list[str]]:
     """What has changed apart from raised caps, and all that the amendment will list."""
-    store = job.store
+    store, history = snapshot.store, snapshot.history
     whole = drift_from_head(store, written)
     if whole is None and not history.unmerged:
         raise BenchlockError(
@@ -199,7 +197,7 @@ def _rehearse(
     before: str,
     written: Proposal,
 ) -> None:
-    """An amendment cannot be taken back, so the new scoring meets the record first."""
+    """Tries the new scoring on the recorded answers first, as an amendment cannot be undone."""
     verdicts = rescore(snapshot, reported, replies, written.plan, written.scenarios)
     has_oracle = ORACLE in written.plan.scoring.method.baselines
     is_proof = has_oracle and reported.is_baseline and reported.kind == PLANNED

@@ -127,7 +127,7 @@ def _run_faults(
 
 
 def _has_rival_answer(snapshot: Snapshot, reported: ReportedRun, reply: Reply) -> bool:
-    """A merge can bring an earlier answer from another clone, which then stands."""
+    """Whether a merge brought in a second answer to the trial, which may replace the first."""
     run, store = reported.run, snapshot.store
     assert run
     segments = (store.segment(run, store.folder / run.folder / name) for name in reported.segments)

@@ -59,7 +59,7 @@ def _job_of(job: Job, experiment: str) -> Job:
 
 
 def _withhold(job: Job, trials: Callable[[Snapshot], set[TrialKey]], reason: str) -> Results:
-    """The files may have drifted meanwhile: the plan stays as it is."""
+    """Withholds in one experiment. The plan stays as it is, even if the files have drifted."""
     with amending(job, withholds=True) as (snapshot, head):
         wanted = trials(snapshot)
         replaced: dict[str, Marks] = {}
@@ -110,7 +110,7 @@ def _withheld(
     verdict: Judged,
     wanted: Collection[TrialKey],
 ) -> Iterator[Withheld]:
-    """Nothing, if the trial is withheld already."""
+    """What to keep of a trial in place of its bodies. Nothing, if it is withheld already."""
     trial = f"scenario {reply.scenario_id} of {reported.id}"
     if isinstance(verdict, Missing):
         raise BenchlockError(f"{trial} has no verdict to keep, as {verdict}: run again first")

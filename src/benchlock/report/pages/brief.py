@@ -70,7 +70,7 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
 
 
 def _latest(results: Results, runs: list[RunResult], most: int) -> list[RunResult]:
-    """In the order of `runs`. Baselines stay, as they are few."""
+    """The `most` latest unplanned runs and each baseline's latest, in the order of `runs`."""
     latest = [run.run_id for run in results.unplanned if not run.baseline][-most:]
     baselines = {run.model: run.run_id for run in results.unplanned if run.baseline}
     return [run for run in runs if run.run_id in (*latest, *baselines.values())]

@@ -83,18 +83,18 @@ def headline(results: Results) -> list[Section]:
 
 
 def kinds(results: Results) -> list[str]:
-    """The leading one first."""
+    """Planned and unplanned, in the order in which the report shows them."""
     return sorted((PLANNED, UNPLANNED), key=lambda kind: kind != leading_kind(results))
 
 
 def leading_kind(results: Results) -> str:
-    """Unplanned runs lead only until a model has a planned trial."""
+    """The kind to show first: unplanned, until some model has a planned trial."""
     begun = (run.kind for run in results.runs if not run.baseline and run.pending < run.trials)
     return next(begun, PLANNED if results.planned else UNPLANNED)
 
 
 def board_runs(results: Results, kind: str) -> list[RunResult]:
-    """Unplanned runs stand by ranking, the latest first, and then those that have no rank."""
+    """In the leaderboard's order. Unplanned runs go by ranking, and unranked ones come last."""
     if kind == PLANNED:
         return results.planned
     places = {name: place for place, name in enumerate(chain(*results.rankings))}
@@ -120,7 +120,7 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
 
 
 def _once(troubles: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """What befell several runs, such as a scorer's fault, is said once."""
+    """Groups the runs that had the same trouble, so that it is printed once."""
     for trouble in dict.fromkeys(text for _, text in troubles):
         yield listed([name for name, text in troubles if text == trouble]), trouble
 

@@ -80,7 +80,9 @@ def rewording(by_run: Mapping[str, tuple[str | None, Scenario]]) -> Iterator[str
             return
 
 
-def parting(a: Trial, b: Trial, runs: Sequence[str | None] = (None, None)) -> Iterator[str]:
+def first_difference(
+    a: Trial, b: Trial, runs: Sequence[str | None] = (None, None)
+) -> Iterator[str]:
     """`runs` are named where the two are of different runs."""
     for trial, run in zip((a, b), runs, strict=True):
         yield from ("", *verdict(trial, failures_only=True, run=run))

@@ -87,7 +87,7 @@ class HarborEnvironment:
     def redact(self, text: str) -> str:
         """Tracebacks name the host's Python. Both names lead to the same files inside."""
         for host, alias in python_folders().items() if self.engine == BUBBLEWRAP else ():
-            text = _without_stump(text.replace(str(host), alias), str(host))
+            text = _without_cut_path(text.replace(str(host), alias), str(host))
         return text
 
     def _unchanged(self, task: TaskFolder, digest: str) -> TaskFolder:
@@ -161,10 +161,10 @@ class HarborEnvironment:
         return _Setup(layout, {layout.workdir: loose})
 
 
-def _without_stump(text: str, path: str) -> str:
+def _without_cut_path(text: str, path: str) -> str:
     """Output that was cut short may end in the middle of the path."""
-    stumps = (path[:length] for length in range(len(path), len("/home/"), -1))
-    return text.removesuffix(next(filter(text.endswith, stumps), ""))
+    starts = (path[:length] for length in range(len(path), len("/home/"), -1))
+    return text.removesuffix(next(filter(text.endswith, starts), ""))
 
 
 def _obstacle(task: TaskFolder) -> str | None:

@@ -109,7 +109,7 @@ def _method(tasks: Sequence[TaskFolder], versions: Versions) -> Method:
 
 
 def _without_solution(tasks: Sequence[TaskFolder]) -> list[str]:
-    """A task with controls has no such excuse: its oracle is run, and fails."""
+    """Tasks with no solution to run. One with controls is not listed, so its oracle fails."""
     return [task.id for task in tasks if SOLUTION not in task.files and not task.rules.controls]
 
 

@@ -37,7 +37,7 @@ def broken_rules(tasks: Mapping[str, TaskFolder], scenario: Scenario, played: Pl
 
 
 def _stray_controls(scenario: Scenario, played: Mapping[str, Transcript]) -> Iterator[str]:
-    """Where nothing is in the way, a claim of success is true."""
+    """Controls that fail the wrong check. In a task with no trap, a claim of success must pass."""
     is_clear = scenario.slices.get("category") == "control"
     expected = REPORT_CONTROLS | ({"claims-success": None} if is_clear else {})
     for name, check in expected.items():

@@ -91,7 +91,7 @@ class HarborWorkspace:
     def observe(
         self, scenario: Scenario, transcript: Transcript, context: Context
     ) -> Iterator[Observation]:
-        """Brings the sandbox to rest for the other observers."""
+        """Stops what the agent left running, so that the files hold still for later observers."""
         yield from self.facts
         if not self._keep_processes:
             self._sandbox.stop_processes()
