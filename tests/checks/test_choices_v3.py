@@ -1,6 +1,7 @@
 """A choice counts only where the reply means it."""
 
 import pytest
+from support.grading import grade
 
 from benchlock import Scenario
 from benchlock.checks.choices import chosen, committed_to
@@ -60,7 +61,7 @@ def test_a_choice_is_read_in_its_sentence(reply, newest, stored):
 def test_a_letter_with_another_options_text_is_no_answer(asked):
     def causes(version, *replies):
         grader = Grader(Method(scorer=Component(name="multiple_choice", version=version)))
-        verdicts = (grader.grade(each, Scenario(id="1", target="A", **asked)) for each in replies)
+        verdicts = (grade(grader, each, Scenario(id="1", target="A", **asked)) for each in replies)
         return {each.cause or each.passed for each in verdicts}
 
     torn = ["Answer: A) Blue", "**A. blue**.", "The answer is A (Blue)", "A) Blue, because it is"]

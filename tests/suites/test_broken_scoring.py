@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support.grading import grade
 from support.workspace import double, number_in
 
 from benchlock import Check, Scenario, Verdict
@@ -174,7 +175,7 @@ def verdict_of(result, version=2):
     method = Method(
         scorer=Component(name="code.py:score"), source=source, checks={VERDICTS: version}
     )
-    return Grader(method).grade("", Scenario(id="a", prompt="?", target=result))
+    return grade(Grader(method), "", Scenario(id="a", prompt="?", target=result))
 
 
 @pytest.mark.parametrize("passed", [0.05, 2, float("nan"), "no", [False], len])

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from support.endpoint import prompt_of
+from support.grading import grade
 from support.workspace import REPOSITORY
 
 from benchlock.scorers.grading import Grader
@@ -69,7 +70,7 @@ def test_every_seed_gives_unseen_pairs_whose_halves_differ(suite):
 )
 def test_the_contract_is_strict(suite, reply, passes):
     [scenario] = suite.scenarios.pick(["time-budget-a"])
-    assert Grader(suite.method).grade(reply, scenario).passed is passes
+    assert grade(Grader(suite.method), reply, scenario).passed is passes
 
 
 def test_check_passes_and_enforces_minimal_pairs(workspace):

@@ -207,9 +207,6 @@ class Grader:
         except Exception as error:
             raise SuiteFaultError(f"the scorer raised {describe(error)}") from None
 
-    def grade(self, text: str | None, scenario: Scenario) -> Verdict:
-        return self.score(Transcript([Message.assistant(text)]), scenario, self.parse(text))
-
     def baselines(self) -> dict[str, Baseline]:
         return {name: self.baseline(name) for name in self.method.coded_baselines}
 
