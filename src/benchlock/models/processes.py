@@ -123,7 +123,7 @@ class _Process:
         return status, self._variables.secrets.redact_bytes(reply[3:], is_failure=status == FAILED)
 
     def end(self, patience_s: float) -> int:
-        """With whatever it started. Returns its exit status."""
+        """Ends the process and all that it started. Returns its exit status."""
         self._pipe.close()
         with self._process:
             with suppress(subprocess.TimeoutExpired):

@@ -41,7 +41,7 @@ def _text_in(native: Any) -> str | None:
 
 
 def _with_text(native: Any, answer: str) -> Any:
-    """In any API's spelling of a turn."""
+    """A turn in any API's own form, with `answer` in place of its text."""
     if isinstance(native, dict) and isinstance(native.get("content"), str):
         return native | {"content": answer}
     native = deepcopy(native)

@@ -36,7 +36,7 @@ class Item(NamedTuple):
 
 
 def require_batchable(label: str, solver: ModelSolver, endpoint: Endpoint) -> None:
-    """Only where `execution.batch` asks for batches."""
+    """Refuses a run that cannot be batched, if `execution.batch` asks for batches."""
     if not endpoint.execution.batch:
         return
     if not isinstance(solver, Question):

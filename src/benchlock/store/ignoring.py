@@ -50,7 +50,7 @@ def record_rules(project: Project, experiment: str | None) -> list[str]:
 
 
 def admit_record(project: Project, experiment: str, owns_data: bool) -> None:
-    """For a new project, in a repository whose rules may cover its record."""
+    """Adds rules to .gitignore if the repository's own would ignore a new project's record."""
     folder = project.home / "data" / experiment
     if ignored(project.home, (folder / name for name in _RECORD)):
         rules = record_rules(project, None if owns_data else experiment)

@@ -119,7 +119,7 @@ class Observations:
         self.read({run.id: self._store.segment_names(run) for run in self._store.runs()})
 
     def add(self, observer: str, record: Record) -> None:
-        """One that is not stored, or not yet."""
+        """Takes in a finding that is not in the record, or not yet."""
         self._add(observer, "", "", *(getattr(record, name) for name in _READ))
 
     def attached(self, reply: Reply) -> Reply:

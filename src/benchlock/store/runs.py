@@ -79,7 +79,7 @@ class Run(Document):
 
     @property
     def began(self) -> str:
-        """As `timestamp` writes it, so that the two compare."""
+        """When the run began, in the form of `timestamp`, so that the two can be compared."""
         return timestamp(datetime.fromisoformat(self.invocation.partition("-")[0]))
 
     @property

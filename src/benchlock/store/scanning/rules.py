@@ -39,7 +39,7 @@ _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|changeme|xxxxx"
 
 
 def _is_random(value: str) -> bool:
-    """As against words joined by dashes, or a stand-in for a key."""
+    """Whether it looks like a generated key, and not like words or a placeholder."""
     runs = re.findall(r"[A-Za-z0-9]{12,}", value)
     mixed = any(re.search(r"\d|[A-Z]{2}", run) and not run.isdigit() for run in runs)
     return mixed and not re.search(_PLACEHOLDER, value)

@@ -72,7 +72,7 @@ def scan_files(files: Mapping[str, Path]) -> Iterator[Leak]:
 
 
 def _is_plain_text(path: Path) -> bool:
-    """As against what its first bytes mark as needing to be read whole."""
+    """Whether it can be scanned in pieces. Images, streamed replies and UTF-16 cannot."""
     with path.open("rb") as file:
         start = file.read(16)
     is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
