@@ -42,6 +42,7 @@ _RANKED = ("scenario_id", "repeat", "at_us", "status", "fault")
 _SUMMED = USAGE[1:]
 _USED = ("try_id", "attempt", "reused_from", *_SUMMED)
 _ACCOUNTS = [*_USED, "cost_nanos", "fault", "served_model"]
+_NEEDED = sorted({*_READ, *_RANKED, *_ACCOUNTS, "message"})
 _Cells = Mapping[str, str | None]
 
 
@@ -99,7 +100,9 @@ def replies_in(snapshot: Snapshot, reported: ReportedRun) -> Iterator[Reply]:
 
 def _segments(snapshot: Snapshot, run: Run | None, names: Iterable[str]) -> Iterator[pa.Table]:
     store = snapshot.store
-    return (store.segment(run, store.folder / run.folder / name) for name in names if run)
+    paths = (store.folder / run.folder / name for name in names if run)
+    # The rest is dropped at once, or it would still be held while the next segment is read.
+    return (store.segment(run, path).select(_NEEDED) for path in paths if run)
 
 
 def _replies(reported: ReportedRun, segments: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchlock.config import compose
@@ -21,7 +22,7 @@ from benchlock.store.drift import drift
 from benchlock.store.history import History
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
-from benchlock.store.records import ANSWERED, LOST
+from benchlock.store.records import ANSWERED, BODIES, LOST, SAID
 from benchlock.store.runs import OTHER_ADDRESS, Purpose, Run, new_invocation, slot
 from benchlock.store.snapshot import prevailing
 from benchlock.store.stamps import Stamp, segments_state
@@ -259,7 +260,7 @@ class Selection:
         failed: set[tuple[str, int]] = set()
         names: set[str] = set()
         has_later_turns = False
-        for segment in self._store.segments(run) if run else ():
+        for segment in map(_without_bodies, self._store.segments(run) if run else ()):
             faults = segment.filter(pc.field("fault").is_valid())
             failed.update(rows_of(faults, "scenario_id", "repeat"))
             names.update(served_names(segment))
@@ -282,6 +283,11 @@ class Selection:
             served_as=names,
             has_later_turns=has_later_turns,
         )
+
+
+def _without_bodies(segment: pa.Table) -> pa.Table:
+    """So that they are not still held while the next segment is read."""
+    return segment.drop_columns([*BODIES, *SAID, "requested", "sent", "reported"])
 
 
 def _refuse_outgrown_limits(job: Job, plan: Plan, model: str, condition: str) -> None:

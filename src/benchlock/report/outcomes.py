@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from benchlock.core.files import shown
 from benchlock.report.statistics import Tally
 from benchlock.report.statistics.tally import Floats, Ints, Mask
 from benchlock.scorers.grading import FINISHED, FORMAT, is_about_form
-from benchlock.store.derived import ANSWERS, MEASURES, VERDICTS, TrialKey
+from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS, TrialKey
 from benchlock.store.history import History
 from benchlock.store.parquet import joining, rows_of
 from benchlock.store.snapshot import ReportedRun, Snapshot
@@ -32,13 +32,13 @@ _COUNTS = """
     SELECT run_id, field, cell, sum(times)::BIGINT AS total
     FROM (
         SELECT run_id, times, field, cell FROM cells JOIN runs USING (run)
-        UNION ALL SELECT run_id, 1, 'failed_check', name FROM failed
+        UNION ALL SELECT run_id, times, 'failed_check', name FROM failed
     )
     GROUP BY ALL
     ORDER BY total DESC, cell
 """
 _FORM_CHECKS = f"""
-    SELECT run_id, name, expected, count(*) FROM failed
+    SELECT run_id, name, expected, sum(times)::BIGINT FROM failed
     WHERE name IN ('{FORMAT}', '{FINISHED}')
     GROUP BY ALL
 """
@@ -139,7 +139,7 @@ def read_outcomes(snapshot: Snapshot) -> list[Outcomes]:
         runs=pa.table({"run": np.arange(len(runs)), "run_id": run_ids}),
         trials=trials,
         places=pa.concat_tables(_places(run) for run in runs if run.id in measured),
-        failed=store.failed_checks("run_id", "name", "expected"),
+        failed=_failed_checks(store),
         measures=measures,
     ) as database:
         for run_id, column, value, times in database.sql(_COUNTS).fetchall():
@@ -173,6 +173,18 @@ def _trials(store: Store, run_ids: pa.Array) -> pa.Table:
         cells["run"] = pc.index_in(cells.pop("run_id"), run_ids)
         cells["loss"] = pc.if_else(is_as_ended, ended["loss"], verdicts["cause"])
         parts.append(pa.table(cells | {"finish_reason": ended["finish_reason"]}))
+    return pa.concat_tables(parts)
+
+
+def _failed_checks(store: Store) -> pa.Table:
+    """Counted chunk by chunk. What was `expected` is kept only where it may tell of the form."""
+    keys, parts = ["run_id", "name", "expected"], []
+    empty = CHECKS.schema.empty_table().select([*keys, "passed"])
+    for chunk in chain([empty], CHECKS.chunks(store.table(CHECKS), *keys, "passed")):
+        run_id, name, expected, _ = chunk.filter(pc.invert(chunk["passed"])).columns
+        expected = pc.if_else(pc.is_in(name, pa.array([FORMAT, FINISHED])), expected, None)
+        alike = pa.table([run_id, name, expected], keys).group_by(keys, use_threads=False)
+        parts.append(alike.aggregate([([], "count_all")]).rename_columns([*keys, "times"]))
     return pa.concat_tables(parts)
 
 

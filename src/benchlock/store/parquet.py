@@ -176,6 +176,8 @@ def joining(**tables: pa.Table) -> Iterator["duckdb.DuckDBPyConnection"]:
     """A DuckDB database that holds these tables, each under its keyword."""
     import duckdb  # here, so that commands which join nothing start sooner
 
+    # DuckDB has an allocator of its own, so it could not use the memory that Arrow has freed.
+    pa.default_memory_pool().release_unused()
     # It downloads no extension, and spills no file into the user's folder.
     with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as db:
         hide_progress_bar(db)

@@ -19,6 +19,8 @@ ANSWERED, LOST, PENDING = "answered", "lost", "pending"
 
 # Money is counted in whole billionths of a dollar, so that sums and caps are exact.
 NANOS_PER_USD = 10**9
+# To be hashed, bodies are copied three times.
+_HASHED_ROWS = 2_000
 
 
 class Record(NamedTuple):
@@ -158,7 +160,7 @@ def hash_bodies(*bodies: bytes | None) -> str:
 def body_hashes(table: pa.Table) -> list[str]:
     """What each row's `bodies_sha256` must be."""
     hashes: list[str] = []
-    for chunk in in_chunks(table):
+    for chunk in in_chunks(table, _HASHED_ROWS):
         bodies, said = ([_framed(chunk[name]) for name in names] for names in (BODIES, SAID))
         is_decoded = reduce(pc.or_, (chunk[name].is_valid() for name in SAID))
         last = pc.if_else(is_decoded, pc.binary_join_element_wise(*said, b""), b"")

@@ -101,8 +101,10 @@ def scenario_rows(scenarios: Iterable[Scenario]) -> Iterator[Row]:
         if scenario.id in seen:
             raise BenchlockError(f"two scenarios have the id {scenario.id!r}")
         seen.add(scenario.id)
-        new = {image_hash(data): data for data in scenario.all_images if data not in hashes}
-        hashes.update((data, name) for name, data in new.items())
+        new: Images = {}
+        if scenario.images or scenario.fewshot:
+            new = {image_hash(data): data for data in scenario.all_images if data not in hashes}
+            hashes.update((data, name) for name, data in new.items())
         try:
             yield _cells(scenario, hashes), new
         except (TypeError, ValueError) as error:
@@ -110,7 +112,7 @@ def scenario_rows(scenarios: Iterable[Scenario]) -> Iterator[Row]:
 
 
 def _cells(scenario: Scenario, hashes: Mapping[bytes, str]) -> tuple[Any, ...]:
-    task = scenario.task
+    task, slices = scenario.task, scenario.slices.items()
     return (
         scenario.id,
         scenario.system or None,
@@ -118,7 +120,7 @@ def _cells(scenario: Scenario, hashes: Mapping[bytes, str]) -> tuple[Any, ...]:
         None if task is None else canonical_json(task.model_dump(exclude_unset=True)),
         canonical_json(scenario.target),
         (inputs_json if len(scenario.prompt) >= LONG else canonical_json)(dict(scenario.inputs)),
-        canonical_json({name: str(value) for name, value in scenario.slices.items()}),
+        canonical_json({name: str(value) for name, value in slices}) if slices else "{}",
         scenario.cluster,
         *(_UNUSED if scenario.is_plain else _optional_cells(scenario, hashes)),
     )

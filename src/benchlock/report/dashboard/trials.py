@@ -81,6 +81,8 @@ class _Details:
 
 def _failing_tests(traces: pa.ChunkedArray) -> pa.Array:
     """A line for each. Only the traces that may hold a verifier's output are decoded."""
+    if traces.null_count == len(traces):
+        return pa.nulls(len(traces), pa.string())
     verified = pc.if_else(pc.match_substring(traces, VERIFIER_OUTPUT.name), traces, None)
     names = (each and failing_tests(decode_trace(each)) for each in verified.to_pylist())
     return pa.array(("\n".join(each) if each else None for each in names), pa.string())
