@@ -8,7 +8,13 @@ from pathlib import Path
 
 from contenders import BENCHLOCK, benchlock, write, write_cases
 from measuring import Line, measure, scaled, scratch, serving
-from million import copy_the_run
+
+from benchlock.core.project import Project
+from benchlock.pipeline.ledgers import reconciled
+from benchlock.store.parquet import rows_of
+from benchlock.store.records import Record
+from benchlock.store.runs import Run, new_invocation
+from benchlock.store.store import Store
 
 CASES, CONDITIONS = 100, 3
 DVC = str(Path(sys.executable).with_name("dvc"))
@@ -42,12 +48,26 @@ def _project(folder, url, models=1, conditions=1):
     return command
 
 
+def _copy_the_run(folder, copies):
+    """Copies of its raw replies stand in for more runs."""
+    store = Store(Project(folder, folder), "sums")
+    [run] = store.runs()
+    records = [
+        Record(*row) for part in store.segments(run) for row in rows_of(part, *Record._fields)
+    ]
+    with reconciled(store) as archive:
+        for _ in range(copies):
+            copy = Run(**run.content() | {"purpose": "again", "batch": new_invocation()})
+            archive.add(copy, records)
+    shutil.rmtree(store.derived)
+
+
 def long_history(scale):
     runs = scaled(200, scale)
     with scratch() as short, scratch() as long, serving() as url:
         _project(short, url)
         command = _project(long, url)
-        copy_the_run(long, runs - 1)
+        _copy_the_run(long, runs - 1)
         measure(command, long)
         again = [*command, "--again", "one more"]
         after_many, after_one = _best((again, long), (again, short))
