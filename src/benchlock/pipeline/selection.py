@@ -97,15 +97,18 @@ class Selection:
 
     def change_since_plan(self, model: str, condition: str) -> str | None:
         """What sets the model apart from the one that has answered in the plan, if anything."""
-        planned = [
-            run for run in self._store.runs() if run.model == model and self._is_planned(run)
-        ]
+        planned = [run for run in self._runs_before if run.model == model and self._is_planned(run)]
         if not any(map(self._change_since, planned)):
             return None
         answered = list(filter(self._store.answers, planned))
         own = [run for run in answered if run.condition == condition]
         standing = prevailing(self._store, own)[-1:] or answered[:1]
         return self._change_since(standing[0]) if standing else None
+
+    @cached_property
+    def _runs_before(self) -> list[Run]:
+        """Listed once, before any call. `matching` also sees the runs that have begun since."""
+        return self._store.runs()
 
     def require_callable(self) -> None:
         """A planned run is neither continued nor shown for what may be another model."""
@@ -146,13 +149,13 @@ class Selection:
     def slot(self, target: Target) -> str:
         return slot(target.purpose, target.model, target.condition, self.plan)
 
-    def matching(self, target: Target) -> list[Run]:
+    def matching(self, target: Target, among: list[Run] | None = None) -> list[Run]:
         """Runs of the same subject that were sent the same and are scored alike, oldest first."""
         setup = self.plan.setup(target.model, target.condition)
         scoring = self._history.scoring_plan_of(self.plan).scoring_hash
         return [
             run
-            for run in self._store.runs()
+            for run in (self._store.runs() if among is None else among)
             if (run.model, run.condition, run.purpose)
             == (target.model, target.condition, target.purpose)
             and (plan := self._store.plan(run.plan)).setup(run.model, run.condition) == setup
@@ -177,7 +180,8 @@ class Selection:
     def invocation(self) -> str:
         """The id that one command's drafts or repeats share: the last, if its work is undone."""
         fresh = [target for target in self.targets if target.purpose in _FRESH]
-        earlier = [run for target in fresh for run in self.matching(target)]
+        recorded = self._store.runs() if fresh else []
+        earlier = [run for target in fresh for run in self.matching(target, recorded)]
         last = max(earlier, key=lambda run: run.invocation, default=None)
         if last is None or last.id in self._store.published():
             return new_invocation()
@@ -186,7 +190,7 @@ class Selection:
         same_repeat = last.purpose is Purpose.AGAIN and last.reason == self.job.scope.reason
         for target in fresh:
             if (target.model, target.condition) in self._store.plan(last.plan).cells:
-                progress = self._progress(self._find(target, last.invocation))
+                progress = self._progress(self._find(target, last.invocation, earlier))
                 if progress.pending or (progress.lost and same_repeat):
                     return last.invocation
         return new_invocation()
@@ -232,8 +236,8 @@ class Selection:
         retried = [trial for trial in progress.todo if trial in progress.failed]
         return TrialOrder(self.scenarios.under(progress.condition), untried, retried)
 
-    def _find(self, target: Target, invocation: str) -> Run | None:
-        runs = self.matching(target)
+    def _find(self, target: Target, invocation: str, among: list[Run] | None = None) -> Run | None:
+        runs = self.matching(target, among)
         if target.purpose in _FRESH:
             return next((run for run in runs if run.invocation == invocation), None)
         if len(runs) < 2:
@@ -243,7 +247,7 @@ class Selection:
         return max(runs, key=self._store.answers)
 
     def _is_finished(self, run: Run) -> bool:
-        """As the last rebuild found it, which spares reading its segments."""
+        """Whether the last rebuild found all trials answered, which spares reading segments."""
         found = self._stamp.finished.get(run.id)
         return found == segments_state(self._store, run, self._store.segment_names(run))
 
@@ -291,7 +295,7 @@ def _without_bodies(segment: pa.Table) -> pa.Table:
 
 
 def _refuse_outgrown_limits(job: Job, plan: Plan, model: str, condition: str) -> None:
-    """A succeeded experiment keeps the limits that suited its own models, and would fail others."""
+    """Refuses a new model in an old experiment whose successor has raised the limits."""
     head, request = job.store.history().head, plan.request
     if (
         head is None
