@@ -2,7 +2,7 @@
 
 import shlex
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
@@ -55,8 +55,12 @@ def call(
     archive: Archive,
     consent: Consent | None,
     parent: int | None = None,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Selection:
-    """With no allowance granted, `consent` is asked. Without that either, nothing is called."""
+    """With no allowance granted, `consent` is asked. Without that either, nothing is called.
+
+    `meanwhile` is done while the first calls are out, unless all are back at once.
+    """
     selection = Selection(job, selected)
     selection.require_callable()
     if selection.targets and selected.plan.request.tool and not job.scope.is_draft:
@@ -130,7 +134,7 @@ def call(
                         interruption,
                         batching,
                         reuse,
-                    ).run(work, endpoints)
+                    ).run(work, endpoints, meanwhile)
                 batching.run(endpoints, allowance, interruption)
     return selection
 
@@ -231,7 +235,12 @@ class _Session:
     batching: Batching
     reuse: Reuse
 
-    def run(self, work: Mapping[Target, Progress], endpoints: Mapping[str, Endpoint]) -> None:
+    def run(
+        self,
+        work: Mapping[Target, Progress],
+        endpoints: Mapping[str, Endpoint],
+        meanwhile: Callable[[], None] | None,
+    ) -> None:
         """Each model has its own thread and pace, so that none holds up another."""
         meters = {
             target: Meter(target.label, len(left.todo), endpoints[target.model].has_worst_case)
@@ -249,7 +258,7 @@ class _Session:
                     self._run(target, endpoints[name], paces[name], meters[target], secrets)
 
         with showing(list(meters.values())) if meters else nullcontext():
-            in_threads([partial(run_model, name) for name in endpoints])
+            in_threads([partial(run_model, name) for name in endpoints], meanwhile)
         for name, pace in paces.items():
             if pace.stop_reason:
                 ledger, experiment = self.archive.ledger, self.selection.plan.experiment

@@ -17,6 +17,7 @@ from benchlock.pipeline.proposal import Proposal
 from benchlock.pipeline.rebuild import rebuild, recording
 from benchlock.pipeline.selection import Selection, claim
 from benchlock.report.results import SCORED, Projection, Results, RunResult, Spend
+from benchlock.store.parquet import load_joining
 
 
 class Ran(NamedTuple):
@@ -32,7 +33,7 @@ def run_stages(job: Job, consent: Consent) -> Ran:
         generated = generate(job)
         freeze(job, generated, archive.is_bound())
         claim(job, generated.selected, archive)
-        selection = call(job, generated.selected, archive, consent)
+        selection = call(job, generated.selected, archive, consent, meanwhile=load_joining)
     runs = {target.label: selection.run_of(target) for target in selection.targets}
     if job.bare:
         write_file(job.project.suite_pointer(job.config.name), job.config.suite)

@@ -15,6 +15,9 @@ from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.trials import Assignment, TrialRunner
 from benchlock.store.records import PENDING
 
+# Time for the first calls to leave, which other work in this process would hold up.
+_HEAD_START_S = 0.08
+
 
 class Executor(Protocol):
     def preflight(self, endpoint: Endpoint) -> None:
@@ -74,7 +77,9 @@ def thread_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), initializer=adopt, initargs=(variables(),))
 
 
-def in_threads(jobs: Sequence[Callable[[], None]]) -> None:
+def in_threads(
+    jobs: Sequence[Callable[[], None]], meanwhile: Callable[[], None] | None = None
+) -> None:
     """Daemon threads, unlike a pool's, let a second Ctrl-C leave without waiting for replies."""
     errors: list[BaseException] = []
     own = variables()
@@ -89,6 +94,10 @@ def in_threads(jobs: Sequence[Callable[[], None]]) -> None:
     threads = [threading.Thread(target=guarded, args=(job,), daemon=True) for job in jobs]
     for thread in threads:
         thread.start()
+    if meanwhile and threads:
+        threads[0].join(_HEAD_START_S)
+        if threads[0].is_alive():
+            meanwhile()
     for thread in threads:
         thread.join()
     if errors:

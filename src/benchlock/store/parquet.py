@@ -1,7 +1,8 @@
 """Parquet files, each checked against its pandera schema when written and when read."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -184,6 +185,13 @@ def joining(**tables: pa.Table) -> Iterator["duckdb.DuckDBPyConnection"]:
         for name, table in tables.items():
             db.register(name, table)
         yield db
+
+
+def load_joining() -> None:
+    """Imports what `joining` needs, for a command that has time to spare before it joins."""
+    with suppress(ImportError):  # It is raised again there, when no call is in flight.
+        for module in ("duckdb", "pyarrow.dataset"):
+            import_module(module)
 
 
 def unpacks_within(path: Path, most: int) -> bool:
