@@ -9,6 +9,8 @@ from benchlock.ledger.ledger import Entry, Ledger
 
 # How often a call that did not fit is tried again, as another process may have freed some room.
 _RECONSIDER_S = 0.2
+# A thread that has settled a call is about to reserve the next, and one commit can do both.
+_LINGER_S = 0.002
 
 
 @dataclass(slots=True)
@@ -83,6 +85,7 @@ class Bookkeeper:
         while not closed:
             with self._changed:
                 self._changed.wait_for(self._has_news, _RECONSIDER_S if self._deferred else None)
+                self._changed.wait_for(self._is_awaited, _LINGER_S)
                 applications, self._applications = self._deferred + self._applications, []
                 settlements, self._settlements = self._settlements, []
                 flushes, self._flushes = self._flushes, []
@@ -94,7 +97,10 @@ class Bookkeeper:
                 written.set()
 
     def _has_news(self) -> bool:
-        return bool(self._applications or self._settlements or self._flushes or self._closed)
+        return bool(self._settlements) or self._is_awaited()
+
+    def _is_awaited(self) -> bool:
+        return bool(self._applications or self._flushes or self._closed)
 
     def _decide(self, applications: list[_Application], closed: bool) -> None:
         wanted = [] if self.fault or closed else [each for each in applications if each.wanted()]

@@ -251,6 +251,7 @@ class Caller:
             )
             if is_answered := exchange.is_answer:
                 self.rejections.note_answer(turn > 1)
+                self.pace.answered_in(exchange.latency_ms / 1000)
             return reserved, exchange
         finally:
             self.pace.leave(is_answered)

@@ -1,5 +1,6 @@
 """The pace of one model's calls: its rate limit, group slow-downs and the decision to stop."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,10 @@ from typing import NamedTuple
 # Once so many calls in a row, beyond those sent together, lose their trials, the rest stay pending.
 _LOSSES = 50
 _POLL_S = 0.1
+# Between calls. The longest is enough to deal with a reply and reserve the next call. Below the
+# shortest the processor is the limit, and calls do better to share their commits.
+_SHORTEST_GAP_S = 0.001
+_LONGEST_GAP_S = 0.0025
 # Far above any call, and low enough for the ledger's integers.
 _MOST_NANOS = 10**15
 
@@ -52,7 +57,9 @@ class Pace:
         self._pauses = 0
         self._paused_until = self._out_since = 0.0
         self._spacing_s = 60 / requests_per_minute if requests_per_minute else 0.0
-        self._not_before = 0.0
+        self._not_before = self._next_turn = 0.0
+        self._quickest_s = math.inf
+        self._gap_s = 0.0
         self._in_flight = 0
         self._lost_in_a_row = 0
         self._lock = threading.Lock()
@@ -62,6 +69,8 @@ class Pace:
 
     def enter(self) -> bool:
         """Wait for a turn to call. False if calling has stopped meanwhile."""
+        if self._gap_s:
+            self._stagger()
         while self.is_open():
             with self._lock:
                 now = time.monotonic()
@@ -72,6 +81,22 @@ class Pace:
                     return True
             time.sleep(min(wait, _POLL_S) if wait > 0 else _POLL_S / 10)
         return False
+
+    def _stagger(self) -> None:
+        """Calls that leave together may come back together, and then wait for one another here."""
+        with self._lock:
+            now = time.monotonic()
+            turn = max(now, self._next_turn)
+            self._next_turn = turn + self._gap_s
+        if turn > now:
+            time.sleep(turn - now)
+
+    def answered_in(self, seconds: float) -> None:
+        """Every thread gets its turn within the quickest answer's time, so gaps cap no rate."""
+        with self._lock:
+            self._quickest_s = min(self._quickest_s, seconds)
+            gap = min(_LONGEST_GAP_S, 0.8 * self._quickest_s / self.concurrency)
+            self._gap_s = gap if gap >= _SHORTEST_GAP_S else 0.0
 
     def leave(self, is_answered: bool) -> None:
         """An answer ends an outage, and lets one more call go at once."""
