@@ -7,7 +7,8 @@ import pyarrow.parquet as pq
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchlock.core.hashing import digest, digest_columns
+from benchlock.core.hashing import digest
+from benchlock.store.digests import digest_columns
 from benchlock.store.records import (
     BODIES,
     RECORDS,

@@ -111,3 +111,15 @@ def test_cases_with_nanoseconds_are_still_read_through_pandas(workspace, endpoin
     endpoint.script = lambda request: asked.append(str(request)) or "2"
     assert "pandas" in imported_by(workspace, "run", "--yes")
     assert "1970-01-01T00:00:00.000000001" in asked[0]
+
+
+@pytest.mark.slow
+def test_the_process_of_a_suites_code_loads_no_table_library(workspace):
+    workspace.doubling(size=1)
+    loaded = 'json.dumps([name for name in ("pyarrow", "numpy") if name in os.sys.modules])'
+    scorer = SCORER.replace('"", seen)', f'"", {loaded})')
+    workspace.write("suites/sums/scoring.py", scorer)
+    workspace.edit("suites/sums/suite.yaml", "exact", "scoring.py:score")
+    workspace.run("run", "--yes")
+    seen = workspace.sql("SELECT DISTINCT actual FROM checks WHERE name = 'seen'")
+    assert seen == [{"actual": "[]"}]

@@ -11,12 +11,12 @@ from support.grading import grade
 from support.workspace import double, number_in
 
 from benchlock import Check, Scenario, Verdict
+from benchlock.core.reply import Reply
 from benchlock.core.task import ToolTask
 from benchlock.core.versions import VERDICTS
 from benchlock.scorers.grading import Grader, Parsed, SuiteFaultError, SuiteStoppedError
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.usercode.isolation import LIMIT_VARIABLE
-from benchlock.store.derived import Reply
 from benchlock.store.plan import Component, Method
 
 CATASTROPHIC, BAIT = r"^((?:\w+ ?)+)$", "a" * 40 + "!"

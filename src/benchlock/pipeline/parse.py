@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from benchlock.core.hashing import canonical_json
 from benchlock.core.message import Message
+from benchlock.core.reply import Reply
 from benchlock.core.tool_names import own_names
 from benchlock.core.versions import DECODING, NEWEST
 from benchlock.models import CODECS, Failure
@@ -20,7 +21,7 @@ from benchlock.runner.served import served_names
 from benchlock.scorers.grading import Parsed, as_text, loss_in
 from benchlock.scorers.guarded import GuardedGrader, target_alone
 from benchlock.store import reuse
-from benchlock.store.derived import ANSWERS, PARSED, SPEND, USAGE, Reply
+from benchlock.store.derived import ANSWERS, PARSED, SPEND, USAGE
 from benchlock.store.parquet import CHUNK_ROWS, chunk_rows, rows_of
 from benchlock.store.plan import ORACLE
 from benchlock.store.records import ANSWERED, LOST, PENDING, SAID

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from benchlock.checks import claims_success
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Finish
+from benchlock.core.reply import Reply, TrialKey
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending
 from benchlock.core.verdict import Verdict
@@ -43,8 +44,6 @@ from benchlock.store.derived import (
     PARSED,
     SKILL_READ,
     VERDICTS,
-    Reply,
-    TrialKey,
 )
 from benchlock.store.parquet import TableFormat, rows_of
 from benchlock.store.plan import CLAIMS_JUDGE

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow.compute as pc
 
 from benchlock.core.hashing import digest
+from benchlock.core.reply import Reply, TrialKey
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.parse import replies_in
-from benchlock.store.derived import Reply, TrialKey
 from benchlock.store.history import Amendment, History, Withheld, WithheldMessages
 from benchlock.store.observations import Address, subjects_of
 from benchlock.store.parquet import rows_of

@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from benchlock.core.hashing import digest_columns
 from benchlock.core.wording import listed
 from benchlock.report import statistics
 from benchlock.report.findings import findings
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import ERROR, INCOMPLETE, SCORED, Reused, RunResult, Spend
+from benchlock.store.digests import digest_columns
 from benchlock.store.records import ANSWERED, LOST, NANOS_PER_USD, PENDING
 from benchlock.store.runs import SPENT_ELSEWHERE, Purpose, Run
 from benchlock.store.snapshot import ReportedRun, Snapshot

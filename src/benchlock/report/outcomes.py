@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 
 from benchlock.core.errors import DamagedError
 from benchlock.core.files import shown
+from benchlock.core.reply import TrialKey
 from benchlock.report.statistics import Tally
 from benchlock.report.statistics.tally import Floats, Ints, Mask
 from benchlock.scorers.grading import FINISHED, FORMAT, is_about_form
-from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS, TrialKey
+from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
 from benchlock.store.history import History
 from benchlock.store.parquet import joining, rows_of
 from benchlock.store.snapshot import ReportedRun, Snapshot

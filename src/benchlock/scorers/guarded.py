@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from pydantic_core import from_json
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, Transcript
 from benchlock.core.verdict import Check, Verdict
@@ -25,7 +26,6 @@ from benchlock.scorers.observers.program import LOOKUP
 from benchlock.scorers.observers.registry import PROBES, probe_class
 from benchlock.scorers.usercode.confinement import suite_folders
 from benchlock.scorers.usercode.isolation import Isolated, Stopped
-from benchlock.store.derived import Reply
 from benchlock.store.plan import Method
 from benchlock.store.traces import transcript_of
 

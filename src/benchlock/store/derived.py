@@ -3,8 +3,6 @@
 Answers and verdicts have a row for every trial. Tables are joined on a trial's key.
 """
 
-from typing import NamedTuple
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,36 +20,6 @@ _TRIAL_KEY = (
 def _only_if_answered(*columns: str) -> list[Rule]:
     empty = (lacks(name, "status", status) for name in columns for status in (LOST, PENDING))
     return [one_of("status", ANSWERED, LOST, PENDING), *empty]
-
-
-class TrialKey(NamedTuple):
-    run_id: str
-    scenario_id: str
-    repeat: int
-
-
-class Reply(NamedTuple):
-    """How a trial ended, before any suite's code has seen it."""
-
-    run_id: str
-    scenario_id: str
-    repeat: int
-    status: str
-    try_id: str | None = None
-    text: str | None = None
-    finish_reason: str | None = None
-    trace: str | None = None
-    loss: str | None = None
-    tool_calls: str | None = None
-    """As JSON, those of a model's last reply. A baseline or an import has only its text."""
-    reasoning: str | None = None
-    """What the model thought, in all its turns. It is never scored."""
-    observed: str | None = None
-    """As JSON, the findings on this answer by their keys, and the tries that were lost."""
-
-    @property
-    def key(self) -> TrialKey:
-        return TrialKey(self.run_id, self.scenario_id, self.repeat)
 
 
 _REPLY = (

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from benchlock.core.documents import Document, Typed
 from benchlock.core.hashing import digest
-from benchlock.store.derived import TrialKey
+from benchlock.core.reply import TrialKey
 from benchlock.store.plan import Plan
 
 PASSED, FAILED, UNJUDGED = "1", "0", "-"

@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from benchlock.core.hashing import canonical_json, digest, short
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
-from benchlock.store.derived import Reply
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, Record, new_id

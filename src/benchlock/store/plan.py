@@ -2,11 +2,11 @@
 
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from benchlock.core.agents import Agent, SkillFile
 from benchlock.core.documents import Document, Typed
-from benchlock.core.hashing import digest
+from benchlock.core.hashing import digest, short
 from benchlock.core.versions import (
     CASES,
     CUT_OFFS,
@@ -20,7 +20,9 @@ from benchlock.core.versions import (
     TEMPLATES,
     VERDICTS,
 )
-from benchlock.store.scenarios import Scenarios, scenarios_name
+
+if TYPE_CHECKING:  # The process that runs a suite's code reads plans, and needs no Arrow.
+    from benchlock.store.scenarios import Scenarios
 
 Kind = Literal["questions", "cli-bench", "harbor"]
 ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini", "python"]
@@ -297,7 +299,7 @@ class Plan(Document):
         }
         return digest({**request.content(), **own})
 
-    def repeats(self, scenarios: Scenarios) -> list[int]:
+    def repeats(self, scenarios: "Scenarios") -> list[int]:
         """For each scenario. A task may have a number of its own."""
         return [(task and task.repeats) or self.request.repeats for task in scenarios.tasks]
 
@@ -312,3 +314,7 @@ class Plan(Document):
             if value != getattr(plan, name):
                 raise ValueError(f"its content does not match its {name}")
         return plan
+
+
+def scenarios_name(sent_hash: str, labels_hash: str) -> str:
+    return f"{short(digest([sent_hash, labels_hash]))}.parquet"

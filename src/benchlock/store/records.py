@@ -10,8 +10,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.core.hashing import digest, digest_columns, short
+from benchlock.core.hashing import digest, short
 from benchlock.core.variables import variables
+from benchlock.store.digests import digest_columns
 from benchlock.store.parquet import TableFormat, in_chunks, required, rows_of
 from benchlock.store.validation import has, lacks, one_of
 

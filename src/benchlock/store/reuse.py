@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from benchlock.core.errors import DamagedError
 from benchlock.core.hashing import canonical_json
-from benchlock.store.derived import TrialKey
+from benchlock.core.reply import TrialKey
 from benchlock.store.images import with_images
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan, PlannedModel

@@ -22,15 +22,10 @@ from pydantic_core import from_json
 
 from benchlock.core.errors import BenchlockError, DamagedError
 from benchlock.core.files import replacing, shown
-from benchlock.core.hashing import (
-    digest,
-    digest_cells,
-    digest_columns,
-    lengths_of,
-    short,
-)
+from benchlock.core.hashing import digest
 from benchlock.core.scenario import Scenario
 from benchlock.core.task import Task
+from benchlock.store.digests import digest_cells, digest_columns, lengths_of
 from benchlock.store.images import image_hash
 from benchlock.store.parquet import (
     CHUNK_BYTES,
@@ -439,10 +434,6 @@ class _Unread(Scenario):
         return isinstance(other, Scenario) and all(
             getattr(self, name) == getattr(other, name) for name in names
         )
-
-
-def scenarios_name(sent_hash: str, labels_hash: str) -> str:
-    return f"{short(digest([sent_hash, labels_hash]))}.parquet"
 
 
 def _is_long(size: int, rows: int) -> bool:

@@ -14,7 +14,7 @@ from benchlock.core.project import Project
 from benchlock.store.derived import CHECKS, FILES
 from benchlock.store.history import Amendment, History, Step
 from benchlock.store.parquet import Filter, TableFormat, rows_of
-from benchlock.store.plan import Plan
+from benchlock.store.plan import Plan, scenarios_name
 from benchlock.store.records import (
     ANSWERED,
     BODIES,
@@ -25,7 +25,7 @@ from benchlock.store.records import (
     segment_name,
 )
 from benchlock.store.runs import PLANNED, Publication, Run
-from benchlock.store.scenarios import Scenarios, scenarios_name
+from benchlock.store.scenarios import Scenarios
 
 PLAN_FILE = "plan.json"
 RUN_FILE = "run.json"

@@ -8,8 +8,8 @@ from typing import Any
 from benchlock.core.hashing import canonical_json
 from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
 from benchlock.core.protocols import RUN_COMMAND
+from benchlock.core.reply import Reply
 from benchlock.core.transcript import Ending, Event, Observation, ToolUse, Transcript, Turn
-from benchlock.store.derived import Reply
 
 _Json = dict[str, Any]
 _FINISH_REASONS = {Ending.FINISHED: Finish.STOP, Ending.CUT_OFF: Finish.LENGTH}

@@ -203,16 +203,12 @@ def _imported(source: dict[str, str], functions: list[str], versions: Versions) 
         return {}
     code = Isolated(partial(SuiteCode, source, dict(versions)), suite_folders())
     used: dict[str, str] = {}
-    for name, found in zip(functions, code.map(_import, functions, timed=False), strict=True):
+    sources = code.map(SuiteCode.used_with, functions, timed=False)
+    for name, found in zip(functions, sources, strict=True):
         if isinstance(found, Stopped):
             raise BenchlockError(f"{name.partition(':')[0]} cannot be imported: it {found.how}")
         used = found
     return used
-
-
-def _import(code: SuiteCode, function: str) -> dict[str, str]:
-    code.function(function)
-    return code.used
 
 
 def _checks_in(source: Mapping[str, str], versions: Versions) -> dict[str, int]:

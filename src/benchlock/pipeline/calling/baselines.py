@@ -5,6 +5,7 @@ from textwrap import shorten
 
 from benchlock.core.console import note
 from benchlock.core.protocols import Environment
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Verdict
@@ -19,7 +20,6 @@ from benchlock.sandbox.commands import commands_in
 from benchlock.scorers.grading import Parsed, loss_in
 from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
-from benchlock.store.derived import Reply
 from benchlock.store.plan import NOP, ORACLE, Method
 from benchlock.store.records import ANSWERED, Record, closing_record
 from benchlock.store.runs import NO_CONDITION, Purpose

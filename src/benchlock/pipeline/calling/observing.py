@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from benchlock.core.errors import IncompleteError
+from benchlock.core.reply import Reply
 from benchlock.core.wording import counted
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.calling.budget import BYTES_PER_TOKEN, WorstCase
@@ -32,7 +33,6 @@ from benchlock.runner.pacing import raised
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observers.probe import Missing, Probe
 from benchlock.solvers.encoding import judge_encoder
-from benchlock.store.derived import Reply
 from benchlock.store.observations import PINS, USES, Observations, PinnedVerdict, recorded_pins
 from benchlock.store.plan import ORACLE
 from benchlock.store.records import ANSWERED, closing_record

@@ -8,6 +8,7 @@ from functools import cache
 
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import counted
 from benchlock.ledger.archive import Archive
@@ -28,7 +29,6 @@ from benchlock.sandbox.engines import Sandboxes
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observers.probe import Missing, Probe
 from benchlock.solvers.encoding import Encoder, judge_encoder
-from benchlock.store.derived import Reply
 from benchlock.store.observations import Address, Observations, subjects_of
 from benchlock.store.plan import Method, Plan
 from benchlock.store.records import Record

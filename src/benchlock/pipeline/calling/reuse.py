@@ -8,6 +8,7 @@ from benchlock.core.console import note
 from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import CommandResult
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Transcript
 from benchlock.core.wording import counted, listed
@@ -22,7 +23,6 @@ from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, TrialRunner
 from benchlock.solvers import solver_for
 from benchlock.solvers.encoding import Encoder
-from benchlock.store.derived import Reply
 from benchlock.store.records import ANSWERED
 from benchlock.store.reuse import request_sha256
 from benchlock.store.traces import encode_calls, encode_trace, finish_reason

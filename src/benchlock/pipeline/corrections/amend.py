@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.reply import Reply
 from benchlock.core.verdict import Verdict
 from benchlock.core.wording import listed
 from benchlock.ledger.archive import Archive
@@ -22,7 +23,6 @@ from benchlock.pipeline.vetting.self_test import first_failure, refuse
 from benchlock.report.results import Results
 from benchlock.scorers.grading import SuiteFaultError
 from benchlock.scorers.observers.probe import Missing
-from benchlock.store.derived import Reply
 from benchlock.store.drift import Drift, drift
 from benchlock.store.history import UNJUDGED, Amendment, Withheld
 from benchlock.store.plan import NOP, ORACLE, Plan

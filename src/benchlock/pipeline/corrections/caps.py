@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from benchlock.store.derived import Reply
+from benchlock.core.reply import Reply
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED
 from benchlock.store.runs import Purpose

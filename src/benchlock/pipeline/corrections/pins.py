@@ -5,11 +5,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.reply import TrialKey
 from benchlock.pipeline.corrections.rescoring import recorded_replies
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived
 from benchlock.pipeline.vetting.pins import Pin, Pins, asked_in, pin_files, read_pins
-from benchlock.store.derived import TrialKey
 from benchlock.store.records import ANSWERED
 from benchlock.store.snapshot import chosen_repeat, find_run
 

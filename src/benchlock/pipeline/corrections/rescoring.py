@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from benchlock.core.reply import Reply
 from benchlock.core.verdict import Verdict
 from benchlock.pipeline.corrections.caps import is_restarted, shows_answer, without_raised_caps
 from benchlock.pipeline.score import STOPPED
 from benchlock.scorers.grading import SuiteStoppedError
 from benchlock.scorers.guarded import Graded, GuardedGrader
-from benchlock.store.derived import ANSWERS, Reply
+from benchlock.store.derived import ANSWERS
 from benchlock.store.drift import drift
 from benchlock.store.history import FAILED, PASSED, UNJUDGED
 from benchlock.store.parquet import rows_of

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import canonical_json
+from benchlock.core.reply import TrialKey
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.scorers.grading import is_about_form
-from benchlock.store.derived import ANSWERS, VERDICTS, TrialKey
+from benchlock.store.derived import ANSWERS, VERDICTS
 from benchlock.store.parquet import joining
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import Store

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
+from benchlock.core.reply import Reply, TrialKey
 from benchlock.core.wording import listed
 from benchlock.pipeline.corrections.amend import amending, append
 from benchlock.pipeline.corrections.rescoring import Judged, Marks, marks, recorded_replies, rescore
@@ -17,7 +18,6 @@ from benchlock.pipeline.withholding import other_trials, remove_leftovers, with_
 from benchlock.report.results import Results
 from benchlock.scorers.grading import SuiteFaultError
 from benchlock.scorers.observers.probe import Missing
-from benchlock.store.derived import Reply, TrialKey
 from benchlock.store.history import Withheld
 from benchlock.store.observations import subjects_of
 from benchlock.store.records import ANSWERED

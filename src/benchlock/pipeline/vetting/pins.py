@@ -7,12 +7,12 @@ from pathlib import Path
 from benchlock.core.documents import Document, Typed
 from benchlock.core.hashing import digest, short
 from benchlock.core.project import BUNDLED
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Verdict
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.vetting.self_test import first_failure
 from benchlock.scorers.guarded import Graded
-from benchlock.store.derived import Reply
 from benchlock.store.records import ANSWERED
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites import loading

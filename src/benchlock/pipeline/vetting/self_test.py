@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import canonical_json
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Verdict
 from benchlock.core.wording import listed
 from benchlock.scorers.grading import WRONG, SuiteFaultError, as_text
 from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.scorers.observers.probe import Missing
-from benchlock.store.derived import Reply
 from benchlock.store.observations import Observations
 from benchlock.store.plan import ORACLE, Method, Plan
 from benchlock.store.records import ANSWERED

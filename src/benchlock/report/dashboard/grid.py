@@ -35,12 +35,17 @@ _SHARED = {"repeats", "generation", "max_turns", "sandbox"}
 def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts, is_whole: bool) -> None:
     # Drafts, filtered runs and development cases each bring a set of scenarios of their own.
     sets: dict[str, dict[str, Any]] = {}
+    requests: dict[object, dict[str, Any]] = {}
     runs, first = {}, 0
     for reported in snapshot.reported_runs:
         scenarios, repeats = reported.scenarios, reported.repeats
         name = scenarios.sent_hash + scenarios.labels_hash
         if name not in sets:
             sets[name] = _write_scenarios(reported, len(sets), scripts, is_whole)
+        # A long history is mostly runs that asked alike.
+        asked = name, reported.plan.hash, reported.model, reported.condition, reported.was_prompted
+        if asked not in requests:
+            requests[asked] = _request(reported)
         runs[reported.id] = {
             "set": sets[name]["number"],
             "first": first,
@@ -48,7 +53,7 @@ def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts, is_whol
             "began": reported.run and reported.run.began,
             "subset": bool(reported.run and reported.run.subset),
             "overrides": overrides(reported, snapshot.history.head),
-            **_request(reported),
+            **requests[asked],
         }
         first += sum(repeats)
     index = {"sets": list(sets.values()), "runs": runs}

@@ -35,9 +35,9 @@ class SuiteCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self._folder = folder
         self._modules: dict[str, ModuleType] = {}
 
-    @property
-    def used(self) -> dict[str, str]:
-        """The source of the files that were imported. Others beside them are not frozen."""
+    def used_with(self, reference: str) -> dict[str, str]:
+        """The source of the files imported so far, this function's too. No others are frozen."""
+        self.function(reference)
         return {f"{name}.py": self._source[f"{name}.py"] for name in sorted(self._modules)}
 
     def function(self, reference: str) -> Callable[..., Any]:
