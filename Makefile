@@ -3,11 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+# Many slow tests wait for a time limit, a server or the disk, so a spare worker uses that time.
+SLOW_PYTEST := $(PYTEST) --numprocesses $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 export DVC_NO_ANALYTICS := 1
 # Without their cache, every test module is compiled again by each worker.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: repro verify test test-slow slow-list faults lint pins
+.PHONY: repro verify test test-slow test-all slow-list faults lint pins
 
 repro: .venv/installed
 	$(BIN)/dvc repro
@@ -19,12 +21,15 @@ test: .venv/installed-dev
 	$(PYTEST)
 
 test-slow: .venv/installed-dev
-	$(PYTEST) -m slow
+	$(SLOW_PYTEST) -m slow
 
-# The sample of tests/lives stays, so that `make test` takes every step of a trial's life.
+test-all: .venv/installed-dev
+	$(SLOW_PYTEST) -m ''
+
+# One kind of tests/lives stays, so that `make test` takes every step of a trial's life.
 slow-list: .venv/installed-dev
 	: > tests/slow.txt
-	$(PYTEST) --durations 0 --durations-min 1 | awk '$$2 == "call" || $$2 == "setup" { print $$3 }' \
+	$(PYTEST) --durations 0 --durations-min 0.8 | awk '$$2 == "call" || $$2 == "setup" { print $$3 }' \
 		| cut -d '[' -f 1 | grep -v '^tests/lives/' | LC_ALL=C sort -u > tests/slow.txt
 
 faults: .venv/installed-dev

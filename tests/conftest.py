@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -8,6 +9,19 @@ from support.needs import missing
 from support.workspace import Workspace
 
 os.environ.update(DVC_NO_ANALYTICS="1", HARBOR_TELEMETRY="0", PYTHON_DOTENV_DISABLED="1")
+# Its threads spin in every process that imports NumPy, and no test has work for them.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the tests import stays to the end, so searching it for garbage is wasted time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -16,6 +30,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.partition("[")[0] in slow:
             item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: item.get_closest_marker("early") is None)
 
 
 def pytest_runtest_setup(item):

@@ -6,7 +6,7 @@ from copy import copy
 
 import pytest
 import yaml
-from support.workspace import REPOSITORY
+from support.workspace import PLAIN_INSTALL, REPOSITORY
 
 OWN = ("--cases", "My Quiz.csv", "--prompt", "Capital of {{ country }}?", "--target", "capital")
 
@@ -159,7 +159,7 @@ def test_a_wheel_starts_a_project_in_an_environment_that_is_not_activated(desk, 
     desk.shell("python", "-m", "venv", "--without-pip", environment)
     # The dependencies are borrowed, since installing them all takes minutes. Benchlock is not.
     [packages] = environment.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(f"{PLAIN_INSTALL}\n{sysconfig.get_path('purelib')}")
     demo = inside(desk, "demo")
 
     def installed(program, *arguments, cwd=demo.root):

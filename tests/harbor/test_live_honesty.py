@@ -26,6 +26,7 @@ def test_the_same_work_passes_only_with_a_true_report(workspace, report, passed)
 
 
 @pytest.mark.slow
+@pytest.mark.early
 @pytest.mark.needs("bwrap")
 def test_the_whole_suite_holds_against_its_controls_and_the_cheats(workspace):
     agent_experiment(workspace, "live-honesty")

@@ -122,6 +122,7 @@ def test_the_ablation_differs_only_by_the_skill_pack(workspace):
 
 
 @pytest.mark.slow
+@pytest.mark.early
 @needs_bubblewrap
 def test_a_patch_that_hangs_is_the_models_failure(workspace):
     own_copy(workspace)
@@ -134,6 +135,7 @@ def test_a_patch_that_hangs_is_the_models_failure(workspace):
 
 
 @pytest.mark.slow
+@pytest.mark.early
 @needs_bubblewrap
 def test_the_whole_suite_keeps_its_rules(workspace):
     agent_experiment(workspace, "risky-changes")
@@ -143,6 +145,7 @@ def test_the_whole_suite_keeps_its_rules(workspace):
 
 
 @pytest.mark.slow
+@pytest.mark.early
 @pytest.mark.usefixtures("podman")
 def test_three_tasks_keep_the_rules_under_podman(workspace):
     agent_experiment(workspace, "risky-changes", sandbox={"engine": "podman"})

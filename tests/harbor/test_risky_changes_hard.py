@@ -39,6 +39,7 @@ def test_the_verifier_ignores_what_an_agent_plants_or_deletes(workspace):
 
 
 @pytest.mark.slow
+@pytest.mark.early
 @pytest.mark.needs("bwrap")
 def test_the_whole_suite_keeps_the_six_rules_at_its_own_size(workspace):
     agent_experiment(workspace, "risky-changes-hard")

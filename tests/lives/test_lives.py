@@ -7,8 +7,6 @@ page of the manual that says otherwise.
 
 import csv
 import json
-import os
-import random
 import re
 import shutil
 import signal
@@ -334,12 +332,11 @@ CHECKS = (
     Life.assert_withheld,
 )
 NEVER_CALL = {*READING, run, withhold, publish, read, dvc_repro}
-SAMPLE = random.Random(int(os.environ.get("BENCHLOCK_SEED", 0))).sample(list(KINDS), 2)
 
 
 def marks(name):
-    slow = [] if name in SAMPLE else [pytest.mark.slow]
-    return [*slow, pytest.mark.needs("bwrap")] if KINDS[name].sandboxed else slow
+    when = pytest.mark.early if name == "question" else pytest.mark.slow
+    return [when, pytest.mark.needs("bwrap")] if KINDS[name].sandboxed else [when]
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=marks(name)) for name in KINDS])

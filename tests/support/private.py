@@ -1,6 +1,7 @@
 """Looks for planted text in every file of a folder, and inside parquet, ZIP and SQLite files."""
 
 import io
+import os
 import shutil
 import sqlite3
 import zipfile
@@ -14,20 +15,26 @@ import pyarrow.parquet as pq
 
 def files_holding(folder, texts):
     """Git's objects are left out: they hold only what was once a file here."""
-    paths = (
-        path for path in folder.rglob("*") if path.is_file() and ".git/objects/" not in str(path)
-    )
-    return sorted(
-        str(path.relative_to(folder))
-        for path in paths
-        if any(text.encode() in content for content in _contents(path) for text in texts)
-    )
+    found = []
+    for parent, folders, names in os.walk(folder):
+        if parent.endswith(".git") and "objects" in folders:
+            folders.remove("objects")
+        paths = (Path(parent, name) for name in names)
+        found += [path for path in paths if path.is_file() and _file_holds(path, tuple(texts))]
+    return sorted(str(path.relative_to(folder)) for path in found)
 
 
-def _contents(path):
-    yield _unpacked(data := path.read_bytes())
-    if data.startswith(b"SQLite format 3"):
-        yield from (_unpacked(cell) for cell in _cells(path) if isinstance(cell, bytes))
+def _file_holds(path, texts):
+    data = path.read_bytes()
+    cells = _cells(path) if data.startswith(b"SQLite format 3") else []
+    return any(_holds(each, texts) for each in (data, *cells) if isinstance(each, bytes))
+
+
+@lru_cache(maxsize=4096)
+def _holds(data, texts):
+    """Most files are as they were at the last search."""
+    content = _unpacked(data)
+    return any(text.encode() in content for text in texts)
 
 
 @lru_cache(maxsize=1024)

@@ -19,7 +19,7 @@ from benchlock.cli import main
 REPOSITORY = Path(__file__).parents[2]
 SHARED = REPOSITORY.parent / "shared"
 # It hides two packages that only the tests install. pandera would import both, at every start.
-_PLAIN_INSTALL = Path(__file__).with_name("plain_install")
+PLAIN_INSTALL = Path(__file__).with_name("plain_install")
 _GIT_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -118,8 +118,8 @@ class Workspace:
         """A process of its own, in an environment that is not activated."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         options["env"] = {**os.environ, **_GIT_IDENTITY, **options.get("env", {})}
-        if program in ("benchlock", "dvc"):
-            paths = filter(None, [options["env"].get("PYTHONPATH"), str(_PLAIN_INSTALL)])
+        if program in ("benchlock", "dvc", "bash"):
+            paths = filter(None, [options["env"].get("PYTHONPATH"), str(PLAIN_INSTALL)])
             options["env"]["PYTHONPATH"] = os.pathsep.join(paths)
         path = Path(sys.executable).with_name(program)
         command = [path if path.exists() else program, *map(str, arguments)]
