@@ -40,7 +40,7 @@ from benchlock.runner.batches import require_batchable
 from benchlock.runner.calls import Outcome
 from benchlock.runner.context import redactor
 from benchlock.runner.endpoint import Endpoint
-from benchlock.runner.executors import Executor, ThreadExecutor, in_threads
+from benchlock.runner.executors import Executor, ThreadExecutor, in_threads, on_the_side
 from benchlock.runner.interrupts import Interruption, interruptible
 from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment
@@ -55,7 +55,7 @@ def call(
     archive: Archive,
     consent: Consent | None,
     parent: int | None = None,
-    meanwhile: Callable[[], None] | None = None,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Selection:
     """With no allowance granted, `consent` is asked. Without that either, nothing is called.
 
@@ -239,7 +239,7 @@ class _Session:
         self,
         work: Mapping[Target, Progress],
         endpoints: Mapping[str, Endpoint],
-        meanwhile: Callable[[], None] | None,
+        meanwhile: Callable[[], None],
     ) -> None:
         """Each model has its own thread and pace, so that none holds up another."""
         meters = {
@@ -257,8 +257,8 @@ class _Session:
                 if target.model == name and paces[name].is_open():
                     self._run(target, endpoints[name], paces[name], meters[target], secrets)
 
-        with showing(list(meters.values())) if meters else nullcontext():
-            in_threads([partial(run_model, name) for name in endpoints], meanwhile)
+        with showing(list(meters.values())) if meters else nullcontext(), on_the_side(meanwhile):
+            in_threads([partial(run_model, name) for name in endpoints])
         for name, pace in paces.items():
             if pace.stop_reason:
                 ledger, experiment = self.archive.ledger, self.selection.plan.experiment

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Protocol
 
 from benchlock.core.variables import adopt, variables
@@ -77,9 +78,19 @@ def thread_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), initializer=adopt, initargs=(variables(),))
 
 
-def in_threads(
-    jobs: Sequence[Callable[[], None]], meanwhile: Callable[[], None] | None = None
-) -> None:
+@contextmanager
+def on_the_side(job: Callable[[], None]) -> Iterator[None]:
+    """Skipped if the block ends at once. It has its own thread, where no Ctrl-C can break it."""
+    timer = threading.Timer(_HEAD_START_S, job)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def in_threads(jobs: Sequence[Callable[[], None]]) -> None:
     """Daemon threads, unlike a pool's, let a second Ctrl-C leave without waiting for replies."""
     errors: list[BaseException] = []
     own = variables()
@@ -94,10 +105,6 @@ def in_threads(
     threads = [threading.Thread(target=guarded, args=(job,), daemon=True) for job in jobs]
     for thread in threads:
         thread.start()
-    if meanwhile and threads:
-        threads[0].join(_HEAD_START_S)
-        if threads[0].is_alive():
-            meanwhile()
     for thread in threads:
         thread.join()
     if errors:
