@@ -1,7 +1,9 @@
 """Parquet files, each checked against its pandera schema when written and when read."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 CHUNK_ROWS = 25_000
 CHUNK_BYTES = 8 * 2**20
 
+_SMALL_JOIN_BYTES = 2**20
 _VERSION_KEY = b"benchlock.format"
 # Statistics and Arrow's own schema are left out, as they would be most of a small file.
 _WRITING = {
@@ -174,17 +177,28 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def joining(**tables: pa.Table) -> Iterator["duckdb.DuckDBPyConnection"]:
-    """A DuckDB database that holds these tables, each under its keyword."""
-    import duckdb  # here, so that commands which join nothing start sooner
-
+    """A connection to DuckDB that alone sees these tables, each under its keyword."""
     # DuckDB has an allocator of its own, so it could not use the memory that Arrow has freed.
     pa.default_memory_pool().release_unused()
-    # It downloads no extension, and spills no file into the user's folder.
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as db:
+    # Opening a database takes longer than a small join, but only closing it frees its memory.
+    is_small = sum(table.nbytes for table in tables.values()) < _SMALL_JOIN_BYTES
+    with _kept_database().cursor() if is_small else _new_database() as db:
         hide_progress_bar(db)
         for name, table in tables.items():
             db.register(name, table)
         yield db
+
+
+def _new_database() -> "duckdb.DuckDBPyConnection":
+    import duckdb  # here, so that commands which join nothing start sooner
+
+    # It downloads no extension, and spills no file into the user's folder.
+    return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+
+
+_kept_database = cache(_new_database)
+# Its threads would be missing from a forked process.
+os.register_at_fork(before=_kept_database.cache_clear)
 
 
 def load_joining() -> None:
