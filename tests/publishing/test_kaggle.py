@@ -11,6 +11,9 @@ from support.endpoint import Raw, completion, failure, prompt_of
 from support.needs import missing
 from support.workspace import double, number_in
 
+from benchlock.exchange.kaggle.excerpts import excerpts
+from benchlock.scorers.built_in import BUILT_IN
+
 HOSTILE = "'''\"\"\"\n# %%\n%pip install x\n{{ 7 * 7 }} \\ \u2028 é"
 # Importing kaggle-benchmarks takes seconds, so one process executes all of a test's tasks.
 EXECUTE = """
@@ -156,3 +159,10 @@ def test_what_cannot_be_exported_is_refused(workspace):
     workspace.write("suites/sums/NOTES", "/home/maria")
     assert "home-path-" in refusal("--condition", "terse")
     assert not list(workspace.root.glob("*.py"))
+
+
+def test_every_built_in_scorer_is_carried():
+    files = excerpts(["benchlock.scorers.built_in"])
+    for part in (part for versions in BUILT_IN.values() for part in versions.values()):
+        module, name = part.split(":")
+        assert f"class {name}(" in files[f"{module.replace('.', '/')}.py"]

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[3]
-_OLDER = re.compile(r"(benchlock\.legacy\.\w+):(\w+)")
+# What tables name as MODULE:NAME, but for the scorers of transcripts, which no exported task has.
+_NAMED = re.compile(r"(benchlock\.(?:legacy\.\w+|scorers\.\w+(?=:[A-Z]))):(\w+)")
 
 
 def excerpts(modules: Iterable[str]) -> dict[str, str]:
@@ -48,7 +49,7 @@ class _Package:
         for node in ast.walk(statement):
             if isinstance(node, ast.Name):
                 self.need(module, node.id)
-            elif isinstance(node, ast.Constant) and (named := _OLDER.fullmatch(str(node.value))):
+            elif isinstance(node, ast.Constant) and (named := _NAMED.fullmatch(str(node.value))):
                 self.need(named[1], named[2])
             elif isinstance(node, ast.ImportFrom) and isinstance(statement, ast.FunctionDef):
                 for each in node.names:
