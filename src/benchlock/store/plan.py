@@ -30,6 +30,8 @@ HelpMode = Literal["injected", "discoverable", "none"]
 
 ORACLE = "oracle"
 NOP = "nop"
+SUITE, TASK = "suite", "task"
+"""The slices that name a scenario's suite in a battery, and its task in a weighted suite."""
 RECORDED = "recorded"
 """The component of a baseline that is played once and kept as a run."""
 
@@ -150,10 +152,28 @@ class Method(Typed):
     judges: dict[str, PlannedModel] = {}
     sandbox: dict[str, Any] = {}
     """The settings that change what an answer can do when it is run."""
+    weights: dict[str, float] = {}
+    """A share of the score for each value of the slice `task`. With none, scenarios count alike."""
+    suites: dict[str, "Member"] = {}
+    """Those of a battery, which scores nothing itself. Its other keys gather theirs."""
+
+    def of(self, scenario_id: str) -> "Method":
+        """The method that scores this scenario."""
+        return self.suites[suite_of(scenario_id)].method if self.suites else self
+
+    @property
+    def members(self) -> list["Method"]:
+        """Each suite's own: in a battery several, and otherwise this one."""
+        return [each.method for each in self.suites.values()] or [self]
+
+    @property
+    def scoring_judges(self) -> list[str]:
+        """The models whose verdicts make the score."""
+        return sorted({each.scorer.judge for each in self.members if each.scorer.judge})
 
     @property
     def components(self) -> list[Component]:
-        return [self.scorer, *self.diagnostics.values()]
+        return [part for each in self.members for part in (each.scorer, *each.diagnostics.values())]
 
     @property
     def scores_at_cap(self) -> bool:
@@ -162,16 +182,27 @@ class Method(Typed):
 
     @property
     def runs_answers(self) -> bool:
+        if self.suites:
+            return any(each.runs_answers for each in self.members)
         return RUN_PYTHON in self.checks or PYTHON_TESTS in (each.name for each in self.components)
 
     @property
     def is_observed(self) -> bool:
         """Whether its verdicts rest on findings that are recorded after the answer."""
+        if self.suites:
+            return any(each.is_observed for each in self.members)
         return self.scorer.observes or RUN_PYTHON in self.checks
 
     @property
     def observed_readings(self) -> dict[str | None, Component]:
         """The scorer of each diagnostic that needs findings, and under None that of the score."""
+        if self.suites:
+            # Each suite's score is a reading of its own, as each may have another judge.
+            return {
+                in_suite(suite, name or ""): scorer
+                for suite, member in self.suites.items()
+                for name, scorer in member.method.observed_readings.items()
+            }
         readings: dict[str | None, Component] = {None: self.scorer} if self.is_observed else {}
         for name, each in self.diagnostics.items():
             if each.observes or self.is_observed:
@@ -197,6 +228,27 @@ class Method(Typed):
     def coded_baselines(self) -> list[str]:
         """Their replies are worked out anew by every rebuild."""
         return [name for name, each in self.baselines.items() if each.name != RECORDED]
+
+
+class Member(Typed):
+    """One suite of a battery."""
+
+    method: Method
+    weight: float = 1
+
+
+def in_suite(suite: str, name: str) -> str:
+    """What a battery calls a suite's scenario, cluster, slice, diagnostic or measure."""
+    return f"{suite}/{name}"
+
+
+def suite_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def own_name(name: str) -> str:
+    """What its own suite calls it."""
+    return name.partition("/")[2]
 
 
 class Scoring(Typed):
@@ -253,7 +305,8 @@ class Plan(Document):
         """Of every built-in part that the plan froze."""
         method = self.scoring.method
         built_in = {each.name: each.version for each in method.components if each.version}
-        own = {CUT_OFFS if method.scorer.version else VERDICTS: 1} | method.checks
+        own = {CUT_OFFS if each.scorer.version else VERDICTS: 1 for each in method.members}
+        own |= {name: number for each in method.members for name, number in each.checks.items()}
         return self.request_versions | {DECODING: self.scoring.decoding} | own | built_in
 
     @property
