@@ -8,6 +8,7 @@ from support.workspace import REPOSITORY
 from benchlock.core.errors import BenchlockError
 from benchlock.core.versions import NEWEST, TEMPLATES
 from benchlock.store.yaml_traps import check_yaml
+from benchlock.suites.cases.files import CaseFiles
 from benchlock.suites.clibench.reading import Source
 from benchlock.suites.definition import read_definition
 from benchlock.suites.tabular import CaseReader
@@ -38,8 +39,8 @@ def prompts(tmp_path, monkeypatch):
         path.write_text(f"cases: cases.jsonl\n{keys}\ntarget: answer\n")
         definition = read_definition(path, version)
         found = CaseReader(
-            definition, tmp_path, path.name, NEWEST | {TEMPLATES: version}
-        ).scenarios("cases.jsonl", set())
+            definition, CaseFiles(tmp_path), path.name, NEWEST | {TEMPLATES: version}
+        ).scenarios(["cases.jsonl"], set())
         [prompt] = {scenario.prompt for scenario in found}
         return prompt
 
@@ -194,8 +195,8 @@ def test_the_bundled_cases_give_the_same_prompts_under_both_versions():
     definition = read_definition(folder / "suite.yaml")
     first, second = (
         list(
-            CaseReader(definition, folder, "", NEWEST | {TEMPLATES: version}).scenarios(
-                "cases.csv", set()
+            CaseReader(definition, CaseFiles(folder), "", NEWEST | {TEMPLATES: version}).scenarios(
+                ["cases.csv"], set()
             )
         )
         for version in (1, 2)

@@ -22,10 +22,12 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.escaping import printable
 from benchlock.core.files import shown, write_file
 from benchlock.core.project import BUNDLED, Project
+from benchlock.core.variables import Variables, using
 from benchlock.pipeline.freeze import vet
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.store.ignoring import admit_record, hide_keys
+from benchlock.suites.cases.files import HUB, CaseFiles
 from benchlock.suites.loading import SUITE_FILE
 from benchlock.suites.schema import MODELINE, SCHEMA_FILE
 
@@ -41,14 +43,19 @@ _STAND_IN = ("-c", "user.name=benchlock init", "-c", "user.email=init@benchlock.
 class OwnSuite:
     """The user's benchmark, which takes the example's place."""
 
-    cases: Path
+    cases: Sequence[str]
+    """As typed: paths, patterns, or addresses on the hub."""
     prompt: str
     target: str
     scorer: str
 
     @property
     def name(self) -> str:
-        stem = Path(self.cases.name.lower().removesuffix(".gz")).stem
+        first = self.cases[0].lower()
+        if on_hub := re.match(f"{HUB}datasets/[^/]+/([^/@]+)", first):
+            stem = on_hub[1]
+        else:
+            stem = Path(first.removesuffix(".gz")).stem
         name = re.sub(r"[^a-z0-9]+", "-", stem).strip("-") or "cases"
         # YAML would read a name such as 2025 or `no` as something other than text.
         return name if name[0].isalpha() and yaml.safe_load(name) == name else f"cases-{name}"
@@ -56,11 +63,30 @@ class OwnSuite:
     def write(self, project: Project) -> None:
         folder = project.root / "suites" / self.name
         folder.mkdir(parents=True)
-        shutil.copyfile(self.cases, folder / self.cases.name)
-        keys = {"cases": self.cases.name, "prompt": self.prompt, "target": self.target}
+        names = self._brought_into(folder)
+        cases = names if len(names) > 1 else names[0]
+        keys = {"cases": cases, "prompt": self.prompt, "target": self.target}
         text = yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
         # As typed, so that it may be a name or a mapping with options.
         write_file(folder / SUITE_FILE, f"{text}scorer: {self.scorer}\n")
+
+    def _brought_into(self, folder: Path) -> list[str]:
+        """What suite.yaml calls the files. Copies keep the folders that tell them apart."""
+        here = CaseFiles(Path.cwd())
+        local = {name: here.named([name]) for name in self.cases if not name.startswith(HUB)}
+        folders = [os.path.normpath(path.parent) for paths in local.values() for path in paths]
+        names = []
+        for name in self.cases:
+            if name not in local:
+                # Fetched from here, where the token's .env is.
+                with using(Variables(Project.find())):
+                    CaseFiles(folder).named([name])
+                names.append(name)
+            for path in local.get(name, ()):
+                names.append(os.path.relpath(path, os.path.commonpath(folders)))
+                (folder / names[-1]).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, folder / names[-1])
+        return names
 
 
 @dataclass(frozen=True)
@@ -97,8 +123,8 @@ def init(
     example: str | None = Option(
         None, metavar="NAME", help="Start from this example, such as conversation or maths."
     ),
-    cases: Path | None = Option(
-        None, metavar="FILE", help="Your own cases, in place of the example."
+    cases: list[str] | None = Option(
+        None, metavar="FILE", help="Your own cases: a file, a pattern or hf://. It may be repeated."
     ),
     prompt: str | None = Option(
         None, metavar="TEMPLATE", help="Such as 'Translate {{ sentence }}'."

@@ -25,6 +25,10 @@ def _one_or_many(value: Any) -> Any:
 Names = Annotated[list[str], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]
 
 
+Files = Annotated[Names, Field(min_length=1)]
+"""Each is a path, a pattern, or either of those at hf://datasets/OWNER/NAME@REVISION/."""
+
+
 class _FromColumns(Typed):
     columns: Names = []
 
@@ -39,7 +43,7 @@ class _FromColumns(Typed):
 
 class Target(_FromColumns):
     template: str | None = None
-    file: str | None = Field(None, description="Another file that holds it, under the cases' ids.")
+    file: Files | None = Field(None, description="Other files that hold it, under the cases' ids.")
     separator: str | None = Field(None, description="Splits a cell into several accepted targets.")
 
     @model_validator(mode="after")
@@ -57,7 +61,7 @@ class Choices(_FromColumns):
 
 
 class FewShot(Typed):
-    cases: str = Field(description="The file of solved cases, which may be the suite's own.")
+    cases: Files = Field(description="The files of solved cases, which may be the suite's own.")
     n: int = Field(ge=0, description="How many are sent before each case.")
     answer: str = Field("{{ target }}", description="An example's reply, as a template.")
     same: str | None = Field(None, description="A column in which examples must match the case.")
@@ -67,8 +71,10 @@ class FewShot(Typed):
 class Definition(Typed):
     description: str | None = Field(None, description="A note for readers. It is not frozen.")
 
-    cases: str | None = Field(None, description="A CSV, TSV, JSON, JSON Lines or parquet file.")
-    dev_cases: str | None = Field(None, description="The file that --dev runs.")
+    cases: Files | None = Field(
+        None, description="CSV, TSV, JSON, JSON Lines or parquet files: paths, patterns or hf://."
+    )
+    dev_cases: Files | None = Field(None, description="The files that --dev runs.")
     id: str = Field("id", description="The column of ids.")
     prompt: str | None = Field(None, description="The user's message, as a template.")
     system: str | None = Field(None, description="The system message, as a template.")

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from benchlock.core.scenario import Example
+from benchlock.core.wording import listed
 from benchlock.suites.choices import seeded_order
 from benchlock.suites.definition import FewShot
 
@@ -33,7 +34,7 @@ class Examples:
         if len(chosen := list(islice(others, settings.n))) < settings.n:
             among = f" with the {settings.same} {case.group!r}" if settings.same else ""
             raise ValueError(
-                f"fewshot: n is {settings.n}, and {settings.cases} has only {len(chosen)} "
+                f"fewshot: n is {settings.n}, and {listed(settings.cases)} has only {len(chosen)} "
                 f"other case(s){among}; lower it, or add some"
             )
         return chosen

@@ -28,6 +28,7 @@ from benchlock.scorers.usercode.templates import compile_template, names_in
 from benchlock.store.plan import ORACLE, Component, Method
 from benchlock.store.scenario_cells import Row, scenario_rows
 from benchlock.store.scenarios import Scenarios
+from benchlock.suites.cases.files import CaseFiles, local_files
 from benchlock.suites.cells import case_bytes, require_room
 from benchlock.suites.choices import LETTERS, with_choices_listed
 from benchlock.suites.conversations import in_standard_form
@@ -53,8 +54,9 @@ def load(request: SuiteRequest) -> Suite:
         wrong_answers, modules = _wrong_answers(definition, method, source, request.versions)
     except BenchlockError as error:
         raise BenchlockError(f"{where}: {error}") from None
-    read = {request.path, *(folder / name for name in (*method.source, *modules))}
-    collect = partial(_collected, source=source, method=method, read=read)
+    origins = CaseFiles(folder)
+    origins.read |= {request.path, *(folder / name for name in (*method.source, *modules))}
+    collect = partial(_collected, source=source, method=method, origins=origins)
     collected = _with_wordings(collect, definition, request)
     if "choices" in collected.uses:
         method = _with_letters(method, collected)
@@ -62,7 +64,7 @@ def load(request: SuiteRequest) -> Suite:
         method = method.model_copy(update={"reads_calls": True})
     if not request.dev:
         _check_contrasts(definition, collected, where)
-    files, used = _suite_files(folder), set(map(os.path.realpath, read))
+    files, used = _suite_files(folder), set(map(os.path.realpath, origins.read))
     return Suite(
         kind="questions",
         scenarios=collected,
@@ -70,7 +72,10 @@ def load(request: SuiteRequest) -> Suite:
         folder=folder,
         files=files,
         unread=[path for path in files if os.path.realpath(path) not in used],
-        dev_cases=folder / definition.dev_cases if definition.dev_cases else None,
+        sources=origins.sources,
+        dev_cases=[
+            path for name in definition.dev_cases or () for path in local_files(folder, name)
+        ],
         answer_schema=definition.answer_schema or definition.scorer.get("schema"),
         has_dev_cases=(definition.dev_cases or definition.dev_options) is not None,
         wrong_answers=wrong_answers,
@@ -83,13 +88,13 @@ def _collected(
     request: SuiteRequest,
     source: dict[str, str],
     method: Method,
-    read: set[Path],
+    origins: CaseFiles,
 ) -> Scenarios:
-    """Adds the files that they came from to `read`."""
+    """Notes the files that they came from in `origins`."""
     if definition.generator:
-        return _generated(definition, request, source, method.checks, read)
+        return _generated(definition, request, source, method.checks, origins.read)
     scored = columns_used(method.components)
-    return Scenarios.collect(_from_cases(definition, request, scored, read))
+    return Scenarios.collect(_from_cases(definition, request, scored, origins))
 
 
 def _with_wordings(
@@ -345,7 +350,7 @@ def _question(scenario: Scenario, frozen_case_bytes: int, version: int) -> Scena
 
 
 def _from_cases(
-    definition: Definition, request: SuiteRequest, scored: set[str], read: set[Path]
+    definition: Definition, request: SuiteRequest, scored: set[str], origins: CaseFiles
 ) -> Iterator[Scenario]:
     where = shown(request.path)
     cases = definition.dev_cases if request.dev else definition.cases
@@ -355,7 +360,5 @@ def _from_cases(
         raise BenchlockError(f"`options` are for a generator, and {where} has none")
     replies = [*definition.baselines.values(), *definition.wrong_answers.values()]
     columns = {name for text in replies for name in names_in(text)} - {"target"} | scored
-    folder = request.path.parent
-    reader = CaseReader(definition, folder, where, request.versions, request.frozen_case_bytes)
+    reader = CaseReader(definition, origins, where, request.versions, request.frozen_case_bytes)
     yield from reader.scenarios(cases, columns)
-    read |= reader.read

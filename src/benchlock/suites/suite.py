@@ -13,6 +13,7 @@ from benchlock.core.versions import NEWEST, SHELL_LOOP, Versions
 from benchlock.sandbox import CommandResult, Sandbox, SandboxError, SandboxSettings
 from benchlock.store.plan import Condition, Kind, Method, ToolUnderTest
 from benchlock.store.scenarios import Scenarios
+from benchlock.store.source import Source
 
 SHELL_SETTINGS = (SHELL_LOOP, "max_turns", "sandbox")
 
@@ -112,7 +113,9 @@ class Suite:
     """Its source, all under `folder`, for scanning and publishing."""
     unread: Collection[Path] = ()
     """Those of its files that only lie beside it."""
-    dev_cases: Path | None = None
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    """The data sets that it was made from, by name. Here a loader says that one is gated."""
+    dev_cases: Sequence[Path] = ()
     answer_schema: dict[str, Any] | None = None
     wrong_answers: Mapping[str, Callable[[Scenario], str]] = field(default_factory=dict)
     has_dev_cases: bool = False

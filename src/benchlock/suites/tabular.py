@@ -11,6 +11,7 @@ from benchlock.core.console import warn
 from benchlock.core.errors import BenchlockError
 from benchlock.core.scenario import Example, Scenario
 from benchlock.core.versions import CASES, NEWEST, TEMPLATES, Versions
+from benchlock.core.wording import listed
 from benchlock.scorers.built_in import TOOL_CALL
 from benchlock.scorers.usercode.templates import (
     check_plain_text,
@@ -19,6 +20,7 @@ from benchlock.scorers.usercode.templates import (
     refuse_single_braces,
 )
 from benchlock.suites.cases import Row, fold, read_cases, with_ids
+from benchlock.suites.cases.files import CaseFiles, rows_of_all
 from benchlock.suites.cells import (
     image_in,
     image_path,
@@ -98,15 +100,14 @@ class CaseReader:
     def __init__(
         self,
         definition: Definition,
-        folder: Path,
+        files: CaseFiles,
         where: str,
         versions: Versions,
         frozen_case_bytes: int = 0,
     ) -> None:
-        self._definition, self._folder = definition, folder
+        self._definition, self._files, folder = definition, files, files.folder
         self._frozen_case_bytes, self._version = frozen_case_bytes, versions[CASES]
-        self.read = {folder / definition.tools} if definition.tools else set()
-        """The files that the scenarios have come from so far."""
+        files.read.update([folder / definition.tools] if definition.tools else ())
         self._template = template = partial(_Template, file=where, version=versions[TEMPLATES])
         self._prompt = template(definition.prompt, "prompt")
         self._system = template(definition.system, "system")
@@ -118,15 +119,15 @@ class CaseReader:
         self._image_at = cache(image_in)
         refuse_single_braces(definition.prompt or "", f"{where}: prompt")
 
-    def scenarios(self, cases: str, baseline_columns: set[str]) -> Iterator[Scenario]:
-        definition, path = self._definition, self._folder / cases
+    def scenarios(self, cases: Sequence[str], baseline_columns: set[str]) -> Iterator[Scenario]:
+        definition, paths = self._definition, self._files.named(cases)
         templates = [self._prompt, self._system, *self._follow_ups]
         # Only columns that are used are kept, so that a column of notes can change freely.
         inputs = baseline_columns.union(definition.columns, *(each.names for each in templates))
-        rows = partial(self._rows, path, inputs, self._own_columns(), labels=True)
+        rows = partial(self._rows, paths, inputs, self._own_columns(), labels=True)
         named = with_ids(_checked_against(templates, rows()), definition.id)
         examples = self._examples(definition.fewshot) if definition.fewshot else None
-        for name, case in self._cases(named, path.parent, self._reading(rows())):
+        for name, case in self._cases(named, self._reading(rows())):
             try:
                 scenario = self._scenario(name, case, inputs)
                 if examples:
@@ -152,7 +153,9 @@ class CaseReader:
         target = self._definition.target
         return {*target.columns, *self._target.names} if target else set()
 
-    def _rows(self, path: Path, shown: set[str], others: set[str], labels: bool) -> Iterator[Row]:
+    def _rows(
+        self, paths: Sequence[Path], shown: set[str], others: set[str], labels: bool
+    ) -> Iterator[Row]:
         """`shown` are the names that templates use."""
         definition = self._definition
         required = {*shown, *definition.images}
@@ -163,22 +166,27 @@ class CaseReader:
         required |= others
         targets = self._target_columns() if labels else set()
         if targets and definition.target and definition.target.file:
-            rows = self._read(path, required | {definition.id})
-            rows = self._with_targets(rows, self._folder / definition.target.file)
-            is_padded = _is_parquet(path) or _is_parquet(Path(definition.target.file))
+            answers = self._files.named(definition.target.file)
+            rows = self._with_targets(self._read(paths, required | {definition.id}), answers)
+            is_padded = _are_parquet(paths) or _are_parquet(answers)
         else:
-            rows, is_padded = self._read(path, required | targets), _is_parquet(path)
+            rows, is_padded = self._read(paths, required | targets), _are_parquet(paths)
         for row in rows:
             if self._version > 1 and is_padded:
                 with _faults_at(row):
                     self._unpad_calls(row.values)
             yield row
 
-    def _read(self, path: Path, required: set[str]) -> Iterator[Row]:
+    def _read(self, paths: Sequence[Path], required: set[str]) -> Iterator[Row]:
         definition = self._definition
-        self.read.add(path)
-        rows = partial(read_cases, path, sorted(required), [definition.id], definition.images)
-        if self._version == 1 or not _is_parquet(path):
+        read = partial(
+            read_cases,
+            required=sorted(required),
+            optional=[definition.id],
+            binary=definition.images,
+        )
+        rows = partial(rows_of_all, paths, read)
+        if self._version == 1 or not _are_parquet(paths):
             yield from rows()
             return
         # An object of options has a null where a case has fewer, and tools have their own rule.
@@ -200,12 +208,13 @@ class CaseReader:
                 row.values[name] = json_target(stored, cell, definition.scorer) if is_json else cell
             yield row
 
-    def _with_targets(self, rows: Iterable[Row], path: Path) -> Iterator[Row]:
+    def _with_targets(self, rows: Iterable[Row], paths: Sequence[Path]) -> Iterator[Row]:
         column, names = self._definition.id, self._target_columns()
-        answers = dict(with_ids(self._read(path, names | {column}), column))
+        answers = dict(with_ids(self._read(paths, names | {column}), column))
         for name, row in with_ids(rows, column):
             if name not in answers:
-                raise BenchlockError(f"{row.place}: {path.name} has no {column} {name!r}; add it")
+                files = listed([path.name for path in paths])
+                raise BenchlockError(f"{row.place}: {files} has no {column} {name!r}; add it")
             row.values.update({each: answers[name].values[each] for each in names})
             yield row
 
@@ -227,7 +236,6 @@ class CaseReader:
     def _cases(
         self,
         rows: Iterable[tuple[str, Row]],
-        folder: Path,
         reading: Reading | None,
         labels: bool = True,
         solution: Set[str] = frozenset(),
@@ -237,11 +245,11 @@ class CaseReader:
             target, options = self._accepted(row) if labels else None, list[str]()
             if self._definition.choices:
                 options, target = self._arranged(name, row, target, reading, solution)
-                row = Row(row.place, {**row.values, _CHOICES: Lettered(options)})
+                row = row._replace(values={**row.values, _CHOICES: Lettered(options)})
             prompt = self._prompt.render(row)
             if options and _CHOICES not in self._prompt.names:
                 prompt = Lettered(options).under(prompt)
-            images = self._images(row, folder, prompt) if self._definition.images else []
+            images = self._images(row, prompt) if self._definition.images else []
             yield name, _Case(row, prompt, images, options, target)
 
     def _scenario(self, name: str, case: _Case, inputs: set[str]) -> Scenario:
@@ -283,15 +291,15 @@ class CaseReader:
             raise BenchlockError(f"{row.place}: the target ({named}) is empty")
         return accepted
 
-    def _images(self, row: Row, folder: Path, prompt: str) -> list[bytes]:
+    def _images(self, row: Row, prompt: str) -> list[bytes]:
         with _faults_at(row):
-            columns = self._definition.images
+            columns, folder = self._definition.images, row.folder
             sources = [each for name in columns for each in image_sources(row.values[name], name)]
             size = len(prompt.encode(errors="replace"))
             size += sum(image_size(each, folder) for each in sources)
             require_room(size, self._frozen_case_bytes)
             named = (each for each in sources if isinstance(each, str) and each[:5] != "data:")
-            self.read.update(image_path(each, folder) for each in named)
+            self._files.read.update(image_path(each, folder) for each in named)
             return [self._image_at(each, folder) for each in sources]
 
     def _options(self, row: Row) -> list[str]:
@@ -338,18 +346,18 @@ class CaseReader:
         return shown, [LETTERS[place] for place, index in enumerate(order) if index in right]
 
     def _examples(self, settings: FewShot) -> Examples:
-        path = self._folder / settings.cases
+        paths = self._files.named(settings.cases)
         answer = self._template(settings.answer, "fewshot.answer")
         is_labelled = _TARGET in answer.names
         if is_labelled and not self._definition.target:
             raise BenchlockError("fewshot.answer: the suite has no `target`, so give a template")
         shown = self._prompt.names | (answer.names - {_TARGET})
-        rows = list(self._rows(path, shown, set(), is_labelled))
+        rows = list(self._rows(paths, shown, set(), is_labelled))
         reading = self._reading(rows) if is_labelled else None
         named = ((f"example {number}", row) for number, row in enumerate(rows))
         pool = []
         for _, case in self._cases(
-            named, path.parent, reading, is_labelled, answer.names - {_TARGET} - self._prompt.names
+            named, reading, is_labelled, answer.names - {_TARGET} - self._prompt.names
         ):
             label = {_TARGET: case.target[0]} if case.target else {}
             reply = answer.render(Row(case.row.place, case.row.values | label))
@@ -384,8 +392,8 @@ def _faults_at(row: Row) -> Iterator[None]:
         raise BenchlockError(f"{row.place}: {error}") from None
 
 
-def _is_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet"
+def _are_parquet(paths: Sequence[Path]) -> bool:
+    return paths[0].suffix.lower() == ".parquet"
 
 
 def _texts(value: Any) -> Iterator[str]:

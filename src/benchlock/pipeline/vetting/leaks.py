@@ -40,7 +40,7 @@ def unpublished_files(job: Job, suite: Suite) -> list[Path]:
     companions = {
         path
         for path in unread
-        if path in (suite.folder / PINS_FILE, suite.dev_cases) or _NOTICE.fullmatch(path.name)
+        if path in (suite.folder / PINS_FILE, *suite.dev_cases) or _NOTICE.fullmatch(path.name)
     }
     unread -= companions - ignored(suite.folder, companions)
     return [path for path in files if path in unread]

@@ -24,6 +24,8 @@ class Row(NamedTuple):
     place: str
     """Where a message sends the user, such as "cases.csv line 7"."""
     values: dict[str, Any]
+    folder: Path = Path()
+    """Its file's, where the paths of its images start."""
 
 
 class Columns:

@@ -1,0 +1,69 @@
+"""The files that a key of suite.yaml names: by path, by pattern, or on the hub."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from glob import glob
+from pathlib import Path
+
+from benchlock.core.errors import BenchlockError
+from benchlock.core.files import shown
+from benchlock.core.wording import listed
+from benchlock.store.source import Source
+from benchlock.suites.cases.rows import Row, format_of
+
+HUB = "hf://"
+
+
+class CaseFiles:
+    """Finds a suite's files, and remembers where they came from."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.read: set[Path] = set()
+        self.sources: dict[str, Source] = {}
+
+    def named(self, names: Sequence[str]) -> list[Path]:
+        """In the order of the list, and within a pattern by name."""
+        found: dict[Path, Path] = {}
+        for path in (path for name in names for path in self._matching(name)):
+            if path.resolve() in found:
+                raise BenchlockError(f"{shown(path)} is named twice in {listed(names)}; keep one")
+            found[path.resolve()] = path
+        paths = list(found.values())
+        if len({format_of(path) == ".parquet" for path in paths}) > 1:
+            raise BenchlockError(
+                f"{listed(names)}: some files are parquet and some not; keep one kind"
+            )
+        self.read.update(paths)
+        return paths
+
+    def _matching(self, name: str) -> list[Path]:
+        if name.startswith(HUB):
+            from benchlock.suites.cases.hub import LOCK_FILE, hub_files
+
+            paths, self.sources[name] = hub_files(name, self.folder)
+            self.read.add(self.folder / LOCK_FILE)
+            return paths
+        if not (paths := local_files(self.folder, name)):
+            raise BenchlockError(f"no file in {shown(self.folder)} matches {name}; correct it")
+        return paths
+
+
+def local_files(folder: Path, name: str) -> list[Path]:
+    """A file's own name is never taken for a pattern, whatever it has in it."""
+    if (folder / name).exists() or not set(name) & set("*?["):
+        return [folder / name]
+    matches = sorted(glob(name, root_dir=folder, recursive=True))  # noqa: PTH207
+    return [folder / each for each in matches if (folder / each).is_file()]
+
+
+def rows_of_all(paths: Sequence[Path], read: Callable[[Path], Iterator[Row]]) -> Iterator[Row]:
+    """One file after another. Files may share a name, so each place tells their folders apart."""
+    top = os.path.commonpath([os.path.normpath(path.absolute().parent) for path in paths])
+    for path in paths:
+        folder = path.parent
+        way = f"{os.path.relpath(folder, top)}/".removeprefix("./")
+        try:
+            yield from (Row(way + row.place, row.values, folder) for row in read(path))
+        except BenchlockError as error:
+            raise BenchlockError(f"{way * str(error).startswith(path.name)}{error}") from None
