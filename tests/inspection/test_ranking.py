@@ -108,7 +108,7 @@ def test_a_long_reason_starts_in_its_row_and_stands_whole_below(workspace):
     workspace.doubling(2)
     workspace.run("run", "--yes")
     outcome = workspace.run("run", "--yes", "--again", reason)
-    assert re.search(r"^mine +repeat: pull request 7.*… +100.0%", outcome.out, re.M)
+    assert re.search(r"^mine +rerun 1 +repeat: pull request.*… +100.0%", outcome.out, re.M)
     assert reason in outcome.words
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from benchlock.core.errors import BenchlockError
 from benchlock.pipeline.job import Job
 
-RUN_HELP = "A model, model/condition, or a run's id or its ending."
+RUN_HELP = "A run's label, a model, model/condition, or a run's id or its ending."
 
 Overrides = Annotated[
     list[str] | None,

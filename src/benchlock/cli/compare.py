@@ -16,7 +16,7 @@ from benchlock.report.outcomes import Outcomes, read_outcomes
 from benchlock.report.pages.sections import Section, comparisons, leaderboard
 from benchlock.report.pages.terminal import print_sections
 from benchlock.report.pairing import compare_runs
-from benchlock.report.results import Results, RunGap, RunResult, named
+from benchlock.report.results import Results, RunGap, RunResult
 from benchlock.store.snapshot import find_run
 from benchlock.store.store import Store
 
@@ -96,4 +96,4 @@ def _conclusion(gap: RunGap, a: RunResult, b: RunResult) -> str:
         return "There is too little to test."
     if not is_significant(gap):
         return "The two cannot be told apart."
-    return f"{named(a if (gap.difference or 0) > 0 else b)} is better."
+    return f"{(a if (gap.difference or 0) > 0 else b).label} is better."

@@ -30,9 +30,12 @@ def figure(
         Path("leaderboard.svg"), metavar="FILE", dir_okay=False, help="Ends in .svg, .pdf or .png."
     ),
     unplanned: Unplanned = False,
+    curve: bool | None = Option(
+        None, "--curve/--no-curve", help="By default, a curve if every model is on one."
+    ),
 ) -> None:
-    """Draw the leaderboard, with its intervals and groups."""
-    export_figure(job_of(overrides).store, out, unplanned)
+    """Draw the leaderboard with its intervals and groups, or the curve over checkpoints."""
+    export_figure(job_of(overrides).store, out, unplanned, curve)
     print(printable(f"Wrote {out}."))
 
 
@@ -62,7 +65,7 @@ def atif(
         None,
         "--run",
         metavar="RUN",
-        help="A model, a baseline or a run's id. By default, every model.",
+        help="A model, a baseline, or a run's label or id. By default, every model.",
     ),
 ) -> None:
     """Write agents' traces as ATIF, the trajectory format of Harbor."""

@@ -84,7 +84,7 @@ def _sweep(done: Mapping[str, Ran]) -> Section:
     rows = [
         {
             "Overrides": name,
-            "Run": f"{run.label}, {run.run_id[-6:]}",
+            "Run": run.label,
             "Kind": run.kind,
             "Score": percent(run.score) or run.status,
             "Interval": interval(run.low, run.high),

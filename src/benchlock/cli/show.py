@@ -21,7 +21,6 @@ from benchlock.report.pages.gate import changes_section
 from benchlock.report.pages.sections import Row, Section
 from benchlock.report.pages.terminal import print_sections
 from benchlock.report.pages.trial import first_difference, rewording, whole_trial
-from benchlock.report.results import named
 from benchlock.report.trials import Trial, read_trials
 from benchlock.scorers.imported import OPENING
 from benchlock.solvers import solver_for
@@ -87,7 +86,7 @@ class Inspector:
         """`reference` narrows it to one model's runs, or to one run."""
         self._store = store
         snapshot, results = derived(store)
-        self._names = {run.run_id: named(run) for run in results.runs}
+        self._names = {run.run_id: run.label for run in results.runs}
         self._outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
         self._runs = [each for each in snapshot.reported_runs if each.run and not each.is_baseline]
         if reference is not None:

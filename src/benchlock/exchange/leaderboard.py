@@ -9,29 +9,47 @@ from benchlock.core.wording import counted
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.pages.latex import latex_table
 from benchlock.report.pages.sections import Row, board, board_runs, leading_kind
-from benchlock.report.results import Results, RunResult
+from benchlock.report.results import Curve, Results
 from benchlock.store.runs import PLANNED, UNPLANNED
 from benchlock.store.store import Store
 
 _FIGURES = ("svg", "pdf", "png")
 _TROUBLES = ("Lost", "Cut off")
-_COLUMNS = ("Rank", "Model", "Condition", "Score", "95% interval", "Passed", "Group", *_TROUBLES)
+_COLUMNS = (
+    "Rank",
+    "Model",
+    "Condition",
+    "Run",
+    "Score",
+    "95% interval",
+    "Passed",
+    "Group",
+    *_TROUBLES,
+)
 
 
-def export_figure(store: Store, path: Path, unplanned: bool) -> None:
+def export_figure(store: Store, path: Path, unplanned: bool, as_curve: bool | None) -> None:
+    """Unless `as_curve` says which, it draws the curve if no model's run would be left off it."""
     if (form := path.suffix.lower().removeprefix(".")) not in _FIGURES:
         raise BenchlockError(f"--out: {path.name} must end in .svg, .pdf or .png")
     try:
-        from benchlock.report.pages.figure import draw_figure
+        from benchlock.report.pages.figure import draw_curve, draw_figure
     except ModuleNotFoundError:
         raise BenchlockError("a figure needs matplotlib: install benchlock[figures]") from None
     results, kind = _chosen(store, unplanned)
     runs = board_runs(results, kind)
-    rows = zip(runs, board(results, kind).rows, strict=True)
-    lines = [(run, _name(run, runs), _beside(row)) for run, row in rows]
     label = (
         f"{'Judged score' if any(run.judge for run in runs) else 'Score'}, with its 95% interval"
     )
+    if curve := _curve(results, kind, as_curve):
+        title, by_id = (
+            f"{results.experiment}, {curve.kind} runs",
+            {run.run_id: run for run in results.runs},
+        )
+        write_file(path, draw_curve(curve, by_id, title, label, form))
+        return
+    rows = zip(runs, board(results, kind).rows, strict=True)
+    lines = [(run, run.label + " (baseline)" * run.baseline, _beside(row)) for run, row in rows]
     if any(run.group for run in runs):
         label += f"\n{_about_groups(results, kind)}"
     write_file(path, draw_figure(lines, f"{results.experiment}, {kind} runs", label, form))
@@ -40,10 +58,7 @@ def export_figure(store: Store, path: Path, unplanned: bool) -> None:
 def export_latex(store: Store, unplanned: bool) -> str:
     results, kind = _chosen(store, unplanned)
     section, runs = board(results, kind), board_runs(results, kind)
-    rows = [
-        {name: row.get(name) for name in _COLUMNS} | {"Model": _name(run, runs, run.model)}
-        for run, row in zip(runs, section.rows, strict=True)
-    ]
+    rows = [{name: row.get(name) for name in _COLUMNS} for row in section.rows]
     caption = [f"{kind.capitalize()} runs of {results.experiment}."]
     if plan := results.plan:
         caption.append(f"Plan {plan.hash[:12]} has {counted(plan.scenarios, 'scenario')}.")
@@ -61,11 +76,19 @@ def _chosen(store: Store, unplanned: bool) -> tuple[Results, str]:
     return results, kind
 
 
-def _name(run: RunResult, runs: list[RunResult], name: str | None = None) -> str:
-    if run.baseline:
-        return f"{run.model} (baseline)"
-    is_repeated = sum(each.label == run.label for each in runs) > 1
-    return (name or run.label) + f" {run.run_id[-6:]}" * is_repeated
+def _curve(results: Results, kind: str, is_wanted: bool | None) -> Curve | None:
+    # A sweep's curve is of unplanned runs, though its one planned run leads the report.
+    for curve in (each for each in results.curves if kind in (PLANNED, each.kind)):
+        drawn = {point.run_id for line in curve.lines for point in line.points}
+        models = {run.run_id for run in board_runs(results, kind) if not run.baseline}
+        if is_wanted or (is_wanted is None and models <= drawn):
+            return curve
+    if is_wanted:
+        raise BenchlockError(
+            f"--curve: no single number sets the runs of {results.experiment} apart. "
+            "Give each model one, as in `revision: step-100` or `notes: {step: 100}`"
+        )
+    return None
 
 
 def _beside(row: Row) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from benchlock.core.wording import UNPROVEN, counted, listed
-from benchlock.report.results import JudgeSummary, PlanSummary, Reused, RunResult, named
+from benchlock.report.results import JudgeSummary, PlanSummary, Reused, RunResult
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
 from benchlock.store.runs import PLANNED, Purpose
@@ -24,7 +24,7 @@ def caveats(
         yield f"This succeeds {plan.forked_from.experiment}, plan {plan.forked_from.plan[:12]}."
     # A line for every draft would bury the rest, so only the latest command's unplanned runs show.
     latest = {run.id for run in snapshot.runs if run.invocation == snapshot.runs[-1].invocation}
-    shown = [(named(run), run.spend) for run in runs if run.kind == PLANNED or run.run_id in latest]
+    shown = [(run.label, run.spend) for run in runs if run.kind == PLANNED or run.run_id in latest]
     for name, spend in (*shown, *((f"The judge {each.model}", each.spend) for each in judges)):
         yield from [_reused(name, spend.reused)] if spend.reused else ()
     for amendment, before, after in snapshot.history.steps():

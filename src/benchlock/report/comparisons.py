@@ -8,7 +8,7 @@ import numpy as np
 from benchlock.core.errors import BenchlockError
 from benchlock.report import statistics
 from benchlock.report.outcomes import Outcomes
-from benchlock.report.results import SCORED, RunGap, RunResult, named
+from benchlock.report.results import SCORED, RunGap, RunResult
 from benchlock.report.statistics import Tally
 
 _ENOUGH_REPEATS = 3
@@ -58,6 +58,6 @@ def _aligned(a: Outcomes, b: Outcomes) -> tuple[Tally, Tally]:
 def require_score(run: RunResult) -> None:
     if run.status != SCORED:
         raise BenchlockError(
-            f"{named(run)} has no score to compare: {run.lost} of its {run.trials} trials are lost "
+            f"{run.label} has no score to compare: {run.lost} of its {run.trials} trials are lost "
             f"and {run.pending} pending" + (f"; {run.cause}" if run.cause else "")
         )

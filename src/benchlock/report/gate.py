@@ -14,7 +14,7 @@ from benchlock.report import statistics
 from benchlock.report.changes import Changes, changes_since, new_failures
 from benchlock.report.comparisons import compare_family, is_significant, require_score
 from benchlock.report.outcomes import Outcomes, read_outcomes
-from benchlock.report.results import Results, RunGap, RunResult, named
+from benchlock.report.results import Results, RunGap, RunResult
 from benchlock.report.statistics.tally import Mask
 from benchlock.report.trials import Trial, read_trials
 from benchlock.store.records import LOST
@@ -291,7 +291,7 @@ def _gated(
     short = candidate.run.tally.passed < reported.repeats
     trials = read_trials(store, reported.id, [ids[row] for row in short.nonzero()[0]])
     return GatedRun(
-        named(candidate.result),
+        candidate.result.label,
         rulings or [Ruling("none", Decision.WARNING, "no threshold or earlier run applies to it")],
         [
             GatedScenario(name, informational, trials.get(name, ()))

@@ -1,7 +1,6 @@
 """Which runs are ranked together, and the tests among them and against the baselines."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -9,6 +8,7 @@ from benchlock.report import statistics
 from benchlock.report.comparisons import adjusted, compare_pair, is_significant
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import SCORED, RunGap, RunResult
+from benchlock.store.labels import grouped
 from benchlock.store.plan import ORACLE
 from benchlock.store.runs import PLANNED
 
@@ -45,9 +45,9 @@ class Ranker:
         """Models within a condition are one family of tests, and conditions are another."""
         ranked = Ranked()
         latest_first = [run for run in self._scored[::-1] if run.kind == kind and not run.baseline]
-        for alike in _grouped(latest_first, self._test_taken):
+        for alike in grouped(latest_first, self._test_taken):
             runs = sorted(alike if kind == PLANNED else alike[:MOST_UNPLANNED], key=best_first)
-            for rivals in _grouped(runs, lambda run: run.condition):
+            for rivals in grouped(runs, lambda run: run.condition):
                 self._add_ranking(ranked, rivals)
             ranked.among_models += self._compare(
                 (a, b)
@@ -97,10 +97,3 @@ def best_first(run: RunResult) -> tuple[object, ...]:
 def _rounded(run: RunResult) -> float:
     """Equal scores can differ in a float's last bits."""
     return round(run.score or 0, 9)
-
-
-def _grouped(runs: list[RunResult], key: Callable[[RunResult], Hashable]) -> list[list[RunResult]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return list(groups.values())

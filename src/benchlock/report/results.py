@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainSerializer
 
 from benchlock.core.documents import Document, Typed
+from benchlock.store.labels import label_of
 from benchlock.store.plan import Kind, Predecessor
-from benchlock.store.runs import NO_CONDITION
 from benchlock.store.snapshot import RIVAL
 
-METHOD = 2
+METHOD = 3
 """Raised whenever the same verdicts would give another report, in any of its four files."""
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
@@ -175,6 +175,8 @@ class RunResult(Typed):
     run_id: str
     model: str
     condition: str
+    tag: Annotated[str | None, _IF_SET] = None
+    """What sets it apart from the other runs of its model and condition."""
     kind: str
     purpose: str
     baseline: bool
@@ -218,8 +220,43 @@ class RunResult(Typed):
 
     @property
     def label(self) -> str:
-        label = self.model if self.condition == NO_CONDITION else f"{self.model} ({self.condition})"
-        return f"{label}, {self.run_id[-6:]}" if self.reason == RIVAL else label
+        """No other run of its experiment has it, and every command takes it for this run."""
+        return label_of(self.model, self.condition, self.tag) if self.tag else self.cell
+
+    @property
+    def cell(self) -> str:
+        """Its model and condition, which stay the same from one run of them to the next."""
+        cell = label_of(self.model, self.condition)
+        return f"{cell}, {self.run_id[-6:]}" if self.reason == RIVAL else cell
+
+
+class Point(Typed):
+    x: float
+    run_id: str
+    change: RunGap | None
+    """Against the last point before it that has a score."""
+
+
+class Line(Typed):
+    name: str
+    """What sets it apart from the other lines. Empty for the only one."""
+    points: list[Point]
+    overall: RunGap | None
+    """The last score against the first, where others lie between."""
+
+
+class Curve(Typed):
+    """Runs in the order of the one number that sets them apart."""
+
+    kind: str
+    axis: str
+    lines: list[Line]
+
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether a linear axis would pile half of the points into its first twentieth."""
+        xs = sorted({point.x for line in self.lines for point in line.points})
+        return xs[0] > 0 and xs[(len(xs) - 1) // 2] < xs[-1] / 20 and len(xs) > 2
 
 
 class ObserverRun(Typed):
@@ -258,6 +295,8 @@ class PlanSummary(Typed):
     proven: bool
     """It has an oracle, which passes everything."""
     runs_before_freeze: int
+    reused_before_freeze: Annotated[int | None, _IF_SET] = None
+    """Further runs before the freeze, which only reused answers."""
     forked_from: Predecessor | None
     amendments: list[AmendmentSummary]
     has_schema: bool = True
@@ -299,6 +338,7 @@ class Results(Document):
     """Only where a pilot has just run. They are not stored."""
     judges: Annotated[list[JudgeSummary], _IF_SET] = []
     observers: Annotated[list[ObserverRun], _IF_SET] = []
+    curves: Annotated[list[Curve], _IF_SET] = []
 
     @property
     def runs(self) -> list[RunResult]:
@@ -314,12 +354,3 @@ class Results(Document):
     def unrounded(self) -> str:
         """JSON that gives back every bit, so that results which are reused print as new ones do."""
         return self.model_dump_json(context=_UNROUNDED)
-
-
-def named(run: RunResult) -> str:
-    """Tells a run from every other. Unplanned ones can share a model and a condition."""
-    return (
-        f"{run.label}, unplanned {run.run_id[-6:]}"
-        if run.why_unplanned and run.segments
-        else run.label
-    )

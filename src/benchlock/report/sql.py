@@ -37,7 +37,7 @@ _RUNS = pa.schema(
     + [("cost_usd", pa.float64()), ("baseline", pa.bool_())]
     + [(name, pa.string()) for name in ("purpose", "reason", "cause", "group", "plan")]
     + [("rank", pa.int64()), ("unplanned_group", pa.string()), ("judge", pa.string())]
-    + [("cut_off", pa.int64()), ("reused", pa.int64())]
+    + [("cut_off", pa.int64()), ("reused", pa.int64()), ("label", pa.string())]
 )
 _GAPS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "a", "b")]
@@ -143,7 +143,7 @@ def _leaderboard_row(run: RunResult) -> dict[str, Any]:
     group = {"group" if run.kind == PLANNED else "unplanned_group": run.group}
     columns = run.model_dump(exclude={"findings", "group"}) | run.spend.model_dump()
     reused = run.spend.reused.answers if run.spend.reused else 0
-    return columns | group | {"cut_off": run.cut_off, "reused": reused}
+    return columns | group | {"cut_off": run.cut_off, "reused": reused, "label": run.label}
 
 
 def _expose(

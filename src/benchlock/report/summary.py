@@ -5,6 +5,7 @@ from typing import Literal
 
 from benchlock.core.versions import JUDGE
 from benchlock.report.caveats import caveats
+from benchlock.report.curves import curves
 from benchlock.report.leaderboard import SpendRow, run_result, total_spend
 from benchlock.report.outcomes import read_outcomes
 from benchlock.report.rankings import Ranked, Ranker, best_first
@@ -45,11 +46,13 @@ def summarize(
         for run_id, run in outcomes.items()
     ]
     runs = runs if method > 1 else list(map(_with_no_baseline_history, runs))
+    if method > 2:  # A tag depends on the other runs, so that of a kept line may be outdated.
+        runs = [run.model_copy(update={"tag": outcomes[run.run_id].reported.tag}) for run in runs]
     planned = sorted((run for run in runs if run.kind == PLANNED), key=best_first)
     unplanned = [run for run in runs if run.kind != PLANNED]
     ranker = Ranker(runs, outcomes, gaps)
     in_plan, apart = ranker.rank(PLANNED), ranker.rank(UNPLANNED) if method > 1 else Ranked()
-    plan = _plan_summary(snapshot, snapshot.plan, method) if snapshot.plan else None
+    plan = _plan_summary(snapshot, snapshot.plan, runs, method) if snapshot.plan else None
     observers, judging = observer_runs(snapshot, spent), list(judges(snapshot, spent))
 
     def spend(some: Iterable[RunResult | ObserverRun]) -> Spend:
@@ -75,6 +78,7 @@ def summarize(
         caveats=list(caveats(snapshot, plan, runs, judging)) if plan else [],
         judges=judging,
         observers=observers,
+        curves=list(curves(runs, outcomes)) if method > 2 else [],
     )
 
 
@@ -99,9 +103,16 @@ def _state(snapshot: Snapshot, method: int) -> Literal["draft", "frozen", "bound
     return "bound" if has_begun or history.amendments else "frozen"
 
 
-def _plan_summary(snapshot: Snapshot, plan: Plan, method: int) -> PlanSummary:
+def _plan_summary(
+    snapshot: Snapshot, plan: Plan, runs: Iterable[RunResult], method: int
+) -> PlanSummary:
     no_rehearsal = [Purpose.DEV, Purpose.BASELINE] + [Purpose.IMPORT] * (method > 1)
-    rehearsals = (run for run in snapshot.runs if run.purpose not in no_rehearsal)
+    early = {
+        run.id for run in snapshot.runs if run.before_freeze and run.purpose not in no_rehearsal
+    }
+    unasked = {
+        run.run_id for run in runs if method > 2 and run.spend.reused and not run.spend.calls
+    }
     scoring = plan.scoring.method
     return PlanSummary(
         hash=plan.hash,
@@ -112,7 +123,8 @@ def _plan_summary(snapshot: Snapshot, plan: Plan, method: int) -> PlanSummary:
         scenarios=len(snapshot.store.scenarios(plan)),
         proven=ORACLE in scoring.baselines,
         has_schema=scoring.parser is not None or scoring.scorer.name == "json",
-        runs_before_freeze=sum(run.before_freeze for run in rehearsals),
+        runs_before_freeze=len(early - unasked),
+        reused_before_freeze=len(early & unasked) or None,
         forked_from=plan.forked_from,
         amendments=[
             AmendmentSummary(

@@ -12,6 +12,7 @@ from benchlock.core.hashing import digest
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import listed
 from benchlock.store.history import History
+from benchlock.store.labels import label_of, tags
 from benchlock.store.observations import Observations
 from benchlock.store.plan import Plan
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
@@ -120,6 +121,12 @@ class ReportedRun:
     segments: tuple[str, ...] = ()
     why_unplanned: str | None = None
     reason: str | None = None
+    tag: str | None = None
+    """What sets it apart from the other runs of its model and condition."""
+
+    @property
+    def label(self) -> str:
+        return label_of(self.model, self.condition, self.tag)
 
     @property
     def kind(self) -> str:
@@ -181,6 +188,8 @@ class Snapshot:
         """The frozen plan's last version or, with nothing frozen, the latest draft."""
         self.reported_runs = list(self._recorded())
         self.reported_runs += self._unrecorded(self.plan) if self.plan else []
+        tag = tags(self.reported_runs, self.history.head)
+        self.reported_runs = [replace(run, tag=tag[run.id] or None) for run in self.reported_runs]
 
     @cached_property
     def observations(self) -> Observations:
@@ -309,13 +318,18 @@ def runs_named(runs: Iterable[ReportedRun], name: str) -> list[ReportedRun]:
 
 
 def find_run(runs: Iterable[ReportedRun], reference: str) -> ReportedRun:
-    """By id, `model`, `model/condition` or an id's ending. A name means its planned run, if any."""
+    """By id, label, `model`, `model/condition`, tag or an id's ending.
+
+    A model's name means its planned run, if any.
+    """
     known = list(runs)
     named = runs_named(known, reference)
     found = (
         [run for run in known if run.id == reference]
+        or [run for run in known if run.label == reference.removesuffix(" (baseline)")]
         or [run for run in named if run.kind == PLANNED]
         or named
+        or [run for run in known if reference in (run.tag, f"{run.model} {run.tag}") and run.tag]
         or [run for run in known if reference and run.id.endswith(reference)]
     )
     if len(found) == 1:
@@ -323,12 +337,12 @@ def find_run(runs: Iterable[ReportedRun], reference: str) -> ReportedRun:
     if found:
         raise BenchlockError(
             f"{reference!r} could be any of {len(found)} runs: "
-            f"{listed([run.id for run in found], 10)}. Give one id, or its ending"
+            f"{listed([repr(run.label) for run in found], 10)}. Give one of these, or its id"
         )
-    models = listed(sorted({run.model for run in known}), 10)
+    labels = listed(sorted(run.label for run in known), 10)
     raise BenchlockError(
         f"no run is called {reference!r}. "
-        + (f"Give a run's id, its ending or one of {models}" if known else "Nothing has run yet")
+        + (f"Give a run's id, its ending or one of {labels}" if known else "Nothing has run yet")
     )
 
 

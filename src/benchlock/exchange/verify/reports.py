@@ -18,7 +18,7 @@ from benchlock.core.files import shown
 from benchlock.core.wording import percent
 from benchlock.report.pages import dvc
 from benchlock.report.pages.markdown import report_page
-from benchlock.report.results import METHOD, Results, named
+from benchlock.report.results import METHOD, Results, RunResult
 from benchlock.store.store import METRICS_FILE, PLOT_FILE, REPORT_FILE, RESULTS_FILE
 
 REPORT_FILES = (RESULTS_FILE, REPORT_FILE, METRICS_FILE, PLOT_FILE)
@@ -118,8 +118,14 @@ def _metrics_differences(results: Results, stored: str) -> Iterator[str]:
         return _line_differences(rebuilt, stored)
     known: Json = results.spend["total"].model_dump()
     for kind, runs in (("planned", results.planned), ("unplanned", results.unplanned)):
-        known[kind] = {named(run): run.model_dump(include={"score"})["score"] for run in runs}
+        known[kind] = {_first_name(run): run.model_dump(include={"score"})["score"] for run in runs}
     return _value_differences(keys, known, ())
+
+
+def _first_name(run: RunResult) -> str:
+    """What the first layout called a run."""
+    is_apart = run.why_unplanned and run.segments
+    return f"{run.cell}, unplanned {run.run_id[-6:]}" if is_apart else run.cell
 
 
 def _older_plot_differences(results: Results, stored: str) -> Iterator[str]:

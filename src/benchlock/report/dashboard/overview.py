@@ -6,17 +6,19 @@ from typing import Any
 from benchlock.core.wording import p_value
 from benchlock.report.comparisons import is_significant
 from benchlock.report.pages.conclusions import conclusions
+from benchlock.report.pages.curves import curve_section
 from benchlock.report.pages.details import appendix, diagnosis
 from benchlock.report.pages.numbers import cost
 from benchlock.report.pages.sections import (
     Section,
+    before_freeze,
     board,
     board_runs,
     gap_cells,
     leading_kind,
     spend,
 )
-from benchlock.report.results import Results, RunGap, named
+from benchlock.report.results import Curve, Results, RunGap
 from benchlock.store.history import PASSED, UNJUDGED, Amendment
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
@@ -32,6 +34,8 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
         "cost": cost(results.spend["total"]),
         "scorer": snapshot.plan and snapshot.plan.scoring.method.scorer.name,
         "amended": amendment_details(snapshot),
+        "before_freeze": results.plan and before_freeze(results),
+        "curves": [_curve(results, curve) for curve in results.curves],
         "sections": [_table(section) for section in sections if section.rows],
     }
 
@@ -48,11 +52,10 @@ def card(results: Results) -> dict[str, Any]:
 
 def _board(results: Results, kind: str) -> dict[str, Any]:
     section = board(results, kind)
-    models = [run.model for run in results.runs]
     lines = [
         {
             **run.model_dump(mode="json", exclude={"segments"}),
-            "name": run.label if models.count(run.model) == 1 else named(run),
+            "name": run.label,
             "cost": cost(run.spend),
             "cells": cells,
         }
@@ -60,6 +63,11 @@ def _board(results: Results, kind: str) -> dict[str, Any]:
     ]
     words = {"conclusions": conclusions(results, kind), "notes": section.notes}
     return {"runs": lines, "columns": section.columns, **words}
+
+
+def _curve(results: Results, curve: Curve) -> dict[str, Any]:
+    table = _table(curve_section(results, curve))
+    return {**curve.model_dump(mode="json"), "is_logarithmic": curve.is_logarithmic, "table": table}
 
 
 def _gap(gap: RunGap) -> dict[str, Any]:

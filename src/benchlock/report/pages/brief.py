@@ -7,6 +7,7 @@ from rich.cells import cell_len, set_cell_size
 
 from benchlock.core.wording import counted
 from benchlock.report.pages.conclusions import conclusions
+from benchlock.report.pages.curves import curve_sections
 from benchlock.report.pages.numbers import cost, interval
 from benchlock.report.pages.sections import Row, Section, amendments, board_runs, kinds, leaderboard
 from benchlock.report.rankings import MOST_UNPLANNED
@@ -18,7 +19,7 @@ WIDTH = 80
 
 _GAP = 2
 _SHORTEST_REASON = 12
-_ALWAYS = ("Rank", "Model", "Condition", "Score", "95% interval", "Passed", "Group", "Lost")
+_ALWAYS = ("Rank", "Model", "Condition", "Run", "Score", "95% interval", "Passed", "Group", "Lost")
 # What is left of the width goes to these first, and then to the others in their order.
 _WANTED = ("Cut off", "Solved", "False success", "Why", "Bounds")
 _UNPLANNED_BESIDE_A_PLAN = 5
@@ -30,6 +31,7 @@ def brief(results: Results) -> Iterator[Section]:
         if (section := _board(results, kind, leads=place == 0)).rows:
             yield replace(section, notes=[note for note in section.notes if note not in said])
             said += section.notes
+    yield from curve_sections(results)
     if (changes := amendments(results)).rows:
         yield changes
 
@@ -90,7 +92,6 @@ def _fitted(section: Section) -> list[Row]:
     kept = [name for name in widths if name in _ALWAYS]
     for name in sorted(widths.keys() - set(kept), key=[*_WANTED, *widths].index):
         room = WIDTH + _GAP - sum(widths[each] for each in kept)
-        # Often only its reason tells one run from another, so the start of that is worth keeping.
         if widths[name] <= room or (name == "Why" and room >= _SHORTEST_REASON):
             widths[name] = min(widths[name], room)
             kept.append(name)

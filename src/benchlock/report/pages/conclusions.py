@@ -82,11 +82,9 @@ def _wins(gap: RunGap) -> bool:
 
 
 def _names(ranking: Sequence[RunResult]) -> dict[str, str]:
-    """By run. Where a model ran more than once, the id's ending tells its runs apart."""
+    """By run. Where a model ran more than once, labels tell its runs apart."""
     counts = Counter(run.model for run in ranking)
-    return {
-        run.run_id: run.model + f" {run.run_id[-6:]}" * (counts[run.model] > 1) for run in ranking
-    }
+    return {run.run_id: run.label if counts[run.model] > 1 else run.model for run in ranking}
 
 
 def _joined(names: list[str]) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from benchlock.core.wording import listed, percent
 from benchlock.report.pages.numbers import fraction, mean
 from benchlock.report.pages.sections import Row, Section, board_runs, gap_cells, leading_kind
-from benchlock.report.results import Findings, Results, RunResult, named
+from benchlock.report.results import Findings, Results, RunResult
 
 Scored = Mapping[str, Findings]
 
@@ -41,7 +41,7 @@ def appendix(results: Results, with_slices: bool = True) -> list[Section]:
 
 
 def _scored(runs: Sequence[RunResult]) -> Scored:
-    return {named(run): run.findings for run in runs if run.findings}
+    return {run.label: run.findings for run in runs if run.findings}
 
 
 def _by_run(title: str, scored: Scored, cells: Callable[[Findings], Row]) -> Section:

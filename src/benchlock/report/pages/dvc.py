@@ -32,7 +32,7 @@ def metrics(results: Results, run_ids: RunIds = None, cut_offs: bool = True) -> 
         count = sum(run.cut_off or 0 for run in some)
         return {CUT_OFF: count} if count and cut_offs else {}
 
-    each = {run.label: run.model_dump(include=shown) | cut_off(run) for run in runs}
+    each = {run.cell: run.model_dump(include=shown) | cut_off(run) for run in runs}
     body = {
         "kind": "mixed" if is_mixed else min(kinds, default=None if endings else PLANNED),
         # Planned and unplanned runs are never pooled.

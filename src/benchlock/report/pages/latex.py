@@ -17,7 +17,7 @@ _ESCAPES = str.maketrans(
         "*": "{*}",
     }
 )
-_WORDS = ("Model", "Condition", "Why", "Group")
+_WORDS = ("Model", "Condition", "Run", "Why", "Group")
 
 
 def latex_table(section: Section, caption: str, label: str) -> str:

@@ -3,13 +3,19 @@
 from collections.abc import Iterable
 
 from benchlock.core.escaping import markdown
+from benchlock.report.pages.curves import curve_sections
 from benchlock.report.pages.details import appendix, diagnosis
 from benchlock.report.pages.sections import Section, headline, preface
 from benchlock.report.results import Results
 
 
 def report_page(results: Results) -> str:
-    sections = [*headline(results), *diagnosis(results), *appendix(results)]
+    sections = [
+        *headline(results),
+        *curve_sections(results),
+        *diagnosis(results),
+        *appendix(results),
+    ]
     return page(results.experiment, preface(results), sections)
 
 

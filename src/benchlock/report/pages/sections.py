@@ -19,7 +19,6 @@ from benchlock.report.results import (
     RunGap,
     RunResult,
     Spend,
-    named,
 )
 from benchlock.store.derived import FALSE_SUCCESS, SKILL_READ, SOLVED
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED
@@ -62,8 +61,20 @@ def preface(results: Results) -> list[str]:
         f"Plan {plan.hash[:12]}, {plan.state}{amended}: {counted(plan.scenarios, 'scenario')}."
     ]
     if plan.state != "draft":
-        lines[0] += f" They were run {counted(plan.runs_before_freeze, 'time')} before the freeze."
+        lines[0] += f" They were {before_freeze(results)}."
     return lines + results.caveats
+
+
+def before_freeze(results: Results) -> str:
+    """How often the scenarios had been asked by then, and what that count leaves out."""
+    assert results.plan
+    plan, besides = results.plan, []
+    if plan.reused_before_freeze:
+        besides.append(f"{counted(plan.reused_before_freeze, 'run')} that only reused answers")
+    if plan.forked_from:
+        besides.append(f"all the runs of {plan.forked_from.experiment}, which this was forked from")
+    times = f"run {counted(plan.runs_before_freeze, 'time')} before the freeze"
+    return f"{times}, not counting {' and '.join(besides)}" if besides else times
 
 
 def headline(results: Results) -> list[Section]:
@@ -141,6 +152,7 @@ def _line(run: RunResult, format_column: str | None) -> Row:
         "Rank": str(run.rank) if run.group and run.kind == UNPLANNED else None,
         "Model": f"{run.model} (baseline)" if run.baseline else run.model,
         "Condition": None if run.condition == NO_CONDITION else run.condition,
+        "Run": run.tag,
         "Why": ": ".join(filter(None, [run.why_unplanned, run.reason])),
         "Score": percent(run.score) + judged + amended if scored else run.status.capitalize(),
         "95% interval": (run.no_interval or interval(run.low, run.high)) if scored else None,
@@ -207,7 +219,7 @@ def _versions(run: RunResult) -> Iterator[Row]:
     later: list[EarlierScore | RunResult] = [*earlier[1:], run]
     for each, after in zip(earlier, later, strict=False):
         yield {
-            "Run": named(run),
+            "Run": run.label,
             "Amendment": str(each.version + 1),
             "Before": _score(each),
             "After": _score(after),
@@ -234,8 +246,8 @@ def comparisons(
     runs = {run.run_id: run for run in results.runs}
     rows = [
         {
-            "Run": named(runs[gap.a]),
-            "Against": named(runs[gap.b]),
+            "Run": runs[gap.a].label,
+            "Against": runs[gap.b].label,
             **gap_cells(gap),
             "Holm p": p_value(gap.p_holm),
             "Note": "; ".join(
@@ -264,7 +276,7 @@ def spend(results: Results) -> Section:
         counts = {title: None if count is None else f"{count:,}" for title, count in tokens.items()}
         return {"Run": name, "Calls": f"{spent.calls:,}", **counts, "Cost": cost(spent)}
 
-    rows = [row(named(run), run.spend) for run in results.runs if run.spend.calls]
+    rows = [row(run.label, run.spend) for run in results.runs if run.spend.calls]
     rows += [row(f"{each.model} (judge)", each.spend) for each in results.judges]
     totals = {
         "planned": "All planned",
@@ -274,7 +286,7 @@ def spend(results: Results) -> Section:
     }
     rows += [row(totals[kind], spent) for kind, spent in results.spend.items()]
     elsewhere = [
-        {**row(f"{named(run)}, spent elsewhere", run.spend), "Calls": None}
+        {**row(f"{run.label}, spent elsewhere", run.spend), "Calls": None}
         for run in results.runs
         if not run.spend.calls and (run.spend.cost_usd or run.spend.output_tokens)
     ]

@@ -43,7 +43,7 @@ function historyRow(run, previous) {
   };
   return el(
     "tr",
-    el("th", { scope: "row" }, el("a", { href: gridLink(run) }, seriesOf(run))),
+    el("th", { scope: "row" }, el("a", { href: gridLink(run) }, run.name)),
     el("td.time", timeOf(run)),
     el(
       "td",

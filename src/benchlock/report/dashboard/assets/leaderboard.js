@@ -1,15 +1,10 @@
 // A table of runs: the report's own cells, with each interval drawn beside its score.
 "use strict";
 
-const DRAWN_COLUMNS = ["Rank", "Model", "Condition", "Why", "Score", "95% interval"];
+const DRAWN_COLUMNS = ["Rank", "Model", "Condition", "Run", "Why", "Score", "95% interval"];
 
 function leadingRuns({ leading }, runs) {
   return runs.filter((run) => run.kind === leading && !run.baseline);
-}
-
-/** The end of a run's id, where its name needs that to tell it from another. */
-function endingOf({ name, run_id: id }) {
-  return name.endsWith(id.slice(-6)) && id.slice(-6);
 }
 
 function conclusions(board) {
@@ -43,7 +38,8 @@ function runName(run, href) {
     run.baseline
       ? el("span.tag", "baseline")
       : run.condition !== "default" && el("span.tag", run.condition),
-    run.cells.Why && el("small", run.cells.Why, endingOf(run) && ` · ${endingOf(run)}`),
+    run.tag && el("span.tag", run.tag),
+    run.cells.Why && el("small", run.cells.Why),
   ];
 }
 

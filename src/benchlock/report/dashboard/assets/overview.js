@@ -32,6 +32,7 @@ function overview(results, runs, example) {
   return [
     planHeader(results),
     quickStats(results, shown),
+    results.curves.map((curve) => curveCard(curve, runs)),
     boardCard(results, results.leading),
     example && askedCard(results, example),
     gapsCard(results, runs),
@@ -46,7 +47,7 @@ function overview(results, runs, example) {
   ];
 }
 
-function planHeader({ experiment, plan, caveats }) {
+function planHeader({ experiment, plan, caveats, before_freeze: beforeFreeze }) {
   const hash = (name, value) =>
     el("span", `${name} `, el("code", { title: value }, value.slice(0, 12)));
   return el(
@@ -58,8 +59,7 @@ function planHeader({ experiment, plan, caveats }) {
         hash("Plan", plan.hash),
         hash("Requests", plan.request_hash),
         hash("Scoring", plan.scoring_hash),
-        plan.state !== "draft" &&
-          el("span", `Run ${counted(plan.runs_before_freeze, "time")} before the freeze`),
+        plan.state !== "draft" && el("span", capital(beforeFreeze)),
       ),
     caveats.map((caveat) => el("p.callout", caveat)),
   );

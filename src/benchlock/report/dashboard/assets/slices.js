@@ -93,6 +93,6 @@ function runHeading(run) {
 /** What tells a run from the others of its model. */
 function runQualifier(run) {
   const condition = run.condition === "default" ? null : run.condition;
-  const unplanned = !run.baseline && [run.why_unplanned, endingOf(run)].filter(Boolean).join(" ");
+  const unplanned = run.tag ?? (!run.baseline && run.why_unplanned);
   return [run.baseline ? "baseline" : condition, unplanned].filter(Boolean).join(", ");
 }

@@ -1,0 +1,203 @@
+"""Finding the number that sets runs apart, such as a checkpoint's step, and ordering them by it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from benchlock.report.comparisons import compare_family
+from benchlock.report.outcomes import Outcomes
+from benchlock.report.results import SCORED, Curve, Line, Point, RunResult
+from benchlock.store.labels import NOTE, Facts, facts, grouped, told_apart
+from benchlock.store.runs import PLANNED, UNPLANNED
+
+_NAMES = ("revision", "name", "model")
+_PROGRESS = r"step|checkpoint|ckpt|ck|epoch|iteration|iter|update|token"
+_NUMBER = re.compile(
+    rf"(?:(?<![a-z])(?P<before>{_PROGRESS})s?[-_= ]?)?"
+    r"(?P<number>(?P<digits>\d{1,15}(?:\.\d{1,15})?(?:e-\d\d?)?)(?P<unit>[kmbt](?![a-z]))?)"
+    rf"(?:[-_ ]?(?P<after>{_PROGRESS})s?(?![a-z]|[-_= ]?\d))?",
+    re.IGNORECASE,
+)
+_UNITS = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
+# Any two models differ in some number, so it takes three unless the number is called a step.
+_FEWEST, _FEWEST_STEPS = 3, 2
+
+
+class _Axis(NamedTuple):
+    key: str
+    """The fact that holds the number."""
+    name: str
+    is_progress: bool
+    place: int = 0
+    """Which of the numbers in a name it is, from the end, where no word marks it."""
+
+
+class _Placed(NamedTuple):
+    run: RunResult
+    facts: Facts
+    x: float
+    rest: str
+    """The text that held the number, without it."""
+
+
+def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Iterator[Curve]:
+    """At most one of the planned runs and one of the unplanned. `runs` are the oldest first."""
+
+    def test_taken(run: RunResult) -> tuple[str, str]:
+        plan = outcomes[run.run_id].reported.scoring_plan
+        return plan.request.scenarios, plan.scoring_hash
+
+    models = [run for run in runs if not run.baseline]
+    known = {run.run_id: facts(outcomes[run.run_id].reported) for run in models}
+    for kind in (PLANNED, UNPLANNED):
+        for latest_first in grouped(models[::-1], test_taken):
+            # The value of a sweep that the files hold too makes a planned run, and is on its curve.
+            swept = {run.model for run in latest_first if run.kind == kind}
+            alike = [run for run in latest_first[::-1] if run.kind == kind or kind == UNPLANNED]
+            described = [
+                (run, {"model": run.model, **known[run.run_id]})
+                for run in alike
+                if run.model in swept
+            ]
+            if curve := _curve(kind, described, outcomes):
+                yield curve
+                break
+
+
+def _curve(
+    kind: str, runs: Sequence[tuple[RunResult, Facts]], outcomes: Mapping[str, Outcomes]
+) -> Curve | None:
+    """Over the number that puts the most runs on a line, and a step before any other."""
+    placed: dict[_Axis, list[_Placed]] = {}
+    for run, known in runs:
+        for axis, x, rest in _numbers(known):
+            placed.setdefault(axis, []).append(_Placed(run, known, x, rest))
+    found = {
+        axis: families
+        for axis, each in placed.items()
+        if len({one.x for one in each}) > 1 and (families := _lines(kind, axis, each))
+    }
+    if not found:
+        return None
+
+    def merit(axis: _Axis) -> tuple[object, ...]:
+        covered = sum(len(line) for _, line in found[axis])
+        return axis.is_progress, covered, axis.key.startswith(NOTE), axis.key != "model"
+
+    best = max(found, key=merit)
+    names = told_apart([family for family, _ in found[best]])
+    lines = [
+        _tested(name, line, outcomes) for name, (_, line) in zip(names, found[best], strict=True)
+    ]
+    return Curve(kind=kind, axis=best.name, lines=sorted(lines, key=lambda line: line.name))
+
+
+def _numbers(known: Facts) -> Iterator[tuple[_Axis, float, str]]:
+    for key, value in known.items():
+        name = key.rpartition(".")[2]
+        if key in _NAMES:
+            yield from _numbers_in(key, value or "")
+        elif type(value) in (int, float) and abs(value) < 1e300:
+            yield _Axis(key, name, _is_progress(key)), value, ""
+        elif key.startswith(NOTE) and (found := _NUMBER.fullmatch(str(value))):
+            yield _Axis(key, name, _is_progress(key)), _value(found), ""
+
+
+def _is_progress(key: str) -> bool:
+    return bool(re.fullmatch(rf"{re.escape(NOTE)}(\w+_)?({_PROGRESS})s?", key, re.IGNORECASE))
+
+
+def _numbers_in(key: str, text: str) -> Iterator[tuple[_Axis, float, str]]:
+    numbers = list(_NUMBER.finditer(text))
+    marked = {_word(each): each for each in numbers if _word(each)}
+    for word, found in marked.items():
+        # In `step1000-tokens4B` both count the same progress.
+        yield _Axis(key, word, True), _value(found), _masked(text, list(marked.values()))
+    for place, found in enumerate(numbers[::-1]):
+        if not _word(found):
+            name = "revision" if key == "revision" else "number in the name"
+            yield _Axis(key, name, False, place), _value(found), _masked(text, [found])
+
+
+def _word(found: re.Match[str]) -> str:
+    word = (found["before"] or found["after"] or "").lower()
+    return {"ck": "checkpoint", "ckpt": "checkpoint", "token": "tokens"}.get(word, word)
+
+
+def _value(found: re.Match[str]) -> float:
+    return float(found["digits"]) * _UNITS[(found["unit"] or "").lower()]
+
+
+def _masked(text: str, numbers: Sequence[re.Match[str]]) -> str:
+    for found in sorted(numbers, key=lambda found: -found.start()):
+        text = f"{text[: found.start('number')]}*{text[found.end('number') :]}"
+    return text
+
+
+def _lines(kind: str, axis: _Axis, placed: Sequence[_Placed]) -> list[tuple[Facts, list[_Placed]]]:
+    """Each family of runs in which that number alone differs, with what its runs share."""
+    families = {each.run.run_id: _fixed(axis, each) for each in placed}
+    for key, values in _hints(axis, placed):
+        sharing = grouped(zip(values, placed, strict=True), lambda pair: pair[0])
+        # A name or a note that is each checkpoint's own marks no family.
+        if sum(len({each.x for _, each in group}) > 1 for group in sharing) > 1:
+            for each, value in zip(placed, values, strict=True):
+                families[each.run.run_id].setdefault(key, value)
+    lines: list[tuple[Facts, list[_Placed]]] = []
+    for family in grouped(placed, lambda each: frozenset(families[each.run.run_id].items())):
+        at_each_x = grouped(sorted(family, key=lambda each: each.x), lambda each: each.x)
+        # Of repeats, the earliest with a score stands, so that nobody chooses among them.
+        line = [min(same, key=lambda each: each.run.status != SCORED) for same in at_each_x]
+        is_sweep = len({each.run.model for each in family}) == 1 and axis.key in _NAMES
+        if (
+            len(line) >= (_FEWEST_STEPS if axis.is_progress or is_sweep else _FEWEST)
+            and all(len({each.run.model for each in same}) == 1 for same in at_each_x)
+            and any(each.run.kind == kind and each.run.status == SCORED for each in line)
+        ):
+            lines.append((families[family[0].run.run_id], line))
+    return lines
+
+
+def _fixed(axis: _Axis, placed: _Placed) -> dict[str, Any]:
+    """What may not change along a line: the condition, the settings and the rest of the name."""
+    fixed: dict[str, Any] = {"condition": placed.run.condition}
+    if axis.key in _NAMES:
+        fixed[axis.key] = placed.rest
+    if not (axis.is_progress or axis.key.startswith(NOTE)):
+        name = placed.facts.get("name") or ""
+        fixed.setdefault("name", _NUMBER.sub("*", name) if axis.key in _NAMES else name)
+    for key, value in placed.facts.items():
+        if key != axis.key and (_is_setting(key) or _is_setting(axis.key)):
+            fixed[key] = value
+    return fixed
+
+
+def _is_setting(key: str) -> bool:
+    return key not in (*_NAMES, "function") and not key.startswith(NOTE)
+
+
+def _hints(axis: _Axis, placed: Sequence[_Placed]) -> Iterator[tuple[str, list[Any]]]:
+    """Each run's value of each note and name that may tell one family from another."""
+    for key in dict.fromkeys(key for each in placed for key in each.facts):
+        if key.startswith(NOTE) and key != axis.key and not _is_progress(key):
+            yield key, [each.facts.get(key) for each in placed]
+    for key in (key for key in _NAMES if key != axis.key):
+        texts = [each.facts.get(key) or "" for each in placed]
+        numbers = [list(_NUMBER.finditer(text)) for text in texts]
+        yield key, texts
+        for kept in (slice(-1, None), slice(None)):
+            yield key, [_masked(text, own[kept]) for text, own in zip(texts, numbers, strict=True)]
+
+
+def _tested(name: str, line: Sequence[_Placed], outcomes: Mapping[str, Outcomes]) -> Line:
+    """Each scored run against the one before, and the last against the first, as one family."""
+    scored = [outcomes[each.run.run_id] for each in line if each.run.status == SCORED]
+    pairs = [(later, earlier) for earlier, later in pairwise(scored)]
+    gaps = compare_family(pairs + [(scored[-1], scored[0])] * (len(scored) > 2))
+    changes = {gap.a: gap for gap in gaps[: len(pairs)]}
+    points = [
+        Point(x=each.x, run_id=each.run.run_id, change=changes.get(each.run.run_id))
+        for each in line
+    ]
+    return Line(name=name, points=points, overall=gaps[-1] if len(scored) > 2 else None)

@@ -1,0 +1,62 @@
+// Scores over the number that sets runs apart, such as a checkpoint's step.
+"use strict";
+
+function curveCard(curve, runs) {
+  const byId = new Map(runs.map((run) => [run.run_id, run]));
+  const lines = curve.lines.map(({ name, points }) => ({
+    name,
+    points: points.map((point) => ({ ...point, run: byId.get(point.run_id) })),
+  }));
+  const { title, columns, cells, notes: said } = curve.table;
+  const rows = lines.flatMap((line) => line.points).map((point, index) => {
+    const links = {
+      Run: gridLink(point.run),
+      Change: point.change && comparisonLink(point.run, byId.get(point.change.b)),
+    };
+    const cell = (text, column) => {
+      const href = links[columns[column]];
+      return el(columns[column] === "Run" ? "td" : "td.number", href ? el("a", { href }, text) : text);
+    };
+    return el("tr", cells[index].map(cell));
+  });
+  const headings = columns.map((name) => el(name === "Run" ? "th" : "th.number", name));
+  return card(
+    title,
+    "With the 95% interval as a band. A run with no score leaves a gap.",
+    chart(title, () => curveChart(lines, curve)),
+    lines.length > 1 && seriesLegend(lines.map((line) => line.name)),
+    table(headings, rows),
+    notes(said),
+  );
+}
+
+/** Three datasets for each line: its scores, and the two edges of its band. */
+function curveChart(lines, { axis, is_logarithmic: isLogarithmic }) {
+  const datasets = lines.flatMap(({ name, points }, index) => {
+    const style = seriesStyle(index);
+    const data = (key) => points.map(({ x, run }) => ({ x, y: run[key], run }));
+    const edge = { showLine: true, borderWidth: 0, pointRadius: 0, pointHoverRadius: 0 };
+    const backgroundColor = Chart.helpers.color(style.borderColor).alpha(0.16).rgbString();
+    return [
+      { ...style, label: name, data: data("score"), pointRadius: 4 },
+      { ...edge, data: data("low") },
+      { ...edge, data: data("high"), fill: "-1", backgroundColor },
+    ];
+  });
+  const label = ({ raw: { run } }) => `${run.name}: ${run.cells.Score} (${run.cells["95% interval"]})`;
+  const tooltip = {
+    filter: ({ datasetIndex }) => datasetIndex % 3 === 0,
+    callbacks: { label, title: () => "" },
+  };
+  const x = {
+    type: isLogarithmic ? "logarithmic" : "linear",
+    bounds: "data",
+    title: { display: true, text: axis + (isLogarithmic ? " (log scale)" : "") },
+    ticks: { maxTicksLimit: 11, format: { notation: "compact", maximumSignificantDigits: 4 } },
+  };
+  return {
+    type: "scatter",
+    data: { datasets },
+    options: { scales: { x, y: scoreAxis() }, plugins: { tooltip } },
+  };
+}

@@ -1,0 +1,172 @@
+"""What runs are called, and the curve over the number that sets them apart."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from support.checkpoints import RIGHT, record_checkpoints
+
+from benchlock.report import curves
+from benchlock.report.results import Line
+from benchlock.store.labels import told_apart
+
+
+@pytest.mark.parametrize(
+    ("things", "usual", "words"),
+    [
+        (
+            [{"revision": "b", "top_p": 1}, {"revision": "a", "top_p": 0.5}],
+            {"revision": "a", "top_p": 1},
+            ["b", "top_p=0.5"],
+        ),
+        ([{"name": "/runs/x/ck-1"}, {"name": "/runs/x/ck-2/"}], None, ["ck-1", "ck-2"]),
+        ([{"revision": "ab" * 20}, {"revision": "7"}], None, ["abababab", "revision=7"]),
+        (
+            [{"notes.step": 1, "notes.gpu": "x"}, {"notes.step": 2, "notes.gpu": "x"}],
+            {"name": None},
+            ["step=1", "step=2"],
+        ),
+        (
+            [{"system": "Think. " * 9 + end} for end in ("Be brief", "Be\x1b\nkind")],
+            None,
+            ["system=Be brief", "system=Be\\x1b kind"],
+        ),
+        ([{"seed": None}], {"seed": 1}, ["no seed"]),
+    ],
+)
+def test_the_fewest_facts_tell_runs_apart(things, usual, words):
+    assert told_apart(things, usual) == words
+
+
+def named(key, *values, **shared):
+    return [{key: value, **shared} for value in values]
+
+
+@pytest.mark.parametrize(
+    ("known", "axis", "lines"),
+    [
+        (named("revision", "step-1000", "step-200", name="m"), "step", {"": [200, 1000]}),
+        (named("revision", "step2k-tokens8B", "step500-tokens2B"), "step", {"": [500, 2000]}),
+        (
+            named("name", "out/run2/checkpoint-90", "out/run2/checkpoint-100"),
+            "checkpoint",
+            {"": [90, 100]},
+        ),
+        (
+            named("name", "m2-1.5b", "m2-70m", "m2-7b"),
+            "number in the name",
+            {"": [7e7, 1.5e9, 7e9]},
+        ),
+        (
+            named("model", "a-5-steps", "a-7-steps", "b-6-steps", "b-8-steps"),
+            "step",
+            {"a-*-steps": [5, 7], "b-*-steps": [6, 8]},
+        ),
+        (
+            [{"name": name, "notes.step": step} for name, step in [("late", "30"), ("early", 4)]],
+            "step",
+            {"": [4, 30]},
+        ),
+        (
+            named("revision", "step1", "step2", name="m-1b")
+            + named("revision", "step1", "step2", name="m-7b"),
+            "step",
+            {"m-1b": [1, 2], "m-7b": [1, 2]},
+        ),
+        (
+            [{"name": f"{family}-{n}", "notes.step": 10 * n} for family in "ab" for n in (1, 2)],
+            "step",
+            {"a-*": [10, 20], "b-*": [10, 20]},
+        ),
+        (named("temperature", 1, 0, 0.5, model="m"), "temperature", {"": [0, 0.5, 1]}),
+        (named("name", "alpha-4", "beta-3", "gamma-2"), None, {}),
+        (named("name", "alpha-4", "alpha-5"), None, {}),
+        (named("revision", "2024-05-13", "2024-08-06", "2024-11-20"), None, {}),
+        (named("revision", "3fa9c1", "9b2e77", "c04d1e"), None, {}),
+        ([{"model": f"m{n}", "name": name} for n, name in enumerate(["x", "y", "z"])], None, {}),
+        (named("notes.step", 1, 1, 2), None, {}),
+    ],
+)
+def test_which_number_makes_a_curve(known, axis, lines, monkeypatch):
+    found = {}
+
+    def untested(name, line, _):
+        found[name] = [each.x for each in line]
+        return Line(name=name, points=[], overall=None)
+
+    monkeypatch.setattr(curves, "_tested", untested)
+    known = [{"model": "m" + "x" * place} | each for place, each in enumerate(known)]
+    usual = {"condition": "default", "kind": "planned", "status": "scored"}
+    runs = [
+        (SimpleNamespace(run_id=n, model=each["model"], **usual), each)
+        for n, each in enumerate(known)
+    ]
+    curve = curves._curve("planned", runs, {})
+    assert (curve and curve.axis, found) == (axis, lines)
+
+
+@pytest.mark.slow
+def test_planned_checkpoints_make_a_line_for_each_condition(workspace):
+    printed = record_checkpoints(workspace).words
+    [curve] = workspace.results()["curves"]
+    assert [line["name"] for line in curve["lines"]] == ["plain", "terse"]
+    points = curve["lines"][0]["points"]
+    assert [point["x"] for point in points] == list(RIGHT)
+    changes = [point["change"] and point["change"]["difference"] for point in points]
+    assert changes == [None, 0.05, 0.7, None, 0.05, -0.6]
+    assert (
+        "The score rises from step 100 to 200. The score falls from step 400 to 1,000." in printed
+    )
+    assert "300 ck300 (plain) Error" in printed
+    workspace.run("verify")
+    for flags, is_curve in (([], True), (["--no-curve"], False)):
+        workspace.run("export", "figure", *flags)
+        assert ("A thick stretch" in (workspace.root / "leaderboard.svg").read_text()) == is_curve
+
+
+@pytest.mark.slow
+def test_a_sweep_is_labelled_and_drawn_by_its_revisions(workspace):
+    workspace.model("mine", revision="step-100")
+    workspace.doubling()
+    workspace.run("run", "--yes", "-m", "models.mine.revision=step-100,step-1000,step-200")
+    results = workspace.results()
+    assert [run["tag"] for run in results["unplanned"]] == ["step-1000", "step-200"]
+    [curve] = results["curves"]
+    assert [point["x"] for point in curve["lines"][0]["points"]] == [100, 200, 1000]
+    assert curve["kind"] == "unplanned"
+    assert (
+        "mine step-200 mine step-1000"
+        in workspace.run("compare", "mine step-200", "step-1000").words
+    )
+    assert "& step-200 &" in workspace.run("export", "latex", "--unplanned").out
+
+
+@pytest.mark.slow
+def test_every_label_names_its_run_and_reused_drafts_are_counted_apart(workspace):
+    workspace.model("mine", revision="first")
+    workspace.doubling()
+    for flags in (
+        ["--draft"],
+        ["--draft"],
+        ["--sample=2"],
+        [],
+        ["--again=why not"],
+        ["generation.temperature=0.7"],
+    ):
+        printed = workspace.run("run", "--yes", *flags).words
+    rows = workspace.sql("SELECT label, run_id FROM leaderboard WHERE NOT baseline")
+    ids = {row["label"]: row["run_id"] for row in rows}
+    tags = ["draft 1", "draft 2", "pilot of 2", "rerun 1", "temperature=0.7"]
+    assert list(ids) == ["mine", *(f"mine {tag}" for tag in tags)]
+    for label in list(ids)[1:]:
+        assert (
+            json.loads(workspace.run("compare", label, "mine", "--format=json").out)["a"]
+            == ids[label]
+        )
+    assert "1 time before the freeze, not counting 2 runs that only reused answers" in printed
+    assert "no single number" in workspace.run("export", "figure", "--curve", status=None).err
+    workspace.run("fork", "sums-2")
+    assert (
+        "not counting all the runs of sums, which this was forked from"
+        in workspace.run("run", "--yes").words
+    )
