@@ -135,10 +135,21 @@ def _of_code(reported: ReportedRun) -> Iterator[pa.Table]:
             texts.take(alike.groups[start : start + CHUNK_ROWS])
             for start in range(0, len(labels), CHUNK_ROWS)
         )
+    elif method.suites:
+        replies = zip(scenarios.position, grader.replies(reported.model, scenarios), strict=True)
+        own = (
+            as_text(x) if reported.model in method.of(of).baselines else None for of, x in replies
+        )
+        chunks = iter(lambda: list(islice(own, CHUNK_ROWS)), [])
+        parts = (pa.array(each, pa.string()) for each in chunks)
     else:
         said = map(as_text, grader.replies(reported.model, scenarios))
         parts = map(pa.array, iter(lambda: list(islice(said, CHUNK_ROWS)), []))
-    return (pa.table({"text": each, "status": pa.repeat(ANSWERED, len(each))}) for each in parts)
+    # A battery's baseline stays pending on the suites that lack it.
+    return (
+        pa.table({"text": each, "status": pc.if_else(each.is_valid(), ANSWERED, PENDING)})
+        for each in parts
+    )
 
 
 def _recorded(

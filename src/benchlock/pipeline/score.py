@@ -263,7 +263,8 @@ class _RunScorer:
                 texts = list(grader.replies(self._reported.model, self._store.scenarios(plan)))
         for trial, text in zip_longest(trials, texts):
             reply = trial.reply._replace(text=as_text(text or ""))
-            yield trial._replace(reply=reply, is_open=text is not None)
+            had_it = self._reported.model in plan.scoring.method.of(reply.scenario_id).baselines
+            yield trial._replace(reply=reply, is_open=text is not None and had_it)
 
     def _marks(self, number: int) -> str:
         return self._history.amendments[number].replaced.get(self._reported.id, "")

@@ -2,8 +2,9 @@
 
 import copyreg
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import tee
+from dataclasses import replace
+from functools import cache, partial
+from itertools import groupby, tee
 from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic_core import from_json
@@ -26,7 +27,7 @@ from benchlock.scorers.observers.program import LOOKUP
 from benchlock.scorers.observers.registry import PROBES, probe_class
 from benchlock.scorers.usercode.confinement import suite_folders
 from benchlock.scorers.usercode.isolation import Isolated, Stopped
-from benchlock.store.plan import Method
+from benchlock.store.plan import SUITE, Method, in_suite, own_name, suite_of
 from benchlock.store.traces import transcript_of
 
 Item = TypeVar("Item")
@@ -39,6 +40,9 @@ _RESULTS += (probe_class(name, version) for name in PROBES for version in PROBES
 
 class GuardedGrader:
     """Every method is lazy, keeps the order, and gives None for None."""
+
+    def __new__(cls, method: Method) -> "GuardedGrader":
+        return super().__new__(_BatteryGrader if method.suites else cls)
 
     def __init__(self, method: Method) -> None:
         has_patterns = method.scorer.name == "cli-bench" or "pattern" in str(method.scorer.options)
@@ -113,6 +117,71 @@ class GuardedGrader:
         given, kept = tee(items)
         results = zip(kept, grader.map(partial(_unless_none, work), given), strict=True)
         return (None if each is None else result for each, result in results)
+
+
+class _BatteryGrader(GuardedGrader):
+    """Hands each trial to its own suite's grader, which sees it as it would outside a battery."""
+
+    def __init__(self, method: Method) -> None:
+        self._method, self.reads_only_target = method, False
+        self._of = cache(lambda suite: GuardedGrader(method.suites[suite].method))
+
+    def parse(
+        self, replies: Iterable[Reply | None], diagnostic: str | None = None
+    ) -> Iterator[Parsed | None]:
+        for suite, own in self._by_suite(replies, lambda reply: reply.scenario_id):
+            yield from self._of(suite).parse(own, diagnostic and own_name(diagnostic))
+
+    def score(self, answers: Iterable[Answer | None]) -> Iterator[Graded | None]:
+        for suite, own in self._by_suite(answers, lambda answer: answer[1].id):
+            alone = (each and (each[0], _alone(each[1]), each[2]) for each in own)
+            for verdict in self._of(suite).score(alone):
+                if isinstance(verdict, Verdict) and verdict.measures:
+                    named = {in_suite(suite, name): x for name, x in verdict.measures.items()}
+                    yield replace(verdict, measures=named)
+                else:
+                    yield verdict
+
+    def judge(
+        self, trials: Iterable[tuple[Reply, Scenario] | None], diagnostic: str | None = None
+    ) -> Iterator[Graded | None]:
+        """A diagnostic is one suite's, and gives None on the others. `SUITE/` is its score."""
+        for suite, own in self._by_suite(trials, lambda trial: trial[1].id):
+            if diagnostic and suite_of(diagnostic) != suite:
+                yield from (None for _ in own)
+            else:
+                alone = (each and (each[0], _alone(each[1])) for each in own)
+                yield from self._of(suite).judge(alone, own_name(diagnostic or "") or None)
+
+    def replies(self, baseline: str, scenarios: Iterable[Scenario]) -> Iterator[str]:
+        """`?` holds the place where a suite lacks the baseline. It is never that one's answer."""
+        for suite, own in groupby(scenarios, lambda scenario: suite_of(scenario.id)):
+            if baseline in self._method.suites[suite].method.baselines:
+                yield from self._of(suite).replies(baseline, map(_alone, own))
+            else:
+                yield from ("?" for _ in own)
+
+    def _by_suite(
+        self, items: Iterable[Item | None], id_of: Callable[[Item], str]
+    ) -> Iterator[tuple[str, Iterator[Item | None]]]:
+        """A None stays with the item before it, so that a suite's trials are one stream."""
+        last = next(iter(self._method.suites))
+
+        def suite(item: Item | None) -> str:
+            nonlocal last
+            last = last if item is None else suite_of(id_of(item))
+            return last
+
+        return groupby(items, suite)
+
+
+def _alone(scenario: Scenario) -> Scenario:
+    return replace(
+        scenario,
+        id=own_name(scenario.id),
+        cluster=scenario.cluster and own_name(scenario.cluster),
+        slices={own_name(key): value for key, value in scenario.slices.items() if key != SUITE},
+    )
 
 
 class _TargetAlone(NamedTuple):

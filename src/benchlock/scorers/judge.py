@@ -16,7 +16,7 @@ from benchlock.scorers.observers.opinion import Opinion
 from benchlock.scorers.observers.probe import Probe
 from benchlock.scorers.templated import Templated, names, template
 from benchlock.scorers.usercode.templates import compile_prompt
-from benchlock.store.plan import Method
+from benchlock.store.plan import Method, suite_of
 
 MET = "the rubric is met"
 _BLANK = "blank answer"
@@ -71,7 +71,10 @@ class Judge(Templated):
 
 def rubric_faults(method: Method, scenarios: Iterable[Scenario]) -> Iterator[str]:
     """What a prompt would be refused for, such as a null cell."""
-    for component in (each for each in method.components if each.judge):
+    for name, member in method.suites.items():
+        own = (each for each in scenarios if suite_of(each.id) == name)
+        yield from rubric_faults(member.method, list(own) if member.method.judges else ())
+    for component in (each for each in method.components if each.judge and not method.suites):
         judge = Judge(**component.options)
         render = compile_prompt(judge.rubric, "rubric", version=2)
         for scenario in scenarios:

@@ -64,7 +64,11 @@ def record_named_baselines(selection: Selection, archive: Archive) -> None:
         for name in named:
             if not selection.matching(target := Target(name, NO_CONDITION, Purpose.BASELINE)):
                 texts = grader.replies(name, selection.scenarios)
-                records = list(map(_answer, selection.scenarios, texts))
+                records = [
+                    _answer(scenario, text)
+                    for scenario, text in zip(selection.scenarios, texts, strict=True)
+                    if name in plan.scoring.method.of(scenario.id).baselines
+                ]
                 archive.add(selection.new_run(target, {}), records)
 
 

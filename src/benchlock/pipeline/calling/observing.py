@@ -26,7 +26,7 @@ from benchlock.pipeline.calling.probing import (
 from benchlock.pipeline.calling.reuse import unproven
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.pipeline.vetting.pins import fitting_pins, pins_of
-from benchlock.pipeline.vetting.self_test import graded, made_up, oracle_faults, refuse
+from benchlock.pipeline.vetting.self_test import made_up, oracle_faults, refuse
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.interrupts import Interruption
 from benchlock.runner.pacing import raised
@@ -134,14 +134,14 @@ class Observing:
         known.catch_up()
         answers = self._baseline(ORACLE)
         made = try_out(method, answers, known, self._sandboxes)
-        if method.scorer.judge:
+        if method.scoring_judges:
             fill_in(method, answers, known, prober)
         refuse(list(oracle_faults(method, self._scenarios, known)))
-        texts = (reply.text or "" for reply, _ in answers)
-        for name, verdict in graded(GuardedGrader(method), texts, self._scenarios, known):
+        verdicts = GuardedGrader(method).judge(known.attached_to(answers))
+        for (reply, _), verdict in zip(answers, verdicts, strict=True):
             if isinstance(verdict, Missing):
                 raise IncompleteError(
-                    f"the oracle comes first, and has no verdict on {name}: {verdict}"
+                    f"the oracle comes first, and has no verdict on {reply.scenario_id}: {verdict}"
                 )
         for observer, records in made.items():
             archive.add(prober.run_for(observer), records)
@@ -206,7 +206,8 @@ class Observing:
 
     def _baseline(self, name: str) -> list[Answer]:
         texts = GuardedGrader(self._method).replies(name, self._scenarios)
-        return list(made_up(texts, self._scenarios))
+        answers = made_up(texts, self._scenarios)
+        return [each for each in answers if name in self._method.of(each[1].id).baselines]
 
     @property
     def _nothing(self) -> Observations:
@@ -215,13 +216,13 @@ class Observing:
     @cached_property
     def _pins(self) -> list[tuple[Answer, bool]]:
         """The pinned answers that a judge is measured against, less the withheld ones."""
-        if not self._method.scorer.judge:
+        if not self._method.scoring_judges:
             return []
         withheld = self._store.history().withheld
         return [
             ((pin.reply, scenario), pin.passed)
             for pin, scenario in fitting_pins(pins_of(self._job), self._scenarios)
-            if pin.reply.key not in withheld
+            if pin.reply.key not in withheld and self._method.of(scenario.id).scorer.judge
         ]
 
     def _record_pins(self, archive: Archive) -> None:

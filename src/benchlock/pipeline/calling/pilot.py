@@ -1,5 +1,6 @@
 """A pilot: a few of the scenarios, from whose spend that of the whole run is projected."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from benchlock.core.hashing import digest
@@ -12,14 +13,25 @@ from benchlock.report.pages.numbers import dollars
 from benchlock.report.results import Projection, RunResult, Spend
 from benchlock.runner.endpoint import Endpoint
 from benchlock.store.parquet import rows_of
+from benchlock.store.plan import suite_of
 from benchlock.store.records import NANOS_PER_USD, RECORDS
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.store import Store
 
 
-def sampled(scenarios: Scenarios, size: int) -> Scenarios:
-    """Drawn by the ids' hashes, so that every machine draws the same."""
-    return scenarios.only(sorted(scenarios.position, key=digest)[:size])
+def sampled(scenarios: Scenarios, size: int, is_battery: bool = False) -> Scenarios:
+    """Drawn by the ids' hashes, so that every machine draws the same.
+
+    Each suite of a battery gets one, and then its share of the rest, which keeps a projection true.
+    """
+    drawn = sorted(scenarios.position, key=digest)
+    if is_battery:
+        sizes, seen, turn = Counter(map(suite_of, drawn)), Counter[str](), {}
+        for name in drawn:
+            turn[name] = seen[suite := suite_of(name)] / sizes[suite]
+            seen[suite] += 1
+        drawn.sort(key=turn.__getitem__)
+    return scenarios.only(drawn[:size])
 
 
 def projections(

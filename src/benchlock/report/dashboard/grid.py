@@ -64,7 +64,7 @@ def _write_scenarios(
     reported: ReportedRun, number: int, scripts: Scripts, is_whole: bool
 ) -> dict[str, Any]:
     scenarios, starts, first = reported.scenarios, list[int](), 0
-    has_pairs = reported.scoring_plan.scoring.method.minimal_pairs
+    has_pairs = any(each.minimal_pairs for each in reported.scoring_plan.scoring.method.members)
     for table in _shown(scenarios, is_whole):
         for start, stop in shard_bounds(table, _LONG):
             part = table[start:stop].select([*_LONG, "cluster"])

@@ -9,8 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from benchlock.report.statistics.intervals import padded_interval
-from benchlock.report.statistics.significance import ALPHA, ROUNDING, in_whole_steps, sign_flip
-from benchlock.report.statistics.tally import Tally
+from benchlock.report.statistics.significance import ALPHA, ROUNDING, Z, in_whole_steps, sign_flip
+from benchlock.report.statistics.strata import stratified_interval
+from benchlock.report.statistics.tally import Floats, Tally
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -45,14 +46,18 @@ def compare(a: Tally, b: Tally) -> Comparison:
     graded = a.graded or b.graded
     # The same values, added in another order, are no win.
     gaps[np.abs(gaps) < ROUNDING] = 0
-    difference = float(gaps.mean())
+    difference = a.mean(gaps)
     counts = int((gaps > 0).sum()), int((gaps < 0).sum()), len(gaps)
     sizes = np.bincount(a.cluster)
     if len(sizes) == 1:
         return Comparison(difference, None, None, None, *counts, "only one cluster")
 
-    totals = np.bincount(a.cluster, weights=gaps).astype(np.float64)
     denominator = math.lcm(*np.union1d(a.answered, b.answered).tolist())
+    if a.strata:
+        found = _stratified(a, gaps, denominator)
+        return Comparison(difference, *found, *counts, method="sign-flip-stratified")
+
+    totals = np.bincount(a.cluster, weights=gaps).astype(np.float64)
     if graded:
         p, exact = sign_flip(in_whole_steps(totals, denominator), 1)
     else:
@@ -68,6 +73,20 @@ def compare(a: Tally, b: Tally) -> Comparison:
     else:
         method = "sign-flip" if exact else "sign-flip-normal"
     return Comparison(difference, low, high, p, *counts, method=method)
+
+
+def _stratified(tally: Tally, gaps: Floats, denominator: int) -> tuple[float, float, float]:
+    """The interval's ends, and p."""
+    weights = tally.weights()
+    assert weights is not None
+    totals = np.bincount(tally.cluster, gaps * weights / weights.max()).astype(np.float64)
+    p, _ = sign_flip(in_whole_steps(totals, denominator), 1)
+    centre, margin = stratified_interval(tally, gaps, lowest=-1, padding=1)
+    # Flipping signs tests that the runs are alike on every suite. Their means can also be equal
+    # because gaps cancel, and a small suite may not show its own. The interval allows for that.
+    p = max(p, math.erfc(Z * abs(centre) / margin / math.sqrt(2)))
+    reached = (tally.mean(gaps), *[0.0] * (p > ALPHA))
+    return max(-1.0, min(centre - margin, *reached)), min(1.0, max(centre + margin, *reached)), p
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

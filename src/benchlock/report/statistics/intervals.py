@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchlock.report.statistics.significance import Z
+from benchlock.report.statistics.strata import stratified_interval
 from benchlock.report.statistics.tally import Floats, Ints, Tally
 
 # With fewer independent results, a score of one half has an interval wider than half the scale.
@@ -34,11 +35,18 @@ def estimate(tally: Tally) -> Estimate:
         return Estimate(None, None, None, 0, 0, None, "no answered trials")
 
     rates = tally.passed / tally.answered
-    score = float(rates.mean())
+    score = tally.mean(rates)
     sizes = np.bincount(tally.cluster)
     clusters = len(sizes)
     if clusters == 1:
         return Estimate(score, None, None, scenarios, 1, None, "only one cluster")
+
+    if tally.strata:
+        centre, margin = stratified_interval(tally, rates, lowest=0, padding=Z**2 / 2)
+        # Weights that sum to a hair over 1 must not carry a score past it.
+        score = min(score, 1.0)
+        low, high = max(0.0, min(centre - margin, score)), min(1.0, max(centre + margin, score))
+        return Estimate(score, low, high, scenarios, clusters, "agresti-coull-stratified")
 
     totals = np.bincount(tally.cluster, weights=rates).astype(np.float64)
     if tally.graded:
