@@ -68,9 +68,21 @@ def check_files(project: Project, experiment: str, models: Iterable[str], versio
     """Apart from `load`, since the plan's version of `templates` decides what is refused."""
     named = [project.conf / "config.yaml", project.experiment_file(experiment)]
     named += [project.conf / f"models/{name}.yaml" for name in models]
+    for file in _with_bases(project, named):
+        check_yaml(file, version, hydra=True)
+
+
+def stated_settings(project: Project, experiment: str) -> set[Any]:
+    """The keys of `generation` in the experiment's file, and in those that it builds on."""
+    files = _with_bases(project, [project.experiment_file(experiment)])
+    places = (entry.keys for file in files for entry in entries(file))
+    return {keys[1] for keys in places if len(keys) > 1 and keys[0] == "generation"}
+
+
+def _with_bases(project: Project, named: Iterable[Path]) -> Iterator[Path]:
     files = [file for file in named if file.is_file()]
     for file in files:  # It grows, by the files that each one builds on.
-        check_yaml(file, version, hydra=True)
+        yield file
         files += [base for base in _bases(project, file) if base not in files]
 
 

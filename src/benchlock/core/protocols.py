@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from benchlock.core.launch import AgentRun, Launch
+from benchlock.core.likelihood import Likelihood, Pair
 from benchlock.core.message import Message, Tool
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Observation, Transcript
@@ -51,6 +52,9 @@ class Context(Protocol):
         The call is reserved, retried and recorded. With `only`, this reply is the whole
         transcript, and one record holds the trial.
         """
+
+    def likelihood(self, pairs: Sequence[Pair]) -> list[Likelihood]:
+        """Of each pair, by the model under test. Its one call is the whole trial."""
 
     def run(
         self, command: str, files: Mapping[str, str] | None = None, timeout_s: float | None = None

@@ -16,6 +16,14 @@ class Example(NamedTuple):
     images: Sequence[bytes] = ()
 
 
+class Continuation(NamedTuple):
+    """A text whose likelihood is asked for."""
+
+    context: str | None
+    """What comes before it. None stands for the scenario's own prompt."""
+    text: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scenario:
     """One thing to ask. A model is sent `system`, `fewshot`, `messages` and `prompt`, in order."""
@@ -34,6 +42,12 @@ class Scenario:
     """Offered to the model, as {name, description, parameters}. They are never run."""
     follow_ups: Sequence[str] = ()
     """Each is sent after a reply, and the last reply is the answer."""
+    continuations: Sequence[Continuation] = ()
+    """With any, nothing is generated: the answer is their likelihoods, taken on raw text."""
+    is_raw: bool = False
+    """It is sent as one text with no chat template. A chat API gets that as a user's message."""
+    generation: Mapping[str, Any] = field(default_factory=dict)
+    """Its own settings, which replace the project's defaults and nothing that was stated."""
 
     # A model never sees the rest.
     target: Any = None
@@ -51,9 +65,8 @@ class Scenario:
     @property
     def is_plain(self) -> bool:
         """Whether it sends only `system` and `prompt`."""
-        return not any(
-            (self.fewshot, self.messages, self.images, self.choices, self.tools, self.follow_ups)
-        )
+        parts = self.fewshot, self.messages, self.images, self.choices, self.tools, self.follow_ups
+        return not (any(parts) or self.continuations or self.is_raw or self.generation)
 
     @property
     def all_images(self) -> list[bytes]:

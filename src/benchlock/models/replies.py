@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from benchlock.core.likelihood import Likelihoods
 from benchlock.core.message import Finish, Message, Usage
 from benchlock.models import streams
 from benchlock.models.decoding import amount, mapping, parse
@@ -85,6 +86,8 @@ def is_longer_than(reply: Message, tokens: int) -> bool:
 
 def written(reply: Message) -> str:
     """All that the model is seen to have written."""
+    if reply.parts_of(Likelihoods):
+        return ""
     calls = (call.name + call.arguments for call in reply.tool_calls)
     return " ".join(filter(None, (reply.reasoning, reply.text, *calls)))
 

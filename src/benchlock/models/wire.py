@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
+from benchlock.core.likelihood import Pair
 from benchlock.core.message import Message, Tool
 from benchlock.models.streams import Joined
 
@@ -78,6 +79,10 @@ class Request:
     """Later requests will start with these messages, so they are worth caching."""
     version: int = 1
     """Of the encoding. Version 2 adds the marks that Anthropic's cache needs."""
+    is_raw: bool = False
+    """The one message is raw text, to which no chat template is applied."""
+    pairs: Sequence[Pair] = ()
+    """With any, `messages` and `generation` are not sent, and the reply is `likelihood_turn`."""
 
 
 class Codec(Protocol):

@@ -99,7 +99,7 @@ def call(
     for target in work:
         # These refuse what cannot be sent, and an agent that is not installed.
         solver = solver_for(selection.plan, target.model, target.condition)
-        _ = solver.encoder
+        solver.require_sendable(selection.scenarios.under(target.condition))
         require_batchable(target.label, solver, endpoints[target.model])
         solver.mounts()
     spenders = observing.judges | endpoints

@@ -65,7 +65,7 @@ class BatchSender:
 
     def item(self, scenario: Scenario, repeat: int, failed: Record | None, credit: int) -> Item:
         """`failed` is the attempt that this one retries, and `credit` what that was charged."""
-        encoder, trial = self.solver.encoder.for_repeat(repeat), Try(scenario, repeat)
+        encoder, trial = self.solver.encoder_for(scenario, repeat), Try(scenario, repeat)
         if failed:
             trial.id, trial.outcome.calls = failed.try_id, failed.attempt or 1
         body = self.solver.first_request(scenario, repeat)

@@ -232,7 +232,7 @@ class Caller:
     ) -> tuple[Record, Exchange]:
         encoder, is_answered = self.encoder, False
         usually_streams = self.endpoint.streams(encoder.max_tokens, encoder.encoding)
-        if stream := relay.stream if relay else usually_streams:
+        if stream := relay.stream if relay else usually_streams and not encoder.asks_likelihoods:
             body = self.endpoint.streamed(body)
         if not (self.connection and self.pace.enter()):
             raise StoppedError

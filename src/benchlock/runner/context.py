@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import canonical_json
 from benchlock.core.launch import AgentRun, Launch
+from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import CallError, CommandResult, Environment, Solver, Workspace
 from benchlock.core.redaction import SHORTEST_SECRET, Secrets
@@ -44,14 +45,24 @@ class TrialContext:
     ) -> Message:
         if not self.caller or model not in (None, self.caller.endpoint.model):
             raise BenchlockError(f"the plan does not let this run ask {model or 'a model'}")
+        began = time.monotonic()
+        reply = self._call(self.caller, self.caller.encoder.body(messages, tools), only)
+        if only:
+            return reply
+        return replace(reply, duration_ms=round((time.monotonic() - began) * 1000))
+
+    def likelihood(self, pairs: Sequence[Pair]) -> list[Likelihood]:
+        assert self.caller
+        reply = self._call(self.caller, self.caller.encoder.likelihood_body(pairs), only=True)
+        return likelihoods_in(reply.text)
+
+    def _call(self, caller: Caller, body: bytes, only: bool) -> Message:
         self.turns += 1
-        self.trial.ends_with_call, began = only, time.monotonic()
-        outcome = self.caller.ask(self.trial, self.caller.encoder.body(messages, tools), self.turns)
+        self.trial.ends_with_call = only
+        outcome = caller.ask(self.trial, body, self.turns)
         if isinstance(outcome, Failure):
             raise CallError(outcome.fault.value, outcome.message)
-        if only:
-            return outcome.message
-        return replace(outcome.message, duration_ms=round((time.monotonic() - began) * 1000))
+        return outcome.message
 
     def run(
         self, command: str, files: Mapping[str, str] | None = None, timeout_s: float | None = None

@@ -93,7 +93,8 @@ class TrialRunner:
             trial, mounts = Try(scenario, 0, address.new_try()), ()
             work = partial(TrialContext.finding, probe=probe)
         trial.earlier = assignment.earlier((scenario.id, repeat)) if assignment.earlier else None
-        if caller and (encoder := caller.encoder.for_repeat(trial.repeat)) is not caller.encoder:
+        encoder = solver and solver.encoder_for(scenario, repeat)
+        if caller and encoder and encoder is not caller.encoder:
             caller = replace(caller, encoder=encoder)
         outcome, environment, sandboxes = (
             trial.outcome,

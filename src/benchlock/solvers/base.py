@@ -2,10 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
+from benchlock.core.likelihood import Pair, likelihood_turn, raw_text
 from benchlock.core.message import Image, Message, Tool, ToolCall, ToolResult
 from benchlock.core.protocols import CallError, Context
 from benchlock.core.scenario import Scenario
@@ -41,14 +43,15 @@ class ModelSolver(ABC):
         self.model = plan.request.models[model]
         self.condition = plan.request.conditions[condition]
         self.condition_name = condition
-        self._settings = plan.requested(model, condition)
+        self._settings = partial(plan.requested, model, condition)
+        self._encoders: dict[tuple[str, bool, int], Encoder] = {}
 
     @cached_property
     def encoder(self) -> Encoder:
         plan = self.plan
         return Encoder(
             model=self.model,
-            settings=self._settings,
+            settings=self._settings(),
             encoding=plan.request_versions[ENCODING],
             decoding=plan.scoring.decoding,
             constrained=self.condition.constrained,
@@ -56,6 +59,26 @@ class ModelSolver(ABC):
             has_tools=bool(self.tools or self.max_request_bytes) or "tools" in plan.request.sends,
             continues=self.continues,
         )
+
+    def encoder_for(self, scenario: Scenario, repeat: int = 0) -> Encoder:
+        """The run's, with what the scenario says of its own requests."""
+        own, is_raw, pairs = scenario.generation, scenario.is_raw, len(scenario.continuations)
+        if not (own or is_raw or pairs):
+            return self.encoder.for_repeat(repeat)
+        if (key := (repr(own), is_raw, pairs)) not in self._encoders:
+            # A server may have to write one token after each context, and one after each whole.
+            settings = {"max_tokens": 2 * pairs} if pairs else self._settings(own)
+            self._encoders[key] = replace(
+                self.encoder, settings=settings, is_raw=is_raw, asks_likelihoods=bool(pairs)
+            )
+        return self._encoders[key].for_repeat(repeat)
+
+    def require_sendable(self, scenarios: Iterable[Scenario]) -> None:
+        """Refuses, before any call, what the model's provider cannot be sent."""
+        _ = self.encoder
+        if {"continuations", "generation"} & set(self.plan.request.sends):
+            for scenario in scenarios:
+                self.first_request(scenario)
 
     @abstractmethod
     def takes_run(self) -> bool: ...
@@ -99,16 +122,33 @@ class ModelSolver(ABC):
 
     def opening(self, scenario: Scenario) -> list[Message]:
         """The messages of the first call."""
+        messages = self._messages(scenario, scenario.prompt)
+        return [Message.user(raw_text(messages))] if scenario.is_raw else messages
+
+    def pairs(self, scenario: Scenario) -> list[Pair]:
+        """Each continuation, after all that comes before it as raw text."""
+        contexts = {
+            own: raw_text(self._messages(scenario, scenario.prompt if own is None else own))
+            for own in {each.context for each in scenario.continuations}
+        }
+        return [Pair(contexts[own], text) for own, text in scenario.continuations]
+
+    def solve_by_likelihood(self, scenario: Scenario, context: Context) -> Transcript:
+        return Transcript([likelihood_turn(context.likelihood(self.pairs(scenario)))])
+
+    def _messages(self, scenario: Scenario, prompt: str) -> list[Message]:
         messages = [Message.system(system)] if (system := self.system(scenario)) else []
         for example in scenario.fewshot:
             messages += [_asking(example.prompt, example.images), Message.assistant(example.answer)]
         messages += _history(scenario.messages, sent_names(scenario))
-        if scenario.prompt:
-            messages.append(_asking(scenario.prompt, scenario.images))
+        if prompt:
+            messages.append(_asking(prompt, scenario.images))
         return messages
 
     def first_request(self, scenario: Scenario, repeat: int = 0) -> bytes:
-        encoder = self.encoder.for_repeat(repeat)
+        encoder = self.encoder_for(scenario, repeat)
+        if scenario.continuations:
+            return encoder.likelihood_body(self.pairs(scenario))
         return encoder.body(self.opening(scenario), self.tools_for(scenario))
 
 
@@ -143,6 +183,8 @@ class Question(ModelSolver):
         return 1
 
     def solve(self, scenario: Scenario, context: Context) -> Transcript:
+        if scenario.continuations:
+            return self.solve_by_likelihood(scenario, context)
         reply = context.ask(self.opening(scenario), self.tools_for(scenario), only=True)
         return Transcript([reply], Ending.of(reply.finish))
 
@@ -158,6 +200,8 @@ class Conversation(ModelSolver):
         return _ENVELOPE_BYTES + max(map(len, map(json.dumps, scenario.follow_ups)), default=0)
 
     def solve(self, scenario: Scenario, context: Context) -> Transcript:
+        if scenario.continuations:
+            return self.solve_by_likelihood(scenario, context)
         messages, events = self.opening(scenario), list[Event]()
         tools, follow_ups = self.tools_for(scenario), map(Message.user, scenario.follow_ups)
         while True:

@@ -9,7 +9,9 @@ from typing import Any
 import orjson
 from pydantic_core import to_json
 
+from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import canonical_json
+from benchlock.core.likelihood import Pair
 from benchlock.core.message import Message, Tool
 from benchlock.core.versions import ENCODING
 from benchlock.models import CODECS, Request
@@ -21,6 +23,7 @@ from benchlock.store.texts import LONG
 
 # Far apart, so that a sweep over the seeds 1, 2 and 3 shares no repeat.
 _SEED_STEP = 1_000_003
+_GIVE_LIKELIHOODS = ("transformers", "openai-completions")
 
 
 @dataclass(kw_only=True)
@@ -37,6 +40,8 @@ class Encoder:
     continues: bool = False
     """Later requests start with the earlier ones, so those are worth caching."""
     repeat: int = 0
+    is_raw: bool = False
+    asks_likelihoods: bool = False
 
     def __post_init__(self) -> None:
         self.provider = CODECS[self.model.provider]
@@ -47,7 +52,9 @@ class Encoder:
         self.max_tokens: int = self._generation["max_tokens"]
         self.has_preamble = self.has_tools or self._schema is not None
         self.requested = canonical_json({**self.settings, "constrained": self.constrained})
-        self.sent = canonical_json(self.provider.settings(self._encode([Message.user("")], ())))
+        pairs = [Pair("a", " b")] if self.asks_likelihoods else []
+        blank = self._encode([Message.user("")], (), pairs)
+        self.sent = canonical_json(self.provider.settings(blank))
 
     def for_repeat(self, repeat: int) -> "Encoder":
         """From version 3, each repeat has its own seed, or all would be one sample."""
@@ -68,7 +75,17 @@ class Encoder:
             # A replayed turn may hold a lone surrogate, which only an escape can carry.
             return json.dumps(body).encode()
 
-    def _encode(self, messages: Sequence[Message], tools: Sequence[Tool]) -> dict[str, Any]:
+    def likelihood_body(self, pairs: Sequence[Pair]) -> bytes:
+        return to_json(self._encode((), (), pairs))
+
+    def _encode(
+        self, messages: Sequence[Message], tools: Sequence[Tool], pairs: Sequence[Pair] = ()
+    ) -> dict[str, Any]:
+        if pairs and self.model.provider not in _GIVE_LIKELIHOODS:
+            raise BenchlockError(
+                f"the suite is scored by likelihood, which {self.model.name} cannot give with "
+                f"`provider: {self.model.provider}`; these can: {', '.join(_GIVE_LIKELIHOODS)}"
+            )
         if self.encoding > 2:
             messages = list(map(without_marked_reasoning, messages))
         request = Request(
@@ -81,6 +98,8 @@ class Encoder:
             extra_body=self._extra_body,
             continues=self.continues,
             version=self.encoding,
+            is_raw=self.is_raw,
+            pairs=pairs,
         )
         return self.provider.encode(request)
 

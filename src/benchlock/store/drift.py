@@ -15,6 +15,8 @@ COLUMN_WORDS = {
     "target": "label",
     "fewshot": "few-shot examples",
     "follow_ups": "follow-ups",
+    "is_raw": "choice of raw text",
+    "generation": "own settings",
 }
 
 

@@ -1,5 +1,6 @@
 """A plan: everything that decides a score, under two hashes."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -95,6 +96,8 @@ class Requests(Typed):
     """The optional parts that its scenarios have, such as `images` or `tools`."""
     repeats: int
     generation: dict[str, Any]
+    stated: list[str] = []
+    """The keys of `generation` that the experiment states, where scenarios have their own."""
     models: dict[str, PlannedModel]
     conditions: dict[str, Condition]
     answer_schema: dict[str, Any] | None = None
@@ -323,11 +326,15 @@ class Plan(Document):
         same_scenarios = self.request.scenarios == other.request.scenarios
         return same_scenarios and self.scoring_hash == other.scoring_hash
 
-    def requested(self, model: str, condition: str) -> dict[str, Any]:
+    def requested(
+        self, model: str, condition: str, of_scenario: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
         """A run's settings, nulls included. A model has the last word: it knows what it rejects."""
         request = self.request
         return {
             **request.generation,
+            **(of_scenario or {}),
+            **{key: request.generation[key] for key in request.stated},
             **request.conditions[condition].generation,
             **request.models[model].generation,
         }

@@ -11,7 +11,7 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import (
     canonical_json,
 )
-from benchlock.core.scenario import Example, Scenario
+from benchlock.core.scenario import Continuation, Example, Scenario
 from benchlock.core.task import HarborTask, Task, ToolTask
 from benchlock.store.images import image_hash
 from benchlock.store.parquet import (
@@ -20,7 +20,10 @@ from benchlock.store.parquet import (
 )
 from benchlock.store.texts import LONG, inputs_json
 
-OPTIONAL_COLUMNS = ("fewshot", "messages", "images", "choices", "tools", "follow_ups")
+OPTIONAL_COLUMNS = (
+    *("fewshot", "messages", "images", "choices", "tools", "follow_ups"),
+    *("continuations", "is_raw", "generation"),
+)
 """JSON, or null. One that no scenario uses is in no hash."""
 _UNUSED = (None,) * len(OPTIONAL_COLUMNS)
 OBJECT_ROWS = 2_000
@@ -34,7 +37,7 @@ def field_of(name: str, cell: str | None) -> Any:
     """A scenario's, from its cell."""
     if name in OPTIONAL_COLUMNS:
         cells = [cell if each == name else None for each in OPTIONAL_COLUMNS]
-        return _optional_fields(cells, {}).get(name, ())
+        return _optional_fields(cells, {})[name]
     if cell and name in ("task", "target", "slices"):
         return task_of(cell) if name == "task" else from_json(cell)
     return cell
@@ -64,17 +67,20 @@ def scenarios_in(table: pa.Table, images: Images) -> Iterator[Scenario]:
 
 def _optional_fields(cells: Sequence[str | None], images: Images) -> dict[str, Any]:
     both = zip(OPTIONAL_COLUMNS, cells, strict=True)
-    fields = {name: from_json(cell) for name, cell in both if cell}
-    fields["images"] = [images[name] for name in fields.get("images", ())]
+    fields = {name: from_json(cell) if cell else () for name, cell in both}
+    fields["images"] = [images[name] for name in fields["images"]]
     fields["fewshot"] = [
         Example(each["prompt"], each["answer"], [images[name] for name in each["images"]])
-        for each in fields.get("fewshot", ())
+        for each in fields["fewshot"]
     ]
-    return {name: tuple(values) for name, values in fields.items()}
+    fields["continuations"] = [Continuation(*each) for each in fields["continuations"]]
+    single = {"is_raw": bool(fields.pop("is_raw")), "generation": dict(fields.pop("generation"))}
+    return {name: tuple(values) for name, values in fields.items()} | single
 
 
 def _optional_cells(scenario: Scenario, hashes: Mapping[bytes, str]) -> list[str | None]:
     values = {name: getattr(scenario, name) for name in OPTIONAL_COLUMNS}
+    values["generation"] = dict(sorted(scenario.generation.items()))
     values["images"] = [hashes[data] for data in scenario.images]
     values["fewshot"] = [
         each._asdict() | {"images": [hashes[data] for data in each.images]}
@@ -95,7 +101,7 @@ def scenario_rows(scenarios: Iterable[Scenario]) -> Iterator[Row]:
     for scenario in scenarios:
         if not isinstance(scenario, Scenario):
             raise BenchlockError(f"the generator gave a {type(scenario).__name__}, not a Scenario")
-        is_asked = scenario.prompt or scenario.messages
+        is_asked = scenario.prompt or scenario.messages or scenario.continuations
         if not (isinstance(scenario.id, str) and scenario.id and is_asked):
             raise BenchlockError(f"scenario {scenario.id!r} needs text as its id and its prompt")
         if scenario.id in seen:

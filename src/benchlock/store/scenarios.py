@@ -361,7 +361,7 @@ class FiledScenarios(Scenarios):
             sent = {each: cell(row, each) for each in ("system", "prompt") if quotes}
             return quoted_values(cell(row, name), quotes, sent)
 
-        unused: dict[str, Any] = {name: () for name in OPTIONAL_COLUMNS if name not in self.uses}
+        unused = {name: field_of(name, None) for name in OPTIONAL_COLUMNS if name not in self.uses}
         names = ["id", *(each for each in _ROWS.schema.names[1:] if each not in {*unread, *unused})]
         for row in rows:
             known = {name: value(row, name) for name in names}

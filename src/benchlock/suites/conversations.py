@@ -37,7 +37,8 @@ def in_standard_form(scenario: Scenario, version: int) -> Scenario:
         raise ValueError("messages: a system message must come before all others")
     if not prompt and messages and messages[-1]["role"] == "user":
         prompt = messages.pop()["content"]
-    if not prompt and (scenario.images or not messages or messages[-1]["role"] != "tool"):
+    follows_tool = messages and messages[-1]["role"] == "tool" and not scenario.images
+    if not (prompt or follows_tool or scenario.continuations):
         raise ValueError("nothing is asked: give a prompt, or end `messages` with a user's")
     return replace(
         scenario,

@@ -7,13 +7,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import pyarrow as pa
 
 from benchlock.core.hashing import digest
 from benchlock.core.launch import AgentRun, Launch
+from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import RUN_COMMAND, CallError, CommandResult
 from benchlock.core.scenario import Scenario
@@ -84,9 +84,15 @@ class Replay:
         model: str | None = None,
         only: bool = False,
     ) -> Message:
+        return self._recorded(self._encoder.body(messages, tools))
+
+    def likelihood(self, pairs: Sequence[Pair]) -> list[Likelihood]:
+        return likelihoods_in(self._recorded(self._encoder.likelihood_body(pairs)).text)
+
+    def _recorded(self, body: bytes) -> Message:
         self._turn += 1
         sent, last = self._requests.get(self._turn), self._last_attempts.get(self._turn)
-        if sent != {request_hash(self._encoder.body(messages, tools))} or last is None:
+        if sent != {request_hash(body)} or last is None:
             raise CallError(*_DIVERGED)
         outcome = self._encoder.provider.decode(*last[1:], self._encoder.decoding)
         if isinstance(outcome, Failure):
@@ -172,9 +178,11 @@ def _stray_conversations(
     store: Store, run: Run, scenarios: Mapping[str, Scenario], images: Images, solver: ModelSolver
 ) -> Iterator[str]:
     """Later requests quote the commands' output, which only a finished trial's trace holds."""
-    encoder_for = cache(solver.encoder.for_repeat)
     tries = {
-        try_id: (scenarios[name], Replay(encoder_for(repeat), decode_trace(trace).tool_uses))
+        try_id: (
+            scenarios[name],
+            Replay(solver.encoder_for(scenarios[name], repeat), decode_trace(trace).tool_uses),
+        )
         for segment in store.segments(run)
         for try_id, name, repeat, trace in rows_of(
             segment, "try_id", "scenario_id", "repeat", "evidence"

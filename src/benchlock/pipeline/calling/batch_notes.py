@@ -94,9 +94,9 @@ class NotedBook(BatchBook):
         asked = {each.id: each for each in self._store.scenarios(plan).under(run.condition)}
         for name, repeat, try_id, attempt, at_us, charge in note.calls:
             trial = Try(asked[name], repeat, try_id, outcome=Outcome(calls=attempt - 1))
-            record = reservation(
-                trial, solver.encoder, solver.first_request(asked[name]), 1, attempt, charge
-            )
+            encoder = solver.encoder_for(asked[name], repeat)
+            body = solver.first_request(asked[name], repeat)
+            record = reservation(trial, encoder, body, 1, attempt, charge)
             entries.append(Entry(note.batch.tag, record._replace(at_us=at_us)))
         return entries
 

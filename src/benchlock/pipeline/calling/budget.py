@@ -73,10 +73,10 @@ def worst_calls(
 ) -> Callable[[Scenario], list[int]]:
     """Gives the worst cost of each call that a trial may make, or zeros if there is no price."""
     solver = solver_for(selection.plan, target.model, target.condition)
-    encoder = solver.encoder
     output_bytes = 2 * selection.job.config.sandbox.max_output_bytes
 
     def of(scenario: Scenario) -> list[int]:
+        encoder = solver.encoder_for(scenario)
         size, most = input_bound(solver.first_request(scenario)), solver.max_request_bytes
         growth = encoder.max_tokens * BYTES_PER_TOKEN
         growth += solver.most_feedback(scenario, output_bytes)

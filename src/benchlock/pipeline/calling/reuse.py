@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from benchlock.core.console import note
 from benchlock.core.launch import AgentRun, Launch
+from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import CommandResult
 from benchlock.core.reply import Reply
@@ -140,7 +141,7 @@ class Reuse:
         system = plan.request.conditions[target.condition].system
         for scenario, repeat in selection.trials(replace(progress, todo=list(share.found))):
             trial = scenario.id, repeat
-            rehearsal = _Rehearsal(solver.encoder.for_repeat(repeat), share.answers(trial))
+            rehearsal = _Rehearsal(solver.encoder_for(scenario, repeat), share.answers(trial))
             with suppress(StoppedError):
                 transcript = solver.solve(scenario, rehearsal)
                 if plan.kind == "questions":
@@ -175,7 +176,13 @@ class _Rehearsal:
         model: str | None = None,
         only: bool = False,
     ) -> Message:
-        call = request_sha256(self.encoder.body(messages, tools)), self.calls + 1
+        return self._earlier(self.encoder.body(messages, tools))
+
+    def likelihood(self, pairs: Sequence[Pair]) -> list[Likelihood]:
+        return likelihoods_in(self._earlier(self.encoder.likelihood_body(pairs)).text)
+
+    def _earlier(self, body: bytes) -> Message:
+        call = request_sha256(body), self.calls + 1
         if not (reply := call in self.answers and self.answers[call].read(self.encoder)):
             raise StoppedError
         self.calls += 1
