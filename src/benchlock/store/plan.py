@@ -21,6 +21,7 @@ from benchlock.core.versions import (
     TEMPLATES,
     VERDICTS,
 )
+from benchlock.store.source import Source
 
 if TYPE_CHECKING:  # The process that runs a suite's code reads plans, and needs no Arrow.
     from benchlock.store.scenarios import Scenarios
@@ -261,6 +262,7 @@ class Scoring(Typed):
     max_lost: int | str
     method: Method
     decoding: int = 1
+    sources: dict[str, Source] = {}
 
     def loss_limit(self, trials: int) -> int:
         if isinstance(self.max_lost, int):
@@ -311,6 +313,10 @@ class Plan(Document):
         own = {CUT_OFFS if each.scorer.version else VERDICTS: 1 for each in method.members}
         own |= {name: number for each in method.members for name, number in each.checks.items()}
         return self.request_versions | {DECODING: self.scoring.decoding} | own | built_in
+
+    @property
+    def gated(self) -> list[str]:
+        return [name for name, source in self.scoring.sources.items() if source.gated]
 
     @property
     def scenarios_name(self) -> str:

@@ -7,8 +7,9 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchlock.core.console import note
 from benchlock.core.errors import DamagedError
-from benchlock.core.files import shown, writable
+from benchlock.core.files import keep_out_of_git, shown, writable
 from benchlock.core.hashing import short
 from benchlock.core.project import Project
 from benchlock.store.derived import CHECKS, FILES
@@ -94,7 +95,18 @@ class Store:
             raise DamagedError(f"{name!r} is not the name of an experiment's file")
         return self.folder / name
 
+    def hide_if_gated(self, plan: Plan) -> None:
+        if plan.gated and not (self.folder / ".gitignore").exists():
+            keep_out_of_git(self.folder)
+            note(f"{plan.gated[0]} is gated or private, so git ignores {shown(self.folder)}.")
+
+    def gated(self) -> list[str]:
+        """The gated data sets of all its plans, those of drafts too."""
+        plans = (self.plan(path.stem) for path in self.folder.glob("plans/*.json"))
+        return sorted({name for plan in plans for name in plan.gated})
+
     def add_plan(self, plan: Plan, scenarios: Scenarios) -> None:
+        self.hide_if_gated(plan)
         if not (path := self.folder / "scenarios" / plan.scenarios_name).exists():
             scenarios.write(path)
             self._scenarios[plan.scenarios_name] = scenarios
