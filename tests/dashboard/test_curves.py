@@ -20,7 +20,5 @@ def test_a_curve_has_a_band_and_a_gap_and_leads_to_each_comparison(page, workspa
     assert lows[3][1] is None and lows[2][1] < scores[2][1] < highs[2][1]
     assert len(other_line) == 3
     expect(card(page, TITLE).locator(".legend")).to_have_text("●plain◆terse")
-    workspace.run("export", "figure", "--out=/tmp/curve-fig.png")
-    print(workspace.run("run", "--yes", status=3).out)
     row(card(page, TITLE), "ck200 (plain)").get_by_role("link", name="+70.0 rise").click()
     expect(page.locator(".gap-summary")).to_contain_text("Chance does not explain this gap")

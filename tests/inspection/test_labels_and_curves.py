@@ -6,8 +6,7 @@ from types import SimpleNamespace
 import pytest
 from support.checkpoints import RIGHT, record_checkpoints
 
-from benchlock.report import curves
-from benchlock.report.results import Line
+from benchlock.report.curves import best_axis
 from benchlock.store.labels import told_apart
 
 
@@ -87,22 +86,15 @@ def named(key, *values, **shared):
         (named("notes.step", 1, 1, 2), None, {}),
     ],
 )
-def test_which_number_makes_a_curve(known, axis, lines, monkeypatch):
-    found = {}
-
-    def untested(name, line, _):
-        found[name] = [each.x for each in line]
-        return Line(name=name, points=[], overall=None)
-
-    monkeypatch.setattr(curves, "_tested", untested)
+def test_which_number_makes_a_curve(known, axis, lines):
     known = [{"model": "m" + "x" * place} | each for place, each in enumerate(known)]
     usual = {"condition": "default", "kind": "planned", "status": "scored"}
     runs = [
         (SimpleNamespace(run_id=n, model=each["model"], **usual), each)
         for n, each in enumerate(known)
     ]
-    curve = curves._curve("planned", runs, {})
-    assert (curve and curve.axis, found) == (axis, lines)
+    name, found = best_axis("planned", runs) or (None, [])
+    assert (name, {line: [each.x for each in points] for line, points in found}) == (axis, lines)
 
 
 @pytest.mark.slow

@@ -33,9 +33,10 @@ def figure(
     curve: bool | None = Option(
         None, "--curve/--no-curve", help="By default, a curve if every model is on one."
     ),
+    suite: str | None = Option(None, metavar="NAME", help="The curve on one suite of a battery."),
 ) -> None:
     """Draw the leaderboard with its intervals and groups, or the curve over checkpoints."""
-    export_figure(job_of(overrides).store, out, unplanned, curve)
+    export_figure(job_of(overrides).store, out, unplanned, curve, suite)
     print(printable(f"Wrote {out}."))
 
 

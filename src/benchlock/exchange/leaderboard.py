@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.escaping import printable
 from benchlock.core.files import write_file
-from benchlock.core.wording import counted
+from benchlock.core.wording import counted, listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.pages.latex import latex_table
 from benchlock.report.pages.sections import Row, board, board_runs, leading_kind
@@ -28,7 +29,9 @@ _COLUMNS = (
 )
 
 
-def export_figure(store: Store, path: Path, unplanned: bool, as_curve: bool | None) -> None:
+def export_figure(
+    store: Store, path: Path, unplanned: bool, as_curve: bool | None, suite: str | None
+) -> None:
     """Unless `as_curve` says which, it draws the curve if no model's run would be left off it."""
     if (form := path.suffix.lower().removeprefix(".")) not in _FIGURES:
         raise BenchlockError(f"--out: {path.name} must end in .svg, .pdf or .png")
@@ -41,12 +44,9 @@ def export_figure(store: Store, path: Path, unplanned: bool, as_curve: bool | No
     label = (
         f"{'Judged score' if any(run.judge for run in runs) else 'Score'}, with its 95% interval"
     )
-    if curve := _curve(results, kind, as_curve):
-        title, by_id = (
-            f"{results.experiment}, {curve.kind} runs",
-            {run.run_id: run for run in results.runs},
-        )
-        write_file(path, draw_curve(curve, by_id, title, label, form))
+    if curve := _curve(results, kind, True if suite else as_curve, suite):
+        title = ", ".join(filter(None, [results.experiment, suite, f"{curve.kind} runs"]))
+        write_file(path, draw_curve(curve, printable(title), label, form))
         return
     rows = zip(runs, board(results, kind).rows, strict=True)
     lines = [(run, run.label + " (baseline)" * run.baseline, _beside(row)) for run, row in rows]
@@ -76,16 +76,25 @@ def _chosen(store: Store, unplanned: bool) -> tuple[Results, str]:
     return results, kind
 
 
-def _curve(results: Results, kind: str, is_wanted: bool | None) -> Curve | None:
+def _curve(results: Results, kind: str, is_wanted: bool | None, suite: str | None) -> Curve | None:
+    if (
+        suite
+        and results.curves
+        and suite not in (suites := {each.suite for each in results.curves})
+    ):
+        known = listed(sorted(filter(None, suites))) or "none, as it is no battery"
+        raise BenchlockError(f"--suite: {suite!r} is not among this experiment's suites: {known}")
     # A sweep's curve is of unplanned runs, though its one planned run leads the report.
-    for curve in (each for each in results.curves if kind in (PLANNED, each.kind)):
+    for curve in (
+        each for each in results.curves if kind in (PLANNED, each.kind) and each.suite == suite
+    ):
         drawn = {point.run_id for line in curve.lines for point in line.points}
         models = {run.run_id for run in board_runs(results, kind) if not run.baseline}
         if is_wanted or (is_wanted is None and models <= drawn):
             return curve
     if is_wanted:
         raise BenchlockError(
-            f"--curve: no single number sets the runs of {results.experiment} apart. "
+            f"there is no curve, as no single number sets the runs of {results.experiment} apart. "
             "Give each model one, as in `revision: step-100` or `notes: {step: 100}`"
         )
     return None

@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from benchlock.report.comparisons import compare_family
+import numpy as np
+
+from benchlock.report import statistics
+from benchlock.report.comparisons import adjusted
 from benchlock.report.outcomes import Outcomes
-from benchlock.report.results import SCORED, Curve, Line, Point, RunResult
+from benchlock.report.results import SCORED, Curve, Line, Point, RunGap, RunResult
+from benchlock.report.statistics.tally import Mask
 from benchlock.store.labels import NOTE, Facts, facts, grouped, told_apart
+from benchlock.store.plan import SUITE
 from benchlock.store.runs import PLANNED, UNPLANNED
+from benchlock.store.snapshot import ReportedRun
 
 _NAMES = ("revision", "name", "model")
 _PROGRESS = r"step|checkpoint|ckpt|ck|epoch|iteration|iter|update|token"
@@ -42,7 +49,7 @@ class _Placed(NamedTuple):
 
 
 def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Iterator[Curve]:
-    """At most one of the planned runs and one of the unplanned. `runs` are the oldest first."""
+    """That of the planned runs, then that of the unplanned. `runs` are the oldest first."""
 
     def test_taken(run: RunResult) -> tuple[str, str]:
         plan = outcomes[run.run_id].reported.scoring_plan
@@ -60,15 +67,26 @@ def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Itera
                 for run in alike
                 if run.model in swept
             ]
-            if curve := _curve(kind, described, outcomes):
-                yield curve
+            if found := best_axis(kind, described):
+                axis, lines = found
+                for suite, mask in _suites(outcomes[latest_first[0].run_id].reported):
+                    tested = [_tested(name, line, outcomes, mask) for name, line in lines]
+                    yield Curve(kind=kind, axis=axis, suite=suite, lines=tested)
                 break
 
 
-def _curve(
-    kind: str, runs: Sequence[tuple[RunResult, Facts]], outcomes: Mapping[str, Outcomes]
-) -> Curve | None:
-    """Over the number that puts the most runs on a line, and a step before any other."""
+def _suites(run: ReportedRun) -> Iterator[tuple[str | None, Mask | None]]:
+    """The whole, and then each suite of a battery with its scenarios."""
+    yield None, None
+    for name in sorted(run.scoring_plan.scoring.method.suites):
+        if rows := run.scenarios.slices.get((SUITE, name)):
+            yield name, np.isin(np.arange(len(run.scenarios)), rows)
+
+
+def best_axis(
+    kind: str, runs: Sequence[tuple[RunResult, Facts]]
+) -> tuple[str, list[tuple[str, list[_Placed]]]] | None:
+    """The number that puts the most runs on lines, a step before any other, and those lines."""
     placed: dict[_Axis, list[_Placed]] = {}
     for run, known in runs:
         for axis, x, rest in _numbers(known):
@@ -87,10 +105,8 @@ def _curve(
 
     best = max(found, key=merit)
     names = told_apart([family for family, _ in found[best]])
-    lines = [
-        _tested(name, line, outcomes) for name, (_, line) in zip(names, found[best], strict=True)
-    ]
-    return Curve(kind=kind, axis=best.name, lines=sorted(lines, key=lambda line: line.name))
+    lines = zip(names, (line for _, line in found[best]), strict=True)
+    return best.name, sorted(lines, key=lambda each: each[0])
 
 
 def _numbers(known: Facts) -> Iterator[tuple[_Axis, float, str]]:
@@ -190,14 +206,32 @@ def _hints(axis: _Axis, placed: Sequence[_Placed]) -> Iterator[tuple[str, list[A
             yield key, [_masked(text, own[kept]) for text, own in zip(texts, numbers, strict=True)]
 
 
-def _tested(name: str, line: Sequence[_Placed], outcomes: Mapping[str, Outcomes]) -> Line:
+def _tested(
+    name: str, line: Sequence[_Placed], outcomes: Mapping[str, Outcomes], mask: Mask | None
+) -> Line:
     """Each scored run against the one before, and the last against the first, as one family."""
-    scored = [outcomes[each.run.run_id] for each in line if each.run.status == SCORED]
+    scored = [each.run.run_id for each in line if each.run.status == SCORED]
+    tallies = {name: outcomes[name].tally for name in scored}
+    if mask is not None:
+        tallies = {name: tally.select(mask) for name, tally in tallies.items()}
+
+    def gap(a: str, b: str) -> RunGap:
+        found = asdict(statistics.compare(tallies[a], tallies[b]))
+        unplanned = UNPLANNED in (outcomes[a].reported.kind, outcomes[b].reported.kind)
+        return RunGap(a=a, b=b, **found, p_holm=None, unplanned=unplanned, few_repeats=False)
+
+    def numbers(name: str) -> dict[str, float | None]:
+        found = statistics.estimate(tallies[name])
+        return {"score": found.score, "low": found.low, "high": found.high}
+
     pairs = [(later, earlier) for earlier, later in pairwise(scored)]
-    gaps = compare_family(pairs + [(scored[-1], scored[0])] * (len(scored) > 2))
-    changes = {gap.a: gap for gap in gaps[: len(pairs)]}
+    gaps = adjusted([gap(*pair) for pair in pairs + [(scored[-1], scored[0])] * (len(scored) > 2)])
+    changes = {each.a: each for each in gaps[: len(pairs)]}
+    at = {each.run.run_id: each.x for each in line}
     points = [
-        Point(x=each.x, run_id=each.run.run_id, change=changes.get(each.run.run_id))
-        for each in line
+        Point(
+            x=x, run_id=name, change=changes.get(name), **(numbers(name) if name in tallies else {})
+        )
+        for name, x in at.items()
     ]
     return Line(name=name, points=points, overall=gaps[-1] if len(scored) > 2 else None)

@@ -233,6 +233,9 @@ class RunResult(Typed):
 class Point(Typed):
     x: float
     run_id: str
+    score: Real | None = None
+    low: Real | None = None
+    high: Real | None = None
     change: RunGap | None
     """Against the last point before it that has a score."""
 
@@ -250,6 +253,8 @@ class Curve(Typed):
 
     kind: str
     axis: str
+    suite: Annotated[str | None, _IF_SET] = None
+    """The one suite of a battery that its scores are on."""
     lines: list[Line]
 
     @property

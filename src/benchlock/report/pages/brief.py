@@ -31,7 +31,7 @@ def brief(results: Results) -> Iterator[Section]:
         if (section := _board(results, kind, leads=place == 0)).rows:
             yield replace(section, notes=[note for note in section.notes if note not in said])
             said += section.notes
-    yield from curve_sections(results)
+    yield from curve_sections(results, by_suite=False)
     if (changes := amendments(results)).rows:
         yield changes
 

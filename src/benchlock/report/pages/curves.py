@@ -15,8 +15,8 @@ _ABOUT = (
 )
 
 
-def curve_sections(results: Results) -> list[Section]:
-    return [curve_section(results, curve) for curve in results.curves]
+def curve_sections(results: Results, by_suite: bool = True) -> list[Section]:
+    return [curve_section(results, each) for each in results.curves if by_suite or not each.suite]
 
 
 def curve_section(results: Results, curve: Curve) -> Section:
@@ -27,7 +27,8 @@ def curve_section(results: Results, curve: Curve) -> Section:
         for point in line.points
     ]
     said = [" ".join(_said(curve, line, runs)) for line in curve.lines]
-    return Section(f"Score by {curve.axis}, {curve.kind} runs", rows, [*said, _ABOUT])
+    score = f"Score on {curve.suite}" if curve.suite else "Score"
+    return Section(f"{score} by {curve.axis}, {curve.kind} runs", rows, [*said, _ABOUT])
 
 
 def direction(gap: RunGap | None) -> str | None:
@@ -37,15 +38,14 @@ def direction(gap: RunGap | None) -> str | None:
 
 
 def _cells(curve: Curve, point: Point, run: RunResult) -> Row:
-    gap, score = point.change, percent(run.score) + " (judged)" * bool(run.judge)
+    gap, score = point.change, percent(point.score) + " (judged)" * bool(run.judge)
     return {
         "Run": run.label,
         "Score": score if run.status == SCORED else run.status.capitalize(),
-        "95% interval": interval(run.low, run.high),
+        "95% interval": interval(point.low, point.high),
         "Change": f"{points(gap.difference)} {direction(gap) or ''}".strip() if gap else None,
         "Holm p": p_value(gap.p_holm) if gap else None,
-        "Lost": str(run.lost or ""),
-        "Cut off": str(run.cut_off or ""),
+        **({} if curve.suite else {"Lost": str(run.lost or ""), "Cut off": str(run.cut_off or "")}),
         "Kind": PLANNED if run.kind != curve.kind else None,
     }
 

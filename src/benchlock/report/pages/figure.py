@@ -1,8 +1,8 @@
 """Figures: a leaderboard with a row for each run, and a curve with its band."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from io import BytesIO
-from itertools import cycle, pairwise
+from itertools import cycle
 from math import nan
 from typing import Any
 
@@ -43,27 +43,26 @@ def draw_figure(lines: Sequence[Line], title: str, axis_label: str, form: str) -
         return _saved(figure, title, axis_label, form)
 
 
-def draw_curve(
-    curve: Curve, runs: Mapping[str, RunResult], title: str, score_label: str, form: str
-) -> bytes:
+def draw_curve(curve: Curve, title: str, score_label: str, form: str) -> bytes:
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=_CURVE_IN)
         axes = figure.add_axes((0, 0, 1, 1))
         drawn = []
         for line, colour, marker in zip(curve.lines, cycle(_LINE_COLOURS), cycle("oD^sP")):
-            xs, own = [each.x for each in line.points], [runs[each.run_id] for each in line.points]
+            xs = [point.x for point in line.points]
             # Matplotlib leaves a gap at NaN.
             scores, lows, highs = (
-                [nan if (value := getattr(run, key)) is None else value for run in own]
+                [nan if (value := getattr(point, key)) is None else value for point in line.points]
                 for key in ("score", "low", "high")
             )
             axes.fill_between(xs, lows, highs, color=colour, alpha=0.16, linewidth=0)
             axes.vlines(xs, lows, highs, colour, alpha=0.25)
             drawn += axes.plot(xs, scores, marker=marker, color=colour, ms=4, lw=1, clip_on=False)
-            scored = [(point, runs[point.run_id].score) for point in line.points]
-            for (before, was), (point, now) in pairwise(scored):
-                if direction(point.change) and was is not None and now is not None:
-                    axes.plot([before.x, point.x], [was, now], color=colour, lw=3)
+            for place, point in enumerate(line.points):
+                if direction(point.change):
+                    axes.plot(
+                        xs[place - 1 : place + 1], scores[place - 1 : place + 1], colour, lw=3
+                    )
             axes.update_datalim([(x, 0) for x in xs])
         if len(drawn) > 1:
             names = [printable(line.name) for line in curve.lines]

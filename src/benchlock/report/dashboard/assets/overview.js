@@ -32,7 +32,7 @@ function overview(results, runs, example) {
   return [
     planHeader(results),
     quickStats(results, shown),
-    results.curves.map((curve) => curveCard(curve, runs)),
+    curveCards(results.curves, runs),
     boardCard(results, results.leading),
     example && askedCard(results, example),
     gapsCard(results, runs),
