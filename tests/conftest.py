@@ -8,6 +8,8 @@ from support.endpoint import Endpoint
 from support.needs import missing
 from support.workspace import Workspace
 
+from benchlock.scorers.lm_eval import process
+
 os.environ.update(DVC_NO_ANALYTICS="1", HARBOR_TELEMETRY="0", PYTHON_DOTENV_DISABLED="1")
 # Its threads spin in every process that imports NumPy, and no test has work for them.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -36,7 +38,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         for program in marker.args:
-            if shutil.which(program) is None:
+            # lm-eval lies in the cache, where `benchlock install lm-eval` puts it.
+            if not (process.is_installed() if program == "lm-eval" else shutil.which(program)):
                 missing(f"{program} is not installed")
 
 

@@ -1,4 +1,4 @@
-"""Install outside agents into this machine's cache."""
+"""Install outside agents, or lm-eval, into this machine's cache."""
 
 from typer import Argument
 
@@ -6,12 +6,21 @@ from benchlock.config.agents import agent_files, agent_named
 from benchlock.core.console import note
 from benchlock.core.files import write_file
 from benchlock.core.project import Project
+from benchlock.core.versions import LM_EVAL
 from benchlock.sandbox import installs
+from benchlock.scorers.lm_eval import process
 
 
-def install(agents: list[str] = Argument(help="Files under conf/agents/, such as codex.")) -> None:
+def install(
+    agents: list[str] = Argument(help="Files under conf/agents/, such as codex, or lm-eval."),
+) -> None:
     project = Project.find()
-    for agent in [agent_named(project, name) for name in agents]:
+    named = [agent_named(project, name) for name in agents if name != LM_EVAL]
+    if LM_EVAL in agents:
+        print(
+            f"{process.LABEL} is {'now' if process.install() else 'already'} in {process.folder()}."
+        )
+    for agent in named:
         _adopt(project, agent.name)
         if (folder := installs.folder_of(agent)) is None:
             print(f"{agent.name} names no `npm` or `pip` package, so there is nothing to install.")

@@ -36,6 +36,8 @@ CUT_OFFS = "cut_offs"
 """Which replies that met the output cap a built-in scorer is given. In version 1, none."""
 JUDGE, PYTHON_TESTS = "judge", "python_tests"
 """The scorers that rest on a recorded finding. The judge's version covers its frame."""
+LM_EVAL = "lm-eval"
+"""How lm-eval's requests become scenarios, and its scoring a verdict. It covers its release."""
 RUN_PYTHON = "run_python"
 """How a program is run for a suite's own scorer."""
 
@@ -59,6 +61,7 @@ NEWEST: Versions = {
     "harbor": 2,
     "imported": 1,
     "json": 1,
+    LM_EVAL: 1,
     "math": 2,
     "multiple_choice": 3,
     "regex": 3,

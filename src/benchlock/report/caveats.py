@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from benchlock.core.wording import UNPROVEN, counted, listed
+from benchlock.report.metrics import metric_caveats
 from benchlock.report.results import JudgeSummary, PlanSummary, Reused, RunResult
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
@@ -15,6 +16,7 @@ def caveats(
 ) -> Iterator[str]:
     if not plan.proven:
         yield UNPROVEN
+    yield from metric_caveats(snapshot)
     yield from (_judged(each) for each in judges if each.decides_score)
     if any(run.notes.get("sandbox") == "host" for run in snapshot.observer_runs):
         yield "Answers were run on the host, with no sandbox."

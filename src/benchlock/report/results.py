@@ -151,6 +151,17 @@ class Classification(Typed):
     macro_f1: Real | None
 
 
+class Metric(Typed):
+    """A figure as lm-eval aggregates it."""
+
+    suite: str | None
+    task: str | None
+    """Or an inner group. None for the suite as a whole."""
+    name: str
+    value: float
+    is_score: bool
+
+
 class Findings(Typed):
     """What a scored run shows beyond its score."""
 
@@ -169,6 +180,7 @@ class Findings(Typed):
     graded: Annotated[bool, _IF_SET] = False
     """Some trial's value lies between 0 and 1."""
     classification: Annotated[Classification | None, _IF_SET] = None
+    metrics: Annotated[list[Metric], _IF_SET] = []
 
 
 class RunResult(Typed):

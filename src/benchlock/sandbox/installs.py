@@ -1,9 +1,9 @@
-"""Outside agents in this machine's cache, and what a sandbox must see to run one."""
+"""Outside programs in this machine's cache, and what a sandbox must see to run an agent."""
 
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -38,25 +38,40 @@ def cache_folder() -> Path:
 def folder_of(agent: Agent) -> Path | None:
     if not (agent.npm or agent.pip):
         return None
-    source = [agent.npm] if agent.npm else [agent.pip, str(_interpreter()), sys.version]
+    source = [agent.npm] if agent.npm else [agent.pip, str(interpreter()), sys.version]
     return cache_folder() / "agents" / f"{agent.version}-{short(digest(source))}"
 
 
 def install(agent: Agent) -> bool:
     """False if there was nothing to do."""
-    if (folder := folder_of(agent)) is None or (folder / _READY).exists():
+    if (folder := folder_of(agent)) is None:
+        return False
+
+    def fill() -> None:
+        for step in _steps(agent, folder):
+            take(step, agent.label, folder.parent)
+
+    return install_once(folder, agent.label, fill)
+
+
+def is_ready(folder: Path) -> bool:
+    return (folder / _READY).exists()
+
+
+def install_once(folder: Path, label: str, fill: Callable[[], None]) -> bool:
+    """A folder counts only once `fill` has finished, so one that was interrupted is made anew."""
+    if is_ready(folder):
         return False
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
-            if not (folder / _READY).exists():
+            if not is_ready(folder):
                 shutil.rmtree(folder, ignore_errors=True)
-                for step in _steps(agent, folder):
-                    _take(step, agent, folder.parent)
-                (folder / _READY).write_text(f"{agent.npm or agent.pip} {agent.version}\n")
+                fill()
+                (folder / _READY).write_text(f"{label}\n")
     except OSError as error:
         raise BenchlockError(
-            f"{agent.label} cannot be installed in {folder.parent}: {error.strerror}. "
+            f"{label} cannot be installed in {folder.parent}: {error.strerror}. "
             "Set XDG_CACHE_HOME to a folder that can be written"
         ) from None
     return True
@@ -64,7 +79,7 @@ def install(agent: Agent) -> bool:
 
 def installation(agent: Agent) -> Installation:
     folder = folder_of(agent)
-    if folder and not (folder / _READY).exists():
+    if folder and not is_ready(folder):
         raise BenchlockError(
             f"{agent.label} is not installed on this machine: type `benchlock install {agent.name}`"
         )
@@ -82,25 +97,26 @@ def _installation(folder: Path | None, is_python: bool, programs: Sequence[str])
     return Installation(mounts, [entry for tool in tools for entry in tool.path])
 
 
-def _interpreter() -> Path:
+def interpreter() -> Path:
     return Path(sys.executable).resolve()
+
+
+def pip_steps(folder: Path, *arguments: str) -> list[list[str]]:
+    pip = [str(folder / "bin/python"), "-I", "-m", "pip", "--disable-pip-version-check"]
+    return [[str(interpreter()), "-I", "-m", "venv", str(folder)], [*pip, "install", *arguments]]
 
 
 def _steps(agent: Agent, folder: Path) -> list[list[str]]:
     """No install script is run and nothing is built, as that would be outside any sandbox."""
     if agent.pip:
-        pip = [str(folder / "bin/python"), "-I", "-m", "pip", "--disable-pip-version-check"]
-        return [
-            [str(_interpreter()), "-I", "-m", "venv", str(folder)],
-            [*pip, "install", "--only-binary=:all:", f"{agent.pip}=={agent.version}"],
-        ]
+        return pip_steps(folder, "--only-binary=:all:", f"{agent.pip}=={agent.version}")
     if (npm := shutil.which("npm")) is None:
         raise BenchlockError(f"{agent.label} comes from npm, which is not on PATH: install Node.js")
     quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
     return [[npm, "install", *quiet, "--prefix", str(folder), f"{agent.npm}@{agent.version}"]]
 
 
-def _take(step: list[str], agent: Agent, parent: Path) -> None:
+def take(step: list[str], label: str, parent: Path) -> None:
     # The sandbox may run as `nobody`, who has to read it.
     done = subprocess.run(
         step,
@@ -112,4 +128,4 @@ def _take(step: list[str], agent: Agent, parent: Path) -> None:
     )
     if done.returncode != 0:
         said = decode(done.stderr or done.stdout).strip().splitlines()[-_SHOWN_LINES:]
-        raise BenchlockError("\n".join([f"{agent.label} cannot be installed:", *said]))
+        raise BenchlockError("\n".join([f"{label} cannot be installed:", *said]))

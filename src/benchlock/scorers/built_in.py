@@ -7,7 +7,7 @@ from typing import Any
 
 from benchlock.core.documents import validated
 from benchlock.core.errors import BenchlockError
-from benchlock.core.versions import JUDGE, PYTHON_TESTS, Versions, pick
+from benchlock.core.versions import JUDGE, LM_EVAL, PYTHON_TESTS, Versions, pick
 from benchlock.scorers.base import BuiltIn
 from benchlock.store.plan import Component
 
@@ -72,8 +72,14 @@ TRANSCRIPT_SCORERS: Mapping[str, Mapping[int, str]] = {
 }
 
 
+# A loader chooses these, and no suite.yaml can name them.
+_OF_LOADERS: Mapping[str, Mapping[int, type[BuiltIn] | str]] = {
+    LM_EVAL: {1: "benchlock.scorers.lm_eval.scoring:LmEval"}
+}
+
+
 def scorer_class(name: str, version: int) -> type[BuiltIn]:
-    return pick(name, version, BUILT_IN.get(name, {}))
+    return pick(name, version, BUILT_IN.get(name) or _OF_LOADERS.get(name, {}))
 
 
 def reads_only_target(scorer: Component) -> bool:

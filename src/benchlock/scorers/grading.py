@@ -31,7 +31,8 @@ from benchlock.scorers.wholeness import is_whole
 from benchlock.store.plan import ORACLE, Component, Method
 
 FORMAT, FINISHED = "format", "finished"
-TEMPLATE = "template"
+TEMPLATE, FIRST_CHOICE = "template", "first-choice"
+_UNLIKELY = -1000.0
 RIGHT, WRONG = Check("correct", True), Check("correct", False)
 _PASSED, _FAILED = Verdict([RIGHT]), Verdict([WRONG])
 _COMPLETE, _IN_FORMAT = "a complete answer", "a reply in the suite's format"
@@ -223,7 +224,15 @@ class Grader:
             return lambda scenario: render(template_values(scenario))
         if baseline.name == ORACLE and self._built_in_oracle:
             return self._built_in_oracle
+        if baseline.name == FIRST_CHOICE:
+            return partial(choosing, 0)
         return self._code.function(baseline.name)
+
+
+def choosing(place: int, scenario: Scenario) -> str:
+    """The likelihoods of a model that is sure of one continuation."""
+    places = range(len(scenario.continuations))
+    return json.dumps([[0, True] if at == place else [_UNLIKELY, False] for at in places])
 
 
 def reads_transcripts(method: Method) -> bool:

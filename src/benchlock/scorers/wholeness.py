@@ -13,7 +13,7 @@ from benchlock.checks.words import token_f1
 from benchlock.core.message import Message
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import FormatError
-from benchlock.core.versions import PYTHON_TESTS
+from benchlock.core.versions import LM_EVAL, PYTHON_TESTS
 
 _LEAD_IN = re.compile(
     r"(?i)(?:(?:(?:the|my) )?(?:(?:final|correct) )?(?:answer|option|choice)(?: is\b:?| ?:)"
@@ -25,6 +25,8 @@ _FORMULA = re.compile(r"(?:[a-z] ?= ?)?(?:\\[a-z]++|[a-z](?![a-z])|[^a-z=\n])++"
 
 def is_whole(name: str, scorer: Any, reply: Message, scenario: Scenario) -> bool:
     """For the built-in scorer of this name. Where that cannot be told, it is not."""
+    if name == LM_EVAL:  # It scores whatever came before the cap, and these are to be its figures.
+        return True
     try:
         if name == "tool_call":
             # Another call may have been on its way, unless these are all that were wanted.

@@ -14,6 +14,7 @@ from benchlock.core.versions import (
     DECODING,
     ENCODING,
     JUDGE,
+    LM_EVAL,
     PYTHON_TESTS,
     RUN_PYTHON,
     SANDBOX,
@@ -124,7 +125,7 @@ class Component(Typed):
 
     @property
     def observes(self) -> bool:
-        return self.name in (JUDGE, PYTHON_TESTS)
+        return self.name in (JUDGE, PYTHON_TESTS, LM_EVAL)
 
 
 class Contrast(Typed):

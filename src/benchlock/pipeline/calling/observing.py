@@ -1,16 +1,16 @@
 """The call stage's work on answers already given: the findings that their scoring lacks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
 from benchlock.core.errors import IncompleteError
-from benchlock.core.reply import Reply
 from benchlock.core.wording import counted
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.calling.budget import BYTES_PER_TOKEN, WorstCase
+from benchlock.pipeline.calling.figures import Replies, new_figures, require_lm_eval
 from benchlock.pipeline.calling.overruns import with_overruns
 from benchlock.pipeline.calling.probing import (
     Answer,
@@ -33,14 +33,12 @@ from benchlock.runner.pacing import raised
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observers.probe import Missing, Probe
 from benchlock.solvers.encoding import judge_encoder
+from benchlock.store.figures import FIGURES
 from benchlock.store.observations import PINS, USES, Observations, PinnedVerdict, recorded_pins
 from benchlock.store.plan import ORACLE
 from benchlock.store.records import ANSWERED, closing_record
 from benchlock.store.runs import Purpose, Run, new_invocation
-from benchlock.store.snapshot import ReportedRun, Snapshot
-
-Replies = Callable[[Snapshot, ReportedRun], Iterable[Reply]]
-"""Reads one recorded run's trials, in the plan's order."""
+from benchlock.store.snapshot import Snapshot
 
 
 class Observing:
@@ -118,6 +116,8 @@ class Observing:
             fill_in(self._method, answers, self._known, prober, diagnostic)
         self._record_uses(archive, answers)
         self._record_pins(archive)
+        if figures := new_figures(self._store, self._plan, self._replies):
+            self._note(archive, FIGURES, figures)
 
     def preflight(self) -> None:
         """No answer is bought that could not then be observed."""
@@ -125,6 +125,7 @@ class Observing:
             endpoint.connect().close()
         if self._method.runs_answers:
             _ = self._sandboxes.engine
+        require_lm_eval(self._plan)
 
     def _prove_oracle(self, archive: Archive, prober: Prober) -> None:
         """Its runs in the sandbox are kept only once all pass, as the machine may be at fault."""

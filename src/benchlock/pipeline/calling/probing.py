@@ -28,6 +28,7 @@ from benchlock.runner.trials import Assignment, probe_record
 from benchlock.sandbox.engines import Sandboxes
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observers.probe import Missing, Probe
+from benchlock.scorers.observers.registry import probe_class
 from benchlock.solvers.encoding import Encoder, judge_encoder
 from benchlock.store.observations import Address, Observations, subjects_of
 from benchlock.store.plan import Method, Plan
@@ -104,8 +105,9 @@ def try_out(
 
     def make(wants: list[WantedProbe]) -> None:
         free = [each for each in wants if not each.probe.judge]
+        if programs := sum(each.probe.USES_SANDBOX for each in free):
+            note(f"Running {counted(programs, 'answer')} in {sandboxes.engine}.")
         if free:
-            note(f"Running {counted(len(free), 'answer')} in {sandboxes.engine}.")
             with thread_pool() as pool:
                 for want, record in zip(free, pool.map(observe, free), strict=True):
                     known.add(want.probe.NAME, record)
@@ -161,7 +163,9 @@ class Prober:
     invocation: str = field(default_factory=new_invocation)
 
     def run_for(self, observer: str, judge: str | None = None) -> Run:
-        notes = self.judges[judge].config.notes if judge else {"sandbox": self.sandboxes.engine}
+        notes = self.judges[judge].config.notes if judge else {}
+        if not judge and probe_class(observer, 1).USES_SANDBOX:
+            notes = {"sandbox": self.sandboxes.engine}
         return Run(
             model=judge or observer,
             condition=observer,

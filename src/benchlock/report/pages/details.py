@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from benchlock.core.wording import listed, percent
+from benchlock.report.pages.metrics import metrics_table
 from benchlock.report.pages.numbers import fraction, mean
 from benchlock.report.pages.sections import Row, Section, board_runs, gap_cells, leading_kind
 from benchlock.report.results import Findings, Results, RunResult
@@ -15,6 +16,7 @@ def diagnosis(results: Results) -> list[Section]:
     """Why trials failed, short enough for a terminal."""
     scored = _scored(results.runs)
     sections = [
+        metrics_table(results.runs),
         *(
             _by_run(f"Measures: {group}" if group else "Measures", scored, partial(_means, group))
             for group in sorted(
@@ -34,6 +36,7 @@ def appendix(results: Results, with_slices: bool = True) -> list[Section]:
     sections = [
         _contrasts(scored),
         *_classes(scored),
+        metrics_table(board_runs(results, leading_kind(results)), by_task=True),
         *_slices(scored if with_slices else {}),
         _provenance(results.runs),
     ]

@@ -23,6 +23,8 @@ class Probe(Typed, ABC):
 
     NAME: ClassVar[str]
     VERSION: ClassVar[int] = 1
+    USES_SANDBOX: ClassVar[bool] = True
+    """If it has no judge."""
     MAX_TOKENS: ClassVar[int]
     """For its judge's reply, unless the judge's own file sets a limit."""
 
