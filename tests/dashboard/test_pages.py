@@ -22,7 +22,7 @@ def test_the_overview_keeps_errors_amendments_and_unplanned_runs_apart(page, pro
     expect(row(planned, "down")).to_contain_text(re.compile("Error.*The server is on fire"))
     expect(row(planned, "down")).not_to_contain_text("%")
     expect(card(page, "Unplanned runs").locator("tbody th")).to_have_text(
-        [re.compile("^steadyfiltered")]
+        [re.compile("^steadysubset of 1filtered")]
     )
     expect(row(card(page, "Flaky scenarios"), "shaky")).to_contain_text(f"{TWO} 2/3")
     expect(row(card(page, "Calls and cost"), "Total")).to_contain_text(
