@@ -127,6 +127,7 @@ class Kind:
     files: Callable = lambda project: None
     experiment: dict = field(default_factory=dict)
     execution: dict = field(default_factory=dict)
+    is_battery: bool = False
     turns: int = 1
     sandboxed: bool = False
     log: Callable | None = None
@@ -148,6 +149,7 @@ KINDS = {
         lambda text, turn: as_code(text),
         sandboxed=True,
     ),
+    "battery": Kind(questions(scorer=JUDGE), is_battery=True),
     "application": Kind(files=add_application),
     "shell-loop": Kind(tasks, by_shell, turns=2, sandboxed=True),
     "outside-agent": Kind(

@@ -97,7 +97,9 @@ class Life:
         kind.files(self.ours)
         execution = {"concurrency": 1, "max_attempts": 1, **kind.execution}
         models = [] if kind.log else ["mine"]
-        self.ours.experiment("sums", "sums", models, execution=execution, **kind.experiment)
+        # In a battery, a scenario's id starts with its suite.
+        suite, self.prefix = (["sums"], "sums/") if kind.is_battery else ("sums", "")
+        self.ours.experiment("sums", suite, models, execution=execution, **kind.experiment)
         self.ours.write("suites/sums/.gitignore", "heldout.jsonl\n")
         self.ours.write("suites/sums/heldout.jsonl", json.dumps({"question": HELD_OUT}))
         self.give_keys(self.ours)
@@ -180,7 +182,8 @@ def draft(life):
     life.run("run", "--dry-run")
     if not life.kind.log:
         life.owe("mine", 1, 4)
-        assert "50.0%" in life.run("run", "--draft", "--yes", "--filter", "1,4").out
+        some = f"{life.prefix}1,{life.prefix}4"
+        assert "50.0%" in life.run("run", "--draft", "--yes", "--filter", some).out
 
 
 def kill_and_resume(life):
@@ -216,10 +219,10 @@ def run(life):
 
 def show(life):
     troubles = life.run("show", "--run", "mine").out
-    failed = re.findall(r"^\W*\d\b.*0/1", troubles, re.M)
+    failed = re.findall(rf"^\W*{life.prefix}\d\b.*0/1", troubles, re.M)
     assert len(failed) == round(len(CASES) * (1 - life.scores["mine"])), troubles
-    assert "Double 2" in life.run("show", "2", "--run", "mine").out
-    life.run("show", "4", "--run", "mine")
+    assert "Double 2" in life.run("show", f"{life.prefix}2", "--run", "mine").out
+    life.run("show", f"{life.prefix}4", "--run", "mine")
     life.assert_shown(life.run("export", "latex").out)
     page = Path(life.run("view", "--no-open").out.strip())
     script = page.with_name("data").joinpath("overview.js").read_text()
@@ -267,7 +270,7 @@ def add_a_model(life):
 def withhold(life):
     """From the draft too."""
     runs = life.ours.sql("SELECT run_id FROM leaderboard WHERE model = 'mine'")
-    trials = (f"--withhold={run['run_id']}:4" for run in runs)
+    trials = (f"--withhold={run['run_id']}:{life.prefix}4" for run in runs)
     life.run("amend", *trials, "--reason", "It names a customer")
     life.server.is_indiscreet, life.withheld_from = False, life.ours.root
 

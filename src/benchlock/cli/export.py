@@ -7,6 +7,7 @@ from typer import Option, Typer
 
 from benchlock.cli.arguments import Overrides, experiments_in, job_of
 from benchlock.core.console import note
+from benchlock.core.errors import BenchlockError
 from benchlock.core.escaping import printable
 from benchlock.core.files import write_file
 from benchlock.exchange.atif import export_atif
@@ -81,6 +82,8 @@ def harbor(
 ) -> None:
     """Write a suite whose tasks share their files as whole folders, which Harbor can run."""
     job = job_of(overrides)
+    if not isinstance(job.config.suite, str):
+        raise BenchlockError("a battery holds no Harbor tasks")
     count = export_tasks(locate(job.project, job.config.suite), out)
     print(printable(f"Wrote {count} task(s) under {out}."))
 

@@ -16,6 +16,7 @@ import yaml
 from typer import Argument, Option
 
 from benchlock.config.compose import make_current
+from benchlock.config.schema import NAME, SuiteItem
 from benchlock.core.console import note
 from benchlock.core.documents import read_text, read_yaml
 from benchlock.core.errors import BenchlockError
@@ -28,7 +29,7 @@ from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.store.ignoring import admit_record, hide_keys
 from benchlock.suites.cases.files import HUB, CaseFiles
-from benchlock.suites.loading import SUITE_FILE
+from benchlock.suites.loading import SUITE_FILE, find, locate
 from benchlock.suites.schema import MODELINE, SCHEMA_FILE
 
 FIRST_SUITE = "capitals"
@@ -111,6 +112,42 @@ class Example:
 
 
 @dataclass(frozen=True)
+class NamedSuites:
+    """Suites that exist already, as the experiment's file will name them."""
+
+    items: Sequence[str]
+
+    @classmethod
+    def of(cls, typed: str, folder: Path) -> "NamedSuites":
+        project, items = Project(folder.resolve(), folder.resolve()), []
+        for item in map(str.strip, typed.split(",")):
+            if not item:
+                raise BenchlockError("--suite: give names with commas between, such as a,b")
+            kind = "lm-eval:" * item.startswith("lm-eval:")
+            # A path is typed from here, and read from the project's root.
+            if not find(project, item) and Path(path := item.removeprefix(kind)).exists():
+                item = kind + os.path.relpath(path, folder)
+            elif not kind:
+                locate(project, item)
+            items.append(item)
+        return cls(items)
+
+    @property
+    def name(self) -> str:
+        first = SuiteItem(suite=self.items[0]).called
+        is_plain = NAME.fullmatch(first) and yaml.safe_load(first) == first
+        return "battery" if self.items[1:] else first if is_plain else "benchmark"
+
+    def write(self, project: Project) -> None:
+        file = project.experiment_file(self.name)
+        line = f"suite: {json.dumps(self.items if self.items[1:] else self.items[0])}"
+        write_file(file, re.sub(r"(?m)^suite: .*", lambda _: line, read_text(file)))
+
+
+Start = OwnSuite | Example | NamedSuites | None
+
+
+@dataclass(frozen=True)
 class OwnModel:
     file: str
     """The stem of a bundled file under conf/models/."""
@@ -126,6 +163,9 @@ def init(
     cases: list[str] | None = Option(
         None, metavar="FILE", help="Your own cases: a file, a pattern or hf://. It may be repeated."
     ),
+    suites: str | None = Option(
+        None, "--suite", metavar="A,B", help="Suites that exist, such as lm-eval:arc_easy."
+    ),
     prompt: str | None = Option(
         None, metavar="TEMPLATE", help="Such as 'Translate {{ sentence }}'."
     ),
@@ -139,8 +179,12 @@ def init(
     ),
     base_url: str | None = Option(None, metavar="URL", help="Where that model is served."),
 ) -> None:
-    suite: OwnSuite | Example | None = None
-    if example is not None:
+    suite: Start = None
+    if suites is not None:
+        if example or cases or prompt or target or scorer:
+            raise BenchlockError("give only one of --suite, --example and your own --cases")
+        suite = NamedSuites.of(suites, folder)
+    elif example is not None:
         if cases or prompt or target or scorer:
             raise BenchlockError("give either --example, or your own --cases")
         suite = Example(example)
@@ -155,7 +199,7 @@ def init(
     print(printable(f"The project is ready. Next: {move}benchlock run"))
 
 
-def _create(folder: Path, suite: OwnSuite | Example | None, model: OwnModel | None) -> None:
+def _create(folder: Path, suite: Start, model: OwnModel | None) -> None:
     """The project is assembled and tested apart, so that a refusal leaves `folder` as it was."""
     with TemporaryDirectory() as scratch:
         draft = Path(scratch).resolve()
@@ -172,9 +216,7 @@ def _create(folder: Path, suite: OwnSuite | Example | None, model: OwnModel | No
     _first_commit(project, new, suite.name if suite else FIRST_SUITE)
 
 
-def _assemble(
-    project: Project, suite: OwnSuite | Example | None, model: OwnModel | None
-) -> list[str]:
+def _assemble(project: Project, suite: Start, model: OwnModel | None) -> list[str]:
     """Gives the patterns of the files that hold what the user asked for."""
     name = suite.name if suite else FIRST_SUITE
     _copy(
@@ -188,8 +230,10 @@ def _assemble(
         asked_for.append(f"suites/{name}/*")
     else:
         _copy(project, f"suites/{FIRST_SUITE}/*")
-    definition = project.root / "suites" / name / SUITE_FILE
-    write_file(definition, MODELINE + read_text(definition))
+    # Suites that were only named are not in this folder. The first run tests them.
+    if is_here := not isinstance(suite, NamedSuites):
+        definition = project.root / "suites" / name / SUITE_FILE
+        write_file(definition, MODELINE + read_text(definition))
     if model:
         planned = f"/models: [{model.file}]"
         write_file(experiment, re.sub(r"/models: \[.*?]", lambda _: planned, read_text(experiment)))
@@ -197,7 +241,9 @@ def _assemble(
     # From inside, so that messages name files as the finished project will.
     with chdir(project.root):
         make_current(project, name)
-        vet(generate(Job.from_arguments([], project)).written)
+        job = Job.from_arguments([], project)
+        if is_here:
+            vet(generate(job).written)
     return asked_for
 
 

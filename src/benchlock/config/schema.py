@@ -1,10 +1,17 @@
 """Every configuration key. docs/configuration.md explains them."""
 
 import re
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    model_validator,
+)
 
 from benchlock.core.documents import Typed
 from benchlock.models import urls
@@ -179,9 +186,49 @@ class Execution(Typed):
     batch_size: Count | None = None
 
 
+class SuiteItem(Typed):
+    """One suite of a battery."""
+
+    suite: str
+    name: Annotated[str, AfterValidator(_name)] | None = None
+    options: dict[str, Any] = {}
+    weight: Annotated[float, Field(gt=0)] = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_full(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | cls) else {"suite": value}
+
+    @property
+    def called(self) -> str:
+        """Its `name`, or else the last part of `suite`."""
+        path = PurePath(self.suite.rpartition(":")[2])
+        name = path.parent.name if path.stem == "suite" else re.sub(r"\.ya?ml$", "", path.name)
+        return self.name or name
+
+
+def _one_or_battery(value: Any) -> str | list[SuiteItem]:
+    if not isinstance(value, list):
+        return TypeAdapter(str).validate_python(value)
+    items = TypeAdapter(list[SuiteItem]).validate_python(value)
+    names = [each.called for each in items]
+    if not names:
+        raise ValueError("the list is empty")
+    for each in items:
+        # The table of models by suites has columns of these names.
+        if not NAME.fullmatch(each.called) or each.called in ("Model", "Mean"):
+            raise ValueError(f"{each.suite} needs another `name`, as in {{suite: …, name: …}}")
+        if names.count(each.called) > 1:
+            raise ValueError(
+                f"two suites are called {each.called}: give one a `name`, "
+                f"as in {{suite: {each.suite}, name: {each.called}-2}}"
+            )
+    return items
+
+
 class Config(Typed):
     name: Annotated[str, AfterValidator(_name)]
-    suite: str
+    suite: Annotated[str | list[SuiteItem], BeforeValidator(_one_or_battery)]
     options: dict[str, Any] = {}
     models: dict[str, ModelConfig] = {}
     conditions: dict[str, ConditionConfig | None] = {}
@@ -196,3 +243,10 @@ class Config(Typed):
     forked_from: Predecessor | None = None
     allow_findings: list[str] = []
     """Findings of the scan that may be published, by name. It is not frozen."""
+
+    @property
+    def suites(self) -> dict[str | None, str]:
+        """Each suite as it is written, by its name in a battery. One that is alone has none."""
+        if isinstance(self.suite, str):
+            return {None: self.suite}
+        return {each.called: each.suite for each in self.suite}

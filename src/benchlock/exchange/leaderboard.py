@@ -10,6 +10,7 @@ from benchlock.core.wording import counted, listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.pages.latex import latex_table
 from benchlock.report.pages.sections import Row, board, board_runs, leading_kind
+from benchlock.report.pages.suites import by_suite
 from benchlock.report.results import Curve, Results
 from benchlock.store.runs import PLANNED, UNPLANNED
 from benchlock.store.store import Store
@@ -63,6 +64,9 @@ def export_latex(store: Store, unplanned: bool) -> str:
     if plan := results.plan:
         caption.append(f"Plan {plan.hash[:12]} has {counted(plan.scenarios, 'scenario')}.")
     caption += [_about_groups(results, kind)] * any(run.group for run in runs)
+    if (suites := by_suite(runs)).rows:
+        about = [*caption[:2], *suites.notes]
+        return latex_table(suites, " ".join(about), results.experiment)
     return latex_table(replace(section, rows=rows), " ".join(caption), results.experiment)
 
 

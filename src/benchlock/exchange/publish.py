@@ -116,7 +116,8 @@ def _record_publication(store: Store, snapshot: Snapshot, bundle: str) -> None:
     publication.write(store.folder / publication.file)
 
 
-def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path) -> None:
+def _gather_suite(job: Job, suite: Suite, name: str, folder: Path) -> None:
+    """One from outside the project goes under suites/, by its `name`."""
     root = job.project.root
     is_own = suite.folder.resolve().is_relative_to(root.resolve())
     place = suite.folder.resolve().relative_to(root.resolve()) if is_own else None
@@ -124,9 +125,15 @@ def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path
         names = [str(path.relative_to(suite.folder)) for path in left_out]
         note(f"Left out, as the suite does not read them: {listed(names)}.")
     for path in {*source_files(job, suite)}.difference(left_out):
-        target = folder / (place or f"suites/{suite.folder.name}") / path.relative_to(suite.folder)
+        target = folder / (place or f"suites/{name}") / path.relative_to(suite.folder)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, target)
+
+
+def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path) -> None:
+    root = job.project.root
+    for name, each in (suite.members or {suite.folder.name: suite}).items():
+        _gather_suite(job, each, name, folder)
     for path in _configuration(job, models):
         name = path.relative_to(root).as_posix()
         if _is_private(path):

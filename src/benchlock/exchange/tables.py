@@ -27,6 +27,7 @@ _INPUTS = f"""* REPLACE (
 # By view, its columns, less the long bodies that data/ or another column holds already.
 _COLUMNS = {
     "leaderboard": "*",
+    "suite_scores": "*",
     "comparisons": "*",
     "scenarios": _INPUTS,
     "wordings": _INPUTS,

@@ -172,7 +172,7 @@ def require_recorded(selection: Selection, why: str, was_asked: bool = False) ->
 
 def _remedy(job: Job, empty: Sequence[Target], was_asked: bool) -> str:
     """A command that left out the user's flags or overrides would spend the planned run."""
-    subject = shlex.quote(job.config.suite) if job.bare else f"experiment={job.config.name}"
+    subject = shlex.quote(job.config.suites[None]) if job.bare else f"experiment={job.config.name}"
     grant = f"set a cap with `benchlock grant {subject} --calls N`"
     if was_asked:
         return f"Add --yes to this `benchlock run`, or {grant}"

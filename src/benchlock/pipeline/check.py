@@ -14,7 +14,7 @@ from benchlock.pipeline.calling.baselines import Records, baseline_faults, play_
 from benchlock.pipeline.calling.probing import Answer, sandboxes_of, try_out
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job, Scope
-from benchlock.pipeline.proposal import Proposal
+from benchlock.pipeline.proposal import Proposal, member_configs
 from benchlock.pipeline.vetting.leaks import keys_and_warning, suite_remedy
 from benchlock.pipeline.vetting.pins import Pin, fitting_pins, pins_of
 from benchlock.pipeline.vetting.self_test import made_up, oracle_faults, pair_faults
@@ -25,7 +25,7 @@ from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.scorers.harbor import score
 from benchlock.scorers.observers.probe import Missing
 from benchlock.store.observations import Observations
-from benchlock.store.plan import NOP, ORACLE, Method
+from benchlock.store.plan import NOP, ORACLE, Method, own_name, suite_of
 from benchlock.store.records import Record
 from benchlock.store.runs import Purpose
 from benchlock.store.scenarios import Scenarios
@@ -41,6 +41,9 @@ class Remark:
 
 def check_suite(job: Job, only: Sequence[str]) -> Iterator[Remark]:
     job = replace(job, models=(), scope=Scope(Purpose.DRAFT, only=only))
+    if not isinstance(job.config.suite, str):
+        yield from _each_suite(job, only)
+        return
     proposal = generate(job).selected
     suite = proposal.loaded(job)
     keys, warning = keys_and_warning(job, proposal)
@@ -63,6 +66,16 @@ def check_suite(job: Job, only: Sequence[str]) -> Iterator[Remark]:
         dev = replace(job, scope=Scope(Purpose.DEV))
         faults = (each for each in _coded_baselines(dev, generate(dev).selected) if each.is_fault)
         yield from (Remark(f"development cases: {each.text}", True) for each in faults)
+
+
+def _each_suite(job: Job, only: Sequence[str]) -> Iterator[Remark]:
+    """A battery's suites are tested one by one, each as it would be alone."""
+    generate(job)
+    for name, config in member_configs(job, job.config).items():
+        own = [own_name(each) for each in only if suite_of(each) == name]
+        if own or not only:
+            remarks = check_suite(replace(job, config=config, written=config), own)
+            yield from (replace(each, text=f"{name}: {each.text}") for each in remarks)
 
 
 class _Tester:
@@ -115,7 +128,7 @@ def _pin_outcomes(
 def _coded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
     method, scenarios = proposal.plan.scoring.method, proposal.scenarios
     grader, tester = GuardedGrader(method), _Tester(job, proposal)
-    faults = list(pair_faults(scenarios)) if method.minimal_pairs and not job.scope.only else []
+    faults = [] if job.scope.only else list(pair_faults(method, scenarios))
     for name in method.coded_baselines:
         values, broken = _outcomes(tester, grader.replies(name, scenarios), scenarios)
         faults += [

@@ -39,8 +39,7 @@ def _freeze(job: Job, written: Proposal, bound: bool) -> None:
 
 def vet(proposal: Proposal) -> None:
     """All that a plan must pass before it is frozen, or amended."""
-    if proposal.plan.scoring.method.minimal_pairs:
-        refuse(list(pair_faults(proposal.scenarios)))
+    refuse(list(pair_faults(proposal.plan.scoring.method, proposal.scenarios)))
     require_oracle(proposal.plan, proposal.scenarios)
 
 

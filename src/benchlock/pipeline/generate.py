@@ -47,6 +47,7 @@ from benchlock.store.plan import (
 )
 from benchlock.store.runs import NO_CONDITION
 from benchlock.store.scenarios import Scenarios
+from benchlock.suites.battery import gathered
 from benchlock.suites.suite import Suite
 
 # All that version 1 of `sandbox` froze, for answers that are run and for agents.
@@ -76,7 +77,8 @@ def _generate(job: Job, versions: Versions) -> Generated:
         raise BenchlockError("the suite lists no `providers`: name a model with --models")
     _check_configuration(job, models, versions[TEMPLATES])
     scenarios = suite.scenarios.only(job.scope.only) if job.scope.only else suite.scenarios
-    scenarios = sampled(scenarios, job.scope.sample) if job.scope.sample else scenarios
+    if job.scope.sample:
+        scenarios = sampled(scenarios, job.scope.sample, is_battery=bool(suite.members))
     selected = Proposal(
         plan_of(job, job.config, suite, scenarios, models, versions), scenarios, suite
     )
@@ -159,6 +161,10 @@ def plan_of(
 ) -> Plan:
     conditions = conditions_of(job, config, suite.folder) or dict(suite.conditions)
     constrained = [name for name, condition in conditions.items() if condition.constrained]
+    if constrained and suite.members:
+        raise BenchlockError(
+            f"conditions.{constrained[0]}.constrained sends one `schema`, so it is for one suite"
+        )
     if constrained and not suite.answer_schema:
         raise BenchlockError(
             f"conditions.{constrained[0]}.constrained needs a `schema` in the suite"
@@ -207,6 +213,15 @@ def plan_of(
 
 def _method(job: Job, config: Config, suite: Suite, versions: Versions) -> Method:
     """The suite's, with what only the experiment knows: its judges, and where answers are run."""
+    if suite.members:
+        return gathered(
+            {
+                name: each.model_copy(
+                    update={"method": _method(job, config, suite.members[name], versions)}
+                )
+                for name, each in suite.method.suites.items()
+            }
+        )
     diagnostics = dict(suite.method.diagnostics)
     for name, written in config.diagnostics.items():
         where = job.source_of("diagnostics", name)

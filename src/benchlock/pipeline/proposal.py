@@ -3,10 +3,10 @@
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from benchlock.config.agents import agent_named, read_skills
-from benchlock.config.schema import ConditionConfig, Config
+from benchlock.config.schema import ConditionConfig, Config, SuiteItem
 from benchlock.core.agents import Agent, SkillFile
 from benchlock.core.documents import read_text
 from benchlock.core.errors import BenchlockError
@@ -16,7 +16,7 @@ from benchlock.pipeline.job import Job
 from benchlock.store.plan import Condition, Plan
 from benchlock.store.runs import Purpose
 from benchlock.store.scenarios import Scenarios
-from benchlock.suites import loading
+from benchlock.suites import battery, loading
 from benchlock.suites.cells import case_bytes
 from benchlock.suites.suite import Suite, SuiteRequest, Wording
 
@@ -68,15 +68,28 @@ def versions_for(job: Job) -> Versions:
 
 
 def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Suite:
+    if not isinstance(config.suite, str):
+        suites = {}
+        for name, own in member_configs(job, config).items():
+            try:
+                suites[name] = load_suite(job, own, versions)
+            except BenchlockError as error:
+                raise BenchlockError(f"the suite {name}: {error}") from None
+        weights = {each.called: each.weight for each in config.suite}
+        return battery.combine(suites, weights, job.project.root)
     try:
         path = loading.locate(job.project, config.suite)
     except BenchlockError as error:
         file = f"conf/experiment/{config.name}.yaml"
-        source = file if config.suite == job.written.suite else "the override of suite"
+        source = file if config.suite in job.written.suites.values() else "the override of suite"
         raise BenchlockError(f"{source}: {error}") from None
     folder = path if path.is_dir() else path.parent
     # Once a plan binds, it can be rebuilt on a machine that lacks the tool under test.
-    pinned = not job.scope.is_draft and config.suite == job.written.suite and job.store.is_bound()
+    pinned = (
+        not job.scope.is_draft
+        and config.suite in job.written.suites.values()
+        and job.store.is_bound()
+    )
     head = job.store.history().head if pinned else None
     request = SuiteRequest(
         path=path,
@@ -93,6 +106,31 @@ def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Su
         versions=versions or versions_for(job),
     )
     return loading.load(request)
+
+
+def member_configs(job: Job, config: Config) -> dict[str, Config]:
+    """For each suite of a battery, the experiment as it would be with that suite alone."""
+    assert not isinstance(config.suite, str)
+    takes = {each.called: battery.options_of(job.project, each.suite) for each in config.suite}
+    shared = [config.options, *(each.options for each in config.conditions.values() if each)]
+    for key in (key for options in shared for key in options):
+        if not any(test(key) for test in takes.values()):
+            raise BenchlockError(f"options.{key}: no suite of the battery takes it")
+
+    def alone(item: SuiteItem) -> Config:
+        def own(options: dict[str, Any]) -> dict[str, Any]:
+            return {key: value for key, value in options.items() if takes[item.called](key)}
+
+        conditions = {
+            name: each and each.model_copy(update={"options": own(each.options)})
+            for name, each in config.conditions.items()
+        }
+        options = own(config.options) | item.options
+        return config.model_copy(
+            update={"suite": item.suite, "options": options, "conditions": conditions}
+        )
+
+    return {each.called: alone(each) for each in config.suite}
 
 
 def wordings_of(config: Config) -> dict[str, Wording]:

@@ -16,7 +16,7 @@ from benchlock.pipeline.parse import replies_in
 from benchlock.pipeline.proposal import Proposal
 from benchlock.pipeline.rebuild import rebuild, recording
 from benchlock.pipeline.selection import Selection, claim
-from benchlock.report.results import SCORED, Projection, Results, RunResult, Spend
+from benchlock.report.results import PARTIAL, SCORED, Projection, Results, RunResult, Spend
 from benchlock.store.parquet import load_joining
 
 
@@ -36,9 +36,9 @@ def run_stages(job: Job, consent: Consent) -> Ran:
         selection = call(job, generated.selected, archive, consent, meanwhile=load_joining)
     runs = {target.label: selection.run_of(target) for target in selection.targets}
     if job.bare:
-        write_file(job.project.suite_pointer(job.config.name), job.config.suite)
+        write_file(job.project.suite_pointer(job.config.name), job.config.suites[None])
     results = rebuild(job.store)
-    scored = {each.run_id for each in results.runs if each.status == SCORED}
+    scored = {each.run_id for each in results.runs if each.status in (SCORED, PARTIAL)}
     closed = job.store.published() - scored
     for label in (label for label, found in runs.items() if found and found.id in closed):
         note(f"{label} is published, and so closed: --again REASON makes a new, unplanned run.")

@@ -152,7 +152,8 @@ class PresentSubject:
         }
         records = (f"data/{name}{pointer}" for name in names for pointer in ("", ".dvc"))
         places = {project.root / name for name in (*_BENCHMARK.split(), *records)}
-        if suite := loading.find(project, self._job.config.suite):
+        found = (loading.find(project, each) for each in self._job.config.suites.values())
+        for suite in filter(None, found):
             folder = suite if suite.is_dir() else suite.parent
             places.add(suite if self._application.file.is_relative_to(folder) else folder)
         return {place for place in places if not self._application.file.is_relative_to(place)}

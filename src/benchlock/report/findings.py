@@ -1,7 +1,7 @@
 """What a scored run shows beyond its score."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
 from itertools import pairwise
 
 import numpy as np
@@ -25,11 +25,12 @@ from benchlock.report.results import (
 )
 from benchlock.report.statistics import Tally
 from benchlock.report.statistics.tally import Floats, Mask
+from benchlock.report.suites import outage, strata_of
 from benchlock.scorers.grading import FINISHED, FORMAT, has_format, reads_transcripts
 from benchlock.scorers.imported import REDUCED
 from benchlock.store.derived import DIAGNOSTIC, EARLIER, FALSE_SUCCESS, MEASURE
 from benchlock.store.parquet import rows_of
-from benchlock.store.plan import Contrast, Method
+from benchlock.store.plan import Contrast, Method, own_name, suite_of
 from benchlock.store.snapshot import Snapshot
 
 # The agent suites' measures that are counts, even in a run where none is more than 1.
@@ -44,9 +45,11 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
         for each in snapshot.history.withholdings
     )
     return Findings(
-        valid_schema=Count(count=answered - broken, of=answered) if has_format(method) else None,
+        valid_schema=Count(count=answered - broken, of=answered)
+        if any(map(has_format, method.members))
+        else None,
         cut_off=_cut_off(run, method),
-        pairs=_pairs(run) if method.minimal_pairs else None,
+        pairs=_pairs(run) if any(each.minimal_pairs for each in method.members) else None,
         diagnostics=dict(_diagnostics(snapshot, run)),
         measures={name: _mean(method, name, each) for name, each in run.readings[MEASURE].items()},
         failed_checks=run.counts["failed_check"],
@@ -62,9 +65,21 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
 
 def _cut_off(run: Outcomes, method: Method) -> int:
     """How many replies met the output cap. Where whole answers are scored, those do not count."""
+    if method.suites:
+        whole = run.where("cause", Ending.CUT_OFF.words)
+        met_cap = run.where("finish_reason", Finish.LENGTH.value)
+        return int(np.where(_scored_so(run, lambda own: own.scores_at_cap), whole, met_cap).sum())
     if method.scores_at_cap:
         return run.counts["cause"].get(Ending.CUT_OFF.words, 0)
     return run.counts["finish_reason"].get(Finish.LENGTH, 0)
+
+
+def _scored_so(run: Outcomes, test: Callable[[Method], bool]) -> Mask:
+    """The trials whose own suite's method passes the test."""
+    reported = run.reported
+    method = reported.scoring_plan.scoring.method
+    passing = [test(method.of(name)) for name in reported.scenarios.position]
+    return np.repeat(passing, reported.repeats)
 
 
 def _mean(method: Method, name: str, readings: Readings) -> Mean:
@@ -85,7 +100,8 @@ def _diagnostics(snapshot: Snapshot, run: Outcomes) -> Iterator[tuple[str, Diagn
     frozen = snapshot.history.versions[0].scoring.method if in_history else now
     for name, readings in run.readings[DIAGNOSTIC].items():
         tally, passed = run.tally_of(*_verdicts(run, readings)), int((readings.values == 1).sum())
-        score = statistics.estimate(tally).score if tally.graded else None
+        is_count = not (tally.graded or tally.select(tally.answered > 0).strata)
+        score = None if is_count else statistics.estimate(tally).score
         judge = now.observed_readings.get(name, now.scorer).judge
         post_hoc = _lenient_parser(frozen, name) != _lenient_parser(now, name)
         yield (
@@ -98,6 +114,8 @@ def _diagnostics(snapshot: Snapshot, run: Outcomes) -> Iterator[tuple[str, Diagn
 
 def _lenient_parser(method: Method, name: str) -> object:
     """The parser with its source, since a function can be rewritten under its old name."""
+    if member := method.suites.get(suite_of(name)):
+        return _lenient_parser(member.method, own_name(name))
     parser = method.diagnostics.get(name)
     return parser and (
         parser,
@@ -112,7 +130,10 @@ def _pairs(run: Outcomes) -> Count:
     pair_of_trial = (
         np.repeat(run.tally.cluster, repeats) * repeats + run.trials["repeat"].to_numpy()
     )
-    right, whole = (np.bincount(pair_of_trial, each) == 2 for each in (run.passed, run.judged))
+    paired = _scored_so(run, lambda own: own.minimal_pairs)
+    right, whole = (
+        np.bincount(pair_of_trial, each & paired) == 2 for each in (run.passed, run.judged)
+    )
     return Count(count=int(right.sum()), of=int(whole.sum()))
 
 
@@ -164,7 +185,8 @@ def _reliability(run: Outcomes) -> Reliability:
     if tally.graded:
         scenarios = np.split(np.where(run.judged, run.values, np.nan), run.first_trials[1:])
         values = [each[~np.isnan(each)].tolist() for each in scenarios]
-        best, worst = statistics.best_of_k(values, k), statistics.worst_of_k(values, k)
+        best = statistics.best_of_k(values, k, tally.weights())
+        worst = statistics.worst_of_k(values, k, tally.weights())
         return Reliability(k=k, pass_at_k=best, pass_all_k=worst, flaky={})
     ids = list(run.reported.scenarios.position)
     return Reliability(
@@ -194,16 +216,21 @@ def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
     for number, ((values, judged), (then, then_judged)) in zip(numbers, steps, strict=True):
         passed, then_passed = values == 1, then == 1
         unflipped = judged & then_judged & (passed == then_passed)
-        limit = snapshot.history.versions[number].scoring.loss_limit(len(judged))
+        plan = snapshot.history.versions[number]
+        limit = plan.scoring.loss_limit(len(judged))
+        # An amendment may have changed the weights.
+        strata = strata_of(plan.scoring.method, snapshot.store.scenarios(plan))
+        tally = replace(run.tally_of(values, judged), strata=strata)
         had_score = (
             judged.any() and (~run.judged).sum() <= limit and (judged | unread)[run.judged].all()
         )
+        had_score = had_score and not outage(run, plan.scoring, ~run.judged)
         yield EarlierScore(
             version=number,
             status=SCORED if had_score else ERROR,
             passed=int(passed.sum()),
             answered=int(judged.sum()),
-            score=statistics.estimate(run.tally_of(values, judged)).score if had_score else None,
+            score=statistics.estimate(tally).score if had_score else None,
             now_pass=_named(run, judged & ~passed & then_passed),
             now_fail=_named(run, passed & then_judged & ~then_passed),
             now_higher=_named(run, unflipped & (then > values)),

@@ -16,6 +16,7 @@ from benchlock.report.comparisons import compare_family, is_significant, require
 from benchlock.report.outcomes import Outcomes, read_outcomes
 from benchlock.report.results import Results, RunGap, RunResult
 from benchlock.report.statistics.tally import Mask
+from benchlock.report.suites import outage
 from benchlock.report.trials import Trial, read_trials
 from benchlock.store.records import LOST
 from benchlock.store.snapshot import ReportedRun, Snapshot, find_run
@@ -90,6 +91,8 @@ def unjudgeable(candidate: Candidate) -> Ruling | None:
     if lost > limit:
         reason = f"{lost} of {trials} trials lost, past the limit of {limit}"
         return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.result.cause}")
+    if why := outage(run, run.reported.scoring_plan.scoring, counts & run.where("status", LOST)):
+        return Ruling("loss limit", Decision.UNDECIDED, why)
     return None
 
 

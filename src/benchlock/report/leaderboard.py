@@ -8,7 +8,8 @@ from benchlock.core.wording import listed
 from benchlock.report import statistics
 from benchlock.report.findings import findings
 from benchlock.report.outcomes import Outcomes
-from benchlock.report.results import ERROR, INCOMPLETE, SCORED, Reused, RunResult, Spend
+from benchlock.report.results import ERROR, INCOMPLETE, PARTIAL, SCORED, Reused, RunResult, Spend
+from benchlock.report.suites import absence, outage, suite_scores
 from benchlock.store.digests import digest_columns
 from benchlock.store.records import ANSWERED, LOST, NANOS_PER_USD, PENDING
 from benchlock.store.runs import SPENT_ELSEWHERE, Purpose, Run
@@ -23,7 +24,8 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> Run
     statuses = {ANSWERED: 0, LOST: 0, PENDING: 0} | run.counts["status"]
     limit = reported.scoring_plan.scoring.loss_limit(len(run.trials))
     served = json.loads(spent["served_models"]) if spent else []
-    status, cause = _mixture(reported, served) or _status(run, statuses, limit)
+    mixture = _mixture(reported, served)
+    status, cause = mixture or _status(run, statuses, limit)
     return RunResult(
         run_id=reported.id,
         model=reported.model,
@@ -41,7 +43,8 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> Run
         lost=statuses[LOST],
         pending=statuses[PENDING],
         loss_limit=limit,
-        judge=reported.scoring_plan.scoring.method.scorer.judge,
+        judge=", ".join(reported.scoring_plan.scoring.method.scoring_judges) or None,
+        suites=list(suite_scores(run, is_sound=not mixture)),
         **(_numbers(snapshot, run) if status == SCORED else {}),
         spend=_spent_elsewhere(record) or total_spend([spent] if spent else []),
         served_models=served,
@@ -109,6 +112,11 @@ def _status(run: Outcomes, statuses: Mapping[str, int], limit: int) -> tuple[str
     cause = next(iter(run.counts["loss"]), None)
     if statuses[LOST] > limit or statuses[LOST] == len(run.trials):
         return ERROR, cause
+    if why := outage(run, run.reported.scoring_plan.scoring, run.where("status", LOST)):
+        return ERROR, f"{why}; {cause}"
+    # A baseline's trials stay pending on the suites that lack it.
+    if (why := absence(run)) and (run.reported.is_baseline or not statuses[PENDING]):
+        return PARTIAL, why
     return INCOMPLETE if statuses[PENDING] else SCORED, cause
 
 
@@ -122,6 +130,6 @@ def _numbers(snapshot: Snapshot, run: Outcomes) -> dict[str, Any]:
         "high": found.high,
         "interval": found.method,
         "no_interval": found.reason,
-        "bounds": (worst.mean(), best.mean()) if lost.any() else None,
+        "bounds": (run.tally.mean(worst), run.tally.mean(best)) if lost.any() else None,
         "findings": findings(snapshot, run),
     }

@@ -15,7 +15,8 @@ from benchlock.core.errors import DamagedError
 from benchlock.core.files import shown
 from benchlock.core.reply import TrialKey
 from benchlock.report.statistics import Tally
-from benchlock.report.statistics.tally import Floats, Ints, Mask
+from benchlock.report.statistics.tally import Floats, Ints, Mask, Strata
+from benchlock.report.suites import strata_of
 from benchlock.scorers.grading import FINISHED, FORMAT, is_about_form
 from benchlock.store.derived import ANSWERS, CHECKS, MEASURES, VERDICTS
 from benchlock.store.history import History
@@ -97,7 +98,12 @@ class Outcomes:
             np.add.reduceat(values, self.first_trials),
             self.reported.scenarios.clusters,
         )
-        return Tally(sums, self.per_scenario(judged), clusters, graded=bool((values % 1).any()))
+        graded = bool((values % 1).any())
+        return Tally(sums, self.per_scenario(judged), clusters, graded, self._strata)
+
+    @cached_property
+    def _strata(self) -> Strata | None:
+        return strata_of(self.reported.scoring_plan.scoring.method, self.reported.scenarios)
 
     def with_values(self, values: Floats, judged: Mask) -> "Outcomes":
         """The same run, had it these verdicts."""

@@ -8,6 +8,7 @@ from benchlock.report import statistics
 from benchlock.report.comparisons import adjusted, compare_pair, is_significant
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import SCORED, RunGap, RunResult
+from benchlock.report.suites import suite_groups
 from benchlock.store.labels import grouped
 from benchlock.store.plan import ORACLE
 from benchlock.store.runs import PLANNED
@@ -21,12 +22,17 @@ class Ranked:
     rankings: list[list[str]] = field(default_factory=list)
     ranks: dict[str, int] = field(default_factory=dict)
     groups: dict[str, str] = field(default_factory=dict)
+    suite_groups: dict[tuple[str, str], str] = field(default_factory=dict)
     among_models: list[RunGap] = field(default_factory=list)
     against_baselines: list[RunGap] = field(default_factory=list)
 
     def placed(self, run: RunResult) -> RunResult:
         place = {"rank": self.ranks.get(run.run_id), "group": self.groups.get(run.run_id)}
-        return run.model_copy(update=place)
+        suites = [
+            each.model_copy(update={"group": self.suite_groups.get((run.run_id, each.suite))})
+            for each in run.suites
+        ]
+        return run.model_copy(update={**place, "suites": suites})
 
 
 class Ranker:
@@ -63,6 +69,7 @@ class Ranker:
         ranked.rankings.append(ids)
         ranked.ranks |= {run.run_id: scores.index(_rounded(run)) + 1 for run in runs}
         ranked.groups |= statistics.tied_groups(ids, apart) if gaps else {}
+        ranked.suite_groups |= suite_groups([self._outcomes[each] for each in ids])
         ranked.among_models += gaps
         for baseline in self._baselines_of(runs[0]):
             ranked.against_baselines += self._compare((run, baseline) for run in runs)

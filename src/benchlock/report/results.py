@@ -14,6 +14,8 @@ METHOD = 3
 """Raised whenever the same verdicts would give another report, in any of its four files."""
 
 SCORED, ERROR, INCOMPLETE = "scored", "error", "incomplete"
+PARTIAL = "partial"
+"""Finished, but on only some of a battery's suites. Each has its score, and there is no mean."""
 
 _UNROUNDED = "unrounded"
 
@@ -183,6 +185,23 @@ class Findings(Typed):
     metrics: Annotated[list[Metric], _IF_SET] = []
 
 
+class SuiteScore(Typed):
+    """A run on one suite of a battery."""
+
+    suite: str
+    weight: Real
+    """Its share of the mean."""
+    trials: int
+    answered: int
+    passed: int
+    lost: int
+    score: Real | None
+    low: Real | None
+    high: Real | None
+    group: str | None = None
+    judge: str | None
+
+
 class RunResult(Typed):
     run_id: str
     model: str
@@ -216,6 +235,7 @@ class RunResult(Typed):
     """Its place in its ranking, from 1. Equal scores share a place."""
     judge: Annotated[str | None, _IF_SET] = None
     """The model whose verdicts make the score."""
+    suites: Annotated[list[SuiteScore], _IF_SET] = []
     findings: Findings | None = None
     spend: Spend
     served_models: list[str]

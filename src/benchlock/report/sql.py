@@ -39,6 +39,12 @@ _RUNS = pa.schema(
     + [("rank", pa.int64()), ("unplanned_group", pa.string()), ("judge", pa.string())]
     + [("cut_off", pa.int64()), ("reused", pa.int64()), ("label", pa.string())]
 )
+_SUITES = pa.schema(
+    [(name, pa.string()) for name in ("experiment", "run_id", "suite")]
+    + [(name, pa.int64()) for name in ("trials", "answered", "passed", "lost")]
+    + [(name, pa.float64()) for name in ("score", "low", "high", "weight")]
+    + [(name, pa.string()) for name in ("group", "judge")]
+)
 _GAPS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "a", "b")]
     + [(name, pa.float64()) for name in ("difference", "low", "high", "p", "p_holm")]
@@ -62,7 +68,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
         table: {} for table in (*FILES, RECORDS, SCENARIOS)
     }
     runs, gaps, asked = [], list[dict[str, Any]](), {}
-    observers, providers = [], list[dict[str, Any]]()
+    observers, providers, suites = [], list[dict[str, Any]](), list[dict[str, Any]]()
     sources_of_runs: dict[tuple[str, str], tuple[Store, Run]] = {}
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
@@ -76,6 +82,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
             asked[str(store.folder / "scenarios" / name)] = keys
         for run in results.runs:
             runs.append(keys | _leaderboard_row(run))
+            suites += (keys | {"run_id": run.run_id} | each.model_dump() for each in run.suites)
             for name in run.segments:
                 sources[RECORDS][str(store.folder / name)] = keys | {"run_id": run.run_id}
         gaps += (keys | gap.model_dump() for gap in results.gaps)
@@ -92,6 +99,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     )
     database.create_function("_with_texts", _restorer(sources_of_runs))
     database.register("_runs", pa.Table.from_pylist(runs, _RUNS))
+    database.register("_suites", pa.Table.from_pylist(suites, _SUITES))
     database.register("_gaps", pa.Table.from_pylist(gaps, _GAPS))
     for table, name in FILES.items():
         _expose(database, name.removesuffix(".parquet"), table, sources[table], ["experiment"])

@@ -121,7 +121,7 @@ def _plan_summary(
         state=_state(snapshot, method),
         kind=plan.kind,
         scenarios=len(snapshot.store.scenarios(plan)),
-        proven=ORACLE in scoring.baselines,
+        proven=all(ORACLE in each.baselines for each in scoring.members),
         has_schema=scoring.parser is not None or scoring.scorer.name == "json",
         runs_before_freeze=len(early - unasked),
         reused_before_freeze=len(early & unasked) or None,
@@ -153,7 +153,7 @@ def judges(snapshot: Snapshot, spent: Mapping[str, SpendRow]) -> Iterator[JudgeS
     method = snapshot.plan.scoring.method if snapshot.plan else None
     runs = [run for run in snapshot.observer_runs if run.condition == JUDGE]
     for name in sorted({*(method.judges if method else ()), *(run.model for run in runs)}):
-        decides = method is not None and method.scorer.judge == name
+        decides = method is not None and name in method.scoring_judges
         yield JudgeSummary(
             model=name,
             decides_score=decides,

@@ -10,6 +10,10 @@ CREATE TEMP MACRO as_json(text) AS coalesce(
 
 CREATE TEMP VIEW leaderboard AS FROM _runs;
 
+CREATE TEMP VIEW suite_scores AS
+SELECT experiment, run_id, model, condition, kind, baseline, _suites.* EXCLUDE (experiment, run_id)
+FROM _suites JOIN _runs USING (experiment, run_id);
+
 CREATE TEMP VIEW comparisons AS
 SELECT _gaps.experiment, a AS run_id, one.model, one.condition, one.kind,
        b AS against_run_id, other.model AS against_model, other.condition AS against_condition,
@@ -80,7 +84,9 @@ SELECT _keys.*, scenario_id, repeat, _verdicts.status, text, finish_reason, pass
        CASE WHEN _answers.status = _verdicts.status THEN loss ELSE cause END AS loss,
        scorer_fault, try_id, as_json(trace) AS trace,
        as_json(tool_calls) AS tool_calls,
-       value, reasoning, as_json(reused_from) AS reused_from
+       value, reasoning, as_json(reused_from) AS reused_from,
+       CASE WHEN (experiment, run_id) IN (SELECT (experiment, run_id) FROM _suites)
+       THEN split_part(scenario_id, '/', 1) END AS suite
 FROM _answers
 JOIN _verdicts USING (experiment, run_id, scenario_id, repeat)
 JOIN _keys USING (experiment, run_id);

@@ -1,5 +1,6 @@
 """Naming what differs between two plans."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -66,7 +67,11 @@ def _settings(plan: Plan) -> dict[str, Any]:
 
 def _judging(plan: Plan) -> dict[str, Any]:
     scoring = plan.scoring.model_dump(mode="json", exclude={"labels"})
-    return {**scoring.pop("method"), **scoring}
+    method = scoring.pop("method")
+    if suites := method.pop("suites"):
+        # The rest of a battery's method only gathers what its suites have.
+        method = {"suites": {name: each.pop("method") | each for name, each in suites.items()}}
+    return {**method, **scoring}
 
 
 def _changed_ids(old: Scenarios, new: Scenarios) -> Iterator[str]:
@@ -106,7 +111,9 @@ def changed_keys(key: str, old: Any, new: Any) -> Iterator[str]:
             inner = f"{key}.{name}" if key else name
             yield from changed_keys(inner, old.get(name, _ABSENT), new.get(name, _ABSENT))
     elif (before := canonical_json(old)) != (after := canonical_json(new)):
-        if key.startswith("source."):
+        if own := re.fullmatch(r"suites\.(.+?)\.source\.(.+)", key):
+            yield f"the scoring code in {own[2]} of the suite {own[1]} changed"
+        elif key.startswith("source."):
             yield f"the scoring code in {key.removeprefix('source.')} changed"
         else:
             yield f"{key} changed" + (

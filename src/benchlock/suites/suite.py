@@ -121,6 +121,8 @@ class Suite:
     has_dev_cases: bool = False
     id_column: str = "id"
     warnings: Sequence[str] = ()
+    members: Mapping[str, "Suite"] = field(default_factory=dict)
+    """A battery's suites, by name. It has no files but theirs."""
 
     environment: Callable[[], Environment] = NoSandbox
     uses: Collection[str] = ()

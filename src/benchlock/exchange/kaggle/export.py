@@ -38,6 +38,8 @@ def export_kaggle(
     """The task's file, and the most calls that one execution of it makes."""
     generated = generate(job)
     plan, scenarios = generated.selected.plan, generated.selected.scenarios
+    if plan.scoring.method.suites or plan.scoring.method.weights:
+        raise BenchlockError("a Kaggle task cannot weigh suites or tasks: export one at a time")
     condition = _condition(plan, condition)
     scenarios = scenarios.under(condition)
     used = {*plan.request.sends, *(["images"] if scenarios.images else [])}

@@ -10,6 +10,7 @@ from benchlock.pipeline.corrections.rescoring import recorded_replies
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived
 from benchlock.pipeline.vetting.pins import Pin, Pins, asked_in, pin_files, read_pins
+from benchlock.store.plan import own_name, suite_of
 from benchlock.store.records import ANSWERED
 from benchlock.store.snapshot import chosen_repeat, find_run
 
@@ -27,8 +28,12 @@ def pin(
         raise BenchlockError(
             f"scenario {scenario_id} of {reported.id} is {state}: no answer to pin"
         )
+    suite = suite_of(scenario_id) if reported.scoring_plan.scoring.method.suites else None
+    if suite not in job.config.suites:
+        raise BenchlockError(f"the experiment no longer has the suite of {scenario_id}")
+    key = key._replace(scenario_id=own_name(scenario_id) if suite else scenario_id)
     new = Pin(
-        scenario_id=scenario_id,
+        scenario_id=key.scenario_id,
         asked=asked_in(next(reported.scenarios.pick([scenario_id]))),
         run_id=reported.id,
         repeat=reply.repeat,
@@ -40,7 +45,7 @@ def pin(
         tool_calls=reply.tool_calls,
         condition_system=reported.condition_system,
     )
-    path = pin_files(job)[-1]
+    path = pin_files(job, job.config.suites[suite])[-1]
     with FileLock(job.store.derived / ".pinning"):
         kept = [
             each for each in read_pins(path) if (each.run_id, each.scenario_id, each.repeat) != key

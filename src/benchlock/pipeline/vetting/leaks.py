@@ -49,11 +49,16 @@ def unpublished_files(job: Job, suite: Suite) -> list[Path]:
 def suite_leaks(job: Job, proposal: Proposal, for_bundle: bool = False) -> Iterator[Leak]:
     """In the suite's files, its scenarios with their tasks, and what the plan adds to them."""
     suite = proposal.suite or load_suite(job, job.written)
-    folder = suite.folder
-    # The way to a suite outside the project is this machine's own, and is never published.
-    label = Path(shown(folder) if folder.is_relative_to(Path.cwd()) else folder.name)
-    files = {str(label / path.relative_to(folder)): path for path in source_files(job, suite)}
-    unpublished = set(unpublished_files(job, suite) if for_bundle else ())
+    files, unpublished = dict[str, Path](), set[Path]()
+    for name, each in (suite.members or {"": suite}).items():
+        folder = each.folder
+        # The way to a suite outside the project is this machine's own, and is never published.
+        label = Path(shown(folder) if folder.is_relative_to(Path.cwd()) else name or folder.name)
+        files |= {str(label / path.relative_to(folder)): path for path in source_files(job, each)}
+        unpublished.update(unpublished_files(job, each) if for_bundle else ())
+    # Two suites may share a folder, and one may read what the other does not.
+    for each in suite.members.values():
+        unpublished -= {*each.files} - {*unpublished_files(job, each)}
     apart = {name: path for name, path in files.items() if path in unpublished}
     batches = proposal.scenarios.stored()
     asked = (leak for batch in batches for leak in scan_table("the scenarios", batch))

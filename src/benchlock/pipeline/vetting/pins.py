@@ -13,6 +13,7 @@ from benchlock.core.verdict import Verdict
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.vetting.self_test import first_failure
 from benchlock.scorers.guarded import Graded
+from benchlock.store.plan import in_suite
 from benchlock.store.records import ANSWERED
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites import loading
@@ -61,7 +62,13 @@ class Pins(Document):
 
 
 def pins_of(job: Job) -> list[Pin]:
-    return [each for path in pin_files(job) for each in read_pins(path)]
+    """A file names a scenario as its own suite does, in a battery too."""
+    return [
+        each.model_copy(update={"scenario_id": in_suite(name, each.scenario_id)}) if name else each
+        for name, suite in job.config.suites.items()
+        for path in pin_files(job, suite)
+        for each in read_pins(path)
+    ]
 
 
 def fitting_pins(pins: Sequence[Pin], scenarios: Scenarios) -> list[tuple[Pin, Scenario]]:
@@ -75,9 +82,9 @@ def fitting_pins(pins: Sequence[Pin], scenarios: Scenarios) -> list[tuple[Pin, S
     ]
 
 
-def pin_files(job: Job) -> list[Path]:
+def pin_files(job: Job, written: str) -> list[Path]:
     """New pins go to the last."""
-    suite, root = loading.locate(job.project, job.config.suite), job.project.root
+    suite, root = loading.locate(job.project, written), job.project.root
     folder = (suite.parent if suite.is_file() else suite).resolve()
     in_project = root / "pins" / f"{folder.name}.json"
     if suite.name != loading.SUITE_FILE:

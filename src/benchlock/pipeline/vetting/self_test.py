@@ -57,6 +57,8 @@ def oracle_faults(
             yield from (f"under {condition}, {fault}" for fault in oracle_faults(method, worded))
     grader, struck = GuardedGrader(method), defaultdict(list)
     for name, verdict in graded(grader, grader.replies(ORACLE, scenarios), scenarios, known):
+        if ORACLE not in method.of(name).baselines:
+            continue
         if isinstance(verdict, Missing):
             continue  # The call stage makes the finding, and looks again.
         if isinstance(verdict, SuiteFaultError):
@@ -82,11 +84,12 @@ def first_failure(verdict: Verdict) -> str:
     return f"{check.name}: {' '.join(detail.split())[:300]}" if check.expected else check.name
 
 
-def pair_faults(scenarios: Scenarios) -> Iterator[str]:
+def pair_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
     """In a minimal pair exactly one input differs."""
     pairs: dict[str, list[Scenario]] = defaultdict(list)
-    for scenario in scenarios:
-        pairs[scenario.cluster or scenario.id].append(scenario)
+    for scenario in scenarios if any(each.minimal_pairs for each in method.members) else ():
+        if method.of(scenario.id).minimal_pairs:
+            pairs[scenario.cluster or scenario.id].append(scenario)
     for name, members in pairs.items():
         if len(members) != 2:
             yield f"minimal pair {name} has {len(members)} scenario(s), not 2"

@@ -18,6 +18,7 @@ from benchlock.report.pages.sections import (
     leading_kind,
     spend,
 )
+from benchlock.report.pages.suites import by_suite
 from benchlock.report.results import Curve, Results, RunGap
 from benchlock.store.history import PASSED, UNJUDGED, Amendment
 from benchlock.store.parquet import rows_of
@@ -34,6 +35,11 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
         "cost": cost(results.spend["total"]),
         "scorer": snapshot.plan and snapshot.plan.scoring.method.scorer.name,
         "amended": amendment_details(snapshot),
+        "suites": {
+            kind: _table(table)
+            for kind in (PLANNED, UNPLANNED)
+            if (table := by_suite(board_runs(results, kind))).rows
+        },
         "before_freeze": results.plan and before_freeze(results),
         "curves": [_curve(results, curve) for curve in results.curves],
         "sections": [_table(section) for section in sections if section.rows],

@@ -10,6 +10,7 @@ from benchlock.report.pages.conclusions import conclusions
 from benchlock.report.pages.curves import curve_sections
 from benchlock.report.pages.numbers import cost, interval
 from benchlock.report.pages.sections import Row, Section, amendments, board_runs, kinds, leaderboard
+from benchlock.report.pages.suites import by_suite, in_strips
 from benchlock.report.rankings import MOST_UNPLANNED
 from benchlock.report.results import Results, RunResult
 from benchlock.store.runs import PLANNED
@@ -31,6 +32,7 @@ def brief(results: Results) -> Iterator[Section]:
         if (section := _board(results, kind, leads=place == 0)).rows:
             yield replace(section, notes=[note for note in section.notes if note not in said])
             said += section.notes
+            yield from in_strips(by_suite(_shown(results, kind, leads=place == 0)), WIDTH)
     yield from curve_sections(results, by_suite=False)
     if (changes := amendments(results)).rows:
         yield changes
@@ -44,10 +46,14 @@ def closing(results: Results) -> Iterator[str]:
     yield f"More: data/{results.experiment}/{REPORT_FILE}, or `benchlock view`."
 
 
-def _board(results: Results, kind: str, leads: bool) -> Section:
+def _shown(results: Results, kind: str, leads: bool) -> list[RunResult]:
     every = board_runs(results, kind)
     most = MOST_UNPLANNED if leads else _UNPLANNED_BESIDE_A_PLAN
-    runs = every if kind == PLANNED else _latest(results, every, most)
+    return every if kind == PLANNED else _latest(results, every, most)
+
+
+def _board(results: Results, kind: str, leads: bool) -> Section:
+    every, runs = board_runs(results, kind), _shown(results, kind, leads)
     whole = leaderboard(results, f"{kind.capitalize()} runs", runs)
     section = replace(whole, rows=_fitted(whole))
     notes = [note for note in section.notes if _applies(note, section)]

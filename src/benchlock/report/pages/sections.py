@@ -10,6 +10,7 @@ from benchlock.report.pages.conclusions import conclusions
 from benchlock.report.pages.numbers import cost, fraction, interval, mean
 from benchlock.report.results import (
     ERROR,
+    PARTIAL,
     SCORED,
     Diagnostic,
     EarlierScore,
@@ -78,14 +79,19 @@ def before_freeze(results: Results) -> str:
 
 
 def headline(results: Results) -> list[Section]:
+    from benchlock.report.pages.suites import by_suite
+
+    tables = [by_suite(board_runs(results, kind)) for kind in kinds(results)]
     boards = [
         board(results, kind).opened_with(conclusions(results, kind)) for kind in kinds(results)
     ]
     sections = [
         boards[0],
+        tables[0],
         amendments(results),
         comparisons(results, results.comparisons),
         boards[1],
+        tables[1],
         comparisons(results, results.unplanned_comparisons, "Unplanned comparisons"),
         comparisons(results, results.baseline_comparisons, "Against the baselines"),
         spend(results),
@@ -195,7 +201,7 @@ def _trouble(run: RunResult) -> str | None:
         parts.append(
             f"{run.lost} of {run.trials} trials lost, {verdict} the limit of {run.loss_limit}"
         )
-    if run.pending:
+    if run.pending and run.status != PARTIAL:
         parts.append(
             f"{run.pending} of {run.trials} trials pending" if run.segments else "not run yet"
         )

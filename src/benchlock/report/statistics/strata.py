@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from benchlock.report.statistics.significance import Z
-from benchlock.report.statistics.tally import Floats, Tally
+from benchlock.report.statistics.tally import Floats, Ints, Tally
 
 
 def stratified_interval(
@@ -23,15 +23,15 @@ def stratified_interval(
     home = np.empty(len(sizes), np.int64)
     home[tally.cluster] = stratum
 
-    def summed(of_clusters: Floats) -> Floats:
+    def summed(of_clusters: Floats | Ints) -> Floats:
         return np.bincount(home, of_clusters, len(weights)).astype(np.float64)
 
-    rows = summed(sizes * 1.0)
-    typical = summed(sizes**2.0) / rows
+    rows = summed(sizes)
+    typical = summed(sizes**2) / rows
     sway = weights**2 * typical / rows
     added = padding * sway / sway.sum()
     padded_rows = rows + 2 * added * typical
-    means = (summed(totals * 1.0) + added * typical * (1 + lowest)) / padded_rows
+    means = (summed(totals) + added * typical * (1 + lowest)) / padded_rows
     centre = float(weights @ means)
 
     # A cluster pulls its stratum's mean towards itself, so its residual understates its variance.

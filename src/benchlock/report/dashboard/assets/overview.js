@@ -90,7 +90,10 @@ function boardCard(results, kind) {
   const board = results[kind];
   const rows = leaderboard(board, results.rankings, gridLink);
   const content = [conclusions(board), rows, notes(board.notes)];
-  return board.runs.length > 0 && card(`${capital(kind)} runs`, ABOUT_BOARDS[kind], content);
+  return [
+    board.runs.length > 0 && card(`${capital(kind)} runs`, ABOUT_BOARDS[kind], content),
+    kind in results.suites && sectionCard(results.suites[kind]),
+  ];
 }
 
 function flakyCard(runs) {

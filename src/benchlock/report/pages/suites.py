@@ -1,0 +1,73 @@
+"""A battery's table: models by suites, with the mean."""
+
+from collections.abc import Iterator, Sequence
+
+from benchlock.core.wording import percent
+from benchlock.report.pages.numbers import interval
+from benchlock.report.pages.sections import Row, Section
+from benchlock.report.results import RunResult
+
+_ABOUT_LETTERS = (
+    "In a column, runs of one ranking that share no letter really differ. "
+    "The tests are paired, and corrected for their number."
+)
+
+
+def by_suite(runs: Sequence[RunResult]) -> Section:
+    """It has no rows outside a battery."""
+    runs = [run for run in runs if run.suites and (run.segments or run.baseline)]
+    blank: Row = {each.suite: None for run in runs for each in run.suites}
+    rows = [{"Model": _name(run), **blank, **_cells(run)} for run in runs]
+    title = f"{runs[0].kind.capitalize()} runs by suite" if runs else ""
+    return Section(title, rows, list(_notes(runs)))
+
+
+def in_strips(section: Section, width: int) -> Iterator[Section]:
+    """As several tables where one would be too wide, each with the runs' names."""
+    if not section.rows:
+        return
+    # The leaderboard above it has the mean's interval.
+    first, *others = (name for name in section.columns if name != "95% interval")
+    widths = {
+        name: 2 + max(len(name), *(len(row.get(name) or "") for row in section.rows))
+        for name in section.columns
+    }
+    strips: list[list[str]] = []
+    for name in others:
+        if not strips or sum(widths[each] for each in (*strips[-1], name)) > width + 2:
+            strips.append([first])
+        strips[-1].append(name)
+    for strip in strips:
+        rows = [{name: row.get(name) for name in strip} for row in section.rows]
+        title = section.title + ", continued" * (strip is not strips[0])
+        yield Section(title, rows, section.notes if strip is strips[-1] else ())
+
+
+def _name(run: RunResult) -> str:
+    return f"{run.model} (baseline)" if run.baseline else run.label
+
+
+def _cells(run: RunResult) -> Row:
+    cells = {each.suite: _cell(each.score, each.group, each.judge) for each in run.suites}
+    return cells | {
+        "Mean": _cell(run.score, run.group, run.judge) or run.status.capitalize(),
+        "95% interval": interval(run.low, run.high),
+    }
+
+
+def _cell(score: float | None, group: str | None, judge: str | None) -> str | None:
+    if score is None:
+        return None
+    return " ".join(filter(None, [percent(score), group, judge and "(judged)"]))
+
+
+def _notes(runs: Sequence[RunResult]) -> Iterator[str]:
+    if any(run.group for run in runs):
+        yield _ABOUT_LETTERS
+    weighings = {
+        tuple((each.suite, each.weight) for each in run.suites) for run in runs if run.rank
+    }
+    for weights in sorted(weighings):
+        if len({weight for _, weight in weights}) > 1:
+            shares = ", ".join(f"{name} {percent(weight)}" for name, weight in weights)
+            yield f"The mean is weighted: {shares}."

@@ -1,0 +1,181 @@
+"""Several suites under one plan."""
+
+import zipfile
+
+import pytest
+from support.endpoint import failure
+from support.workspace import number_in
+
+SCORER = """\
+def score(answer, scenario):
+    assert "/" not in scenario.id and list(scenario.slices) == ["kind"]
+    return answer == f"is {scenario.target[0]}"
+"""
+GENERATOR = """\
+from benchlock import Scenario
+
+def make(limit):
+    return [Scenario(id=str(n), prompt=f"Double {n}", target=str(2 * n)) for n in range(limit)]
+"""
+
+
+def write_suite(project, name, numbers, **keys):
+    """The ids of any two clash."""
+    rows = "".join(f"{at},{n},{2 * n},x\n" for at, n in enumerate(numbers, 1))
+    project.write(f"suites/{name}/cases.csv", "id,number,answer,kind\n" + rows)
+    usual = {"cases": "cases.csv", "prompt": "Double {{ number }}", "target": "answer"}
+    project.write(f"suites/{name}/suite.yaml", usual | {"scorer": "exact"} | keys)
+
+
+def right(request):
+    return str(2 * number_in(request))
+
+
+@pytest.fixture
+def battery(workspace):
+    """A model that doubles is right on all of `big`, and on none of `small`."""
+    write_suite(workspace, "big", range(1, 21), baselines={"two": "2"})
+    oracle = {"oracle": "is {{ target }}"}
+    write_suite(
+        workspace, "small", [31, 32], scorer="own.py:score", baselines=oracle, slices="kind"
+    )
+    workspace.write("suites/small/own.py", SCORER)
+    workspace.endpoint.script = right
+    workspace.experiment("sums", ["big", {"suite": "small", "weight": 3}])
+    return workspace
+
+
+def scores(run):
+    return {each["suite"]: each["score"] for each in run["suites"]}
+
+
+@pytest.mark.slow
+def test_a_battery_from_its_run_to_its_bundle(battery):
+    battery.endpoint.script = lambda asked: right(asked) if asked["model"] == "mine" else "0"
+    battery.experiment("sums", ["big", {"suite": "small", "weight": 3}], models=["mine", "weak"])
+    assert "small: oracle: 2/2" in battery.run("check").text
+    shown = battery.run("run", "--yes").words
+    assert "mine 100.0% a 0.0% a 25.0%" in shown and "weak 0.0% b 0.0% a 0.0%" in shown
+    assert "weighted: big 25.0%, small 75.0%" in shown
+    assert battery.standing("oracle")["score"] == 1
+    two = battery.standing("two")
+    assert (two["status"], two["score"], scores(two)) == (
+        "partial",
+        None,
+        {"big": 0.05, "small": None},
+    )
+    counts = "SELECT suite, count(*) AS n FROM trials WHERE model = 'mine' GROUP BY 1 ORDER BY 1"
+    assert battery.sql(counts) == [{"suite": "big", "n": 20}, {"suite": "small", "n": 2}]
+    mean = "SELECT sum(score * weight) AS mean FROM suite_scores WHERE model = 'mine'"
+    assert battery.sql(mean) == [{"mean": 0.25}]
+    assert r"Model & big & small & Mean" in battery.run("export", "latex").out
+    assert "25.0% is below" in battery.run("gate", "--threshold", "50%", status=None).words
+    assert "+25.0" in battery.run("compare", "mine", "weak").text
+    battery.run("show", "small/1", "--run", "mine")
+    battery.run("review")
+    battery.run("pin", "mine", "small/1", "--verdict", "fail")
+    assert "small: pinned answers: 1/1" in battery.run("check").text
+
+    battery.edit(
+        "suites/small/own.py",
+        'answer == f"is {scenario.target[0]}"',
+        "scenario.target[0] in answer",
+    )
+    assert "own.py of the suite small changed" in battery.run("run", status=2).err
+    battery.edit("conf/experiment/sums.yaml", "weight: 3", "weight: 1")
+    battery.run("amend", "--reason", "Too strict")
+    mine = battery.standing()
+    assert (mine["findings"]["earlier"][0]["score"], mine["score"]) == (0.25, 1)
+
+    battery.run("publish")
+    [bundle] = battery.root.glob("bundles/*.zip")
+    held = {
+        "source/suites/big/cases.csv",
+        "source/suites/small/own.py",
+        "tables/suite_scores.parquet",
+    }
+    assert held <= set(zipfile.ZipFile(bundle).namelist())
+    battery.run("verify", bundle)
+
+
+@pytest.mark.slow
+def test_a_sample_is_spread_and_a_part_has_no_mean(battery):
+    battery.run("run", "--yes", "--sample", "2")
+    battery.run("run", "--yes", "--filter", "big/1,big/2")
+    sample, part = (each for each in battery.results()["unplanned"] if each["model"] == "mine")
+    assert (sample["score"], scores(sample)) == (0.25, {"big": 1, "small": 0})
+    assert (part["status"], part["score"], scores(part)) == ("partial", None, {"big": 1})
+
+
+@pytest.mark.slow
+def test_losing_most_of_a_small_suite_leaves_no_headline(battery):
+    battery.endpoint.script = lambda asked: failure(500) if number_in(asked) > 30 else right(asked)
+    battery.experiment("sums", ["big", "small"], max_lost=2, execution={"max_attempts": 1})
+    battery.run("run", "--yes", status=None)
+    mine = battery.standing()
+    assert (mine["status"], mine["score"], scores(mine)) == (
+        "error",
+        None,
+        {"big": 1, "small": None},
+    )
+    assert "small lost 2 of its 2" in mine["cause"]
+
+
+@pytest.mark.slow
+def test_a_fork_buys_only_the_suite_that_it_adds(battery):
+    battery.model("mine", revision="one")
+    battery.run("run", "--yes")
+    write_suite(battery, "third", [41])
+    battery.run("fork", "more", "suite=[third,big,small]")
+    battery.run("run", "--yes")
+    assert battery.standing(experiment="more")["spend"]["calls"] == 1
+
+
+@pytest.mark.slow
+def test_a_judge_sees_only_its_own_suite(battery):
+    judge = {"name": "judge", "model": "grader", "rubric": "Is it {{ target }}?"}
+    write_suite(battery, "small", [31, 32], scorer=judge)
+    battery.model("grader")
+    verdict = '{"reason": "Yes", "pass": true}'
+    battery.endpoint.script = lambda each: verdict if each["model"] == "grader" else right(each)
+    battery.run("run", "--yes")
+    mine, [judging] = battery.standing(), battery.results()["judges"]
+    assert (mine["score"], [each["judge"] for each in mine["suites"]]) == (1, [None, "grader"])
+    assert 2 <= judging["spend"]["calls"] <= 4
+    battery.run("verify")
+
+
+@pytest.mark.slow
+def test_options_reach_the_suites_that_take_them(battery):
+    made = {"generator": "make.py:make", "options": {"limit": 9}, "scorer": "exact"}
+    battery.write("suites/made/suite.yaml", made)
+    battery.write("suites/made/make.py", GENERATOR)
+    again = {"suite": "made", "name": "again", "options": {"limit": 1}}
+    battery.experiment("sums", ["small", "made", again])
+    battery.run("run", "--yes", "options.limit=3")
+    suites = battery.standing(kind="unplanned")["suites"]
+    assert {each["suite"]: each["trials"] for each in suites} == {"small": 2, "made": 3, "again": 1}
+
+
+@pytest.mark.parametrize(
+    ("override", "words"),
+    [
+        ("suite=[]", "the list is empty"),
+        ("suite=[big,big]", "two suites are called big"),
+        ("suite=[big,gone]", "there is no gone"),
+        ("suite=[big,tool]", "tool is a suite of agents"),
+        ("suite=[{suite:big,weight:0}]", "weight: Input should be greater than 0"),
+        ("options.limt=3", "options.limt: no suite of the battery takes it"),
+    ],
+)
+def test_a_faulty_battery_is_refused(battery, override, words):
+    battery.write("suites/tool/cli-bench.yaml", {"cli": "cat", "tasks": []})
+    assert words in battery.run("run", "--dry-run", override, status=2).err
+
+
+@pytest.mark.slow
+def test_init_writes_the_list(battery):
+    battery.run("init", "demo", "--suite", "capitals,suites/big", "--model", "llamacpp")
+    written = (battery.root / "demo/conf/experiment/battery.yaml").read_text()
+    assert 'suite: ["capitals", "../suites/big"]' in written
+    assert "there is no gone" in battery.run("init", "b", "--suite", "gone", status=2).err
