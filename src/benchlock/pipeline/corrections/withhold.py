@@ -20,6 +20,7 @@ from benchlock.scorers.grading import SuiteFaultError
 from benchlock.scorers.observers.probe import Missing
 from benchlock.store.history import Withheld
 from benchlock.store.observations import subjects_of
+from benchlock.store.plan import in_suite
 from benchlock.store.records import ANSWERED
 from benchlock.store.reuse import sharing_answers
 from benchlock.store.snapshot import ReportedRun, Snapshot, chosen_repeat, find_run
@@ -142,8 +143,12 @@ def _withheld(
 
 
 def _drop_pins(job: Job, trials: Collection[tuple[str, str, int]]) -> None:
-    with suppress(BenchlockError):  # The suite may be gone, and its pins with it.
-        for path in pin_files(job):
-            pins = read_pins(path)
-            if len(kept := [each for each in pins if each.reply.key not in trials]) < len(pins):
-                Pins(pins=kept).write(path)
+    for name, suite in job.config.suites.items():
+        # A pin names its scenario as the suite does, without what a battery puts in front.
+        front = in_suite(name, "") if name else ""
+        own = {(run, of.removeprefix(front), at) for run, of, at in trials if of.startswith(front)}
+        with suppress(BenchlockError):  # The suite may be gone, and its pins with it.
+            for path in pin_files(job, suite):
+                pins = read_pins(path)
+                if len(kept := [each for each in pins if each.reply.key not in own]) < len(pins):
+                    Pins(pins=kept).write(path)
