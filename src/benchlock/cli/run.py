@@ -130,7 +130,10 @@ def _dry_run(job: Job) -> Iterator[str]:
         total += worst
         yield f"{target.label}, {target.purpose}: {worst}"
         yield from (f"  {line}" for line in reuse.describe(target))
-        yield f"  settings: {solver.encoder.sent}"
+        asked = selected.scenarios.under(target.condition)
+        solver.require_sendable(asked)
+        for settings in dict.fromkeys(solver.encoder_for(each).sent for each in asked):
+            yield f"  settings: {settings}"
     if judges := selected.plan.scoring.method.judges:
         observing = Observing(selection, replies_in, reuse.judged)
         total += (judging := observing.worst_case(work))

@@ -62,6 +62,7 @@ NEWEST: Versions = {
     "imported": 1,
     "json": 1,
     LM_EVAL: 1,
+    "likelihood": 1,
     "math": 2,
     "multiple_choice": 3,
     "regex": 3,

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from benchlock.core.message import Finish
 from benchlock.models.anthropic import Anthropic
 from benchlock.models.chat import ChatCompletions
+from benchlock.models.completions import Completions
 from benchlock.models.function import Function
 from benchlock.models.gemini import Gemini
 from benchlock.models.responses import Responses
@@ -17,6 +18,7 @@ from benchlock.models.wire import Codec, Completion, Failure, Fault, Provider, R
 PROVIDERS: Mapping[str, Provider] = {
     "openai": ChatCompletions(),
     "openai-responses": Responses(),
+    "openai-completions": Completions(),
     "anthropic": Anthropic(),
     "gemini": Gemini(),
 }

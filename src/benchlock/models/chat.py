@@ -249,7 +249,7 @@ def _written_call(call: ToolCall) -> Json:
 def _completion(reply: Json, version: int) -> Completion | Failure:
     choice = read.first(reply.get("choices"))
     reason = read.string(choice.get("finish_reason"))
-    usage = _usage(reply)
+    usage = usage_of(reply)
     if choice.get("error") or (version == 1 and reason in ("error", "abort")):
         return _interrupted(choice, usage, version)
     native_reason = read.string(choice.get("native_finish_reason"))
@@ -306,7 +306,7 @@ def _tool_call(call: Json) -> ToolCall:
     return read.tool_call(call.get("id"), function.get("name"), function.get("arguments", ""))
 
 
-def _usage(reply: Json) -> Usage:
+def usage_of(reply: Json) -> Usage:
     usage = read.mapping(reply.get("usage") or read.mapping(reply.get("x_groq")).get("usage"))
     prompt = read.count(usage.get("prompt_tokens"))
     output = read.count(usage.get("completion_tokens"))

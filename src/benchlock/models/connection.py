@@ -14,6 +14,7 @@ import requests
 import urllib3
 
 from benchlock.core.errors import BenchlockError
+from benchlock.models.completions import Completions
 from benchlock.models.credentials import Credentials, Key, overlaid
 from benchlock.models.policy import with_headers
 from benchlock.models.streams import is_stream
@@ -132,6 +133,8 @@ class Connection:
             return response.status, None, broken
         with _DECODING if len(reply.body) > _CHUNK_BYTES else nullcontext():
             kept, outcome = self._decode(response, bytes(reply.body))
+        if isinstance(self._provider, Completions) and isinstance(outcome, Completion):
+            outcome = self._provider.mismatch(body, bytes(reply.body)) or outcome
         # A stream that had come to its closing event stands, whatever befell its connection then.
         if broken and isinstance(outcome, Failure) and outcome.fault is Fault.CONNECTION:
             outcome = broken

@@ -85,6 +85,11 @@ POLICY: Mapping[Fault, Policy] = {
     Fault.NO_FUNCTION: Policy(
         stops_model=True, advice="check the function's files, then run again"
     ),
+    Fault.NO_LIKELIHOODS: Policy(
+        stops_model=True,
+        billable=True,
+        advice="serve the model with vLLM or SGLang, or use `provider: transformers`",
+    ),
     Fault.EXPIRED: Policy(advice="run again, or finish with execution.batch=false"),
     Fault.CANCELLED: Policy(
         stops_model=True, advice="run again, or finish with execution.batch=false"

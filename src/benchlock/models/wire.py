@@ -31,6 +31,7 @@ class Fault(StrEnum):
     REJECTED = "rejected"
     FUNCTION = "function"
     NO_FUNCTION = "no_function"
+    NO_LIKELIHOODS = "no_likelihoods"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
 

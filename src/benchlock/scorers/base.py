@@ -61,6 +61,11 @@ class BuiltIn(BaseModel, ABC):
         """A reply that must pass, where one can be made up."""
         return self._labels(scenario)[0]
 
+    def same_answer(self, one: Any, other: Any) -> bool:
+        """Whether a vote counts two parsed answers as one."""
+        are_texts = isinstance(one, str) and isinstance(other, str)
+        return self._matches(one, other) if are_texts else bool(one == other)
+
     def _matches(self, answer: str, label: str) -> bool:
         return answer == label
 

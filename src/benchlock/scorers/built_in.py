@@ -12,6 +12,7 @@ from benchlock.scorers.base import BuiltIn
 from benchlock.store.plan import Component
 
 TOOL_CALL = "tool_call"
+LIKELIHOOD = "likelihood"
 IMPORTED = "imported"
 
 # Named and not imported, since a suite needs few of them.
@@ -33,6 +34,7 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn] | str]] = {
         2: "benchlock.legacy.scorers:MultipleChoiceV2",
         3: "benchlock.scorers.textual:MultipleChoice",
     },
+    LIKELIHOOD: {1: "benchlock.scorers.likelihood:Likeliest"},
     "json": {1: "benchlock.scorers.structured:Json"},
     "f1": {1: "benchlock.legacy.scorers:F1V1", 2: "benchlock.scorers.textual:F1"},
     "math": {1: "benchlock.legacy.scorers:MathV1", 2: "benchlock.scorers.numeric:Math"},

@@ -38,6 +38,13 @@ class Math(WholeReply):
     def oracle(self, scenario: Scenario) -> str:
         return maths.boxed(self._labels(scenario)[0])
 
+    def same_answer(self, one: Any, other: Any) -> bool:
+        read = self._compare(one, ["0"]).read
+        try:
+            return bool(read and self._compare(other, [read]).equal)
+        except ValueError:  # What was read could be no label.
+            return False
+
     def _compare(self, answer: Any, labels: list[str]) -> maths.Reading:
         return maths.compare(answer, labels)
 

@@ -28,7 +28,9 @@ if TYPE_CHECKING:  # The process that runs a suite's code reads plans, and needs
     from benchlock.store.scenarios import Scenarios
 
 Kind = Literal["questions", "cli-bench", "harbor"]
-ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini", "python"]
+ProviderName = Literal[
+    "openai", "openai-responses", "openai-completions", "anthropic", "gemini", "python"
+]
 HelpMode = Literal["injected", "discoverable", "none"]
 
 ORACLE = "oracle"
@@ -149,6 +151,7 @@ class Method(Typed):
     baselines: dict[str, Component] = {}
     contrasts: dict[str, Contrast] = {}
     minimal_pairs: bool = False
+    vote: Literal["majority"] | None = None
     reads_calls: bool = False
     """Where a reply calls tools, its answer is those calls, as JSON, and not its text."""
     checks: dict[str, int] = {}

@@ -8,7 +8,8 @@ from typing import Any, Literal, Self
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import digest
-from benchlock.core.scenario import Scenario
+from benchlock.core.likelihood import spaced
+from benchlock.core.scenario import Continuation, Scenario
 
 Reading = Literal["index", "letter", "text"]
 LETTERS = ascii_uppercase
@@ -96,6 +97,12 @@ def reading_of(
         rival, place = doubt
         raise BenchlockError(f"{place}: the label may be an option's {best} or {rival}; {remedy}")
     return best
+
+
+def with_continuations(scenario: Scenario) -> Scenario:
+    """Asks for each option's likelihood after the prompt."""
+    texts = (spaced(scenario.prompt, option) for option in scenario.choices)
+    return replace(scenario, continuations=[Continuation(None, text) for text in texts])
 
 
 def with_choices_listed(scenario: Scenario) -> Scenario:

@@ -1,7 +1,7 @@
 """The keys of suite.yaml. docs/authoring.md explains them, and editors show the descriptions."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -16,6 +16,10 @@ _FOR_CASES = {
     *("dev_cases", "id", "prompt", "system", "target", "slices", "cluster", "columns"),
     *("messages", "follow_ups", "images", "tools", "fewshot", "choices"),
 }
+
+
+# These read one answer out of a reply, which a vote can count.
+_READ_ONE_ANSWER = ("exact", "regex", "last_number", "multiple_choice", "math", "json")
 
 
 def _one_or_many(value: Any) -> Any:
@@ -97,6 +101,9 @@ class Definition(Typed):
     scorer: dict[str, Any] = Field(
         {"name": "exact"}, description="A built-in scorer, or FILE.py:FUNCTION."
     )
+    vote: Literal["majority"] | None = Field(
+        None, description="Scores the answer that most of a scenario's repeats give."
+    )
     diagnostics: dict[str, str | dict[str, Any]] = Field(
         {}, description="Lenient parsers and judges, shown beside the score."
     )
@@ -143,6 +150,22 @@ class Definition(Typed):
         if (self.choices or self.fewshot) and not self.prompt:
             raise ValueError(f"{'choices' if self.choices else 'fewshot'}: it needs a `prompt`")
         return self
+
+    @model_validator(mode="after")
+    def _suits_its_scorer(self) -> Self:
+        name = str(self.scorer.get("name"))
+        if self.vote and not (name in _READ_ONE_ANSWER or ".py:" in name):
+            raise ValueError(f"vote: it needs your own scorer, or {', '.join(_READ_ONE_ANSWER)}")
+        if self.asks_likelihoods:
+            if self.cases and not self.choices:
+                raise ValueError("scorer: likelihood needs `choices`")
+            if unused := self.model_fields_set & {"follow_ups", "tools", "images", "parser"}:
+                raise ValueError(f"{min(unused)}: it has no use with `scorer: likelihood`")
+        return self
+
+    @property
+    def asks_likelihoods(self) -> bool:
+        return self.scorer.get("name") == "likelihood"
 
 
 def read_definition(path: Path, version: int = 1) -> Definition:

@@ -30,7 +30,7 @@ from benchlock.store.scenario_cells import Row, scenario_rows
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites.cases.files import CaseFiles, local_files
 from benchlock.suites.cells import case_bytes, require_room
-from benchlock.suites.choices import LETTERS, with_choices_listed
+from benchlock.suites.choices import LETTERS, with_choices_listed, with_continuations
 from benchlock.suites.conversations import in_standard_form
 from benchlock.suites.definition import Definition, read_definition
 from benchlock.suites.suite import Suite, SuiteRequest
@@ -191,6 +191,7 @@ def _method(definition: Definition, source: dict[str, str], versions: Versions) 
         baselines=baselines,
         contrasts=definition.contrasts,
         minimal_pairs=definition.minimal_pairs,
+        vote=definition.vote,
         checks=frozen,
         source=used,
     )
@@ -283,7 +284,10 @@ def _generated(
         options |= definition.dev_options
     folder = request.path.parent.resolve()
     code = Isolated(partial(SuiteCode, source, checks, folder), suite_folders(folder))
-    work = partial(_rows, options, request.frozen_case_bytes, request.versions[CASES])
+    question = partial(
+        _question, request.frozen_case_bytes, request.versions[CASES], definition.asks_likelihoods
+    )
+    work = partial(_rows, options, question)
     [made] = code.map(work, [definition.generator or ""], timed=False)
     if isinstance(made, Stopped):
         raise BenchlockError(f"the generator {definition.generator} {made.how}")
@@ -293,7 +297,10 @@ def _generated(
 
 
 def _rows(
-    options: dict[str, Any], frozen_case_bytes: int, version: int, code: SuiteCode, generator: str
+    options: dict[str, Any],
+    question: Callable[[Scenario], Scenario],
+    code: SuiteCode,
+    generator: str,
 ) -> tuple[list[Row], list[str]]:
     """The generator's scenarios as rows, and the files that it opened."""
     opened = _watch_opening()
@@ -301,7 +308,7 @@ def _rows(
     generate = code.function(generator)
     try:
         # Each is read as it comes, since a generator may go on to change what it holds.
-        questions = (_question(each, frozen_case_bytes, version) for each in generate(**options))
+        questions = map(question, generate(**options))
         rows: list[Row] = code.call(list, scenario_rows(questions))
     except BenchlockError:
         raise
@@ -332,7 +339,9 @@ def _plain(cell: Any) -> Any:
     return str.__str__(cell) if isinstance(cell, str) else cell
 
 
-def _question(scenario: Scenario, frozen_case_bytes: int, version: int) -> Scenario:
+def _question(
+    frozen_case_bytes: int, version: int, asks_likelihoods: bool, scenario: Scenario
+) -> Scenario:
     if not isinstance(scenario, Scenario):
         return scenario
     if scenario.task is not None:
@@ -344,6 +353,9 @@ def _question(scenario: Scenario, frozen_case_bytes: int, version: int) -> Scena
         scenario = in_standard_form(scenario, version)
         if scenario.images:
             require_room(case_bytes(scenario), frozen_case_bytes)
+        if asks_likelihoods:
+            unlisted = replace(with_choices_listed(scenario), prompt=scenario.prompt)
+            return with_continuations(unlisted)
         return with_choices_listed(scenario) if scenario.choices else scenario
     except ValueError as error:
         raise BenchlockError(f"scenario {scenario.id!r}: {error}") from None

@@ -39,6 +39,7 @@ from benchlock.suites.choices import (
     reading_of,
     right_options,
     seeded_order,
+    with_continuations,
 )
 from benchlock.suites.conversations import in_standard_form
 from benchlock.suites.definition import Definition, FewShot
@@ -132,7 +133,8 @@ class CaseReader:
                 scenario = self._scenario(name, case, inputs)
                 if examples:
                     scenario = replace(scenario, fewshot=examples.before(self._identity(case)))
-                yield in_standard_form(scenario, self._version)
+                scenario = in_standard_form(scenario, self._version)
+                yield with_continuations(scenario) if definition.asks_likelihoods else scenario
             except ValueError as error:
                 raise BenchlockError(f"{case.row.place}: {error}") from None
 
@@ -247,7 +249,9 @@ class CaseReader:
                 options, target = self._arranged(name, row, target, reading, solution)
                 row = row._replace(values={**row.values, _CHOICES: Lettered(options)})
             prompt = self._prompt.render(row)
-            if options and _CHOICES not in self._prompt.names:
+            if options and not (
+                _CHOICES in self._prompt.names or self._definition.asks_likelihoods
+            ):
                 prompt = Lettered(options).under(prompt)
             images = self._images(row, prompt) if self._definition.images else []
             yield name, _Case(row, prompt, images, options, target)
@@ -360,6 +364,8 @@ class CaseReader:
             named, reading, is_labelled, answer.names - {_TARGET} - self._prompt.names
         ):
             label = {_TARGET: case.target[0]} if case.target else {}
+            if label and self._definition.asks_likelihoods:
+                label[_TARGET] = case.choices[LETTERS.index(label[_TARGET])]
             reply = answer.render(Row(case.row.place, case.row.values | label))
             pool.append((self._identity(case), Example(case.prompt, reply, case.images)))
         return Examples(pool, settings)

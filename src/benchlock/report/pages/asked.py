@@ -23,6 +23,8 @@ def opening(scenario: Scenario) -> Iterator[Piece]:
         for call in message.get("tool_calls", ()):
             yield "tool call", f"{call['name']}({call['arguments']})"
     yield from _images("image", scenario.images)
+    for context, text in scenario.continuations:
+        yield "continuation", text if context is None else f"{context}▸{text}"
 
 
 def _images(label: str, images: Sequence[bytes]) -> Iterator[Piece]:
