@@ -5,10 +5,12 @@ from pathlib import Path
 from benchlock.core.errors import BenchlockError
 from benchlock.core.files import shown
 from benchlock.core.project import BUNDLED, Project
+from benchlock.core.versions import LM_EVAL
 from benchlock.suites.suite import Suite, SuiteRequest
 
 SUITE_FILE = "suite.yaml"
 ASSEMBLER = "benchlock_tasks.py"
+LM_EVAL_PREFIX = f"{LM_EVAL}:"
 
 
 def find(project: Project, suite: str) -> Path | None:
@@ -23,7 +25,12 @@ def assembled_suite(place: Path) -> Path | None:
 
 
 def locate(project: Project, suite: str) -> Path:
-    """A suite's suite.yaml, its cli-bench file or its folder of Harbor tasks."""
+    """A suite's suite.yaml, its cli-bench file or its folder of Harbor tasks.
+
+    One of lm-eval's has the project's root, from which its paths are read.
+    """
+    if suite.startswith(LM_EVAL_PREFIX):
+        return project.root
     if (path := find(project, suite)) is None:
         known = {path.name for root in (project.root, BUNDLED) for path in root.glob("suites/*/")}
         raise BenchlockError(f"suite: there is no {suite}; there are: {', '.join(sorted(known))}")
@@ -40,10 +47,16 @@ def load(request: SuiteRequest) -> Suite:
     if request.wordings:
         raise BenchlockError(
             f"conditions.{min(request.wordings)}: `prompt` and `options` are for a suite.yaml; "
-            "an agent's condition can have a `system`"
+            "any other suite's condition can have a `system`"
         )
+    is_lm_eval = request.name.startswith(LM_EVAL_PREFIX)
     if request.dev:
-        raise BenchlockError(f"--dev: {shown(path)} has no development cases; use --draft --filter")
+        name = request.name if is_lm_eval else shown(path)
+        raise BenchlockError(f"--dev: {name} has no development cases; use --draft --filter")
+    if is_lm_eval:
+        from benchlock.suites import lm_eval
+
+        return lm_eval.load(request.name.removeprefix(LM_EVAL_PREFIX), request)
     if path.is_file():
         from benchlock.suites import clibench
 

@@ -14,6 +14,7 @@ from benchlock.sandbox import CommandResult, Sandbox, SandboxError, SandboxSetti
 from benchlock.store.plan import Condition, Kind, Method, ToolUnderTest
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.source import Source
+from benchlock.store.store import Store
 
 SHELL_SETTINGS = (SHELL_LOOP, "max_turns", "sandbox")
 
@@ -86,6 +87,10 @@ class Wording:
 @dataclass(frozen=True, kw_only=True)
 class SuiteRequest:
     path: Path
+    name: str = ""
+    """As the experiment writes it."""
+    store: Store | None = None
+    """The experiment's, whose plan may spare a loader its work."""
     options: Mapping[str, Any] = field(default_factory=dict)
     dev: bool = False
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)

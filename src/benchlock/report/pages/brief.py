@@ -8,8 +8,17 @@ from rich.cells import cell_len, set_cell_size
 from benchlock.core.wording import counted
 from benchlock.report.pages.conclusions import conclusions
 from benchlock.report.pages.curves import curve_sections
+from benchlock.report.pages.metrics import metrics_table
 from benchlock.report.pages.numbers import cost, interval
-from benchlock.report.pages.sections import Row, Section, amendments, board_runs, kinds, leaderboard
+from benchlock.report.pages.sections import (
+    Row,
+    Section,
+    amendments,
+    board_runs,
+    kinds,
+    leaderboard,
+    leading_kind,
+)
 from benchlock.report.pages.suites import by_suite, in_strips
 from benchlock.report.rankings import MOST_UNPLANNED
 from benchlock.report.results import Results, RunResult
@@ -24,6 +33,7 @@ _ALWAYS = ("Rank", "Model", "Condition", "Run", "Score", "95% interval", "Passed
 # What is left of the width goes to these first, and then to the others in their order.
 _WANTED = ("Cut off", "Solved", "False success", "Why", "Bounds")
 _UNPLANNED_BESIDE_A_PLAN = 5
+_RUNS_WITH_METRICS = 4
 
 
 def brief(results: Results) -> Iterator[Section]:
@@ -34,6 +44,9 @@ def brief(results: Results) -> Iterator[Section]:
             said += section.notes
             yield from in_strips(by_suite(_shown(results, kind, leads=place == 0)), WIDTH)
     yield from curve_sections(results, by_suite=False)
+    models = [run for run in board_runs(results, leading_kind(results)) if not run.baseline]
+    if (metrics := metrics_table(models[:_RUNS_WITH_METRICS])).rows:
+        yield metrics
     if (changes := amendments(results)).rows:
         yield changes
 
