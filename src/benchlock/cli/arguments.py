@@ -28,6 +28,9 @@ Filter = Annotated[
 Details = Annotated[
     bool, Option("--details", help="Also print the comparisons, the failures and the cost.")
 ]
+IncludeGated = Annotated[
+    bool, Option("--include-gated", help="You have the right to hand on a gated data set's rows.")
+]
 Models = Annotated[
     list[str] | None, Option(metavar="NAMES", help="Only these models, with commas between.")
 ]

@@ -5,12 +5,13 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from benchlock.cli.arguments import Overrides, experiments_in, job_of
+from benchlock.cli.arguments import IncludeGated, Overrides, experiments_in, job_of
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.escaping import printable
 from benchlock.core.files import write_file
 from benchlock.exchange.atif import export_atif
+from benchlock.exchange.gated import refuse_gated
 from benchlock.exchange.kaggle.export import export_kaggle
 from benchlock.exchange.leaderboard import export_figure, export_latex
 from benchlock.suites.harbor.assembly import export_tasks
@@ -69,9 +70,12 @@ def atif(
         metavar="RUN",
         help="A model, a baseline, or a run's label or id. By default, every model.",
     ),
+    include_gated: IncludeGated = False,
 ) -> None:
     """Write agents' traces as ATIF, the trajectory format of Harbor."""
-    count = export_atif(job_of(overrides).store, run, out)
+    store = job_of(overrides).store
+    refuse_gated(store.gated(), include_gated)
+    count = export_atif(store, run, out)
     print(printable(f"Wrote {count} trace(s) under {out}."))
 
 
@@ -100,9 +104,10 @@ def kaggle(
     calls: int | None = Option(
         None, min=1, help="The most calls in one execution, retries included."
     ),
+    include_gated: IncludeGated = False,
 ) -> None:
     """Write a suite of single questions as one self-contained Kaggle Benchmarks task."""
-    path, cap = export_kaggle(job_of(overrides), out, condition, calls)
+    path, cap = export_kaggle(job_of(overrides), out, condition, calls, include_gated)
     print(printable(f"Wrote {path}."))
     note(
         "warning: building a task on Kaggle executes it again. Each execution has a fresh cap "

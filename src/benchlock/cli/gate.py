@@ -7,8 +7,9 @@ from pathlib import Path
 
 from typer import Option
 
-from benchlock.cli.arguments import Models, Overrides, job_of, names
+from benchlock.cli.arguments import IncludeGated, Models, Overrides, job_of, names
 from benchlock.core.errors import BenchlockError, CheckFailedError, IncompleteError
+from benchlock.exchange.gated import refuse_gated
 from benchlock.pipeline.gate import judge
 from benchlock.report.gate import Against, Decision
 from benchlock.report.pages import junit as xml
@@ -34,11 +35,14 @@ def gate(
     models: Models = None,
     junit: Path | None = Option(None, metavar="FILE", help="Write JUnit XML."),
     summary: Path | None = Option(None, metavar="FILE", help="Write Markdown."),
+    include_gated: IncludeGated = False,
 ) -> None:
     try:
         floor = None if threshold is None else _share("--threshold", threshold)
         earlier = _against(against or [], max_drop, no_new_failures)
         job = job_of(overrides)
+        if junit or summary:  # Both quote what failed trials expected and got.
+            refuse_gated(job.store.gated(), include_gated)
         report = judge(replace(job, models=names(models) or job.models), floor, earlier)
     except BenchlockError as refusal:
         # Otherwise CI would find no files, or those of an earlier gate that passed.

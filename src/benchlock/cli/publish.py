@@ -4,7 +4,7 @@ from pathlib import Path
 
 from typer import Option
 
-from benchlock.cli.arguments import Overrides, job_of, names
+from benchlock.cli.arguments import IncludeGated, Overrides, job_of, names
 from benchlock.core.escaping import printable
 from benchlock.core.files import shown
 from benchlock.exchange.publish import publish as write_bundle
@@ -18,6 +18,11 @@ def publish(
     allow: list[str] | None = Option(
         None, metavar="NAME", help="A finding of the scan to publish anyway."
     ),
+    scores_only: bool = Option(
+        False, "--scores-only", help="Only verdicts and scores: no question, label or reply."
+    ),
+    include_gated: IncludeGated = False,
 ) -> None:
-    bundle, digest = write_bundle(job_of(overrides), output, names(allow))
+    job = job_of(overrides)
+    bundle, digest = write_bundle(job, output, names(allow), scores_only, include_gated)
     print(printable(f"{shown(bundle)}\nSHA-256: {digest}"))

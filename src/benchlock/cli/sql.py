@@ -11,11 +11,14 @@ import duckdb
 from typer import Argument, Option
 
 from benchlock.api.sql import answering
+from benchlock.cli.arguments import IncludeGated
 from benchlock.core.errors import BenchlockError
 from benchlock.core.escaping import spreadsheet
 from benchlock.core.files import replacing, write_file
 from benchlock.core.project import Project
+from benchlock.exchange.gated import refuse_gated
 from benchlock.report.pages.terminal import print_table
+from benchlock.store.store import Store
 
 _NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 # DuckDB writes these numbers, and JSON has no word for them.
@@ -36,12 +39,16 @@ def sql(
     out: Path | None = Option(
         None, metavar="FILE", dir_okay=False, help="A .parquet, .csv or .json file to write."
     ),
+    include_gated: IncludeGated = False,
 ) -> None:
     if any(not each.startswith("experiment=") for each in experiments or ()):
         raise BenchlockError("put the whole query in quotes; only experiment=NAME may follow it")
     names = [each.removeprefix("experiment=") for each in experiments or ()]
     chosen = _format_of(form, out)
-    with answering(Project.find(), query, names) as answer:
+    project = Project.find()
+    for name in (names or project.recorded_experiments()) if out else ():
+        refuse_gated(Store(project, name).gated(), include_gated)
+    with answering(project, query, names) as answer:
         if out and chosen == "parquet":
             _write_parquet(answer, out)
             return

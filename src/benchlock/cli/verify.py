@@ -46,13 +46,24 @@ def verify(
 def _verify_bundle(bundle: Path, rebuild: bool, any_size: bool) -> None:
     if not bundle.is_file():
         raise BenchlockError(f"{bundle} is neither a bundle's file nor a recorded experiment")
-    digest, faults = verify_bundle(bundle, rebuild, any_size)
+    digest, faults, scores_only = verify_bundle(bundle, rebuild, any_size)
     for fault in faults:
         print(printable(f"FAULT: {fault}"), flush=True)
     if faults:
         raise CheckFailedError(f"{bundle.name} failed verification")
     print(f"SHA-256: {digest}")
-    if rebuild:
+    if scores_only and rebuild:
+        print(
+            "The bundle holds scores only. Its verdicts are those that this project's record gives."
+        )
+    elif scores_only:
+        print(
+            "The hashes are verified, and every score, interval, rank and comparison was rebuilt "
+            "from the verdicts.\nNot checked, as the bundle holds scores only: what was asked and "
+            "answered, that the verdicts are right, the costs, and that no run was left out. "
+            "Whoever has the record can check its runs with --rebuild."
+        )
+    elif rebuild:
         print("The hashes are verified, and every number was rebuilt from the raw replies.")
     else:
         print("The hashes are verified. --rebuild also rescores, which runs the bundle's Python.")

@@ -21,6 +21,8 @@ from benchlock.core.files import replacing, shown
 from benchlock.store.parquet import unpacks_within
 
 MANIFEST_FILE = "manifest.json"
+SCORES_FILE, TRIALS_FILE = "scores.json", "tables/verdicts.parquet"
+"""All else that a bundle of scores only holds."""
 
 _MOST_UNPACKED, _MOST_RATIO = 256 * 2**20, 100
 _UNIX = 3
@@ -35,6 +37,7 @@ class BundleManifest(Document):
     """The release that wrote the results and the site."""
     files: dict[str, str]
     """The SHA-256 of every other file."""
+    scores_only: bool = False
 
 
 def sha256(path: Path) -> str:
@@ -116,7 +119,7 @@ def manifest_faults(manifest: BundleManifest, folder: Path) -> Iterator[str]:
 def size_faults(folder: Path) -> Iterator[str]:
     for name, path in files_under(folder).items():
         most = max(_MOST_UNPACKED, _MOST_RATIO * path.stat().st_size)
-        is_read = name.startswith("data/") and path.suffix == ".parquet"
+        is_read = name == TRIALS_FILE or (name.startswith("data/") and path.suffix == ".parquet")
         if is_read and not unpacks_within(path, most):
             yield (
                 f"{name} is too large: it would unpack to over {_MOST_UNPACKED // 2**20} MiB and "

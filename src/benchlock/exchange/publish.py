@@ -17,8 +17,11 @@ from benchlock.core.files import keep_out_of_git, shown
 from benchlock.core.project import Project
 from benchlock.core.wording import listed
 from benchlock.exchange.bundle import MANIFEST_FILE, BundleManifest, files_under, pack, sha256
+from benchlock.exchange.gated import refuse_gated
+from benchlock.exchange.scores import write_scores
 from benchlock.exchange.tables import write_tables
 from benchlock.exchange.verify.experiment import hash_faults
+from benchlock.exchange.verify.scores import score_faults
 from benchlock.ledger.batches import BatchBook
 from benchlock.pipeline.freeze import refuse_drift
 from benchlock.pipeline.generate import generate
@@ -45,7 +48,13 @@ from benchlock.suites.suite import Suite
 _BARE_HOST = re.compile(r"://(?:[\w.-]+@)?(?!localhost\b)[\w-]++(?![.@])")
 
 
-def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path, str]:
+def publish(
+    job: Job,
+    output: Path | None,
+    allow: Collection[str],
+    scores_only: bool = False,
+    include_gated: bool = False,
+) -> tuple[Path, str]:
     """The bundle's path and digest. Overrides choose the experiment, and never a part of it."""
     if job.bare:
         raise BenchlockError("only an experiment is published: name one with experiment=NAME")
@@ -55,13 +64,22 @@ def publish(job: Job, output: Path | None, allow: Collection[str]) -> tuple[Path
             raise BenchlockError(f"another process is running {name}: publish once it has ended")
         BatchBook(archive.ledger, name).refuse_while_out("publish")
         suite = _frozen_suite(job)
-    require_shared(store)
+    refuse_gated(gated := store.gated(), scores_only or include_gated)
+    if not (scores_only or gated):  # A private record is meant to stay out of clones.
+        require_shared(store)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "bundle")
-        snapshot, results = _gather_record(store, folder)
-        models = {run.model for run in results.runs} | {each.model for each in results.judges}
-        _gather_source(job, suite, models, folder / "source")
-        _seal(job, snapshot, folder, allow)
+        if scores_only:
+            snapshot, results = _gather_record(store, Path(scratch, "record"))
+            write_scores(snapshot, results, folder)
+            if fault := next(score_faults(folder, snapshot.history.versions[-1].hash), None):
+                raise BenchlockError(f"nothing was published, as it would not verify: {fault}")
+        else:
+            snapshot, results = _gather_record(store, folder)
+            _gather_views(snapshot, results, folder)
+            models = {each.model for each in results.runs} | {each.model for each in results.judges}
+            _gather_source(job, suite, models, folder / "source")
+        _seal(job, snapshot, folder, allow, scores_only)
         bundle, digest = pack(folder, name, output or _ignored_folder(job.project))
     if snapshot.runs:
         _record_publication(store, snapshot, digest)
@@ -98,10 +116,13 @@ def _gather_record(store: Store, folder: Path) -> tuple[Snapshot, Results]:
     results, snapshot = rebuild(copy), Snapshot(copy)
     if stoppage := next(stoppages(snapshot), None):
         raise BenchlockError(f"nothing was published: {stoppage}")
+    return snapshot, results
+
+
+def _gather_views(snapshot: Snapshot, results: Results, folder: Path) -> None:
     write_site(snapshot, results, folder / SITE_FOLDER)
     write_tables(snapshot, results, folder)
-    shutil.rmtree(copy.derived)
-    return snapshot, results
+    shutil.rmtree(snapshot.store.derived)
 
 
 def _record_publication(store: Store, snapshot: Snapshot, bundle: str) -> None:
@@ -166,7 +187,9 @@ def _copy(source: Path, target: Path) -> None:
         target.write_bytes(read_text(source).encode())
 
 
-def _seal(job: Job, snapshot: Snapshot, folder: Path, allow: Collection[str]) -> None:
+def _seal(
+    job: Job, snapshot: Snapshot, folder: Path, allow: Collection[str], scores_only: bool
+) -> None:
     files = files_under(folder)
     refuse_findings(
         findings(job, scan_files(files), allow),
@@ -178,6 +201,7 @@ def _seal(job: Job, snapshot: Snapshot, folder: Path, allow: Collection[str]) ->
         plan=snapshot.history.versions[-1].hash,
         benchlock=version("benchlock"),
         files={name: sha256(path) for name, path in files.items()},
+        scores_only=scores_only,
     ).write(folder / MANIFEST_FILE)
 
 

@@ -16,6 +16,7 @@ from benchlock.store.store import PLAN_FILE, Store
 
 def freeze(job: Job, generated: Generated, bound: bool) -> None:
     store, written, selected = job.store, generated.written, generated.selected
+    store.hide_if_gated(written.plan)  # A ledger may have restored the record into a new clone.
     if not (job.scope.is_draft or (job.scope.is_subset and not bound)):
         keep_out_of_git(store.derived)
         with FileLock(store.derived / ".freezing"):

@@ -201,6 +201,7 @@ def plan_of(
         max_lost=config.max_lost,
         method=_method(job, config, suite, versions),
         decoding=versions[DECODING],
+        sources=dict(sorted(suite.sources.items())),
     )
     return Plan(
         experiment=config.name,

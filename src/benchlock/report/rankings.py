@@ -69,7 +69,7 @@ class Ranker:
         ranked.rankings.append(ids)
         ranked.ranks |= {run.run_id: scores.index(_rounded(run)) + 1 for run in runs}
         ranked.groups |= statistics.tied_groups(ids, apart) if gaps else {}
-        ranked.suite_groups |= suite_groups([self._outcomes[each] for each in ids])
+        ranked.suite_groups |= self._suite_groups(ids)
         ranked.among_models += gaps
         for baseline in self._baselines_of(runs[0]):
             ranked.against_baselines += self._compare((run, baseline) for run in runs)
@@ -91,6 +91,9 @@ class Ranker:
         """Scores compare only on the same scenarios, under the same scoring."""
         judge = self._outcomes[run.run_id].reported.scoring_plan
         return judge.request.scenarios, judge.scoring_hash
+
+    def _suite_groups(self, ids: Iterable[str]) -> dict[tuple[str, str], str]:
+        return suite_groups([self._outcomes[each] for each in ids])
 
     def _compare(self, pairs: Iterable[tuple[RunResult, RunResult]]) -> list[RunGap]:
         of, ids = self._outcomes, ((a.run_id, b.run_id) for a, b in pairs)

@@ -1,6 +1,7 @@
 """Git must keep an experiment's record, and must not keep the project's keys."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -65,6 +66,14 @@ def hide_keys(project: Project) -> None:
             return
         if (rules.exists() or private_folder(project.home)) and not ignored(project.home, [keys]):
             _append(project, ["/.env"], "leaves .env out. If it is committed, revoke its keys")
+
+
+def hide_gated(project: Project, path: Path) -> None:
+    """For a file that quotes a gated data set, or replies to it."""
+    is_in_repository = path.is_relative_to(project.home) and private_folder(project.home)
+    if is_in_repository and not ignored(project.home, [path]):
+        rule = re.sub(r"[*?\[\\]", r"\\\g<0>", path.relative_to(project.home).as_posix())
+        _append(project, [f"/{rule}"], f"leaves {path.name} out: its data set is gated or private")
 
 
 def _append(project: Project, lines: Sequence[str], effect: str) -> None:

@@ -13,6 +13,7 @@ from benchlock.config.schema import Execution
 from benchlock.core.errors import BenchlockError
 from benchlock.core.files import write_file
 from benchlock.core.versions import RUN_PYTHON
+from benchlock.exchange.gated import refuse_gated
 from benchlock.exchange.kaggle import playing
 from benchlock.exchange.kaggle.excerpts import excerpts
 from benchlock.models.encoding import without
@@ -33,13 +34,18 @@ _MODULES = ("benchlock", "benchlock.checks", playing.__name__)
 
 
 def export_kaggle(
-    job: Job, output: Path | None, condition: str | None, calls: int | None
+    job: Job,
+    output: Path | None,
+    condition: str | None,
+    calls: int | None,
+    include_gated: bool = False,
 ) -> tuple[Path, int]:
     """The task's file, and the most calls that one execution of it makes."""
     generated = generate(job)
     plan, scenarios = generated.selected.plan, generated.selected.scenarios
     if plan.scoring.method.suites or plan.scoring.method.weights:
         raise BenchlockError("a Kaggle task cannot weigh suites or tasks: export one at a time")
+    refuse_gated(plan.gated, include_gated)
     condition = _condition(plan, condition)
     scenarios = scenarios.under(condition)
     used = {*plan.request.sends, *(["images"] if scenarios.images else [])}

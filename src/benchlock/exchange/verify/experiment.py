@@ -13,7 +13,15 @@ from benchlock.core.files import shown
 from benchlock.core.project import Project
 from benchlock.core.variables import Variables, using
 from benchlock.core.wording import listed
-from benchlock.exchange.bundle import manifest_faults, name_faults, sha256, size_faults, unpack
+from benchlock.exchange.bundle import (
+    BundleManifest,
+    manifest_faults,
+    name_faults,
+    sha256,
+    size_faults,
+    unpack,
+)
+from benchlock.exchange.scores import scores_of
 from benchlock.exchange.tables import table_faults
 from benchlock.exchange.verify.replay import observation_faults, reply_faults, request_faults
 from benchlock.exchange.verify.reports import (
@@ -23,6 +31,7 @@ from benchlock.exchange.verify.reports import (
     stored_results,
 )
 from benchlock.exchange.verify.reuse import reuse_faults
+from benchlock.exchange.verify.scores import record_faults, score_faults
 from benchlock.ledger.scrubbing import scrubbed
 from benchlock.pipeline.corrections.rescoring import amendment_faults
 from benchlock.pipeline.freeze import drift_from_head
@@ -97,9 +106,7 @@ def _require_published(store: Store) -> None:
 def number_faults(store: Store, bundle: Path | None = None) -> Iterator[str]:
     """`bundle` is the folder that the store was unpacked into, if it came in one."""
     with TemporaryDirectory() as scratch:
-        snapshot = Snapshot(Store(replace(store.project, root=Path(scratch)), store.experiment))
-        parse(snapshot)
-        score(snapshot)
+        snapshot = _scored_anew(store, Path(scratch))
         results = summarize(snapshot, stored_method(store.folder))
         yield from stoppages(snapshot)
         yield from amendment_faults(snapshot)
@@ -115,6 +122,13 @@ def number_faults(store: Store, bundle: Path | None = None) -> Iterator[str]:
     # A plan that is pushed before its first call claims nothing yet.
     if snapshot.runs or any((store.folder / name).exists() for name in REPORT_FILES):
         yield from report_faults(store.folder, results)
+
+
+def _scored_anew(store: Store, scratch: Path) -> Snapshot:
+    snapshot = Snapshot(Store(replace(store.project, root=scratch), store.experiment))
+    parse(snapshot)
+    score(snapshot)
+    return snapshot
 
 
 def _drift_faults(store: Store) -> Iterator[str]:
@@ -134,24 +148,47 @@ def _drift_faults(store: Store) -> Iterator[str]:
         yield f"the files of {name} have drifted from its plan: {changes}"
 
 
-def verify_bundle(bundle: Path, rebuild: bool, any_size: bool) -> tuple[str, list[str]]:
-    """Its digest and its faults. Only to `rebuild` is any of its code run."""
-    digest = sha256(bundle)
+def verify_bundle(bundle: Path, rebuild: bool, any_size: bool) -> tuple[str, list[str], bool]:
+    """Its digest, its faults, and whether it has scores only. Only to `rebuild` is code run."""
+    digest, scores_only = sha256(bundle), False
     with TemporaryDirectory() as scratch:
-        faults = list(name_faults(bundle, digest))
+        folder, faults = Path(scratch), list(name_faults(bundle, digest))
         try:
-            faults += _bundle_faults(bundle, Path(scratch), rebuild and not faults, any_size)
+            manifest = unpack(bundle, folder)
+            scores_only = manifest.scores_only
+            check = _scores_faults if scores_only else _record_faults
+            faults += (
+                list(manifest_faults(manifest, folder))
+                or list(() if any_size else size_faults(folder))
+                or check(manifest, folder, rebuild and not faults)
+            )
         except DamagedError as error:
             faults.append(str(error))
-        inside = f"{shown(Path(scratch))}{os.sep}"
-    return digest, [fault.replace(inside, "") for fault in faults]
+        inside = f"{shown(folder)}{os.sep}"
+    return digest, [fault.replace(inside, "") for fault in faults], scores_only
 
 
-def _bundle_faults(bundle: Path, folder: Path, rebuild: bool, any_size: bool) -> list[str]:
-    manifest = unpack(bundle, folder)
+def _scores_faults(manifest: BundleManifest, folder: Path, rebuild: bool) -> list[str]:
+    """To `rebuild` takes the full record, in the project that the reader stands in."""
+    if (faults := list(score_faults(folder, manifest.plan))) or not rebuild:
+        return faults
+    store = Store(Project.find(), manifest.experiment)
+    if store.experiment not in verifiable(store.project):
+        raise BenchlockError(
+            "the bundle holds scores only, so --rebuild needs the project that has "
+            f"data/{store.experiment}; without it, leave --rebuild out"
+        )
+    if faults := hash_faults(store):
+        return faults
+    with TemporaryDirectory() as scratch:
+        snapshot = _scored_anew(store, Path(scratch))
+        held = scores_of(snapshot, summarize(snapshot))
+        return [*reply_faults(snapshot.store), *record_faults(folder, *held)]
+
+
+def _record_faults(manifest: BundleManifest, folder: Path, rebuild: bool) -> list[str]:
     store = Store(Project(folder, folder), manifest.experiment)
-    faults = list(manifest_faults(manifest, folder))
-    if faults := faults or list(() if any_size else size_faults(folder)) or hash_faults(store):
+    if faults := hash_faults(store):
         return faults
     head = store.history().head
     if head is None or head.hash != manifest.plan:

@@ -10,6 +10,7 @@ from benchlock.pipeline.corrections.rescoring import recorded_replies
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.rebuild import derived
 from benchlock.pipeline.vetting.pins import Pin, Pins, asked_in, pin_files, read_pins
+from benchlock.store.ignoring import hide_gated
 from benchlock.store.plan import own_name, suite_of
 from benchlock.store.records import ANSWERED
 from benchlock.store.snapshot import chosen_repeat, find_run
@@ -46,6 +47,8 @@ def pin(
         condition_system=reported.condition_system,
     )
     path = pin_files(job, job.config.suites[suite])[-1]
+    if reported.plan.gated:
+        hide_gated(job.project, path)
     with FileLock(job.store.derived / ".pinning"):
         kept = [
             each for each in read_pins(path) if (each.run_id, each.scenario_id, each.repeat) != key
