@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from support.agents import calling, running
+from support.endpoint import Raw
 from support.outside import streamed, write_agent
 from support.streams import chat_events
 from support.workspace import REPOSITORY
@@ -63,6 +64,17 @@ def tasks(project, labels):
 def in_pieces(text, turn):
     """So short that every secret is split."""
     return streamed(chat_events(*(text[at : at + 20] for at in range(0, len(text), 20))))
+
+
+def as_raw_text(text, turn):
+    choice = {"index": 0, "text": text, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10}
+    return Raw(200, {"model": "scripted-1", "choices": [choice], "usage": usage})
+
+
+def add_base_models(project):
+    for name in ("mine", "second"):
+        project.model(name, provider="openai-completions", api_key_env="SHOP_API_KEY")
 
 
 def as_code(text):
@@ -137,6 +149,7 @@ class Kind:
 KINDS = {
     "question": Kind(),
     "stream": Kind(reply=in_pieces),
+    "base-model": Kind(reply=as_raw_text, files=add_base_models),
     "batch": Kind(execution={"batch": True}),
     "conversation": Kind(questions(follow_ups=["Are you sure?"]), turns=2),
     "images": Kind(questions(images="picture"), files=add_picture),

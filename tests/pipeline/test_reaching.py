@@ -5,16 +5,16 @@ import json
 import pytest
 from support.endpoint import Raw, failure
 from support.streams import EVENTS, chat_events, sse
+from support.vendor_replies import CHAT_APIS
 from support.workspace import double
 
 from benchlock.core.versions import DECODING, ENCODING, NEWEST
-from benchlock.models import PROVIDERS
 
 LONG = {"max_tokens": 16_000}
 SECRET = "scripted-" + "0123456789"
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize("provider", CHAT_APIS)
 def test_a_long_call_is_streamed_kept_and_verified(workspace, endpoint, provider):
     workspace.model("mine", provider=provider)
     workspace.doubling(1, generation=LONG)

@@ -4,13 +4,13 @@ import json
 
 import pytest
 from support.streams import EVENTS, chat_events, sse
-from support.vendor_replies import as_bytes
+from support.vendor_replies import CHAT_APIS, as_bytes
 
 from benchlock.models import CODECS, PROVIDERS, Failure, Fault, Finish
 from benchlock.models.connection import Exchange
 from benchlock.runner import calls
 
-every_provider = pytest.mark.parametrize("name", PROVIDERS)
+every_provider = pytest.mark.parametrize("name", CHAT_APIS)
 OPENINGS = {
     "openai": [{"choices": []}, {"choices": [{"delta": {"role": "assistant", "content": ""}}]}],
     "openai-responses": [

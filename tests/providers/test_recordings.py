@@ -14,6 +14,7 @@ import pytest
 from google import genai
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types import CompletionUsage
+from support.vendor_replies import CHAT_APIS
 from support.workspace import SHARED
 
 from benchlock.models import PROVIDERS, Completion, Failure
@@ -25,7 +26,7 @@ pytestmark = [
     pytest.mark.skipif(not RECORDINGS.exists(), reason="the recordings are absent"),
     pytest.mark.filterwarnings("ignore::UserWarning"),
 ]
-every_api = pytest.mark.parametrize("api", PROVIDERS)
+every_api = pytest.mark.parametrize("api", CHAT_APIS)
 
 
 class Reading(NamedTuple):

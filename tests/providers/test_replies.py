@@ -4,13 +4,13 @@ import sys
 from dataclasses import replace
 
 import pytest
-from support.vendor_replies import ARGUMENTS, REPLIES, as_bytes, chat
+from support.vendor_replies import ARGUMENTS, CHAT_APIS, REPLIES, as_bytes, chat
 
 from benchlock.core.message import Finish, Message, Reasoning, Text, ToolCall, Usage
 from benchlock.models import PROVIDERS, Failure, Fault
 from benchlock.models.decoding import MAX_NESTING
 
-every_provider = pytest.mark.parametrize("name", PROVIDERS)
+every_provider = pytest.mark.parametrize("name", CHAT_APIS)
 
 
 def decode(name, reply, status=200):

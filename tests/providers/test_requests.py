@@ -15,7 +15,7 @@ from google.genai import types as genai
 from openai.types.chat import ChatCompletion, completion_create_params
 from openai.types.responses import Response, response_create_params
 from pydantic import TypeAdapter
-from support.vendor_replies import REPLIES, as_bytes
+from support.vendor_replies import CHAT_APIS, REPLIES, as_bytes
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Image, Message, Tool, ToolCall, ToolResult
@@ -65,7 +65,7 @@ VENDOR_FILES = [
 ]
 LOCAL_FILES = ["ollama", "vllm", "llamacpp"]
 
-every_provider = pytest.mark.parametrize("name", PROVIDERS)
+every_provider = pytest.mark.parametrize("name", CHAT_APIS)
 adapter = cache(TypeAdapter)
 
 

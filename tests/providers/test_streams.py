@@ -2,13 +2,14 @@ import json
 
 import pytest
 from support.streams import EVENTS, chat_events, sse
+from support.vendor_replies import CHAT_APIS
 
 from benchlock.core.message import Finish, ToolCall
 from benchlock.models import PROVIDERS, Failure, Fault
 from benchlock.models.streams import asking_for_stream, unstreamed
 from benchlock.store.scanning import scan_texts
 
-every_provider = pytest.mark.parametrize("name", PROVIDERS)
+every_provider = pytest.mark.parametrize("name", CHAT_APIS)
 OVERLOADED = {"type": "error", "error": {"type": "overloaded_error"}}
 
 

@@ -37,7 +37,7 @@ def running(*commands):
 
 def turn_of(request):
     """From 0."""
-    return sum(message["role"] == "assistant" for message in request["messages"])
+    return sum(message["role"] == "assistant" for message in request.get("messages", ()))
 
 
 class Bench:

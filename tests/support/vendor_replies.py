@@ -138,3 +138,6 @@ def chat(content, finish="stop", usage=None, **message):
 
 def as_bytes(reply):
     return reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+
+
+CHAT_APIS = ("openai", "openai-responses", "anthropic", "gemini")

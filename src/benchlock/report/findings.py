@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from benchlock.report.outcomes import Outcomes, Readings
 from benchlock.report.results import (
     ERROR,
     SCORED,
+    AtK,
     Count,
     Diagnostic,
     EarlierScore,
@@ -56,10 +58,11 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
         causes=run.counts["cause"],
         slices=list(_slices(run)),
         contrasts={name: _contrast(run, each) for name, each in sorted(method.contrasts.items())},
-        reliability=_reliability(run) if _has_repeats(run, method) else None,
+        reliability=_reliability(run.unvoted or run) if _has_repeats(run, method) else None,
         earlier=_if_moved(run, list(_earlier(snapshot, run))),
         graded=run.tally.graded,
-        classification=classification(snapshot.store, run),
+        single_sample=statistics.estimate(run.unvoted.tally).score if run.unvoted else None,
+        classification=classification(snapshot.store, run.unvoted or run),
     )
 
 
@@ -181,23 +184,21 @@ def _has_repeats(run: Outcomes, method: Method) -> bool:
 
 
 def _reliability(run: Outcomes) -> Reliability:
-    tally, k = run.tally, max(run.reported.repeats)
+    tally, ks = run.tally, range(1, max(run.reported.repeats) + 1)
     if tally.graded:
         scenarios = np.split(np.where(run.judged, run.values, np.nan), run.first_trials[1:])
         values = [each[~np.isnan(each)].tolist() for each in scenarios]
-        best = statistics.best_of_k(values, k, tally.weights())
-        worst = statistics.worst_of_k(values, k, tally.weights())
-        return Reliability(k=k, pass_at_k=best, pass_all_k=worst, flaky={})
+        best = partial(statistics.best_of_k, values, weights=tally.weights())
+        worst = partial(statistics.worst_of_k, values, weights=tally.weights())
+    else:
+        best, worst = partial(statistics.pass_at_k, tally), partial(statistics.pass_all_k, tally)
+    by_k = [AtK(k=k, pass_at_k=best(k), pass_all_k=worst(k)) for k in ks]
     ids = list(run.reported.scenarios.position)
-    return Reliability(
-        k=k,
-        pass_at_k=statistics.pass_at_k(tally, k),
-        pass_all_k=statistics.pass_all_k(tally, k),
-        flaky={
-            ids[row]: Count(count=int(tally.passed[row]), of=int(tally.answered[row]))
-            for row in statistics.flaky(tally)
-        },
-    )
+    flaky = {
+        ids[row]: Count(count=int(tally.passed[row]), of=int(tally.answered[row]))
+        for row in statistics.flaky(tally)
+    }
+    return Reliability(**dict(by_k[-1]), flaky=flaky, by_k=by_k)
 
 
 def _if_moved(run: Outcomes, earlier: list[EarlierScore]) -> list[EarlierScore]:
@@ -211,6 +212,10 @@ def _if_moved(run: Outcomes, earlier: list[EarlierScore]) -> list[EarlierScore]:
 def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
     numbers = list(snapshot.earlier_versions(run.reported))
     versions = [_verdicts(run, run.readings[EARLIER].get(str(number))) for number in numbers]
+    for at, number in enumerate(numbers):
+        members = snapshot.history.versions[number].scoring.method.members
+        if run.deciders is not None and any(each.vote for each in members):
+            versions[at] = versions[at][0][run.deciders], versions[at][1]
     unread = run.withheld(snapshot.history)
     steps = pairwise([*versions, (run.values, run.judged)])
     for number, ((values, judged), (then, then_judged)) in zip(numbers, steps, strict=True):

@@ -74,6 +74,10 @@ class Outcomes:
     """By kind, and then by name."""
     malformed: int = 0
     """Readable replies that broke the format or did not finish."""
+    unvoted: "Outcomes | None" = None
+    """Where a vote gave the verdicts: the same run with each repeat's own."""
+    deciders: Ints | None = None
+    """For each trial, the place of the one whose verdict the vote gave it."""
 
     @cached_property
     def passed(self) -> Mask:
@@ -158,7 +162,29 @@ def read_outcomes(snapshot: Snapshot) -> list[Outcomes]:
         places, values = (readings[column][row].values.to_numpy() for column in Readings._fields)
         order = places.argsort()
         outcomes[run_id].readings[kind][name] = Readings(places[order], values[order])
-    return list(outcomes.values())
+    return [_voted(store, run) for run in outcomes.values()]
+
+
+def _voted(store: Store, run: Outcomes) -> Outcomes:
+    method = run.reported.scoring_plan.scoring.method
+    if max(run.reported.repeats) == 1 or not any(each.vote for each in method.members):
+        return run
+    from benchlock.report.votes import Ballot, deciding_trials
+
+    chunks = ANSWERS.chunks(store.table(ANSWERS), "run_id", "answer")
+    own = (chunk.filter(pc.equal(chunk["run_id"], run.reported.id)) for chunk in chunks)
+    answers = (answer for chunk in own for answer in chunk["answer"].to_pylist())
+    trials = zip(rows_of(run.trials, "scenario_id", "cause", "passed"), answers, strict=True)
+    ballots = (
+        Ballot(place, scenario_id, answer, cause, passed)
+        for place, ((scenario_id, cause, passed), answer) in enumerate(trials)
+        if passed is not None
+    )
+    deciders = np.arange(len(run.trials))
+    for place, winner in deciding_trials(method, ballots):
+        deciders[place] = winner
+    voted = run.with_values(run.values[deciders], run.judged)
+    return replace(voted, unvoted=run, deciders=deciders)
 
 
 def judged_answers(store: Store, *columns: str) -> Iterator[tuple[pa.Table, pa.Table]]:

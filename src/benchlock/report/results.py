@@ -111,12 +111,20 @@ class RunGap(Gap):
     """Conditions were compared on under three repeats, where chance alone moves scores far."""
 
 
+class AtK(Typed):
+    k: int
+    pass_at_k: Real | None
+    pass_all_k: Real | None
+
+
 class Reliability(Typed):
     k: int
     pass_at_k: Real | None
     pass_all_k: Real | None
     """With graded values, these two are the expected best and worst of k."""
     flaky: dict[str, Count]
+    by_k: Annotated[list[AtK], _IF_SET] = []
+    """For each k from 1 to the repeats."""
 
 
 class EarlierScore(Typed):
@@ -181,6 +189,8 @@ class Findings(Typed):
     earlier: list[EarlierScore]
     graded: Annotated[bool, _IF_SET] = False
     """Some trial's value lies between 0 and 1."""
+    single_sample: Annotated[Real | None, _IF_SET] = None
+    """Where the score is a vote's: the score of the repeats, each by its own answer."""
     classification: Annotated[Classification | None, _IF_SET] = None
     metrics: Annotated[list[Metric], _IF_SET] = []
 

@@ -50,6 +50,10 @@ _GAPS = pa.schema(
     + [(name, pa.float64()) for name in ("difference", "low", "high", "p", "p_holm")]
     + [(name, pa.int64()) for name in ("wins", "losses", "scenarios")]
 )
+_BY_K = pa.schema(
+    [("experiment", pa.string()), ("run_id", pa.string()), ("k", pa.int64())]
+    + [(name, pa.float64()) for name in ("pass_at_k", "pass_all_k")]
+)
 _OBSERVERS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "run_id", "model", "observer")]
 )
@@ -69,6 +73,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     }
     runs, gaps, asked = [], list[dict[str, Any]](), {}
     observers, providers, suites = [], list[dict[str, Any]](), list[dict[str, Any]]()
+    by_k: list[dict[str, Any]] = []
     sources_of_runs: dict[tuple[str, str], tuple[Store, Run]] = {}
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
@@ -82,6 +87,8 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
             asked[str(store.folder / "scenarios" / name)] = keys
         for run in results.runs:
             runs.append(keys | _leaderboard_row(run))
+            if repeats := run.findings and run.findings.reliability:
+                by_k += (keys | {"run_id": run.run_id} | at.model_dump() for at in repeats.by_k)
             suites += (keys | {"run_id": run.run_id} | each.model_dump() for each in run.suites)
             for name in run.segments:
                 sources[RECORDS][str(store.folder / name)] = keys | {"run_id": run.run_id}
@@ -100,6 +107,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     database.create_function("_with_texts", _restorer(sources_of_runs))
     database.register("_runs", pa.Table.from_pylist(runs, _RUNS))
     database.register("_suites", pa.Table.from_pylist(suites, _SUITES))
+    database.register("_by_k", pa.Table.from_pylist(by_k, _BY_K))
     database.register("_gaps", pa.Table.from_pylist(gaps, _GAPS))
     for table, name in FILES.items():
         _expose(database, name.removesuffix(".parquet"), table, sources[table], ["experiment"])

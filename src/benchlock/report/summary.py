@@ -46,6 +46,7 @@ def summarize(
         for run_id, run in outcomes.items()
     ]
     runs = runs if method > 1 else list(map(_with_no_baseline_history, runs))
+    runs = runs if method > 2 else list(map(_with_one_k, runs))
     if method > 2:  # A tag depends on the other runs, so that of a kept line may be outdated.
         runs = [run.model_copy(update={"tag": outcomes[run.run_id].reported.tag}) for run in runs]
     planned = sorted((run for run in runs if run.kind == PLANNED), key=best_first)
@@ -87,6 +88,15 @@ def _with_no_baseline_history(run: RunResult) -> RunResult:
     if not (run.findings and run.baseline and not run.segments):
         return run
     return run.model_copy(update={"findings": run.findings.model_copy(update={"earlier": []})})
+
+
+def _with_one_k(run: RunResult) -> RunResult:
+    """Up to method 2, pass@k was given only for k as the number of repeats."""
+    if not (run.findings and run.findings.reliability):
+        return run
+    repeats = run.findings.reliability.model_copy(update={"by_k": []})
+    findings = run.findings.model_copy(update={"reliability": repeats})
+    return run.model_copy(update={"findings": findings})
 
 
 def _state(snapshot: Snapshot, method: int) -> Literal["draft", "frozen", "bound", "published"]:

@@ -26,6 +26,9 @@ JOIN _runs AS other ON (other.experiment, other.run_id) = (_gaps.experiment, b);
 CREATE TEMP VIEW _keys AS SELECT experiment, run_id, model, condition, kind FROM _runs
 UNION ALL SELECT experiment, run_id, model, observer, 'judge' FROM _observers;
 
+CREATE TEMP VIEW pass_at_k AS
+SELECT _keys.*, k, pass_at_k, pass_all_k FROM _by_k JOIN _keys USING (experiment, run_id);
+
 CREATE TEMP VIEW _asked AS
 SELECT experiment, condition, scenario_id, system, prompt, as_json(target) AS target,
        as_json(

@@ -28,7 +28,7 @@ from benchlock.store.scenarios import Scenarios
 
 _MODEL = "kaggle"
 _FEWEST_RETRIES = 10
-_NOT_CARRIED = ("images", "tools", "follow_ups")
+_NOT_CARRIED = ("images", "tools", "follow_ups", "continuations", "generation")
 # The first two are all that a suite's own code may import.
 _MODULES = ("benchlock", "benchlock.checks", playing.__name__)
 
@@ -59,6 +59,8 @@ def export_kaggle(
         raise BenchlockError("only a suite of single questions can become a Kaggle task")
     if (scorer := plan.scoring.method.scorer.name) in ("math", "tool_call"):
         raise BenchlockError(f"a Kaggle task cannot be scored by {scorer}")
+    if plan.scoring.method.vote:
+        raise BenchlockError("a Kaggle task cannot be scored by a vote")
     if (method := plan.scoring.method).is_observed:
         needed = method.scorer.name if method.scorer.observes else RUN_PYTHON
         raise BenchlockError(

@@ -35,6 +35,7 @@ def appendix(results: Results, with_slices: bool = True) -> list[Section]:
     )
     sections = [
         _contrasts(scored),
+        _by_k(scored),
         *_classes(scored),
         metrics_table(board_runs(results, leading_kind(results)), by_task=True),
         *_slices(scored if with_slices else {}),
@@ -85,6 +86,26 @@ def _reliability(found: Findings) -> Row:
         f"pass^{repeats.k}": percent(repeats.pass_all_k),
         "Flaky": listed(flaky, 10) or "none",
     }
+
+
+def _by_k(scored: Scored) -> Section:
+    rows = [
+        {
+            "Run": run,
+            "k": str(each.k),
+            "Best of k" if found.graded else "pass@k": percent(each.pass_at_k),
+            "Worst of k" if found.graded else "pass^k": percent(each.pass_all_k),
+        }
+        for run, found in scored.items()
+        if found.reliability
+        for each in found.reliability.by_k
+        # Past ten, only the usual ones: multiples of 50, powers of two, and the last.
+        if each.k <= 10
+        or each.k % 50 == 0
+        or each.k.bit_count() == 1
+        or each.k == found.reliability.k
+    ]
+    return Section("By number of tries", rows)
 
 
 def _contrasts(scored: Scored) -> Section:

@@ -130,6 +130,11 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
         notes.append(_ABOUT_GROUPS[kind])
     if any(run.findings and run.findings.graded for run in runs):
         notes.append("A score is the mean of values from 0 to 1. Only a value of 1 has passed.")
+    notes += (
+        f"{run.label}: scored by majority vote. A single sample scores {percent(single)}."
+        for run in runs
+        if run.findings and (single := run.findings.single_sample) is not None
+    )
     if any(run.findings and run.findings.diagnostics for run in runs):
         notes.append("A diagnostic is a lenient reading. It never replaces the score.")
     form = _format_column(results, runs)

@@ -1,0 +1,191 @@
+"""Likelihoods and raw text from a scripted Completions server, and votes over repeats."""
+
+import json
+import re
+
+import pytest
+from support.endpoint import Raw, failure, prompt_of
+
+from benchlock.core.likelihood import Pair, likelihoods_in
+from benchlock.models import PROVIDERS, Fault, Request
+from benchlock.report.votes import Ballot, deciding_trials
+from benchlock.store.plan import Component, Method
+
+CODEC = PROVIDERS["openai-completions"]
+VALUES = {" Paris": -3.0, " Rome": -2.5, " no": -9.0}
+
+
+def echoed(request, spoil=lambda logprobs: None, cut=slice(None)):
+    """A token is a word with the space before it. The choices come last first."""
+    choices, count = [], 0
+    for index, prompt in enumerate(request["prompt"]):
+        tokens = [*re.findall(r"\s*\S+", prompt)[cut], " end"]
+        values = [None, *(VALUES.get(each, -0.5) for each in tokens[1:])]
+        best = [None, *({" end": -0.5} for _ in tokens[1:])]
+        spoil(logprobs := {"tokens": tokens, "token_logprobs": values, "top_logprobs": best})
+        count += len(re.findall(r"\s*\S+", prompt)[cut])
+        choice = {"index": index, "text": prompt, "finish_reason": "length", "logprobs": logprobs}
+        choices.insert(0, choice)
+    usage = {"prompt_tokens": count, "completion_tokens": len(choices)}
+    return {"model": "scripted", "choices": choices, "usage": usage}
+
+
+def outcome(pairs, **faults):
+    request = CODEC.encode(Request(model="m", messages=(), generation={}, pairs=pairs))
+    reply = json.dumps(echoed(request, **faults)).encode()
+    found = CODEC.decode(200, reply, 3)
+    return (
+        not hasattr(found, "fault") and CODEC.mismatch(json.dumps(request).encode(), reply)
+    ) or found
+
+
+@pytest.mark.parametrize(
+    ("pairs", "expected"),
+    [
+        ([("It is", " Paris"), ("It is", " in Rome")], [(-3, False), (-3, False)]),
+        ([("It is\n", "so")], [(-0.5, True)]),
+        ([("In Rome", " no"), ("In Paris it is", " so")], [(-9, False), (-0.5, True)]),
+    ],
+)
+def test_only_the_tokens_after_the_context_count(pairs, expected):
+    assert likelihoods_in(outcome([Pair(*each) for each in pairs]).message.text) == expected
+
+
+def each_list(part):
+    return lambda found: found.update({name: found[name][part] for name in found})
+
+
+def values(change):
+    return lambda found: found.update(token_logprobs=change(found["token_logprobs"]))
+
+
+@pytest.mark.parametrize(
+    ("faults", "cause"),
+    [
+        ({"spoil": each_list(slice(-1, None))}, "only for the generated token"),
+        ({"spoil": dict.clear}, "empty or null"),
+        ({"spoil": values(lambda old: [None] * len(old))}, "empty or null"),
+        ({"spoil": each_list(slice(2, None))}, "log-probabilities for 14 prompt tokens"),
+        ({"spoil": values(lambda old: [0] * len(old))}, "all zero"),
+        ({"spoil": each_list(slice(-1))}, "generated token has no entry"),
+        ({"spoil": values(lambda old: [*old[1:], -0.5])}, "change with the text after it"),
+        ({"spoil": values(lambda old: [-0.1] * len(old))}, "above its top alternative"),
+        ({"spoil": values(lambda old: [-9999 if v == -3 else v for v in old])}, "-9999"),
+        ({"cut": slice(-4, None)}, "cut a prompt short"),
+        ({"cut": slice(1, None)}, "cut a prompt short"),
+    ],
+)
+def test_a_wrong_echo_is_no_score(faults, cause):
+    found = outcome([Pair("The big city is", text) for text in (" Paris", " Rome")], **faults)
+    assert found.fault is Fault.NO_LIKELIHOODS
+    assert cause in found.message
+
+
+def cities(workspace, **keys):
+    rows = ({"q": q, "options": ["Paris", "Rome"], "a": 0} for q in ("France", "Seine", "Louvre"))
+    workspace.write("suites/sums/cases.jsonl", "".join(f"{json.dumps(row)}\n" for row in rows))
+    suite = {"cases": "cases.jsonl", "prompt": "{{ q }}:", "choices": "options", "target": "a"}
+    workspace.write("suites/sums/suite.yaml", suite | keys)
+    workspace.model("mine", provider="openai-completions", revision="1")
+    workspace.experiment("sums", "sums", max_lost=2)
+    workspace.run("grant", "--calls", 50)
+
+
+@pytest.mark.slow
+def test_a_suite_is_scored_by_likelihood_once_the_server_gives_them(workspace):
+    scorer = {"name": "likelihood", "normalize": "characters"}
+    fewshot = {"cases": "cases.jsonl", "n": 1}
+    cities(workspace, scorer=scorer, fewshot=fewshot, baselines={"second": "B"})
+    endpoint = workspace.endpoint
+    endpoint.script = lambda request: Raw(200, {"choices": [{"index": 0, "text": " a"}]})
+    assert "empty or null" in " ".join(workspace.run("run", status=None).text.split())
+    assert workspace.standing()["score"] is None
+
+    too_long = failure(400, message="This model's maximum context length is 8 tokens")
+    endpoint.script = lambda request: (
+        too_long if request["prompt"][0].endswith("Louvre:") else Raw(200, echoed(request))
+    )
+    workspace.run("run")
+    assert re.fullmatch(r"\w+: Paris\n\n\w+: Rome", endpoint.requests[-1]["prompt"][2])
+    assert (workspace.standing()["score"], workspace.standing()["lost"]) == (1, 1)
+    assert [workspace.standing(name)["score"] for name in ("oracle", "second")] == [1, 0]
+    [check, _] = workspace.sql("SELECT actual FROM checks WHERE model = 'mine'")
+    assert "B) -2.500 (-0.625 over characters): Rome" in check["actual"]
+    workspace.run("verify")
+
+    calls = endpoint.calls
+    workspace.run("run", "repeats=2")
+    assert endpoint.calls - calls == 4  # Two of its six trials are reused.
+
+
+def test_a_chat_model_is_refused_before_any_call(workspace):
+    cities(workspace, scorer="likelihood")
+    workspace.model("mine")
+    assert "openai-completions" in workspace.run("run", status=None).text
+    assert workspace.endpoint.calls == 0
+
+
+@pytest.mark.slow
+def test_a_base_model_streams_raw_text_under_its_scenarios_settings(workspace):
+    workspace.write(
+        "suites/sums/make.py",
+        "from benchlock import Scenario\n\ndef make():\n"
+        "    own = {'max_tokens': 9, 'temperature': 0, 'stop': ['Q:']}\n"
+        "    yield Scenario(id='a', system='Add.', prompt='1+1=', target='2', generation=own)\n",
+    )
+    workspace.write("suites/sums/suite.yaml", {"generator": "make.py:make"})
+    workspace.model("mine", provider="openai-completions", stream=True)
+    workspace.experiment("sums", "sums", generation={"temperature": 0.5})
+    chunks = ({"text": " "}, {"text": "2", "finish_reason": "stop"})
+    events = [*(json.dumps({"choices": [each]}) for each in chunks), "[DONE]"]
+    workspace.endpoint.script = lambda _: Raw(
+        200, "".join(f"data: {e}\n\n" for e in events).encode()
+    )
+    workspace.run("grant", "--calls", 5)
+    workspace.run("run")
+    [sent] = workspace.endpoint.requests
+    assert [sent[key] for key in ("prompt", "max_tokens", "temperature", "stop")] == [
+        "Add.\n\n1+1=",
+        9,
+        0.5,
+        ["Q:"],
+    ]
+    assert workspace.standing()["score"] == 1
+    workspace.run("verify")
+
+
+@pytest.mark.parametrize(
+    ("scorer", "answers", "winner"),
+    [
+        (("exact", 1, {}), ["a", "b", "b"], 1),
+        (("exact", 1, {}), ["a", "b", "b", "a"], 0),
+        (("exact", 1, {}), [None, None, "a"], 2),
+        (("exact", 1, {"ignore_case": True}), ["a", "b", "B"], 1),
+        pytest.param(
+            ("math", 2, {}),
+            [r"\boxed{3}", r"\boxed{\frac{1}{2}}", r"So \boxed{0.5}"],
+            1,
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_the_commonest_answer_decides(scorer, answers, winner):
+    name, version, options = scorer
+    method = Method(scorer=Component(name=name, version=version, options=options), vote="majority")
+    ballots = [Ballot(at, "s", a and json.dumps(a), None, False) for at, a in enumerate(answers)]
+    assert dict(deciding_trials(method, ballots)) == dict.fromkeys(range(len(answers)), winner)
+
+
+@pytest.mark.slow
+def test_a_vote_makes_the_score_and_single_samples_stay_visible(workspace):
+    workspace.doubling(2, repeats=3)
+    workspace.edit("suites/sums/suite.yaml", "scorer:", "vote: majority\nscorer:")
+    replies = {"Double 1": ["2", "2", "7"], "Double 2": ["4", "4", "4"]}
+    workspace.endpoint.script = lambda request: replies[prompt_of(request)].pop()
+    workspace.run("grant", "--calls", 6)
+    assert "83.3%" in workspace.run("run").words
+    run = workspace.standing()
+    assert (run["score"], run["findings"]["single_sample"]) == (1, 0.833333)
+    rows = workspace.sql("SELECT pass_at_k FROM pass_at_k ORDER BY k")
+    assert [row["pass_at_k"] for row in rows] == [0.833333, 1, 1]
+    workspace.run("verify")
