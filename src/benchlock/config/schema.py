@@ -110,6 +110,7 @@ class ModelConfig(Typed):
     extra_body: dict[str, Any] = {}
     tools: Literal["native", "text"] = "native"
     function: Annotated[str, AfterValidator(_function)] | None = None
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
     revision: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] | None = None
     varies: bool = False
     # The rest changes nothing that a model sees, and is not frozen.
@@ -143,13 +144,25 @@ class ModelConfig(Typed):
             raise ValueError("give api_key_env or api_key_command, not both")
         return self
 
+    @model_validator(mode="after")
+    def _is_served_or_local(self) -> Self:
+        if self.is_local and (self.base_url or self.base_url_env):
+            raise ValueError("`provider: transformers` runs on this machine, and takes no address")
+        if self.dtype and not self.is_local:
+            raise ValueError("`dtype` needs `provider: transformers`")
+        return self
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider == "transformers"
+
     @property
     def secret_variables(self) -> list[str]:
         return [*filter(None, [self.api_key_env]), *self.headers_env.values()]
 
     def address_fault(self) -> tuple[str, str] | None:
         """The key, and what is wrong with it, if prompts would go where nobody meant them to."""
-        if self.base_url_env:
+        if self.base_url_env or self.is_local:
             return None
         if self.base_url:
             fault = urls.address_fault(self.base_url)

@@ -12,6 +12,7 @@ from benchlock.models.chat import ChatCompletions
 from benchlock.models.completions import Completions
 from benchlock.models.function import Function
 from benchlock.models.gemini import Gemini
+from benchlock.models.local.codec import Transformers
 from benchlock.models.responses import Responses
 from benchlock.models.wire import Codec, Completion, Failure, Fault, Provider, Request
 
@@ -22,6 +23,6 @@ PROVIDERS: Mapping[str, Provider] = {
     "anthropic": Anthropic(),
     "gemini": Gemini(),
 }
-CODECS: Mapping[str, Codec] = {**PROVIDERS, "python": Function()}
+CODECS: Mapping[str, Codec] = {**PROVIDERS, "python": Function(), "transformers": Transformers()}
 
 __all__ = ["CODECS", "PROVIDERS", "Completion", "Failure", "Fault", "Finish", "Provider", "Request"]

@@ -90,6 +90,9 @@ POLICY: Mapping[Fault, Policy] = {
         billable=True,
         advice="serve the model with vLLM or SGLang, or use `provider: transformers`",
     ),
+    Fault.INFERENCE: Policy(
+        stops_model=True, advice="check the model's `dtype` and the free memory, then run again"
+    ),
     Fault.EXPIRED: Policy(advice="run again, or finish with execution.batch=false"),
     Fault.CANCELLED: Policy(
         stops_model=True, advice="run again, or finish with execution.batch=false"

@@ -32,6 +32,7 @@ class Fault(StrEnum):
     FUNCTION = "function"
     NO_FUNCTION = "no_function"
     NO_LIKELIHOODS = "no_likelihoods"
+    INFERENCE = "inference"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
 

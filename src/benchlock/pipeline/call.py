@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import product
 
 from benchlock.config.schema import Execution
 from benchlock.core.console import note
@@ -32,6 +33,7 @@ from benchlock.pipeline.calling.overruns import with_overruns, with_overruns_of
 from benchlock.pipeline.calling.progress import Meter, showing
 from benchlock.pipeline.calling.reuse import Reuse
 from benchlock.pipeline.job import Job
+from benchlock.pipeline.local_models import local_models_ready
 from benchlock.pipeline.parse import replies_in
 from benchlock.pipeline.proposal import Proposal
 from benchlock.pipeline.selection import Progress, Selection, Target
@@ -107,10 +109,16 @@ def call(
         if allowance is None:
             require_recorded(selection, "no allowance is granted", was_asked=consent is not None)
             return selection
+        cells = [(target.model, target.condition) for target in work]
+        ready = local_models_ready(job, selected.plan, selected.scenarios, cells, spenders)
         # Agents' commands would inherit the one core.
         has_commands = "sandbox" in suite.uses or selected.plan.scoring.method.runs_answers
         placement = nullcontext() if has_commands else on_one_core()
-        with placement, closing(_executor(job.config.execution, archive, allowance)) as executor:
+        with (
+            ready,
+            placement,
+            closing(_executor(job.config.execution, archive, allowance)) as executor,
+        ):
             for endpoint in endpoints.values():
                 (batching if endpoint.execution.batch else executor).preflight(endpoint)
             observing.preflight()
@@ -241,7 +249,7 @@ class _Session:
         endpoints: Mapping[str, Endpoint],
         meanwhile: Callable[[], None],
     ) -> None:
-        """Each model has its own thread and pace, so that none holds up another."""
+        """Each served model has a thread, so that none holds up another. Local ones take turns."""
         meters = {
             target: Meter(target.label, len(left.todo), endpoints[target.model].has_worst_case)
             for target, left in work.items()
@@ -252,13 +260,16 @@ class _Session:
         paces = {name: pace_of(each, self.interruption) for name, each in endpoints.items()}
         secrets = _secret_variables(self.selection.job, endpoints)
 
-        def run_model(name: str) -> None:
-            for target in work:
+        def run_models(*names: str) -> None:
+            for name, target in product(names, work):
                 if target.model == name and paces[name].is_open():
                     self._run(target, endpoints[name], paces[name], meters[target], secrets)
 
+        local = [name for name, each in endpoints.items() if each.config.is_local]
+        turns = [[name] for name in endpoints if name not in local] + [local] * bool(local)
+
         with showing(list(meters.values())) if meters else nullcontext(), on_the_side(meanwhile):
-            in_threads([partial(run_model, name) for name in endpoints])
+            in_threads([partial(run_models, *names) for names in turns])
         for name, pace in paces.items():
             if pace.stop_reason:
                 ledger, experiment = self.archive.ledger, self.selection.plan.experiment

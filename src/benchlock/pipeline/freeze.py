@@ -7,6 +7,7 @@ from benchlock.core.errors import BenchlockError, DamagedError
 from benchlock.core.files import keep_out_of_git, shown
 from benchlock.core.wording import listed
 from benchlock.pipeline.job import Job
+from benchlock.pipeline.local_models import require_weights
 from benchlock.pipeline.proposal import Generated, Proposal
 from benchlock.pipeline.vetting.leaks import refuse_suite_keys
 from benchlock.pipeline.vetting.self_test import pair_faults, refuse, require_oracle
@@ -31,6 +32,7 @@ def _freeze(job: Job, written: Proposal, bound: bool) -> None:
     if bound:
         refuse_drift(store, written)
     elif head is None or head.hash != written.plan.hash:
+        require_weights(job, written.plan)
         vet(written)
         refuse_suite_keys(job, written)
         store.add_plan(written.plan, written.scenarios)

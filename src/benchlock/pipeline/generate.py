@@ -23,6 +23,7 @@ from benchlock.core.wording import counted
 from benchlock.models.application import Application
 from benchlock.pipeline.calling.pilot import sampled
 from benchlock.pipeline.job import Job, model_named
+from benchlock.pipeline.local_models import weights_of
 from benchlock.pipeline.proposal import (
     Generated,
     Proposal,
@@ -278,16 +279,16 @@ def _under_test(job: Job, name: str, model: ModelConfig) -> PlannedModel:
     request = _frozen_request(job) if model.function else None
     frozen = request.models.get(name) if request else None
     if not (frozen and frozen.source and frozen.function == model.function):
-        return _planned(model, {})
-    return _planned(model, frozen.source) if job.store.is_bound() else _judge(job, model)
+        return _planned(job, model, {})
+    return _planned(job, model, frozen.source) if job.store.is_bound() else _judge(job, model)
 
 
 def _judge(job: Job, model: ModelConfig) -> PlannedModel:
     application = Application.at(job.project.root, model.function) if model.function else None
-    return _planned(model, dict(application.source) if application else {})
+    return _planned(job, model, dict(application.source) if application else {})
 
 
-def _planned(model: ModelConfig, source: dict[str, str]) -> PlannedModel:
-    frozen = {name: getattr(model, name) for name in PlannedModel.model_fields if name != "source"}
+def _planned(job: Job, model: ModelConfig, source: dict[str, str]) -> PlannedModel:
+    frozen = {name: value for name, value in model if name in PlannedModel.model_fields}
     frozen |= {"generation": model.generation.written(), "source": source}
-    return PlannedModel(**frozen)
+    return PlannedModel(**frozen, weights=weights_of(job, model))

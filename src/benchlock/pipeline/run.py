@@ -12,6 +12,7 @@ from benchlock.pipeline.calling.pilot import describe, judges_projection, projec
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
+from benchlock.pipeline.local_models import preloading
 from benchlock.pipeline.parse import replies_in
 from benchlock.pipeline.proposal import Proposal
 from benchlock.pipeline.rebuild import rebuild, recording
@@ -29,7 +30,7 @@ class Ran(NamedTuple):
 
 
 def run_stages(job: Job, consent: Consent) -> Ran:
-    with recording(job) as archive:
+    with preloading(job), recording(job) as archive:
         generated = generate(job)
         freeze(job, generated, archive.is_bound())
         claim(job, generated.selected, archive)

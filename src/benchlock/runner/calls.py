@@ -12,11 +12,10 @@ from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
 from benchlock.models import Completion, Failure, Fault, streams
-from benchlock.models.connection import Connection, Exchange, OnChunk
+from benchlock.models.connection import Exchange, OnChunk
 from benchlock.models.images import input_bound
 from benchlock.models.policy import POLICY
-from benchlock.models.processes import FunctionPool
-from benchlock.runner.endpoint import Endpoint
+from benchlock.runner.endpoint import Channel, Endpoint
 from benchlock.runner.pacing import Overrun, Pace
 from benchlock.runner.retries import Doubt, Rejections, Retries, Step, advised
 from benchlock.runner.served import OTHER_MODEL, ServedName
@@ -100,7 +99,7 @@ class Relay:
     exchange: Exchange | None = None
     """The last attempt's."""
 
-    def post(self, connection: Connection | FunctionPool, body: bytes) -> Exchange:
+    def post(self, connection: Channel, body: bytes) -> Exchange:
         self._held, self._has_failed = bytearray(), False
         self._held_until = time.monotonic() + _LONGEST_HOLD_S
         self.exchange = connection.post(body, stream=self.stream, on_chunk=self._pass_on)
@@ -122,7 +121,7 @@ class Relay:
 class Caller:
     run_id: str
     endpoint: Endpoint
-    connection: Connection | FunctionPool | None
+    connection: Channel | None
     """With none, it can only reuse."""
     encoder: Encoder
     pace: Pace

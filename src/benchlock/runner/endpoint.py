@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from benchlock.config.schema import Execution, ModelConfig
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Message, Usage
+from benchlock.core.project import Project
 from benchlock.core.variables import variables
 from benchlock.core.versions import DECODING, NEWEST
 from benchlock.models import PROVIDERS
@@ -16,7 +17,7 @@ from benchlock.models.application import Application
 from benchlock.models.batches import BATCH_APIS
 from benchlock.models.batches.client import Client
 from benchlock.models.batches.wire import BatchApi
-from benchlock.models.connection import Connection, proxy_base_url
+from benchlock.models.connection import Connection, Exchange, OnChunk, proxy_base_url
 from benchlock.models.credentials import Credentials, Key, key_from_command
 from benchlock.models.encoding import without
 from benchlock.models.extras import Extras, extras_of, unknown_in_batches
@@ -25,15 +26,31 @@ from benchlock.models.processes import FunctionPool
 from benchlock.models.replies import believed_usage, is_longer_than, written
 from benchlock.models.streams import asking_for_stream
 from benchlock.runner.pacing import Overrun
+from benchlock.store.plan import PlannedModel
 from benchlock.store.records import NANOS_PER_USD
 
+if TYPE_CHECKING:
+    from benchlock.models.local.process import Checkpoint
+
 _USUAL_CONCURRENCY = 8
+# A local model makes its batches from the calls in flight.
+_LOCAL_CONCURRENCY = 64
 # A reply this short comes soon, and is many times smaller whole than streamed.
 _SHORT_REPLY_TOKENS = 1024
 # Servers add a chat template and a preamble for tools.
 _TEMPLATE_TOKENS = 64
 _PREAMBLE_TOKENS = 1024
 _NO_DEARER_TIERS = (None, "flex", "standard_only")
+
+
+class Channel(Protocol):
+    """Takes requests to a server, to a user's function or to a local model."""
+
+    def post(
+        self, body: bytes, *, stream: bool = False, on_chunk: OnChunk | None = None
+    ) -> Exchange: ...
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,8 @@ class Endpoint:
     def of(cls, model: str, config: ModelConfig, execution: Execution, root: Path) -> Self:
         if config.price:
             rates: Rates | None = stated_rates(**dict(config.price), provider=config.provider)
+        elif config.is_local:
+            rates = stated_rates(input=0, output=0, provider=config.provider)
         else:
             is_unlisted = config.base_url_env or config.function
             rates = None if is_unlisted else listed_rates(config.name, _fixed_url(config))
@@ -61,7 +80,8 @@ class Endpoint:
 
     @property
     def concurrency(self) -> int:
-        return self.config.concurrency or self.execution.concurrency or _USUAL_CONCURRENCY
+        usual = _LOCAL_CONCURRENCY if self.config.is_local else _USUAL_CONCURRENCY
+        return self.config.concurrency or self.execution.concurrency or usual
 
     @property
     def requests_per_minute(self) -> float | None:
@@ -69,7 +89,7 @@ class Endpoint:
 
     def streams(self, max_tokens: int, encoding: int) -> bool:
         """Plans of the first encoding never streamed, and go on sending the same bytes."""
-        if self.application:
+        if self.application or self.config.is_local:
             return False
         if self.config.stream is None:
             return encoding > 1 and max_tokens > _SHORT_REPLY_TOKENS
@@ -79,7 +99,34 @@ class Endpoint:
         fields = PROVIDERS[self.config.provider].stream_fields
         return asking_for_stream(body, without(fields, *self.config.extra_body))
 
-    def connect(self, decoding: int = NEWEST[DECODING]) -> Connection | FunctionPool:
+    def preflight(self) -> None:
+        """Raises if its key, address or function is missing. A local model waits for its turn."""
+        if not self.config.is_local:
+            self.connect().close()
+
+    def checkpoint(self, planned: PlannedModel) -> "Checkpoint":
+        """A local model's frozen weights, which are fetched if they are the hub's."""
+        from benchlock.models.local.process import Checkpoint
+        from benchlock.models.local.weights import Weights
+
+        assert planned.weights
+        options, project = planned.extra_body, variables().project or Project.find()
+        return Checkpoint(
+            planned.name,
+            Weights(planned.name, options, project.home).fetch(planned.weights),
+            planned.dtype,
+            options.get("trust_remote_code") is True,
+            options.get("use_safetensors") is not False,
+        )
+
+    def connect(
+        self, decoding: int = NEWEST[DECODING], planned: PlannedModel | None = None
+    ) -> Channel:
+        if self.config.is_local:
+            from benchlock.models.local.process import LocalModel
+
+            assert planned
+            return LocalModel(self.checkpoint(planned), decoding)
         if self.application:
             variables().conceal(*map(self._variable, self.config.secret_variables))
             return FunctionPool(self.application, self.execution.timeout_s, decoding)
@@ -184,7 +231,7 @@ class Endpoint:
     @cached_property
     def _extras(self) -> Extras:
         config = self.config
-        if self.application:  # Its `extra_body` holds its own arguments.
+        if self.application or config.is_local:  # Their `extra_body` goes to no API.
             return Extras()
         return extras_of(config.provider, config.name, config.extra_body)
 
@@ -209,7 +256,9 @@ class Endpoint:
 
 
 def base_url_of(config: ModelConfig) -> str | None:
-    """None where it is in a variable that is not set here."""
+    """None for a local model, and where it is in a variable that is not set here."""
+    if config.is_local:
+        return None
     if config.base_url_env:
         return variables().get(config.base_url_env, "").strip() or None
     return _fixed_url(config)

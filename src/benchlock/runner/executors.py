@@ -40,7 +40,7 @@ class ThreadExecutor:
         self._books = Bookkeeper(ledger, allowance)
 
     def preflight(self, endpoint: Endpoint) -> None:
-        endpoint.connect().close()
+        endpoint.preflight()
 
     def balance(self) -> Allowance | None:
         self._books.flush()

@@ -74,7 +74,9 @@ class TrialRunner:
         self._caller = None
         if endpoint := assignment.endpoint:
             encoder = self._solver.encoder if self._solver else judge_encoder(plan, probes[0][1])
-            connection = endpoint.connect(encoder.decoding) if assignment.buys else None
+            connection = (
+                endpoint.connect(encoder.decoding, encoder.model) if assignment.buys else None
+            )
             rejections = Rejections(
                 endpoint.concurrency, assignment.has_answers, assignment.has_later_turns
             )

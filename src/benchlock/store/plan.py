@@ -29,7 +29,13 @@ if TYPE_CHECKING:  # The process that runs a suite's code reads plans, and needs
 
 Kind = Literal["questions", "cli-bench", "harbor"]
 ProviderName = Literal[
-    "openai", "openai-responses", "openai-completions", "anthropic", "gemini", "python"
+    "openai",
+    "openai-responses",
+    "openai-completions",
+    "anthropic",
+    "gemini",
+    "python",
+    "transformers",
 ]
 HelpMode = Literal["injected", "discoverable", "none"]
 
@@ -57,8 +63,20 @@ class PlannedModel(Typed):
     function: str | None = None
     source: dict[str, str] = {}
     """The SHA-256 of the files that a judge's function imports. Up to format 2, any function's."""
+    dtype: str | None = None
+    weights: str | None = None
+    """Of a local model: its commit on the hub, or the hash of its folder."""
     revision: str | None = None
     varies: bool = False
+
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        """If `is_pinned`, two models with the same are one, wherever and whenever they answer."""
+        return self.provider, self.name, self.revision, self.weights, self.dtype
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.revision or self.weights)
 
     def sent(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True, exclude=STATEMENTS)

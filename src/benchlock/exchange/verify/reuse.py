@@ -83,7 +83,7 @@ def _against_rules(store: Store, run: Run, experiment: str, is_old: bool) -> str
         return "such a run reuses nothing"
     if run.purpose is Purpose.PLANNED and not _may_descend(store, run.plan, experiment):
         return "it was not forked from that experiment"
-    if is_old and not model.revision:
+    if is_old and not model.is_pinned:
         return "that was over two weeks old, and its model has no `revision`"
     return None
 
@@ -93,12 +93,15 @@ def _against_run(store: Store, run: Run, source: Store, run_id: str) -> str | No
         return "that run is missing: restore it from git, or merge the branch that has it"
     if run.purpose is Purpose.PLANNED and seller.purpose is not Purpose.PLANNED:
         return "that run was not planned"
-    ours, theirs = (
-        model and (model.provider, model.name, model.revision)
-        for model in (model_of(store, run), model_of(source, seller))
-    )
+    ours, theirs = model_of(store, run), model_of(source, seller)
     addresses = {each.subject and each.subject.address for each in (run, seller)}
-    if not ours or ours != theirs or not (ours[-1] or (len(addresses) == 1 and all(addresses))):
+    is_at_one_address = len(addresses) == 1 and all(addresses)
+    if not (
+        ours
+        and theirs
+        and ours.identity == theirs.identity
+        and (ours.is_pinned or is_at_one_address)
+    ):
         return "nothing proves that it is of the same model"
     return None
 

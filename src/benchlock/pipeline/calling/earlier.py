@@ -99,7 +99,8 @@ class Earlier:
         self, job: Job, plan: Plan, name: str, purpose: Purpose, is_readdressed: bool = False
     ) -> None:
         self._job, self._plan, self._purpose, self._config = job, plan, purpose, job.judge(name)
-        self._is_readdressed = is_readdressed
+        models = plan.scoring.method.judges if purpose is Purpose.OBSERVER else plan.request.models
+        self._planned, self._is_readdressed = models[name], is_readdressed
         self._responses = lru_cache(_OPEN_SEGMENTS)(self._read)
         self.sources: dict[str, _Source] = {}
         self.lacks_revision = False
@@ -143,7 +144,7 @@ class Earlier:
         if self._purpose is Purpose.PLANNED:
             return family[1:]
         # A bare suite has no plan to amend, so nothing that it took could be withheld from it.
-        can_prove = self._config.revision or self._is_at_vendor
+        can_prove = self._is_pinned or self._is_at_vendor
         if self._purpose is Purpose.OBSERVER or job.bare or not can_prove:
             return family
         others = set(job.project.recorded_experiments()) - {each.experiment for each in family}
@@ -160,10 +161,11 @@ class Earlier:
             model = model_of(store, run)
             if not model or (model.provider, model.name) != (config.provider, config.name):
                 continue
-            if model.revision == config.revision and self._is_proven(run):
+            is_same = (model.weights, model.dtype) == (self._planned.weights, self._planned.dtype)
+            if is_same and model.revision == config.revision and self._is_proven(run):
                 proven.append(run)
             # An experiment keeps its findings anyway, so its own judge is not asked again.
-            elif not (config.revision or (is_judge and store is self._job.store)):
+            elif not (self._is_pinned or (is_judge and store is self._job.store)):
                 self.lacks_revision |= store in self._family
         segments = {run.id: store.segment_names(run) for run in proven}
         if proven and self._purpose is Purpose.PLANNED:
@@ -173,7 +175,13 @@ class Earlier:
             if names := segments.get(run.id):
                 self.sources[f"{store.experiment}:{run.id}"] = _Source(store, run, names)
 
+    @property
+    def _is_pinned(self) -> bool:
+        return bool(self._config.revision or self._planned.weights)
+
     def _is_proven(self, run: Run) -> bool:
+        if self._config.is_local:
+            return bool(self._planned.weights)
         is_there = bool(self._address and run.subject and run.subject.address == self._address)
         if not self._config.revision:
             return is_there and self._is_at_vendor
@@ -194,7 +202,7 @@ class Earlier:
     ) -> dict[str, list[Found]]:
         stores = {self._job.store, *(each.store for each in self.sources.values())}
         gone = {each for store in stores for each in withheld_answers(store)}
-        since = 0 if self._config.revision else now_us() - OLDEST_US
+        since = 0 if self._is_pinned else now_us() - OLDEST_US
         query = "SELECT * FROM answers WHERE sample = ? ORDER BY at_us, record_id"
         found = defaultdict(list)
         with closing(sqlite3.connect(index, timeout=60)) as database:

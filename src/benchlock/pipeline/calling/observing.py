@@ -122,7 +122,7 @@ class Observing:
     def preflight(self) -> None:
         """No answer is bought that could not then be observed."""
         for endpoint in self.judges.values():
-            endpoint.connect().close()
+            endpoint.preflight()
         if self._method.runs_answers:
             _ = self._sandboxes.engine
         require_lm_eval(self._plan)
