@@ -185,6 +185,7 @@ def plan_of(
         sends=scenarios.uses,
         repeats=_repeats(job, config, suite, scenarios),
         generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
+        stated=_stated_settings(job, config) if "generation" in scenarios.uses else [],
         models={name: _under_test(job, name, model) for name, model in sorted(models.items())},
         conditions=conditions or {NO_CONDITION: Condition()},
         answer_schema=suite.answer_schema if constrained else None,
@@ -210,6 +211,18 @@ def plan_of(
         request=request,
         scoring=scoring,
         forked_from=config.forked_from,
+    )
+
+
+def _stated_settings(job: Job, config: Config) -> list[str]:
+    """Those of `generation` that come from the experiment or an override, and are no default."""
+    in_file, written = compose.stated_settings(job.project, config.name), job.written.generation
+    return sorted(
+        key
+        for key, value in config.generation.written().items()
+        if key in in_file
+        or value != getattr(written, key)
+        or (config is not job.written and "override" in job.source_of("generation", key).split())
     )
 
 
