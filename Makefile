@@ -43,7 +43,7 @@ lint: .venv/installed-dev
 
 # Run after upgrading packages in .venv. dvc.lock holds hashes of parquet files, so repro follows.
 pins:
-	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip > constraints.txt
+	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip | sed 's/+.*//' > constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

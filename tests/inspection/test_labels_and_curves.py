@@ -77,6 +77,11 @@ def named(key, *values, **shared):
             "step",
             {"a-*": [10, 20], "b-*": [10, 20]},
         ),
+        (
+            [{"name": f"ck/step-{n}", "weights": f"sha256:{n}"} for n in (1, 2)],
+            "step",
+            {"": [1, 2]},
+        ),
         (named("temperature", 1, 0, 0.5, model="m"), "temperature", {"": [0, 0.5, 1]}),
         (named("name", "alpha-4", "beta-3", "gamma-2"), None, {}),
         (named("name", "alpha-4", "alpha-5"), None, {}),

@@ -190,7 +190,7 @@ def _fixed(axis: _Axis, placed: _Placed) -> dict[str, Any]:
 
 
 def _is_setting(key: str) -> bool:
-    return key not in (*_NAMES, "function") and not key.startswith(NOTE)
+    return key not in (*_NAMES, "function", "weights") and not key.startswith(NOTE)
 
 
 def _hints(axis: _Axis, placed: Sequence[_Placed]) -> Iterator[tuple[str, list[Any]]]:

@@ -160,8 +160,8 @@ def _worded(key: str, value: Any, shared: str) -> str:
     text = value if isinstance(value, str) else canonical_json(value)
     if key == "name" or len(text) > _LONGEST:
         text = text.removeprefix(shared).rstrip("/")
-    if re.fullmatch(r"[0-9a-f]{40,}", text):
-        text = text[:8]
+    if hashed := re.fullmatch(r"(?:\w+:)?([0-9a-f]{40,})", text):
+        text = hashed[1][:8]
     text = text[-_LONGEST:] if key == "name" else text[:_LONGEST]
     is_clear = key in _SELF_EXPLAINING and not text.replace(".", "").isdecimal()
     return " ".join(printable(text if is_clear else f"{name}={text}").split())

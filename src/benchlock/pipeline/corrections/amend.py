@@ -15,6 +15,7 @@ from benchlock.pipeline.freeze import drift_from_head, vet
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import reconciled
+from benchlock.pipeline.local_models import require_weights
 from benchlock.pipeline.parse import parse
 from benchlock.pipeline.proposal import Proposal
 from benchlock.pipeline.rebuild import deriving, rebuild
@@ -36,6 +37,7 @@ def amend(job: Job, reason: str) -> Results:
     with amending(job) as (snapshot, head):
         written = _as_written(job)
         found, changes = _amendable(snapshot, written, head)
+        require_weights(job, written.plan)
         vet(written)
         refuse_suite_keys(job, written)
         replaced = {}
