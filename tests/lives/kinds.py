@@ -52,6 +52,12 @@ def questions(target=str, **keys):
     return write
 
 
+def lm_eval_task(project, labels):
+    questions()(project, labels)
+    task = {"task": "sums", "test_split": "cases", "doc_to_text": "Double {{id}}"}
+    project.write("suites/sums/task.yaml", task | {"doc_to_target": "target"})
+
+
 def tasks(project, labels):
     def task(number, label):
         check = {"verify": {"run": "cat answer", "output_equals": label}}
@@ -140,6 +146,7 @@ class Kind:
     experiment: dict = field(default_factory=dict)
     execution: dict = field(default_factory=dict)
     is_battery: bool = False
+    is_lm_eval: bool = False
     turns: int = 1
     sandboxed: bool = False
     log: Callable | None = None
@@ -163,6 +170,7 @@ KINDS = {
         sandboxed=True,
     ),
     "battery": Kind(questions(scorer=JUDGE), is_battery=True),
+    "lm-eval": Kind(lm_eval_task, experiment={"options": {"data": "suites/sums"}}, is_lm_eval=True),
     "application": Kind(files=add_application),
     "shell-loop": Kind(tasks, by_shell, turns=2, sandboxed=True),
     "outside-agent": Kind(

@@ -99,11 +99,16 @@ class Life:
         models = [] if kind.log else ["mine"]
         # In a battery, a scenario's id starts with its suite.
         suite, self.prefix = (["sums"], "sums/") if kind.is_battery else ("sums", "")
+        suite = "lm-eval:suites/sums/task.yaml" if kind.is_lm_eval else suite
         self.ours.experiment("sums", suite, models, execution=execution, **kind.experiment)
         self.ours.write("suites/sums/.gitignore", "heldout.jsonl\n")
         self.ours.write("suites/sums/heldout.jsonl", json.dumps({"question": HELD_OUT}))
         self.give_keys(self.ours)
         self.ours.commit()
+
+    def id(self, case):
+        """lm-eval counts documents from 0."""
+        return f"{self.prefix}{case - self.kind.is_lm_eval}"
 
     def give_keys(self, clone):
         keys = {"SHOP_API_KEY": KEY, "DATABASE_URL": DATABASE_URL, "APP_URL": self.endpoint.url}
@@ -182,7 +187,7 @@ def draft(life):
     life.run("run", "--dry-run")
     if not life.kind.log:
         life.owe("mine", 1, 4)
-        some = f"{life.prefix}1,{life.prefix}4"
+        some = f"{life.id(1)},{life.id(4)}"
         assert "50.0%" in life.run("run", "--draft", "--yes", "--filter", some).out
 
 
@@ -221,8 +226,8 @@ def show(life):
     troubles = life.run("show", "--run", "mine").out
     failed = re.findall(rf"^\W*{life.prefix}\d\b.*0/1", troubles, re.M)
     assert len(failed) == round(len(CASES) * (1 - life.scores["mine"])), troubles
-    assert "Double 2" in life.run("show", f"{life.prefix}2", "--run", "mine").out
-    life.run("show", f"{life.prefix}4", "--run", "mine")
+    assert "Double 2" in life.run("show", life.id(2), "--run", "mine").out
+    life.run("show", life.id(4), "--run", "mine")
     life.assert_shown(life.run("export", "latex").out)
     page = Path(life.run("view", "--no-open").out.strip())
     script = page.with_name("data").joinpath("overview.js").read_text()
@@ -270,7 +275,7 @@ def add_a_model(life):
 def withhold(life):
     """From the draft too."""
     runs = life.ours.sql("SELECT run_id FROM leaderboard WHERE model = 'mine'")
-    trials = (f"--withhold={run['run_id']}:{life.prefix}4" for run in runs)
+    trials = (f"--withhold={run['run_id']}:{life.id(4)}" for run in runs)
     life.run("amend", *trials, "--reason", "It names a customer")
     life.server.is_indiscreet, life.withheld_from = False, life.ours.root
 
@@ -339,6 +344,8 @@ NEVER_CALL = {*READING, run, withhold, publish, read, dvc_repro}
 
 def marks(name):
     when = pytest.mark.early if name == "question" else pytest.mark.slow
+    if KINDS[name].is_lm_eval:
+        return [when, pytest.mark.needs("lm-eval")]
     return [when, pytest.mark.needs("bwrap")] if KINDS[name].sandboxed else [when]
 
 

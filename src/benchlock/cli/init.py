@@ -127,7 +127,11 @@ class NamedSuites:
             # A path is typed from here, and read from the project's root.
             if not find(project, item) and Path(path := item.removeprefix(kind)).exists():
                 item = kind + os.path.relpath(path, folder)
-            elif not kind:
+            elif kind:
+                from benchlock.scorers.lm_eval import process
+
+                process.require_name(item.removeprefix(kind))
+            else:
                 locate(project, item)
             items.append(item)
         return cls(items)

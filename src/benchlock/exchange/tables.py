@@ -35,6 +35,7 @@ _COLUMNS = {
     "trials": "*",
     "checks": "*",
     "measures": "*",
+    "metrics": "*",
     "observations": "*",
     "calls": f"* EXCLUDE ({_BODIES})",
 }

@@ -11,6 +11,7 @@ from benchlock.core.transcript import Ending
 from benchlock.models import Finish
 from benchlock.report import statistics
 from benchlock.report.classification import classification
+from benchlock.report.metrics import metrics
 from benchlock.report.outcomes import Outcomes, Readings
 from benchlock.report.results import (
     ERROR,
@@ -63,6 +64,7 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
         graded=run.tally.graded,
         single_sample=statistics.estimate(run.unvoted.tally).score if run.unvoted else None,
         classification=classification(snapshot.store, run.unvoted or run),
+        metrics=list(metrics(snapshot, run)),
     )
 
 

@@ -23,5 +23,5 @@ def metric_caveats(snapshot: Snapshot) -> Iterator[str]:
     assert snapshot.plan
     for scorer in lm_eval_scorers(snapshot.plan.scoring.method).values():
         name, tasks = scorer.options["recipe"]["name"], len(scorer.options["headlines"])
-        if left_out := scorer.options.get("left_out"):
+        if left_out := len(scorer.options.get("left_out", ())):
             yield f"The data of lm-eval:{name} holds only {tasks} of its {tasks + left_out} tasks."

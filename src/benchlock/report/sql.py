@@ -54,6 +54,10 @@ _BY_K = pa.schema(
     [("experiment", pa.string()), ("run_id", pa.string()), ("k", pa.int64())]
     + [(name, pa.float64()) for name in ("pass_at_k", "pass_all_k")]
 )
+_METRICS = pa.schema(
+    [(name, pa.string()) for name in ("experiment", "run_id", "suite", "task", "name")]
+    + [("value", pa.float64()), ("is_score", pa.bool_())]
+)
 _OBSERVERS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "run_id", "model", "observer")]
 )
@@ -74,6 +78,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     runs, gaps, asked = [], list[dict[str, Any]](), {}
     observers, providers, suites = [], list[dict[str, Any]](), list[dict[str, Any]]()
     by_k: list[dict[str, Any]] = []
+    metrics: list[dict[str, Any]] = []
     sources_of_runs: dict[tuple[str, str], tuple[Store, Run]] = {}
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
@@ -90,6 +95,8 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
             if repeats := run.findings and run.findings.reliability:
                 by_k += (keys | {"run_id": run.run_id} | at.model_dump() for at in repeats.by_k)
             suites += (keys | {"run_id": run.run_id} | each.model_dump() for each in run.suites)
+            figures = run.findings.metrics if run.findings else ()
+            metrics += (keys | {"run_id": run.run_id} | each.model_dump() for each in figures)
             for name in run.segments:
                 sources[RECORDS][str(store.folder / name)] = keys | {"run_id": run.run_id}
         gaps += (keys | gap.model_dump() for gap in results.gaps)
@@ -108,6 +115,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     database.register("_runs", pa.Table.from_pylist(runs, _RUNS))
     database.register("_suites", pa.Table.from_pylist(suites, _SUITES))
     database.register("_by_k", pa.Table.from_pylist(by_k, _BY_K))
+    database.register("_metrics", pa.Table.from_pylist(metrics, _METRICS))
     database.register("_gaps", pa.Table.from_pylist(gaps, _GAPS))
     for table, name in FILES.items():
         _expose(database, name.removesuffix(".parquet"), table, sources[table], ["experiment"])

@@ -29,6 +29,9 @@ UNION ALL SELECT experiment, run_id, model, observer, 'judge' FROM _observers;
 CREATE TEMP VIEW pass_at_k AS
 SELECT _keys.*, k, pass_at_k, pass_all_k FROM _by_k JOIN _keys USING (experiment, run_id);
 
+CREATE TEMP VIEW metrics AS
+SELECT _keys.*, suite, task, name, value, is_score FROM _metrics JOIN _keys USING (experiment, run_id);
+
 CREATE TEMP VIEW _asked AS
 SELECT experiment, condition, scenario_id, system, prompt, as_json(target) AS target,
        as_json(

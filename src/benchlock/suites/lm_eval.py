@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from benchlock.core.documents import Typed, read_text, validated
 from benchlock.core.errors import BenchlockError
+from benchlock.core.files import shown
 from benchlock.core.hashing import digest, short
 from benchlock.core.scenario import Continuation, Scenario
 from benchlock.core.versions import CUT_OFFS, LM_EVAL
@@ -56,39 +57,42 @@ def _load(name: str, request: SuiteRequest) -> Suite:
     file = (root / Path(name).expanduser()).resolve() if is_path(name) else None
     data = root / Path(options.data).expanduser() if options.data else None
     own = _own_files(file, root) if file and file.is_file() else []
-    recipe = Recipe(
+    asked = Recipe(
         release=process.RELEASE,
         name=file.name if file else name,
-        data=_data_hash(data, name) if data and data.is_dir() else None,
-        definition=_hash((each.name, each) for each in own) if own else None,
+        definition=short(digest(sorted((each.name, _hash(each)) for each in own))) if own else None,
         **options.model_dump(exclude={"data", "metric"}),
     )
-    absent = {"data": data and not data.is_dir(), "definition": file and not own}
-    frozen = request.store and _frozen(request.store, recipe, options.metric, absent)
-    if frozen:
-        recipe = LmEval(**frozen[0].scorer.options).recipe
-    elif any(absent.values()):
-        lacking = f"options.data: there is no folder {data}" if absent["data"] else None
-        raise BenchlockError(lacking or f"there is no file {file}")
-    elif not file:
-        process.require_name(name)
-    process.forget_other_project()
+    # lm-eval's process keeps what it has loaded, for as long as these stay the same.
+    present = [*data.glob("*.jsonl"), *data.glob("*/*.jsonl")] if data else []
     arguments = {
         "name": str(file or name),
         "root": str(root),
         "data": data and str(data),
-        "files": recipe.key,
-        "num_fewshot": recipe.num_fewshot,
-        "limit": recipe.limit,
-        "chat": recipe.apply_chat_template,
+        "files": digest([asked.definition, sorted(each.stat().st_ctime_ns for each in present)]),
+        "num_fewshot": asked.num_fewshot,
+        "limit": asked.limit,
+        "chat": asked.apply_chat_template,
     }
-    ORIGINS[recipe.key] = Origin(arguments, frozen[1] if frozen else ())
-    method, scenarios, warnings = (*frozen, []) if frozen else _build(recipe, options, request)
+    process.forget_other_project()
+    if frozen := request.store and _frozen(request.store, asked, options.metric, data):
+        (method, scenarios), warnings = frozen, list[str]()
+        origin = Origin(arguments, scenarios)
+    else:
+        if data and not data.is_dir():
+            raise BenchlockError(f"options.data: there is no folder {shown(data)}")
+        if file and not own:
+            raise BenchlockError(f"there is no file {shown(file)}")
+        if not file:
+            process.require_name(name)
+        origin = Origin(arguments)
+        method, scenarios, warnings = _build(origin, asked, data, options, request)
     scorer = LmEval(**method.scorer.options)
+    ORIGINS[scorer.recipe.key] = origin
     if scorer.left_out:
-        total = len(scorer.headlines) + scorer.left_out
+        held = len(scorer.headlines)
         warnings.append(
-            f"options.data holds only {len(scorer.headlines)} of {name}'s {total} tasks"
+            f"options.data holds only {held} of {name}'s {held + len(scorer.left_out)} tasks"
         )
     folder = file.parent if file and own else root
     return Suite(
@@ -103,24 +107,22 @@ def _load(name: str, request: SuiteRequest) -> Suite:
     )
 
 
-def _data_hash(data: Path, name: str) -> str:
-    """Tasks may share a folder, and one task's plan does not rest on the files of another."""
-    if not is_path(name) and any((data / name).glob("*.jsonl")):
-        data /= name
-    files = [*data.glob("*.jsonl"), *data.glob("*/*.jsonl")]
-    return _hash((each.relative_to(data).as_posix(), each) for each in files)
+def _hash(path: Path) -> str:
+    """Whatever its line ends, which git may change."""
+    content = hashlib.sha256()
+    with path.open("rb") as lines:
+        for line in lines:
+            content.update(line.rstrip(b"\r\n") + b"\n")
+    return short(content.hexdigest())
 
 
-def _hash(files: Iterable[tuple[str, Path]]) -> str:
-    """Whatever their line ends, which git may change."""
-    hashes = []
-    for name, path in files:
-        content = hashlib.sha256()
-        with path.open("rb") as lines:
-            for line in lines:
-                content.update(line.rstrip(b"\r\n") + b"\n")
-        hashes.append((name, content.hexdigest()))
-    return short(digest(sorted(hashes)))
+def _has_same_data(scorer: LmEval, data: Path | None) -> bool:
+    if data is None or (frozen := scorer.recipe.data) is None:
+        return data is None and scorer.recipe.data is None
+    if any(any((data / task).glob("*.jsonl")) for task in scorer.left_out):
+        return False
+    present = {name: _hash(data / name) for name in frozen if (data / name).is_file()}
+    return present == frozen or not (present or any(data.glob("**/*.jsonl")))
 
 
 def _own_files(file: Path, root: Path) -> list[Path]:
@@ -146,9 +148,9 @@ def _names_in(path: Path) -> set[str]:
 
 
 def _frozen(
-    store: Store, recipe: Recipe, metric: str | None, absent: Mapping[str, object]
+    store: Store, asked: Recipe, metric: str | None, data: Path | None
 ) -> tuple[Method, Scenarios] | None:
-    """The plan's own, if it was made from this recipe. Files that are absent have not changed."""
+    """The plan's own, if it is what was asked for. Files that are absent have not changed."""
     if (head := store.history().head) is None:
         return None
     whole = head.scoring.method
@@ -156,9 +158,9 @@ def _frozen(
         if method.scorer.name != LM_EVAL:
             continue
         scorer = LmEval(**method.scorer.options)
-        kept = {key: getattr(scorer.recipe, key) for key in absent if absent[key]}
-        is_same = scorer.recipe.content() == recipe.content() | kept
-        if is_same and scorer.metric == metric:
+        apart = {"data"} if asked.definition else {"data", "definition"}
+        is_same = scorer.recipe.model_dump(exclude=apart) == asked.model_dump(exclude=apart)
+        if is_same and scorer.metric == metric and _has_same_data(scorer, data):
             scenarios = store.scenarios(head)
             # Diagnostics and their judges are the experiment's, which adds them again.
             own = method.model_copy(update={"diagnostics": {}, "judges": {}, "sandbox": {}})
@@ -176,10 +178,12 @@ def _members(battery: Scenarios, suite: str) -> Iterator[Scenario]:
 
 
 def _build(
-    recipe: Recipe, options: Options, request: SuiteRequest
+    origin: Origin, asked: Recipe, data: Path | None, options: Options, request: SuiteRequest
 ) -> tuple[Method, Scenarios, list[str]]:
-    origin = ORIGINS[recipe.key]
     built = origin.ask("build")
+    files = map(Path, built["files"])
+    hashes = data and {each.relative_to(data).as_posix(): _hash(each) for each in files}
+    recipe = asked.model_copy(update={"data": hashes})
     tasks, aggregates = built["tasks"], built["aggregates"]
     headlines = {
         name: _headline(name, task["headlines"], options.metric, aggregates)
@@ -205,7 +209,7 @@ def _build(
         "headlines": headlines,
         "repeats": max(task["repeats"] for task in tasks.values()),
         "gated": built["gated"],
-        "left_out": len(built["left_out"]),
+        "left_out": built["left_out"],
     }
     # A tag, and a group that says nothing, get the mean of their tasks.
     scored = {each.partition(",")[0] for each in headlines.values()}

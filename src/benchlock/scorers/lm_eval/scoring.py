@@ -28,8 +28,8 @@ class Recipe(Typed):
     num_fewshot: int | None = None
     limit: int | None = None
     apply_chat_template: bool = False
-    data: str | None = None
-    """A hash of the local data."""
+    data: dict[str, str] | None = None
+    """The hash of each file of local data that was read. None for the hub's."""
     definition: str | None = None
     """A hash of the user's own task: its YAML, and the files that it names."""
 
@@ -118,8 +118,8 @@ class LmEval(Templated):
     repeats: int = 1
     gated: list[str] = Field(default_factory=list)
     """The hub's data sets among its own that are gated or private."""
-    left_out: int = 0
-    """How many of a group's tasks the local data lacks."""
+    left_out: list[str] = Field(default_factory=list)
+    """Those of a group's tasks that the local data lacks."""
 
     def parse(self, text: str) -> str:
         return text

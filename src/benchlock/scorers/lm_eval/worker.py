@@ -68,11 +68,12 @@ class Splits(dict[str, Any]):
     """FOLDER/SPLIT.jsonl. A task opens its examples' split even if it shows none of them."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.absent = folder, list[Path]()
+        self.folder, self.absent, self.read = folder, list[Path](), list[Path]()
 
     def __missing__(self, split: str) -> Any:
         rows = []
         if (path := self.folder / f"{split}.jsonl").is_file():
+            self.read.append(path)
             with path.open("rb") as lines:
                 rows = [_row(path, *each) for each in enumerate(lines, 1) if each[1].strip()]
         if not rows:
@@ -368,6 +369,12 @@ def build(source: Json) -> Json:
     return {
         "is_one": suite.is_one,
         "gated": sorted(each for each in fetched if each and is_gated(each)),
+        "files": [
+            str(path)
+            for each in suite.tasks.values()
+            if isinstance(each.task.dataset, Splits)
+            for path in each.task.dataset.read
+        ],
         "left_out": suite.left_out,
         "aggregates": [[each.metric, each.filter_list, each.weight_by_size] for each in aggregates],
         "tasks": {

@@ -1,0 +1,258 @@
+"""lm-eval's tasks, through the real lm-eval. One process of it serves all of these tests."""
+
+import json
+import os
+import shutil
+
+import pytest
+from support import needs
+from support.endpoint import completion, prompt_of
+from support.public_data import public_rows
+from support.workspace import SHARED
+
+from benchlock.core.errors import BenchlockError
+from benchlock.scorers.lm_eval import process
+from benchlock.scorers.lm_eval.scoring import LmEval
+from benchlock.suites import loading
+from benchlock.suites.suite import SuiteRequest
+
+pytestmark = [pytest.mark.slow, pytest.mark.needs("lm-eval")]
+
+BATTERY = SHARED / "data/battery"
+DOUBLING = {
+    "task": "doubling",
+    "dataset_path": "none",
+    "test_split": "test",
+    "fewshot_split": "train",
+    "doc_to_text": "Double {{number}}",
+    "doc_to_target": "{{answer}}",
+    "generation_kwargs": {"until": ["Double"], "max_gen_toks": 7},
+    "metric_list": [{"metric": "exact_match", "aggregation": "mean", "higher_is_better": True}],
+}
+
+
+def write_rows(workspace, name, rows):
+    workspace.write(name, "".join(f"{json.dumps(row)}\n" for row in rows))
+
+
+def doubling(workspace, options=None, **keys):
+    rows = [{"number": number, "answer": str(2 * number)} for number in range(1, 7)]
+    write_rows(workspace, "rows/test.jsonl", rows[:4])
+    write_rows(workspace, "rows/train.jsonl", rows[4:])
+    workspace.write("tasks/own.yaml", DOUBLING | keys)
+    options = {"data": "rows", **(options or {})}
+    workspace.experiment("sums", "lm-eval:tasks/own.yaml", options=options)
+    workspace.endpoint.script = lambda request: str(2 * asked(request))
+
+
+def asked(request):
+    return int(request["messages"][-1]["content"].split()[-1])
+
+
+def loaded(root, name, **options):
+    return loading.load(SuiteRequest(path=root, name=f"lm-eval:{name}", options=options))
+
+
+def figures(workspace):
+    rows = workspace.sql("SELECT task, name, value FROM metrics")
+    return {" ".join(filter(None, (row["task"], row["name"]))): row["value"] for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("name", "oracle", "options"),
+    [
+        ("arc_easy", "arc_easy", {}),
+        ("hellaswag", "hellaswag", {}),
+        ("mmlu", "mmlu", {}),
+        ("mmlu", "mmlu_5shot", {"num_fewshot": 5, "limit": 10}),
+    ],
+)
+def test_multiple_choice_requests_are_lm_evals_own(name, oracle, options, tmp_path):
+    rows = public_rows(f"battery/oracle/{oracle}.jsonl")
+    suite = loaded(tmp_path, name, data=str(BATTERY), **options)
+    assert {
+        (each.inputs["task"], each.inputs["doc_id"]): [
+            [context or each.prompt, text] for context, text in each.continuations
+        ]
+        for each in suite.scenarios
+    } == {(row["task"], row["doc_id"]): row["requests"] for row in rows}
+    assert set(suite.method.baselines) == {"oracle", "first-choice"}
+    assert not suite.method.weights
+
+
+def test_winogrande_varies_the_context_and_keeps_the_continuation(tmp_path):
+    row = public_rows("battery/winogrande/validation.jsonl")[0]
+    suite = loaded(tmp_path, "winogrande", data=str(BATTERY), limit=1)
+    [scenario], (before, after) = suite.scenarios, row["sentence"].split("_")
+    assert scenario.prompt == before + row["option1"]
+    assert list(scenario.continuations) == [(None, after), (before + row["option2"], after)]
+    assert scenario.target == int(row["answer"]) - 1
+
+
+def test_gsm8k_gives_lm_evals_figures_on_published_replies(workspace, endpoint):
+    rows = public_rows("gsm8k/example_model_solutions.jsonl")
+    replies = {row["question"]: row["175b_verification"]["solution"] for row in rows}
+    invented = "\n\nQuestion: What is 1 and 1?\nAnswer: 2"
+    endpoint.script = lambda request: (
+        replies[prompt_of(request).split("Question: ")[-1].removesuffix("\nAnswer:")] + invented
+    )
+    options = {"data": str(BATTERY), "metric": "flexible-extract"}
+    workspace.experiment("sums", "lm-eval:gsm8k", options=options)
+    assert "exact_match,strict-match" in workspace.run("run", "--yes").out
+    assert workspace.standing()["score"] == pytest.approx(0.58)
+    assert figures(workspace) == {
+        "exact_match,flexible-extract": 0.58,
+        "exact_match,strict-match": 0,
+    }
+    found = workspace.sql("SELECT scenario_id, name, value FROM measures WHERE model = 'mine'")
+    assert {(int(row["scenario_id"]), row["name"]): row["value"] for row in found} == {
+        (row["doc_id"], f"exact_match,{row['filter']}"): row["exact_match"]
+        for row in public_rows("battery/oracle/gsm8k.jsonl")
+    }
+
+
+def test_ifeval_gives_lm_evals_figures_on_published_replies(workspace, endpoint):
+    rows = public_rows("battery/ifeval/responses_gpt4.jsonl")
+    prompts = (row["prompt"] for row in public_rows("battery/ifeval/train.jsonl"))
+    replies = {prompt: row["response"] for prompt, row in zip(prompts, rows, strict=True)}
+    if "NLTK_DATA" not in os.environ:
+        needs.missing("NLTK_DATA names no folder with punkt_tab")
+    endpoint.script = lambda request: replies[prompt_of(request)]
+    workspace.experiment("sums", "lm-eval:ifeval", options={"data": str(BATTERY)})
+    assert "no oracle" in workspace.run("run", "--yes").words
+    assert {name: round(100 * value, 2) for name, value in figures(workspace).items()} == {
+        "prompt_level_strict_acc": 77.08,
+        "prompt_level_loose_acc": 79.48,
+        "inst_level_strict_acc": 83.69,
+        "inst_level_loose_acc": 85.49,
+    }
+    assert workspace.standing()["score"] == pytest.approx(0.7708, abs=5e-5)
+
+
+def test_what_is_recorded_needs_neither_lm_eval_nor_the_data(workspace, endpoint, monkeypatch):
+    bleu = {"metric": "bleu", "aggregation": "bleu", "higher_is_better": True}
+    doubling(workspace, metric_list=[bleu, *DOUBLING["metric_list"]])
+    endpoint.script = lambda request: completion("2Double 9", "length")
+    workspace.run("run", "--yes")
+    assert (endpoint.requests[0]["max_tokens"], endpoint.requests[0]["stop"]) == (7, ["Double"])
+    before = figures(workspace)
+    assert (workspace.standing()["score"], before["exact_match"]) == (0.25, 0.25)
+    assert "bleu" in before
+
+    monkeypatch.setattr(process, "call", None)
+    monkeypatch.setattr(process, "install", None)
+    for folder in ("rows", "data/sums/derived"):
+        shutil.rmtree(workspace.root / folder)
+    workspace.run("run")
+    workspace.run("verify")
+    assert (figures(workspace), endpoint.calls) == (before, 4)
+
+
+def test_changed_data_and_options_are_drift(workspace):
+    doubling(workspace)
+    workspace.run("run", "--yes")
+    workspace.edit("conf/experiment/sums.yaml", "data: rows", "data: rows\n  num_fewshot: 1")
+    assert "the prompt of scenario 0, 1" in workspace.run("run", status=2).err
+    workspace.edit("conf/experiment/sums.yaml", "\n  num_fewshot: 1", "")
+    workspace.edit("rows/test.jsonl", '"answer": "4"', '"answer": "5"')
+    assert "the label of scenario 1 changed" in workspace.run("run", status=2).err
+    workspace.run("amend", "--reason", "A label")
+    workspace.run("run")
+    assert (workspace.standing()["score"], figures(workspace)) == (0.75, {"exact_match": 0.75})
+
+
+def test_data_that_only_lm_eval_sees_is_compared_before_any_call(workspace, endpoint, monkeypatch):
+    doubling(workspace)
+    workspace.run("freeze")
+    real = process.call
+    monkeypatch.setattr(
+        process,
+        "call",
+        lambda name, source, **rest: real(name, source=source | {"num_fewshot": 1}, **rest),
+    )
+    assert "has drifted from the plan" in workspace.run("run", "--yes", status=2).err
+    assert endpoint.calls == 0
+
+
+def test_a_vote_over_repeats_stands_beside_the_mean_of_single_replies(workspace, endpoint):
+    first = {"function": "take_first"}
+    filters = [
+        {"name": "first", "filter": [first]},
+        {"name": "vote", "filter": [{"function": "majority_vote"}, first]},
+    ]
+    doubling(workspace, repeats=3, filter_list=filters)
+    left = {number: ["0", str(2 * number), str(2 * number)] for number in range(1, 5)}
+    endpoint.script = lambda request: left[asked(request)].pop()
+    workspace.run("run", "--yes")
+    assert workspace.standing()["score"] == pytest.approx(2 / 3)
+    assert figures(workspace)["exact_match,vote"] == 1
+
+
+def test_the_chat_template_makes_examples_into_turns(workspace, endpoint):
+    doubling(workspace, {"num_fewshot": 1, "apply_chat_template": True}, description="Be brief.")
+    workspace.run("run", "--yes")
+    roles = [each["role"] for each in endpoint.requests[0]["messages"]]
+    assert (roles, workspace.standing()["score"]) == (["system", "user", "assistant", "user"], 1)
+
+
+@pytest.mark.parametrize(("by_size", "score"), [(True, 0.2), (False, 0.5)])
+def test_a_group_weighs_its_tasks_as_it_says(by_size, score, workspace, endpoint):
+    inner = {"group": "inner", "task": ["few"]}
+    rule = [{"metric": "exact_match", "weight_by_size": by_size}]
+    doubling(workspace)
+    write_rows(workspace, "rows/few/test.jsonl", [{"number": 9, "answer": "18"}])
+    for name in ("few", "many"):
+        workspace.write(f"tasks/{name}.yaml", DOUBLING | {"task": name})
+    group = {"group": "both", "task": [inner, "many"], "aggregate_metric_list": rule}
+    workspace.write("tasks/own.yaml", group)
+    endpoint.script = lambda request: "18"
+    workspace.run("run", "--yes")
+    assert workspace.standing()["score"] == pytest.approx(score)
+    assert figures(workspace) == {"exact_match": score, "few exact_match": 1, "many exact_match": 0}
+
+
+def test_a_likelihood_task_has_its_perplexity_beside_the_score(workspace):
+    doubling(workspace, output_type="loglikelihood", metric_list=None, generation_kwargs=None)
+    suite = loaded(workspace.root, "tasks/own.yaml", data="rows")
+    scorer = LmEval(**suite.method.scorer.options)
+    found = scorer.figures((each, "[[-2.0, true]]") for each in suite.scenarios)
+    assert scorer.headlines == {"doubling": "acc"}
+    assert {name: round(value, 3) for _, name, value in found} == {"acc": 1, "perplexity": 7.389}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "keys", "cause"),
+    [
+        ("arc_eazy", {}, {}, "did you mean arc_easy"),
+        ("humaneval", {}, {}, "humaneval runs a model's code"),
+        ("tasks/none.yaml", {}, {}, "there is no file"),
+        ("tasks/own.yaml", {"data": "none"}, {}, "there is no folder"),
+        ("tasks/own.yaml", {"shots": 1}, {}, "shots"),
+        ("tasks/own.yaml", {"metric": "f1"}, {}, "can be scored by exact_match"),
+        ("tasks/own.yaml", {}, {"test_split": "other"}, "other.jsonl is missing"),
+        ("tasks/own.yaml", {"num_fewshot": 1}, {"fewshot_split": "dev"}, "dev.jsonl is missing"),
+        ("tasks/own.yaml", {}, {"metric_list": [{"metric": "bleu"}]}, "a value from 0 to 1"),
+        ("tasks/own.yaml", {}, {"metric_list": [{"metric": "meteor"}]}, "downloaded and run"),
+        ("tasks/own.yaml", {}, {"output_type": "loglikelihood_rolling"}, "over whole texts"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_its_cause(name, options, keys, cause, workspace):
+    doubling(workspace, **keys)
+    with pytest.raises(BenchlockError, match=cause):
+        loaded(workspace.root, name, **{"data": "rows", **options})
+
+
+def test_an_unsafe_tasks_python_is_never_imported(workspace):
+    doubling(workspace, unsafe_code=True)
+    workspace.write("tasks/own.py", "open('imported', 'w').close()\nscore = None\n")
+    workspace.edit(
+        "tasks/own.yaml", "unsafe_code", "process_results: !function own.score\nunsafe_code"
+    )
+    assert "runs a model's code" in workspace.run("run", status=2).err
+    assert not (workspace.root / "imported").exists()
+
+
+def test_only_the_hubs_token_reaches_lm_eval(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "a key")
+    monkeypatch.setenv("HF_TOKEN", "a token")
+    assert {"a key", "a token"} & set(process.environment().values()) == {"a token"}
