@@ -5,8 +5,9 @@ import os
 import shutil
 
 import pytest
+from pipeline.test_likelihoods import echoed
 from support import needs
-from support.endpoint import completion, prompt_of
+from support.endpoint import Raw, completion, prompt_of
 from support.public_data import public_rows
 from support.workspace import SHARED
 
@@ -256,3 +257,29 @@ def test_only_the_hubs_token_reaches_lm_eval(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "a key")
     monkeypatch.setenv("HF_TOKEN", "a token")
     assert {"a key", "a token"} & set(process.environment().values()) == {"a token"}
+
+
+def test_a_battery_of_both_kinds_runs_and_then_needs_no_lm_eval(workspace, endpoint, monkeypatch):
+    answers = [row["answerKey"] for row in public_rows("battery/arc_easy/test.jsonl")[:4]]
+    written = {"choices": [{"index": 0, "text": "#### 18", "finish_reason": "stop"}]}
+    endpoint.script = lambda request: Raw(200, echoed(request) if "echo" in request else written)
+    assert "did you mean" in workspace.run("init", "x", "--suite", "lm-eval:gsm8", status=2).err
+    workspace.model("mine", provider="openai-completions")
+    options = {"data": str(BATTERY), "limit": 4}
+    workspace.experiment("sums", ["lm-eval:arc_easy", "lm-eval:gsm8k"], options=options)
+    shown = workspace.run("run", "--yes").text
+    assert "arc_easy acc_norm" in shown
+    rows = workspace.sql("SELECT model, suite, score FROM suite_scores")
+    scores = {(row["model"], row["suite"]): row["score"] for row in rows}
+    own = workspace.sql("SELECT suite, value FROM metrics WHERE is_score")
+    assert {row["suite"]: row["value"] for row in own} == {
+        "arc_easy": scores["mine", "arc_easy"],
+        "gsm8k": scores["mine", "gsm8k"],
+    }
+    assert scores["mine", "gsm8k"] == 0.25
+    assert scores["first-choice", "arc_easy"] == answers.count("A") / 4
+    workspace.run("check")
+    monkeypatch.setattr(process, "call", None)
+    workspace.run("run")
+    workspace.run("verify")
+    assert "Sunlight is the source" in workspace.run("show", "arc_easy/0", "--run", "mine").out
