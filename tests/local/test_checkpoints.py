@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import yaml
 from huggingface_hub import constants
 from support.workspace import Workspace
 
@@ -82,6 +83,15 @@ def test_what_cannot_run_is_refused_before_any_call(
         folder_of(workspace.root / "ck", *files)
     assert cause in " ".join(workspace.run("run", *flags, "--yes", status=2).err.split())
     assert not list(workspace.root.glob("data/sums/runs/*"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("flags", "cap"), [([], 512), (["--suite", "suites/sums"], None)])
+def test_init_caps_a_local_model_but_not_suites_that_it_only_names(workspace, flags, cap):
+    workspace.doubling(1)
+    workspace.run("init", "demo", "--model", "local", "--model-name", "./ck", *flags)
+    [experiment] = workspace.root.glob("demo/conf/experiment/*.yaml")
+    assert yaml.safe_load(experiment.read_text()).get("generation", {}).get("max_tokens") == cap
 
 
 @pytest.mark.slow

@@ -35,6 +35,9 @@ from benchlock.suites.schema import MODELINE, SCHEMA_FILE
 FIRST_SUITE = "capitals"
 EXAMPLES = BUNDLED / "examples"
 # The pipeline cannot run on a user's own version of these, as it can of the rest.
+_CAP = re.compile(r"(?m)^generation: \{max_tokens: 16000}\n")
+# A small model may repeat itself until the cap, which on a CPU would take many minutes.
+_LOCAL_CAP = "generation: {max_tokens: 512}  # raise it for a model that thinks\n"
 _PIPELINE = ("dvc.yaml", "params.yaml", ".dvc/config", "conf/config.yaml", "stages/*")
 _HOUSEKEEPING = (".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore")
 _STAND_IN = ("-c", "user.name=benchlock init", "-c", "user.email=init@benchlock.invalid")
@@ -145,7 +148,9 @@ class NamedSuites:
     def write(self, project: Project) -> None:
         file = project.experiment_file(self.name)
         line = f"suite: {json.dumps(self.items if self.items[1:] else self.items[0])}"
-        write_file(file, re.sub(r"(?m)^suite: .*", lambda _: line, read_text(file)))
+        # A cap that the experiment states would replace each task's own.
+        text = _CAP.sub("", read_text(file))
+        write_file(file, re.sub(r"(?m)^suite: .*", lambda _: line, text))
 
 
 Start = OwnSuite | Example | NamedSuites | None
@@ -246,6 +251,9 @@ def _assemble(project: Project, suite: Start, model: OwnModel | None) -> list[st
     with chdir(project.root):
         make_current(project, name)
         job = Job.from_arguments([], project)
+        if model and job.model(model.file).is_local:
+            write_file(experiment, _CAP.sub(_LOCAL_CAP, read_text(experiment)))
+            job = Job.from_arguments([], project)
         if is_here:
             vet(generate(job).written)
     return asked_for

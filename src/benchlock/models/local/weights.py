@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,14 +73,7 @@ class Weights:
     def fetch(self, pinned: str) -> Path:
         """The folder that holds exactly those weights."""
         if pinned.startswith(_COMMIT):
-            with self._hub() as api:
-                snapshot = api.snapshot_download(
-                    self.name,
-                    revision=pinned.removeprefix(_COMMIT),
-                    allow_patterns=self._patterns,
-                    ignore_patterns=_COPIES,
-                )
-            self._require_model(folder := Path(snapshot))
+            self._require_model(folder := self._snapshot(pinned.removeprefix(_COMMIT)))
             return folder
         if not self._folder.is_dir():
             raise self._no_folder()
@@ -99,6 +93,22 @@ class Weights:
     def _patterns(self) -> list[str]:
         code = ["*.py"] if self.options.get("trust_remote_code") is True else []
         return [*_SETTINGS, self._tensors, f"{self._tensors}.index.json", *code]
+
+    def _snapshot(self, commit: str) -> Path:
+        """The hub is asked only if its cache lacks the weights or the tokenizer."""
+        with self._hub() as api:
+            get = partial(
+                api.snapshot_download,
+                self.name,
+                revision=commit,
+                allow_patterns=self._patterns,
+                ignore_patterns=_COPIES,
+            )
+            with suppress(OSError):
+                cached = Path(str(get(local_files_only=True)))
+                if any(cached.glob(self._tensors)) and any(cached.glob("tokenizer*")):
+                    return cached
+            return Path(str(get()))
 
     def _hash(self) -> str:
         self._require_model(self._folder)
