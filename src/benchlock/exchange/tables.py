@@ -29,6 +29,7 @@ _COLUMNS = {
     "leaderboard": "*",
     "suite_scores": "*",
     "comparisons": "*",
+    "pass_at_k": "*",
     "scenarios": _INPUTS,
     "wordings": _INPUTS,
     "images": "* EXCLUDE data",
