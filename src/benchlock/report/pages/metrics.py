@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from benchlock.report.pages.sections import Row, Section
+from benchlock.report.pages.sections import Section
 from benchlock.report.results import RunResult
 
 
 def metrics_table(runs: Sequence[RunResult], by_task: bool = False) -> Section:
     """Those of each suite as a whole. A tag has none, so its tasks' stand in."""
-    rows: dict[str, Row] = defaultdict(dict)
+    rows: dict[str, dict[str, str]] = defaultdict(dict)
     for run in runs:
         found = run.findings.metrics if run.findings else []
         whole = {each.suite for each in found if each.task is None}

@@ -82,9 +82,9 @@ class Splits(dict[str, Any]):
         self[split] = datasets.Dataset.from_dict({c: [row.get(c) for row in rows] for c in columns})
         return self[split]
 
-    def require_all(self) -> None:
+    def require_all(self, outcome: str = "") -> None:
         if self.absent:
-            raise Refusal(f"options.data: {self.absent[-1]} is missing or empty")
+            raise Refusal(f"options.data: {self.absent[-1]} is missing or empty{outcome}")
 
 
 def _row(path: Path, number: int, line: bytes) -> Json:
@@ -106,12 +106,12 @@ class Factory(TaskFactory):  # type: ignore[misc]
         return self.data / task if (self.data / task).is_dir() else self.data
 
     def _load_full_config(self, entry: Entry, overrides: Json | None = None) -> Any:
-        _refuse_unsafe(entry)
+        _vet(entry)
         return super()._load_full_config(entry, overrides)
 
     def _build_task(self, entry: Entry, overrides: Json | None) -> Any:
         if self.data and not any(self.folder_of(entry.name).glob("*.jsonl")):
-            _refuse_unsafe(entry)
+            _vet(entry)
             self.left_out.append(entry.name)
             return types.SimpleNamespace(task_name=entry.name)
         return super()._build_task(entry, overrides)
@@ -126,18 +126,20 @@ class Factory(TaskFactory):  # type: ignore[misc]
         ConfigurableTask.download = from_files if self.data else from_hub
         try:
             return self.build(entry, registry=registry)
-        except Exception:
+        except Exception as error:
             for splits in opened[-1:]:
-                splits.require_all()
+                splits.require_all(f", and lm-eval raised {error!r:.300}")
             raise
         finally:
             ConfigurableTask.download = from_hub
 
 
-def _refuse_unsafe(entry: Entry) -> None:
-    # Read without resolving `!function`, which imports the task's Python.
-    if _is_unsafe(load_yaml(entry.yaml_path, resolve_func=False)):
+def _vet(entry: Entry) -> None:
+    """Before its data is fetched, and without resolving `!function`, which imports its Python."""
+    if _is_unsafe(config := load_yaml(entry.yaml_path, resolve_func=False)):
         raise Refusal(f"{entry.name} runs a model's code outside any sandbox, so it is refused")
+    if config.get("output_type") == "loglikelihood_rolling":
+        raise Refusal(f"{entry.name} is a perplexity over whole texts, which is not supported")
 
 
 def _is_unsafe(config: Any) -> bool:
@@ -154,8 +156,6 @@ class Built:
         self.task, self.name = task, task.task_name
         if getattr(task, "UNSAFE_CODE", False):  # A task that is a Python class may say so.
             raise Refusal(f"{self.name} runs a model's code outside any sandbox, so it is refused")
-        if task.OUTPUT_TYPE == "loglikelihood_rolling":
-            raise Refusal(f"{self.name} is a perplexity over whole texts, which is not supported")
         if getattr(task, "MULTIMODAL", False):
             raise Refusal(f"{self.name} sends images or sound, which is not supported")
         # As in lm-eval, a task that states 0 examples keeps that.
@@ -177,7 +177,7 @@ class Built:
         kinds = {(each.request_type, each.idx > 0) for each in task.instances}
         self.generates = kinds == {("generate_until", False)}
         if not (self.generates or {kind for kind, _ in kinds} == {"loglikelihood"}):
-            raise Refusal(f"{self.name} mixes kinds of request, which is not supported")
+            raise Refusal(f"{self.name} makes requests of a kind, or a mix, that is not supported")
         self.repeats = task.instances[0].repeats if self.generates else 1
         self._scored: dict[tuple[Any, ...], Values] = {}
 
@@ -224,7 +224,8 @@ class Built:
         else:
             for request, likelihood in zip(requests, json.loads(replies[0]), strict=True):
                 request.resps = [tuple(likelihood)]
-        self.task._instances, values = requests, {}
+        self.task._instances = requests
+        values: Values = {}
         # For each document, so that its score does not depend on which were scored before it.
         seed()
         self.task.apply_filters()
