@@ -7,7 +7,7 @@ import pytest
 from support.checkpoints import RIGHT, record_checkpoints
 
 from benchlock.report.curves import best_axis
-from benchlock.store.labels import told_apart
+from benchlock.store.run_names import told_apart
 
 
 @pytest.mark.parametrize(

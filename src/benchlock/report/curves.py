@@ -13,8 +13,8 @@ from benchlock.report.comparisons import adjusted
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import SCORED, Curve, Line, Point, RunGap, RunResult
 from benchlock.report.statistics.tally import Mask
-from benchlock.store.labels import NOTE, Facts, facts, grouped, told_apart
 from benchlock.store.plan import SUITE
+from benchlock.store.run_names import NOTE, Facts, facts, grouped, told_apart
 from benchlock.store.runs import PLANNED, UNPLANNED
 from benchlock.store.snapshot import ReportedRun
 

@@ -9,8 +9,8 @@ from benchlock.report.comparisons import adjusted, compare_pair, is_significant
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import SCORED, RunGap, RunResult
 from benchlock.report.suites import suite_groups
-from benchlock.store.labels import grouped
 from benchlock.store.plan import ORACLE
+from benchlock.store.run_names import grouped
 from benchlock.store.runs import PLANNED
 
 # Every further run takes power from all the tests, and a gate adds runs without end.

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainSerializer
 
 from benchlock.core.documents import Document, Typed
-from benchlock.store.labels import label_of
 from benchlock.store.plan import Kind, Predecessor
+from benchlock.store.run_names import label_of
 from benchlock.store.snapshot import RIVAL
 
 METHOD = 3

@@ -12,9 +12,9 @@ from benchlock.core.hashing import digest
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import listed
 from benchlock.store.history import History
-from benchlock.store.labels import label_of, tags
 from benchlock.store.observations import Observations
 from benchlock.store.plan import Plan
+from benchlock.store.run_names import label_of, tags
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.stamps import record_state, segments_state
