@@ -26,7 +26,8 @@ class Transformers:
 
     def encode(self, request: Request) -> Json:
         unsupported = {
-            "a schema (`constrained`)": request.schema is not None,
+            "a schema: give its condition or judge `constrained: false`": request.schema
+            is not None,
             "images": any(each.parts_of(Image) for each in request.messages),
             "`reasoning_effort`; its template's own switches go in "
             "extra_body.chat_template_kwargs": "reasoning_effort" in request.generation,

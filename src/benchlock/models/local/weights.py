@@ -63,12 +63,12 @@ class Weights:
         if len(rest) > 1 or self.name[:1] in "./~" or (self.home / first).is_dir():
             raise self._no_folder()
         with self._hub() as api:
-            from huggingface_hub import try_to_load_from_cache
+            from huggingface_hub.errors import RevisionResolutionError
 
-            config = try_to_load_from_cache(self.name, _CONFIG, revision=revision)
-            if not isinstance(config, str):
-                config = api.hf_hub_download(self.name, _CONFIG, revision=revision)
-        return _COMMIT + Path(config).parent.name
+            resolve = partial(api.resolve_revision, self.name, revision=revision)
+            with suppress(RevisionResolutionError):
+                return _COMMIT + resolve(local_files_only=True).resolved
+            return _COMMIT + resolve().resolved
 
     def fetch(self, pinned: str) -> Path:
         """The folder that holds exactly those weights."""
@@ -153,6 +153,8 @@ class Weights:
             cause = "it has no such `revision`"
         except (errors.RepositoryNotFoundError, errors.HFValidationError):
             cause = "no model has that name, or it is private and needs HF_TOKEN in .env"
+        except errors.RevisionResolutionError:
+            cause = "the hub cannot be reached, and its cache here has no copy"
         except (OSError, HTTPError, errors.EntryNotFoundError) as error:
             cause = str(error).strip().partition("\n")[0]
         else:
