@@ -101,6 +101,9 @@ class Definition(Typed):
     scorer: dict[str, Any] = Field(
         {"name": "exact"}, description="A built-in scorer, or FILE.py:FUNCTION."
     )
+    assertions: list[Any] = Field(
+        [], alias="assert", description="What every reply must meet, before its case's `assert`."
+    )
     vote: Literal["majority"] | None = Field(
         None, description="Scores the answer that most of a scenario's repeats give."
     )
@@ -120,6 +123,8 @@ class Definition(Typed):
     def _is_mapping(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             raise ValueError("it must hold keys, such as `cases`, `prompt` and `target`")
+        if value.get("assert"):
+            return {"scorer": "assertions", **value}
         return {"scorer": "multiple_choice", **value} if value.get("choices") else value
 
     @field_validator("scorer", mode="before")
@@ -156,12 +161,18 @@ class Definition(Typed):
         name = str(self.scorer.get("name"))
         if self.vote and not (name in _READ_ONE_ANSWER or ".py:" in name):
             raise ValueError(f"vote: it needs your own scorer, or {', '.join(_READ_ONE_ANSWER)}")
+        if self.assertions and not self.asserts:
+            raise ValueError(f"assert: it needs `scorer: assertions`; there, write `type: {name}`")
         if self.asks_likelihoods:
             if self.cases and not self.choices:
                 raise ValueError("scorer: likelihood needs `choices`")
             if unused := self.model_fields_set & {"follow_ups", "tools", "images", "parser"}:
                 raise ValueError(f"{min(unused)}: it has no use with `scorer: likelihood`")
         return self
+
+    @property
+    def asserts(self) -> bool:
+        return self.scorer.get("name") == "assertions"
 
     @property
     def asks_likelihoods(self) -> bool:

@@ -19,6 +19,7 @@ from benchlock.scorers.usercode.templates import (
     names_in,
     refuse_single_braces,
 )
+from benchlock.suites.assertions import COLUMNS, assertions_of
 from benchlock.suites.cases import Row, fold, read_cases, with_ids
 from benchlock.suites.cases.files import CaseFiles, rows_of_all
 from benchlock.suites.cells import (
@@ -184,7 +185,7 @@ class CaseReader:
         read = partial(
             read_cases,
             required=sorted(required),
-            optional=[definition.id],
+            optional=[definition.id, *COLUMNS * definition.asserts],
             binary=definition.images,
         )
         rows = partial(rows_of_all, paths, read)
@@ -261,6 +262,8 @@ class CaseReader:
         kept = {each: values[each] for each in inputs}
         if case.choices:
             kept[_CHOICES] = dict(values[_CHOICES].items())
+        if definition.asserts:
+            kept |= assertions_of(definition, values)
         follow_ups = [each.render(case.row) for each in self._follow_ups]
         if isinstance(column := definition.follow_ups, str):
             follow_ups = one_or_list_in(values[column], column)
