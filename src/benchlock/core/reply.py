@@ -1,6 +1,15 @@
 """What names a trial, and how it ended."""
 
+from enum import IntEnum
 from typing import NamedTuple
+
+
+class Quoted(IntEnum):
+    """How much of a trial an observer is shown. Each holds those before it."""
+
+    ANSWER = 0
+    CONVERSATION = 1
+    STEPS = 2
 
 
 class TrialKey(NamedTuple):

@@ -34,7 +34,7 @@ Version 1 passes any truthy `Check`, and refuses a bare number.
 """
 CUT_OFFS = "cut_offs"
 """Which replies that met the output cap a built-in scorer is given. In version 1, none."""
-JUDGE, PYTHON_TESTS = "judge", "python_tests"
+JUDGE, PREFERENCE, PYTHON_TESTS = "judge", "preference", "python_tests"
 """The scorers that rest on a recorded finding. The judge's version covers its frame."""
 LM_EVAL = "lm-eval"
 """How lm-eval's requests become scenarios, and its scoring a verdict. It covers its release."""
@@ -53,6 +53,7 @@ NEWEST: Versions = {
     RUN_PYTHON: 1,
     # Scorers
     JUDGE: 2,
+    PREFERENCE: 1,
     PYTHON_TESTS: 2,
     "cli-bench": 2,
     "contains": 2,

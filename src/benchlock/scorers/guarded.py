@@ -219,7 +219,7 @@ def _score(grader: Grader, answer: Answer) -> Graded:
 
 def _observed(grader: Grader, trial: tuple[Transcript, Scenario, Parsed], reply: Reply) -> Graded:
     lookup = Lookup(grader.method, reply.observed)
-    findings = [lookup.find(probe) for probe in grader.needs(*trial)]
+    findings = lookup.find_all(grader.needs(*trial))
     if lookup.missing:
         return lookup.missing
     graded: Graded

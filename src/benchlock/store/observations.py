@@ -3,12 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from benchlock.core.hashing import canonical_json, digest, short
-from benchlock.core.reply import Reply
+from benchlock.core.reply import Quoted, Reply
 from benchlock.core.scenario import Scenario
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
@@ -41,15 +42,20 @@ class Address(NamedTuple):
         return cls(*try_id.split(".")[1:])
 
 
-def subjects_of(reply: Reply) -> list[str]:
-    """That of its answer and then, if it had earlier replies, that of its whole conversation."""
+def subjects_of(reply: Reply, quoted: Quoted = Quoted.STEPS) -> list[str]:
+    """That of its answer and then, if it has more, those of its conversation and all its steps."""
     calls = None if reply.tool_calls == "[]" else reply.tool_calls
-    answer = [reply.scenario_id, reply.text, calls]
-    earlier = [
-        [each.text, encode_calls(each.tool_calls)]
-        for each in (decode_trace(reply.trace).conversation if reply.trace else ())
-    ]
-    return [short(digest(each)) for each in (answer, *[[*answer, earlier]] * bool(earlier))]
+    answer: list[Any] = [reply.scenario_id, reply.text, calls]
+    parts = [answer]
+    if reply.trace and quoted >= Quoted.CONVERSATION:
+        transcript = decode_trace(reply.trace)
+        if earlier := [[x.text, encode_calls(x.tool_calls)] for x in transcript.conversation]:
+            parts.append([*answer, earlier])
+        # What quotes the steps must not belong to every trial that closed with the same words.
+        if quoted is Quoted.STEPS and (uses := transcript.tool_uses):
+            said = [turn.reply.text for turn in transcript.turns]
+            parts.append([*parts[-1], said, list(map(astuple, uses))])
+    return [short(digest(each)) for each in parts]
 
 
 class PinnedVerdict(NamedTuple):

@@ -15,6 +15,7 @@ from benchlock.core.versions import (
     ENCODING,
     JUDGE,
     LM_EVAL,
+    PREFERENCE,
     PYTHON_TESTS,
     RUN_PYTHON,
     SANDBOX,
@@ -51,6 +52,8 @@ STATEMENTS = {"revision", "varies"}
 """These keys say what a model is, and change no request. An amendment may add them at any time."""
 
 _HASHES = ("request_hash", "scoring_hash", "hash")
+_JUDGE_OPTIONS = {JUDGE: "model", PREFERENCE: "model", "assertions": "judge"}
+"""By scorer, the option that names its judge."""
 
 
 class PlannedModel(Typed):
@@ -140,12 +143,18 @@ class Component(Typed):
 
     @property
     def judge(self) -> str | None:
-        """The name of the model that it asks."""
-        return self.options["model"] if self.name == JUDGE else None
+        """The name of the model that it asks. With one, its score is judged."""
+        name: str | None = self.options.get(_JUDGE_OPTIONS.get(self.name, ""))
+        return name
+
+    @property
+    def against(self) -> str | None:
+        """The model whose answers every other's are set against."""
+        return self.options["against"] if self.name == PREFERENCE else None
 
     @property
     def observes(self) -> bool:
-        return self.name in (JUDGE, PYTHON_TESTS, LM_EVAL)
+        return bool(self.judge) or self.name in (PYTHON_TESTS, LM_EVAL)
 
 
 class Contrast(Typed):

@@ -164,8 +164,8 @@ class Observing:
             likely = self._likely_wants(target.condition, diagnostic) if progress.todo else {}
             tokens = self._selection.plan.requested(target.model, target.condition)["max_tokens"]
             by_replies = defaultdict(list)
-            for want in (likely[name] for name, _ in progress.todo if name in likely):
-                earlier = want.answer[1].follow_ups if want.probe.quotes_conversation else ()
+            for want in (each for name, _ in progress.todo for each in likely.get(name, ())):
+                earlier = want.answer[1].follow_ups if want.probe.quotes else ()
                 by_replies[1 + len(earlier)].append(want.probe)
             for replies, coming in by_replies.items():
                 yield from self._worst(endpoint, coming, replies * tokens * BYTES_PER_TOKEN)
@@ -177,7 +177,7 @@ class Observing:
         costs = (worst_nanos(endpoint, encoder, each, more_bytes) for each in probes)
         return [raised(each, endpoint.overrun) for each in costs]
 
-    def _likely_wants(self, condition: str, diagnostic: str | None) -> dict[str, WantedProbe]:
+    def _likely_wants(self, condition: str, diagnostic: str | None) -> dict[str, list[WantedProbe]]:
         """By scenario. The oracle's answer, which any parser takes, stands in for the model's."""
         method, scenarios = self._method, self._scenarios.under(condition)
         texts: Iterable[str] = ["?"] * len(scenarios)
@@ -188,8 +188,10 @@ class Observing:
             (reply, replace(scenario, condition_system=sent.system if sent else None))
             for reply, scenario in made_up(texts, scenarios)
         ]
-        wants = wanted_probes(method, answers, self._nothing, diagnostic)
-        return {each.answer[1].id: each for each in wants}
+        wants = defaultdict(list)
+        for each in wanted_probes(method, answers, self._nothing, diagnostic):
+            wants[each.answer[1].id].append(each)
+        return wants
 
     def _answers(self) -> list[Answer]:
         self._known.catch_up()

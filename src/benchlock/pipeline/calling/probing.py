@@ -57,15 +57,14 @@ class WantedProbe:
 def wanted_probes(
     method: Method, answers: Sequence[Answer], known: Observations, diagnostic: str | None = None
 ) -> list[WantedProbe]:
-    """For each answer, the next probe that this method's scorer asks for."""
+    """For each answer, the probes that this method's scorer asks for next."""
     verdicts, wants = GuardedGrader(method).judge(known.attached_to(answers), diagnostic), {}
     for answer, verdict in zip(answers, verdicts, strict=True):
         if isinstance(verdict, Missing):
-            probe = verdict.probe
-            subject = subjects_of(answer[0])[-1 if probe.quotes_conversation else 0]
-            address = Address(subject, probe.key(method))
-            if not known.is_settled(address, answer[0].run_id):
-                wants[address] = WantedProbe(address, probe, answer, verdict.found_before)
+            for probe in verdict.probes:
+                address = Address(subjects_of(answer[0], probe.quotes)[-1], probe.key(method))
+                if not known.is_settled(address, answer[0].run_id):
+                    wants[address] = WantedProbe(address, probe, answer, verdict.found_before)
     return list(wants.values())
 
 
@@ -80,7 +79,8 @@ def fill_in(
     wants = wanted_probes(method, answers, known, diagnostic)
     while wants:
         make(wants)
-        served = {each.address.subject: each for each in wants if each.is_settled(known)}
+        failed = {each.address.subject for each in wants if not each.is_settled(known)}
+        served = {x.address.subject: x for x in wants if x.address.subject not in failed}
         wants = wanted_probes(method, [each.answer for each in served.values()], known, diagnostic)
         for each in wants:
             if each.found_before <= served[each.address.subject].found_before:

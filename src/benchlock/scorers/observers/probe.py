@@ -6,6 +6,7 @@ record the trial has no verdict yet: the call stage makes the probe, and scores 
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,6 +16,7 @@ from benchlock.core.documents import Typed
 from benchlock.core.hashing import digest, short
 from benchlock.core.message import Message
 from benchlock.core.protocols import Context
+from benchlock.core.reply import Quoted
 from benchlock.store.plan import Method
 
 
@@ -42,9 +44,9 @@ class Probe(Typed, ABC):
         return None
 
     @property
-    def quotes_conversation(self) -> bool:
-        """Whether it holds the model's earlier replies, and so belongs to them as well."""
-        return False
+    def quotes(self) -> Quoted:
+        """What it holds of a trial. Its finding belongs to the trials that agree in that."""
+        return Quoted.ANSWER
 
     def messages(self) -> list[Message]:
         """What it sends its judge."""
@@ -59,31 +61,36 @@ class Probe(Typed, ABC):
 class Missing:
     """Stands for the verdict of an answer that lacks a finding. Nothing need be wrong."""
 
-    probe: Probe
+    probes: tuple[Probe, ...]
     loss: str | None
-    """Why the last try failed, if there was one."""
+    """Why the last try of the first failed, if there was one."""
     found_before: int
-    """How many findings the scorer had been given by then."""
+    """How many findings the scorer had been given."""
 
     def __str__(self) -> str:
-        judge = self.probe.judge
+        judge = self.probes[0].judge
         if self.loss:
             return f"{f'the judge {judge}' if judge else 'the sandbox'} failed: {self.loss}"
         return f"the answer waits for `benchlock run` to have it {'judged' if judge else 'run'}"
 
 
 class Lookup:
-    """The findings on one answer, and the first that its scorer asked for in vain."""
+    """The findings on one answer, and those that its scorer asked for in vain."""
 
     def __init__(self, method: Method, observed: str | None) -> None:
         self.missing: Missing | None = None
         self._method, self._entries, self._found = method, json.loads(observed or "{}"), 0
 
     def find(self, probe: Probe) -> Any:
-        """None if it is not on record."""
-        entry = self._entries.get(probe.key(self._method), {})
-        if "finding" in entry:
-            self._found += 1
-        else:
-            self.missing = self.missing or Missing(probe, entry.get("loss"), self._found)
-        return entry.get("finding")
+        """None if it is not on record. What is asked for after that may rest on the None."""
+        return self.find_all([probe])[0]
+
+    def find_all(self, probes: Sequence[Probe]) -> list[Any]:
+        """Those that are lacking can be made side by side, and are all in the worst case."""
+        entries = [self._entries.get(each.key(self._method), {}) for each in probes]
+        lacking = [at for at, entry in enumerate(entries) if "finding" not in entry]
+        self._found += len(probes) - len(lacking)
+        if lacking and not self.missing:
+            loss = entries[lacking[0]].get("loss")
+            self.missing = Missing(tuple(probes[at] for at in lacking), loss, self._found)
+        return [entry.get("finding") for entry in entries]
