@@ -56,7 +56,8 @@ def raw_text(messages: Sequence[Message]) -> str:
     """Each answer follows its prompt after a space, and a blank line parts all the rest."""
     text = ""
     for message in messages:
-        if message.role == "tool" or message.tool_calls or message.parts_of(Image):
+        images = message.parts_of(Image)
+        if message.role == "tool" or message.tool_calls or images:
             raise BenchlockError("raw text cannot hold images or tool calls: use a chat model")
         said = message.text or ""
         text += spaced(text, said) if message.role == "assistant" else "\n\n" * bool(text) + said
