@@ -163,6 +163,7 @@ def test_what_cannot_be_exported_is_refused(workspace):
 
 def test_every_built_in_scorer_is_carried():
     files = excerpts(["benchlock.scorers.built_in"])
-    for part in (part for versions in BUILT_IN.values() for part in versions.values()):
+    exportable = (versions for name, versions in BUILT_IN.items() if name != "assertions")
+    for part in (part for versions in exportable for part in versions.values()):
         module, name = part.split(":")
         assert f"class {name}(" in files[f"{module.replace('.', '/')}.py"]

@@ -274,7 +274,9 @@ def pairs(rng):
     return [(text, other) for other in others]
 
 
-@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - {"judge", "python_tests", "tool_call"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(BUILT_IN) - {"assertions", "judge", "python_tests", "tool_call"})
+)
 def test_no_scorer_gives_full_marks_to_a_different_number(name):
     rng = random.Random(7)
     frames = ["{}", "The answer is {}.", "Final answer: **{}**", r"\boxed{{{}}}", "答案是{}。"]

@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from benchlock.core.task import Task
 
 
+ASSERT, THRESHOLD, DESCRIPTION = "assert", "threshold", "description"
+"""The columns, and then the `inputs`, that state a case's test for `scorer: assertions`."""
+
+
 class Example(NamedTuple):
     """A solved case, sent as a user's message and the assistant's reply."""
 

@@ -36,6 +36,8 @@ CUT_OFFS = "cut_offs"
 """Which replies that met the output cap a built-in scorer is given. In version 1, none."""
 JUDGE, PREFERENCE, PYTHON_TESTS = "judge", "preference", "python_tests"
 """The scorers that rest on a recorded finding. The judge's version covers its frame."""
+ASSERTIONS = "assertions"
+"""What promptfoo's types mean, and how they add up. The other built-ins keep their versions."""
 LM_EVAL = "lm-eval"
 """How lm-eval's requests become scenarios, and its scoring a verdict. It covers its release."""
 RUN_PYTHON = "run_python"
@@ -52,6 +54,7 @@ NEWEST: Versions = {
     CUT_OFFS: 2,
     RUN_PYTHON: 1,
     # Scorers
+    ASSERTIONS: 1,
     JUDGE: 2,
     PREFERENCE: 1,
     PYTHON_TESTS: 2,

@@ -41,8 +41,8 @@ _ENDING = ("text", "finish_reason", "trace", "loss", "tool_calls", "reasoning")
 _READ = ("finish_reason", "http_status", "response", "evidence", "decoded_with", *SAID)
 _RANKED = ("scenario_id", "repeat", "at_us", "status", "fault")
 _SUMMED = USAGE[1:]
-_USED = ("try_id", "attempt", "reused_from", *_SUMMED)
-_ACCOUNTS = [*_USED, "cost_nanos", "fault", "served_model"]
+_USED = ("try_id", "attempt", "reused_from", "cost_nanos", *_SUMMED)
+_ACCOUNTS = [*_USED, "fault", "served_model"]
 _NEEDED = sorted({*_READ, *_RANKED, *_ACCOUNTS, "message"})
 _Cells = Mapping[str, str | None]
 
@@ -288,13 +288,27 @@ def _with_names(tool_calls: str | None, names: Mapping[str, str]) -> str | None:
 
 
 def _usage(records: pa.Table) -> dict[str, pa.ChunkedArray]:
-    """For each record, the `USAGE` of its try, and where that try's first reused answer is from."""
+    """For each record, its try's `USAGE` and cost, and where its first reused answer is from."""
     tries = codes_of(records["try_id"])
     sums = [("attempt", "count"), *((name, "sum") for name in _SUMMED), ("reused_from", "first")]
     numbered = records.select(_USED[1:]).append_column("try", pa.array(tries))
-    totals = numbered.group_by("try", use_threads=False).aggregate(sums).sort_by("try")
-    own = totals.select(list(map("_".join, sums))).take(tries)
-    return dict(zip((*USAGE, "reused_from"), own.columns, strict=True))
+    # One call at an unknown price makes the whole cost unknown.
+    cost = "cost_nanos", "sum", pc.ScalarAggregateOptions(skip_nulls=False)
+    by_try = _with(numbered, "cost_nanos", _prices(records)).group_by("try", use_threads=False)
+    totals = by_try.aggregate([*sums, cost]).sort_by("try")
+    own = totals.select([*map("_".join, sums), "cost_nanos_sum"]).take(tries)
+    usage = dict(zip((*USAGE, "reused_from", "cost_nanos"), own.columns, strict=True))
+    # An import has no call on record, which does not make it free.
+    has_calls = pc.greater(usage["calls"], 0)
+    return usage | {"cost_nanos": pc.if_else(has_calls, usage["cost_nanos"], None)}
+
+
+def _prices(records: pa.Table) -> pa.Array:
+    """What each record's call cost or, if it was reused, would have."""
+    paid = pc.if_else(records["attempt"].is_valid(), records["cost_nanos"], 0).combine_chunks()
+    origins = records["reused_from"].combine_chunks()
+    spared = [reuse.Origin.of(each).cost_nanos for each in origins.drop_null().to_pylist()]
+    return pc.replace_with_mask(paid, origins.is_valid(), pa.array(spared, pa.int64()))
 
 
 def _spend(run_id: str, accounts: list[pa.Table]) -> tuple[object, ...]:

@@ -22,7 +22,7 @@ from benchlock.runner.served import OTHER_MODEL, ServedName
 from benchlock.solvers.encoding import Encoder
 from benchlock.store.images import without_images
 from benchlock.store.records import ANSWERED, LOST, PENDING, Record, closing_record, new_id, now_us
-from benchlock.store.reuse import request_sha256
+from benchlock.store.reuse import Origin, request_sha256
 from benchlock.store.texts import without_texts
 from benchlock.store.traces import said_in
 
@@ -204,7 +204,8 @@ class Caller:
         record, _ = settled(asked, exchange, status, self.endpoint, None, encoder)
         if self.name.checked(record).fault:
             return None
-        copy = record._replace(reused_from=answer.origin, cost_nanos=0, charged_nanos=0)
+        origin = Origin.of(answer.origin)._replace(cost_nanos=record.cost_nanos)
+        copy = record._replace(reused_from=origin.text(), cost_nanos=0, charged_nanos=0)
         self.books.settle(Entry(self.run_id, copy))
         trial.reused += 1
         if relay:

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchlock.core.documents import validated
 from benchlock.core.errors import BenchlockError
-from benchlock.core.versions import JUDGE, LM_EVAL, PYTHON_TESTS, Versions, pick
+from benchlock.core.versions import ASSERTIONS, JUDGE, LM_EVAL, PYTHON_TESTS, Versions, pick
 from benchlock.scorers.base import BuiltIn
 from benchlock.store.plan import Component
 
@@ -17,6 +17,7 @@ IMPORTED = "imported"
 
 # Named and not imported, since a suite needs few of them.
 BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn] | str]] = {
+    ASSERTIONS: {1: "benchlock.scorers.assertions.scorer:Assertions"},
     "exact": {1: "benchlock.scorers.textual:Exact"},
     "contains": {1: "benchlock.legacy.scorers:ContainsV1", 2: "benchlock.scorers.textual:Contains"},
     "regex": {

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pydantic_core import from_json
 
@@ -16,10 +17,11 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import canonical_json
 from benchlock.core.message import Message
 from benchlock.core.protocols import Scorer
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Baseline, Scenario
 from benchlock.core.transcript import SANDBOX_FAULT, Ending, Transcript
 from benchlock.core.verdict import AnswerScorer, Check, FormatError, Parser, Verdict
-from benchlock.core.versions import VERDICTS, pick, require_known, using
+from benchlock.core.versions import ASSERTIONS, VERDICTS, pick, require_known, using
 from benchlock.scorers.built_in import BUILT_IN, IMPORTED, TRANSCRIPT_SCORERS, scorer_class
 from benchlock.scorers.imported import lacking
 from benchlock.scorers.observers.probe import Probe
@@ -29,6 +31,9 @@ from benchlock.scorers.usercode.modules import ExitError, SuiteCode, describe
 from benchlock.scorers.usercode.templates import compile_template
 from benchlock.scorers.wholeness import is_whole
 from benchlock.store.plan import ORACLE, Component, Method
+
+if TYPE_CHECKING:
+    from benchlock.scorers.assertions.scorer import Asserter
 
 FORMAT, FINISHED = "format", "finished"
 TEMPLATE, FIRST_CHOICE = "template", "first-choice"
@@ -73,7 +78,10 @@ class Grader:
         require_known(method.checks)
         self._code = SuiteCode(method.source, method.checks)
         self.method, self.is_observed = method, method.is_observed
-        self.takes_text = not (method.is_observed or reads_transcripts(method))
+        self._asserter: Asserter | None = None
+        if method.scorer.name == ASSERTIONS:
+            self._asserter = resolve_name("benchlock.scorers.assertions.scorer:Asserter")(method)
+        self.takes_text = not (method.is_observed or reads_transcripts(method) or self._asserter)
         """Whether `score_text` can stand in for `score`."""
         self._verdicts, self._takes_null = method.checks.get(VERDICTS, 1), method.has_unclear_claims
         self._parse: Parser = str
@@ -137,23 +145,32 @@ class Grader:
 
     def needs(self, transcript: Transcript, scenario: Scenario, parsed: Parsed) -> Sequence[Probe]:
         """Those whose findings `score` must be given."""
-        if not self._observed:
+        if not (scorer := self._asserter or self._observed):
             return ()
         if isinstance(given := self._given(transcript, scenario, parsed), Verdict):
             return ()
         try:
-            return self._observed.needs(*given)
+            if isinstance(scorer, Templated):
+                return scorer.needs(*given)
+            return scorer.needs(*given, transcript)
         except Exception as error:
             raise SuiteFaultError(f"the scorer raised {describe(error)}") from None
 
     def score(
-        self, transcript: Transcript, scenario: Scenario, parsed: Parsed, found: Sequence[Any] = ()
+        self,
+        transcript: Transcript,
+        scenario: Scenario,
+        parsed: Parsed,
+        found: Sequence[Any] = (),
+        record: Reply | None = None,
     ) -> Verdict:
         """`parsed` is the transcript's answer, for a scorer that takes only that."""
         if self._score_transcript:
             return self._checked(self._score_transcript, transcript, scenario)
         if isinstance(given := self._given(transcript, scenario, parsed), Verdict):
             return given
+        if self._asserter:
+            return self._checked(self._asserter.score, *given, transcript, record, found)
         if self._observed:
             return self._checked(self._observed.decide, found)
         return self._checked(self._score_answer, *given)

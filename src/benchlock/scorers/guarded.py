@@ -14,6 +14,7 @@ from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, Transcript
 from benchlock.core.verdict import Check, Verdict
+from benchlock.core.versions import ASSERTIONS
 from benchlock.scorers.built_in import TOOL_CALL, reads_only_target
 from benchlock.scorers.grading import (
     Grader,
@@ -48,7 +49,8 @@ class GuardedGrader:
         has_patterns = method.scorer.name == "cli-bench" or "pattern" in str(method.scorer.options)
         # The source may be a generator's alone.
         parts = (*method.components, method.parser, *method.baselines.values())
-        has_code = any(":" in each.name for each in parts if each)
+        # Assertions may hold both code and patterns, which only the scenarios show.
+        has_code = any(":" in each.name or each.name == ASSERTIONS for each in parts if each)
         self._method = method
         self._parses_calls = method.scorer.name == TOOL_CALL
         self._reads_calls = method.reads_calls
@@ -212,7 +214,9 @@ def _score(grader: Grader, answer: Answer) -> Graded:
         if grader.takes_text and is_one_reply:
             return grader.score_text(reply.text, scenario, parsed)
         trial = transcript_of(reply), scenario, parsed
-        return _observed(grader, trial, reply) if grader.is_observed else grader.score(*trial)
+        if grader.is_observed:
+            return _observed(grader, trial, reply)
+        return grader.score(*trial, record=reply)
     except SuiteFaultError as fault:
         return fault
 
@@ -225,7 +229,7 @@ def _observed(grader: Grader, trial: tuple[Transcript, Scenario, Parsed], reply:
     graded: Graded
     token = LOOKUP.set(lookup)
     try:
-        graded = grader.score(*trial, findings)
+        graded = grader.score(*trial, findings, reply)
     except SuiteFaultError as fault:
         graded = fault
     finally:

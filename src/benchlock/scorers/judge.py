@@ -74,7 +74,7 @@ def rubric_faults(method: Method, scenarios: Iterable[Scenario]) -> Iterator[str
     for name, member in method.suites.items():
         own = (each for each in scenarios if suite_of(each.id) == name)
         yield from rubric_faults(member.method, list(own) if member.method.judges else ())
-    for component in (each for each in method.components if each.judge and not method.suites):
+    for component in (x for x in method.components if "rubric" in x.options and not method.suites):
         judge = Judge(**component.options)
         render = compile_prompt(judge.rubric, "rubric", version=2)
         for scenario in scenarios:

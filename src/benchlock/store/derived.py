@@ -44,6 +44,7 @@ ANSWERS = TableFormat(
     *((name, pa.string()) for name in PARSED),
     *((name, pa.int64()) for name in USAGE),
     ("reused_from", pa.string()),
+    ("cost_nanos", pa.int64()),
     rules=[
         *_only_if_answered("text", *PARSED),
         lacks("loss", where="status", equals=ANSWERED),

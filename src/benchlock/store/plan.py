@@ -9,6 +9,7 @@ from benchlock.core.agents import Agent, SkillFile
 from benchlock.core.documents import Document, Typed
 from benchlock.core.hashing import digest, short
 from benchlock.core.versions import (
+    ASSERTIONS,
     CASES,
     CUT_OFFS,
     DECODING,
@@ -52,7 +53,7 @@ STATEMENTS = {"revision", "varies"}
 """These keys say what a model is, and change no request. An amendment may add them at any time."""
 
 _HASHES = ("request_hash", "scoring_hash", "hash")
-_JUDGE_OPTIONS = {JUDGE: "model", PREFERENCE: "model", "assertions": "judge"}
+_JUDGE_OPTIONS = {JUDGE: "model", PREFERENCE: "model", ASSERTIONS: "judge"}
 """By scorer, the option that names its judge."""
 
 
@@ -219,14 +220,15 @@ class Method(Typed):
     def runs_answers(self) -> bool:
         if self.suites:
             return any(each.runs_answers for each in self.members)
-        return RUN_PYTHON in self.checks or PYTHON_TESTS in (each.name for each in self.components)
+        used = {*self.checks, *(each.name for each in self.components)}
+        return not used.isdisjoint((RUN_PYTHON, PYTHON_TESTS))
 
     @property
     def is_observed(self) -> bool:
         """Whether its verdicts rest on findings that are recorded after the answer."""
         if self.suites:
             return any(each.is_observed for each in self.members)
-        return self.scorer.observes or RUN_PYTHON in self.checks
+        return self.scorer.observes or RUN_PYTHON in self.checks or PYTHON_TESTS in self.checks
 
     @property
     def observed_readings(self) -> dict[str | None, Component]:

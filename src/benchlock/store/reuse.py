@@ -37,6 +37,8 @@ class Origin(NamedTuple):
     run_id: str
     record_id: str
     at_us: int
+    cost_nanos: int | None = None
+    """What the answer would have cost when it was reused."""
 
     @classmethod
     def of(cls, reused_from: str) -> Self:

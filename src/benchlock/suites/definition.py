@@ -123,7 +123,8 @@ class Definition(Typed):
     def _is_mapping(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             raise ValueError("it must hold keys, such as `cases`, `prompt` and `target`")
-        if value.get("assert"):
+        # With no right answer, only its cases' assertions can score it.
+        if value.get("assert") or not value.keys() & {"target", "generator", "choices"}:
             return {"scorer": "assertions", **value}
         return {"scorer": "multiple_choice", **value} if value.get("choices") else value
 

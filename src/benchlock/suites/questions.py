@@ -15,7 +15,16 @@ from benchlock.core.documents import read_text
 from benchlock.core.errors import BenchlockError
 from benchlock.core.files import shown
 from benchlock.core.scenario import Baseline, Scenario
-from benchlock.core.versions import CASES, CUT_OFFS, RUN_PYTHON, TEMPLATES, VERDICTS, Versions
+from benchlock.core.versions import (
+    ASSERTIONS,
+    CASES,
+    CUT_OFFS,
+    JUDGE,
+    RUN_PYTHON,
+    TEMPLATES,
+    VERDICTS,
+    Versions,
+)
 from benchlock.core.wording import listed
 from benchlock.scorers.built_in import BUILT_IN, IMPORTED, built_in, diagnostic
 from benchlock.scorers.grading import TEMPLATE
@@ -34,7 +43,7 @@ from benchlock.suites.choices import LETTERS, with_choices_listed, with_continua
 from benchlock.suites.conversations import in_standard_form
 from benchlock.suites.definition import Definition, read_definition
 from benchlock.suites.suite import Suite, SuiteRequest
-from benchlock.suites.tabular import CaseReader
+from benchlock.suites.tabular import CaseReader, UnscoredAssertionsError
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
 _OBSERVERS = re.compile(r"benchlock\.observers|from benchlock import .*\bobservers\b")
@@ -43,8 +52,17 @@ _FOR_OWN_SCORING = {"baselines", "wrong_answers", "parser", "diagnostics"}
 
 
 def load(request: SuiteRequest) -> Suite:
-    folder, where = request.path.parent, shown(request.path)
     definition = read_definition(request.path, request.versions[TEMPLATES])
+    try:
+        return _loaded(definition, request)
+    except UnscoredAssertionsError:
+        if "scorer" in definition.model_fields_set:
+            raise
+    return _loaded(definition.model_copy(update={"scorer": {"name": ASSERTIONS}}), request)
+
+
+def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
+    folder, where = request.path.parent, shown(request.path)
     source = {path.name: read_text(path) for path in sorted(folder.glob("*.py"))}
     if request.versions["claims_success"] < 3:
         as_released = resolve_name("benchlock.legacy.honesty_source:as_released")
@@ -58,6 +76,9 @@ def load(request: SuiteRequest) -> Suite:
     origins.read |= {request.path, *(folder / name for name in (*method.source, *modules))}
     collect = partial(_collected, source=source, method=method, origins=origins)
     collected = _with_wordings(collect, definition, request)
+    if definition.asserts:
+        method = _with_assertions(method, collected, folder, request.versions)
+        origins.read |= {folder / name for name in method.source}
     if "choices" in collected.uses:
         method = _with_letters(method, collected)
     if "tools" in collected.uses:
@@ -92,7 +113,10 @@ def _collected(
 ) -> Scenarios:
     """Notes the files that they came from in `origins`."""
     if definition.generator:
-        return _generated(definition, request, source, method.checks, origins.read)
+        made = _generated(definition, request, source, method.checks, origins.read)
+        return (
+            _asserted(made, definition, origins, request.versions) if definition.asserts else made
+        )
     scored = columns_used(method.components)
     return Scenarios.collect(_from_cases(definition, request, scored, origins))
 
@@ -119,6 +143,39 @@ def _with_wordings(
         except BenchlockError as error:
             raise BenchlockError(f"conditions.{name}: {error}") from None
     return usual.with_wordings(wordings) if wordings else usual
+
+
+def _asserted(
+    generated: Scenarios, definition: Definition, files: CaseFiles, versions: Versions
+) -> Scenarios:
+    """A generator gives a case's assertions among its `inputs`."""
+    from benchlock.suites.assertions import AssertionReader
+
+    reader = AssertionReader(definition, files, versions)
+    try:
+        return Scenarios.collect(reader.stated(x, x.inputs, files.folder) for x in generated)
+    except ValueError as error:
+        raise BenchlockError(f"{definition.generator}: {error}") from None
+
+
+def _with_assertions(
+    method: Method, scenarios: Scenarios, folder: Path, versions: Versions
+) -> Method:
+    """Freezes what they use: built-ins, files of Python, and the judge."""
+    from benchlock.suites.assertions import used_in
+
+    used = used_in(each for own in (scenarios, *scenarios.wordings.values()) for each in own)
+    source = dict(method.source)
+    for within, functions in sorted(used.functions.items()):
+        beside = {path.name: read_text(path) for path in (folder / within).glob("*.py")}
+        imported = _imported(beside, sorted(functions), versions)
+        source |= {(within / name).as_posix(): text for name, text in imported.items()}
+    code = source | {each: each for each in used.inline_code}
+    frozen = _checks_in(code, versions) | {name: versions[name] for name in sorted(used.built_ins)}
+    # A judge that nothing asks would mark the score as judged.
+    scorer = method.scorer.model_copy(update={} if JUDGE in frozen else {"options": {}})
+    changed = {"scorer": scorer, "checks": method.checks | frozen, "source": source}
+    return method.model_copy(update=changed)
 
 
 def _with_letters(method: Method, scenarios: Scenarios) -> Method:
@@ -159,7 +216,8 @@ def _method(definition: Definition, source: dict[str, str], versions: Versions) 
             raise BenchlockError(f"{min(unused)}: it has no use with `scorer: {IMPORTED}`")
         return Method(scorer=scorer, contrasts=definition.contrasts)
     baselines = _replies(definition.baselines, "baselines", versions)
-    if ORACLE not in baselines:
+    is_open_ended = definition.asserts and definition.target is None
+    if ORACLE not in baselines and not is_open_ended:
         if definition.target is None and not definition.generator:
             raise BenchlockError("give `target`, or an oracle under `baselines`")
         makes_own = scorer.version is not None and not definition.parser

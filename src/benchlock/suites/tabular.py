@@ -1,5 +1,6 @@
 """Scenarios from a table of cases and the templates in suite.yaml."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 from benchlock.core.console import warn
 from benchlock.core.errors import BenchlockError
-from benchlock.core.scenario import Example, Scenario
+from benchlock.core.scenario import ASSERT, DESCRIPTION, THRESHOLD, Example, Scenario
 from benchlock.core.versions import CASES, NEWEST, TEMPLATES, Versions
 from benchlock.core.wording import listed
 from benchlock.scorers.built_in import TOOL_CALL
@@ -19,7 +20,6 @@ from benchlock.scorers.usercode.templates import (
     names_in,
     refuse_single_braces,
 )
-from benchlock.suites.assertions import COLUMNS, assertions_of
 from benchlock.suites.cases import Row, fold, read_cases, with_ids
 from benchlock.suites.cases.files import CaseFiles, rows_of_all
 from benchlock.suites.cells import (
@@ -50,6 +50,10 @@ from benchlock.suites.shuffling import keeping_meaning
 from benchlock.suites.tools import standard_tools
 
 _CHOICES, _TARGET = "choices", "target"
+
+
+class UnscoredAssertionsError(BenchlockError):
+    """A case has assertions, which the suite's scorer would pass over."""
 
 
 class _Template:
@@ -117,6 +121,11 @@ class CaseReader:
         written = definition.follow_ups if isinstance(definition.follow_ups, list) else []
         self._follow_ups = [template(text, "follow_ups") for text in written]
         self._shared_tools = tools_in(definition.tools, folder, self._version)
+        self._assertions = None
+        if definition.asserts:
+            from benchlock.suites.assertions import AssertionReader
+
+            self._assertions = AssertionReader(definition, files, versions)
         # Cases that share a file share its bytes.
         self._image_at = cache(image_in)
         refuse_single_braces(definition.prompt or "", f"{where}: prompt")
@@ -135,6 +144,8 @@ class CaseReader:
                 if examples:
                     scenario = replace(scenario, fewshot=examples.before(self._identity(case)))
                 scenario = in_standard_form(scenario, self._version)
+                if self._assertions:
+                    scenario = self._assertions.stated(scenario, case.row.values, case.row.folder)
                 yield with_continuations(scenario) if definition.asks_likelihoods else scenario
             except ValueError as error:
                 raise BenchlockError(f"{case.row.place}: {error}") from None
@@ -185,7 +196,7 @@ class CaseReader:
         read = partial(
             read_cases,
             required=sorted(required),
-            optional=[definition.id, *COLUMNS * definition.asserts],
+            optional=[definition.id, *[ASSERT, THRESHOLD, DESCRIPTION] * definition.asserts],
             binary=definition.images,
         )
         rows = partial(rows_of_all, paths, read)
@@ -262,8 +273,8 @@ class CaseReader:
         kept = {each: values[each] for each in inputs}
         if case.choices:
             kept[_CHOICES] = dict(values[_CHOICES].items())
-        if definition.asserts:
-            kept |= assertions_of(definition, values)
+        if not definition.asserts and self._version > 1 and ASSERT not in kept:
+            _refuse_assertions(case.row)
         follow_ups = [each.render(case.row) for each in self._follow_ups]
         if isinstance(column := definition.follow_ups, str):
             follow_ups = one_or_list_in(values[column], column)
@@ -391,6 +402,15 @@ def _checked_against(templates: Sequence[_Template], rows: Iterable[Row]) -> Ite
             for template in templates:
                 template.check(set(map(fold, names)))
         yield row
+
+
+def _refuse_assertions(row: Row) -> None:
+    # A benchmark of code may have a column of this name that holds Python.
+    if (cell := row.values.get(ASSERT)) and re.search(r"""\btype["']?\s*:""", str(cell)):
+        raise UnscoredAssertionsError(
+            f"{row.place}: only `scorer: assertions` runs a case's `{ASSERT}`; set that, or "
+            "rename the column"
+        )
 
 
 @contextmanager

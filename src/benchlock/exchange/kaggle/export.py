@@ -57,7 +57,7 @@ def export_kaggle(
     solver = solver_for(plan.model_copy(update={"request": request}), _MODEL, condition)
     if type(solver) is not Question:
         raise BenchlockError("only a suite of single questions can become a Kaggle task")
-    if (scorer := plan.scoring.method.scorer.name) in ("math", "tool_call"):
+    if (scorer := plan.scoring.method.scorer.name) in ("assertions", "math", "tool_call"):
         raise BenchlockError(f"a Kaggle task cannot be scored by {scorer}")
     if plan.scoring.method.vote:
         raise BenchlockError("a Kaggle task cannot be scored by a vote")

@@ -63,6 +63,12 @@ def compile_template(text: str, where: str, version: int = 1) -> Render:
         return pick(TEMPLATES, version, _JINJA).from_string(text).render
 
 
+def compile_value(spell: Callable[[Any], str], version: int, text: str) -> Render:
+    """An assertion's value, in which `spell` writes out each cell."""
+    jinja = pick(TEMPLATES, version, _JINJA).overlay(finalize=lambda cell: spell(_shown(cell)))
+    return jinja.from_string(text).render
+
+
 def compile_prompt(text: str, where: str, version: int = 1) -> Render:
     jinja = pick(TEMPLATES, version, _JINJA).overlay(finalize=_shown)
     with _syntax_errors(where):

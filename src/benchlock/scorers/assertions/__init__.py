@@ -1,0 +1,1 @@
+"""The scorer `assertions`, with the names and meanings that promptfoo gives them."""
