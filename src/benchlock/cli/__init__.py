@@ -18,7 +18,7 @@ from benchlock.core.variables import Variables, adopt, using
 
 COMMANDS = (
     *("init", "run", "use", "grant", "check", "freeze", "import", "view", "show", "compare"),
-    *("gate", "amend", "fork", "review", "pin", "verify", "sql", "publish", "export"),
+    *("gate", "amend", "fork", "review", "pin", "label", "verify", "sql", "publish", "export"),
     *("install", "batches"),
 )
 

@@ -19,6 +19,10 @@ def private_folder(folder: Path) -> tuple[Path, str] | None:
     return (folder / lines[0]).resolve(), "".join(lines[1:])
 
 
+def user_name(folder: Path) -> str:
+    return "".join(_git(folder, "config", "user.name"))
+
+
 def committed_elsewhere(folder: Path, path: str) -> set[str]:
     """The files under `path` that only other branches, or later commits, have ever held."""
     others = _git(folder, *_ADDED, "--branches", "--remotes", "--tags", "^HEAD", "--", path)

@@ -38,6 +38,7 @@ _COLUMNS = {
     "measures": "*",
     "metrics": "*",
     "observations": "*",
+    "labels": "*",
     "calls": f"* EXCLUDE ({_BODIES})",
 }
 

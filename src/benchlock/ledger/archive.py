@@ -230,6 +230,7 @@ class Archive:
         self._scrub()
         self._restore(restorer.runs(missing - {*self._restored}, self._claimed))
         self._restore(restorer.publications(missing - {*self._restored}))
+        self._restore(restorer.labels(missing))
 
     def _restore_plan(self, bound: Plan) -> None:
         path = self.store.folder / PLAN_FILE

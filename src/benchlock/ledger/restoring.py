@@ -71,6 +71,10 @@ class Restorer:
                 if not self._any_away(publication.runs, missing):
                     yield name
 
+    def labels(self, missing: Collection[str]) -> Iterator[str]:
+        own = (name for name in missing if name.startswith("labels/"))
+        return (name for name in own if name not in self.elsewhere)
+
     def plan_files(self, plan_hash: str) -> tuple[str, str]:
         plan = self.read(Plan, plan_file(plan_hash))
         return f"scenarios/{plan.scenarios_name}", plan_file(plan_hash)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from benchlock.core.wording import UNPROVEN, counted, listed
 from benchlock.report.metrics import metric_caveats
-from benchlock.report.results import JudgeSummary, PlanSummary, Reused, RunResult
+from benchlock.report.results import JudgeSummary, Labelling, PlanSummary, Reused, RunResult
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
 from benchlock.store.runs import PLANNED, Purpose
@@ -12,12 +12,21 @@ from benchlock.store.snapshot import Snapshot
 
 
 def caveats(
-    snapshot: Snapshot, plan: PlanSummary, runs: Sequence[RunResult], judges: Sequence[JudgeSummary]
+    snapshot: Snapshot,
+    plan: PlanSummary,
+    runs: Sequence[RunResult],
+    judges: Sequence[JudgeSummary],
+    labels: Labelling | None,
 ) -> Iterator[str]:
     if not plan.proven:
         yield UNPROVEN
     yield from metric_caveats(snapshot)
-    yield from (_judged(each) for each in judges if each.decides_score)
+    yield from (_judged(each, labels) for each in judges if each.decides_score)
+    if labels and labels.unused:
+        yield (
+            f"The labels of {counted(labels.unused, 'answer')} are not used: the rubric has "
+            "changed, or the answer is withheld or waits for the judge."
+        )
     if any(run.notes.get("sandbox") == "host" for run in snapshot.observer_runs):
         yield "Answers were run on the host, with no sandbox."
     if on_host := sorted({run.model for run in runs if run.notes.get("sandbox") == "host"}):
@@ -59,8 +68,10 @@ def _outdated_imports(snapshot: Snapshot) -> list[str]:
     return sorted({each.model for each in imports} - current) if snapshot.history.head else []
 
 
-def _judged(judge: JudgeSummary) -> str:
-    agreement = "It is not yet measured against any pinned answer."
+def _judged(judge: JudgeSummary, labels: Labelling | None) -> str:
+    agreement = "It is not yet measured against any pinned answer, nor by `benchlock label`."
+    if labels and labels.runs:
+        agreement = "People's labels measure it below."
     if judge.pins and judge.pins.of:
         agreement = (
             f"It agrees with {judge.pins.count} of {counted(judge.pins.of, 'pinned answer')}."

@@ -324,6 +324,64 @@ class JudgeSummary(Typed):
     """The pinned answers on which it gave the pinned verdict."""
 
 
+class ErrorRate(Count):
+    low: Real | None
+    high: Real | None
+
+
+class Corrected(Typed):
+    """A judged figure, and what it would be with people in the judge's place."""
+
+    judged: Real
+    value: Real
+    low: Real
+    high: Real
+    labels_to_halve: int | None
+    """How many more, over all runs, would halve the interval. Null if labels alone cannot."""
+
+
+class CorrectedGap(Corrected):
+    a: str
+    b: str
+    reading: str | None
+
+
+class LabelledItem(Typed):
+    item: str
+    scenario_id: str
+    repeat: int
+    rubric: int | None
+    """Which of its trial's rubrics, from 1, if there are several."""
+    scale: int | None
+    judge: Real
+    people: dict[str, Real]
+    in_sample: bool
+
+
+class LabelledRun(Typed):
+    run_id: str
+    reading: str | None
+    """A diagnostic, or a battery's suite. Null for the score."""
+    labelled: int
+    skipped: int
+    """These two count trials of the sample."""
+    outside: int
+    """Trials whose labels are in no figure: they lack some, or lie past the sample's end."""
+    false_passes: ErrorRate
+    false_failures: ErrorRate
+    corrected: Corrected | None
+    items: list[LabelledItem]
+
+
+class Labelling(Typed):
+    people: list[str]
+    items: int
+    unused: int
+    """Those that fit no judged answer, as after a change of rubric."""
+    runs: list[LabelledRun]
+    gaps: list[CorrectedGap]
+
+
 class AmendmentSummary(Typed):
     number: int
     hash: str
@@ -386,6 +444,7 @@ class Results(Document):
     judges: Annotated[list[JudgeSummary], _IF_SET] = []
     observers: Annotated[list[ObserverRun], _IF_SET] = []
     curves: Annotated[list[Curve], _IF_SET] = []
+    labels: Annotated[Labelling | None, _IF_SET] = None
 
     @property
     def runs(self) -> list[RunResult]:

@@ -18,6 +18,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.models import PROVIDERS, streams
 from benchlock.report.results import Results, RunResult
 from benchlock.store.derived import FILES
+from benchlock.store.labels import standing
 from benchlock.store.parquet import TableFormat, hide_progress_bar
 from benchlock.store.records import RECORDS
 from benchlock.store.runs import PLANNED, Run
@@ -58,6 +59,10 @@ _METRICS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "run_id", "suite", "task", "name")]
     + [("value", pa.float64()), ("is_score", pa.bool_())]
 )
+_LABELS = pa.schema(
+    [(name, pa.string()) for name in ("experiment", "run_id", "scenario_id", "item", "by", "at")]
+    + [("repeat", pa.int64()), ("value", pa.float64()), ("judge_value", pa.float64())]
+)
 _OBSERVERS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "run_id", "model", "observer")]
 )
@@ -79,6 +84,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     observers, providers, suites = [], list[dict[str, Any]](), list[dict[str, Any]]()
     by_k: list[dict[str, Any]] = []
     metrics: list[dict[str, Any]] = []
+    labels: list[dict[str, Any]] = []
     sources_of_runs: dict[tuple[str, str], tuple[Store, Run]] = {}
     for snapshot, results in experiments:
         store, keys = snapshot.store, {"experiment": results.experiment}
@@ -100,6 +106,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
             for name in run.segments:
                 sources[RECORDS][str(store.folder / name)] = keys | {"run_id": run.run_id}
         gaps += (keys | gap.model_dump() for gap in results.gaps)
+        labels += (keys | each for each in _labels(snapshot, results))
         providers += (keys | each for each in _providers(snapshot))
         for each in results.observers:
             observers.append(keys | each.model_dump())
@@ -116,6 +123,7 @@ def connect(experiments: Iterable[tuple[Snapshot, Results]]) -> duckdb.DuckDBPyC
     database.register("_suites", pa.Table.from_pylist(suites, _SUITES))
     database.register("_by_k", pa.Table.from_pylist(by_k, _BY_K))
     database.register("_metrics", pa.Table.from_pylist(metrics, _METRICS))
+    database.register("_labels", pa.Table.from_pylist(labels, _LABELS))
     database.register("_gaps", pa.Table.from_pylist(gaps, _GAPS))
     for table, name in FILES.items():
         _expose(database, name.removesuffix(".parquet"), table, sources[table], ["experiment"])
@@ -141,6 +149,14 @@ def _restorer(
         return with_texts(request, asked(experiment, run_id)[scenario_id])
 
     return restored
+
+
+def _labels(snapshot: Snapshot, results: Results) -> Iterator[dict[str, Any]]:
+    runs = results.labels.runs if results.labels else []
+    judged = {(run.run_id, each.item): each.judge for run in runs for each in run.items}
+    for file, label in standing(snapshot.labels):
+        verdict = judged.get((label.run_id, label.item))
+        yield label.model_dump() | {"by": file.by, "at": file.at, "judge_value": verdict}
 
 
 def _providers(snapshot: Snapshot) -> Iterator[dict[str, Any]]:

@@ -56,6 +56,13 @@ def summarize(
     plan = _plan_summary(snapshot, snapshot.plan, runs, method) if snapshot.plan else None
     observers, judging = observer_runs(snapshot, spent), list(judges(snapshot, spent))
 
+    labels = None
+    if snapshot.labels:
+        from benchlock.report.labels import labelling
+
+        among_models = in_plan.among_models + apart.among_models
+        labels = labelling(snapshot, [*planned, *unplanned], outcomes, among_models)
+
     def spend(some: Iterable[RunResult | ObserverRun]) -> Spend:
         return total_spend([spent[run.run_id] for run in some if run.run_id in spent])
 
@@ -76,9 +83,10 @@ def summarize(
             **({"judges": spend(observers)} if judging else {}),
             "total": spend([*runs, *observers]),
         },
-        caveats=list(caveats(snapshot, plan, runs, judging)) if plan else [],
+        caveats=list(caveats(snapshot, plan, runs, judging, labels)) if plan else [],
         judges=judging,
         observers=observers,
+        labels=labels,
         curves=list(curves(runs, outcomes)) if method > 2 else [],
     )
 

@@ -103,6 +103,11 @@ SELECT _keys.*, scenario_id, repeat, entry.value ->> 'observer' AS observer, ent
        entry.value ->> 'try_id' AS try_id
 FROM _answers JOIN _keys USING (experiment, run_id), json_each(observed) AS entry;
 
+CREATE TEMP VIEW labels AS
+SELECT experiment, run_id, model, condition, kind, scenario_id, repeat, item, value = 1 AS passed,
+       value, judge_value, _labels.by AS labelled_by, _labels.at::TIMESTAMP AS labelled_at
+FROM _labels LEFT JOIN _keys USING (experiment, run_id);
+
 CREATE TEMP VIEW checks AS
 SELECT _keys.*, scenario_id, repeat, name, passed, expected, actual
 FROM _checks JOIN _keys USING (experiment, run_id);

@@ -16,7 +16,7 @@ _FILE = ".gitignore"
 # One of each kind of file that a record has, or will have.
 _RECORD = (
     *("plan.json", "results.json", "report.md", "metrics.json", "scores.csv", "plans/0.json"),
-    *("amendments/0.json", "published/0.json", "scenarios/0.parquet"),
+    *("amendments/0.json", "published/0.json", "labels/0.json", "scenarios/0.parquet"),
     *("runs/planned/0/run.json", "runs/planned/0/0.parquet"),
 )
 

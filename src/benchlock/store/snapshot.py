@@ -12,6 +12,7 @@ from benchlock.core.hashing import digest
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import listed
 from benchlock.store.history import History
+from benchlock.store.labels import LabelFile
 from benchlock.store.observations import Observations
 from benchlock.store.plan import Plan
 from benchlock.store.run_names import label_of, tags
@@ -71,6 +72,7 @@ class Recorded(Document):
     published: list[str]
     late: dict[str, list[str]] = {}
     """By run, the segments that another clone added after it was published. They stand apart."""
+    labels: list[str] = []
 
     @classmethod
     def of(cls, store: Store) -> Self:
@@ -90,6 +92,7 @@ class Recorded(Document):
             segments=segments,
             published=sorted(published),
             late=late,
+            labels=store.label_names(),
         )
 
     @property
@@ -159,6 +162,12 @@ class ReportedRun:
     def condition_system(self) -> str | None:
         return self.plan.request.conditions[self.condition].system if self.was_prompted else None
 
+    def pick(self, ids: Iterable[str]) -> Iterator[Scenario]:
+        """These scenarios, as `trials` gives them."""
+        system = self.condition_system
+        for stored in self.scenarios.pick(ids):
+            yield replace(stored, condition_system=system) if system else stored
+
     def trials(self) -> Iterator[tuple[Scenario, int]]:
         system = self.condition_system
         for stored, repeats in zip(self.scenarios, self.repeats, strict=True):
@@ -196,6 +205,10 @@ class Snapshot:
         found = Observations(self.store)
         found.read(self.recorded.segments)
         return found
+
+    @cached_property
+    def labels(self) -> list[LabelFile]:
+        return [self.store.label_file(name) for name in self.recorded.labels]
 
     def run_keys(self) -> dict[str, str]:
         """By run, a hash of all that decides its derived rows and its line in the results."""

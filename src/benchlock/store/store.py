@@ -14,6 +14,7 @@ from benchlock.core.hashing import short
 from benchlock.core.project import Project
 from benchlock.store.derived import CHECKS, FILES
 from benchlock.store.history import Amendment, History, Step
+from benchlock.store.labels import LabelFile
 from benchlock.store.parquet import Filter, TableFormat, rows_of
 from benchlock.store.plan import Plan, scenarios_name
 from benchlock.store.records import (
@@ -45,6 +46,7 @@ _PERMANENT = (
     f"runs/*/*/{RUN_FILE}",
     "runs/*/*/*.parquet",
     "published/*.json",
+    "labels/*.json",
 )
 
 
@@ -191,6 +193,14 @@ class Store:
             _require(bundle.stem.endswith(found.bundle), path, "its bundle has another digest")
         return found
 
+    def label_names(self) -> list[str]:
+        return _matching(self.folder, "labels/*.json")
+
+    def label_file(self, name: str) -> LabelFile:
+        found = LabelFile.read(path := self.folder / name)
+        _require(name == found.file, path, "it does not match its hash")
+        return found
+
     def published(self) -> set[str]:
         """The runs that a bundle holds. They are never continued."""
         return {run_id for each in self.publications() for run_id in each.runs}
@@ -252,6 +262,8 @@ class Store:
             )
         elif name.startswith("amendments/"):
             self.history()
+        elif name.startswith("labels/"):
+            self.label_file(name)
         else:
             self._publication(path)
 

@@ -8,6 +8,7 @@ from benchlock.report.comparisons import is_significant
 from benchlock.report.pages.conclusions import conclusions
 from benchlock.report.pages.curves import curve_section
 from benchlock.report.pages.details import appendix, diagnosis
+from benchlock.report.pages.labels import label_sections
 from benchlock.report.pages.numbers import cost
 from benchlock.report.pages.sections import (
     Section,
@@ -42,6 +43,7 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
         },
         "before_freeze": results.plan and before_freeze(results),
         "curves": [_curve(results, curve) for curve in results.curves],
+        "labels": list(map(_table, label_sections(results))),
         "sections": [_table(section) for section in sections if section.rows],
     }
 

@@ -8,6 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from benchlock.core.wording import counted
 from benchlock.report.pages.conclusions import conclusions
 from benchlock.report.pages.curves import curve_sections
+from benchlock.report.pages.labels import label_sections
 from benchlock.report.pages.metrics import metrics_table
 from benchlock.report.pages.numbers import cost, interval
 from benchlock.report.pages.sections import (
@@ -43,6 +44,7 @@ def brief(results: Results) -> Iterator[Section]:
             yield replace(section, notes=[note for note in section.notes if note not in said])
             said += section.notes
             yield from in_strips(by_suite(_shown(results, kind, leads=place == 0)), WIDTH)
+    yield from label_sections(results, in_brief=True)
     yield from curve_sections(results, by_suite=False)
     models = [run for run in board_runs(results, leading_kind(results)) if not run.baseline]
     if (metrics := metrics_table(models[:_RUNS_WITH_METRICS])).rows:

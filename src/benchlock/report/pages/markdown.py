@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from benchlock.core.escaping import markdown
 from benchlock.report.pages.curves import curve_sections
 from benchlock.report.pages.details import appendix, diagnosis
+from benchlock.report.pages.labels import label_sections
 from benchlock.report.pages.sections import Section, headline, preface
 from benchlock.report.results import Results
 
@@ -12,6 +13,7 @@ from benchlock.report.results import Results
 def report_page(results: Results) -> str:
     sections = [
         *headline(results),
+        *label_sections(results),
         *curve_sections(results),
         *diagnosis(results),
         *appendix(results),

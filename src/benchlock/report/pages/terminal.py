@@ -11,6 +11,7 @@ from benchlock.core.escaping import printable
 from benchlock.report.pages.brief import WIDTH, brief, closing
 from benchlock.report.pages.curves import curve_sections
 from benchlock.report.pages.details import diagnosis
+from benchlock.report.pages.labels import label_sections
 from benchlock.report.pages.sections import Section, headline, preface
 from benchlock.report.results import Results
 
@@ -22,7 +23,14 @@ def print_results(results: Results, details: bool = False) -> None:
     opening = [f"Experiment {results.experiment}", *preface(results)]
     if details:
         _print_lines(opening)
-        print_sections([*headline(results), *curve_sections(results), *diagnosis(results)])
+        print_sections(
+            [
+                *headline(results),
+                *label_sections(results),
+                *curve_sections(results),
+                *diagnosis(results),
+            ]
+        )
         return
     width = min(WIDTH, Console().width)
     _print_lines(opening, width)

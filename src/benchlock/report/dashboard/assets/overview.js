@@ -34,6 +34,7 @@ function overview(results, runs, example) {
     quickStats(results, shown),
     curveCards(results.curves, runs),
     boardCard(results, results.leading),
+    results.labels.map(sectionCard),
     example && askedCard(results, example),
     gapsCard(results, runs),
     amendmentsCard(results, runs),

@@ -1,0 +1,265 @@
+"""What people's labels show: how often the judge errs, and the scores without those errors."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from statistics import fmean
+
+import numpy as np
+
+from benchlock.report import statistics
+from benchlock.report.outcomes import Outcomes
+from benchlock.report.results import (
+    PARTIAL,
+    SCORED,
+    Corrected,
+    CorrectedGap,
+    ErrorRate,
+    LabelledItem,
+    LabelledRun,
+    Labelling,
+    RunGap,
+    RunResult,
+)
+from benchlock.report.sample import Deck, Drawn, is_score, judged_readings, why_not_labelled
+from benchlock.report.statistics.correction import (
+    Correction,
+    Sample,
+    corrected_gap,
+    corrected_score,
+)
+from benchlock.report.statistics.tally import Floats, Ints, Mask
+from benchlock.store.labels import standing, values_by_item
+from benchlock.store.plan import suite_of
+from benchlock.store.snapshot import Snapshot
+
+FEWEST_LABELS = 10
+"""Of one run, for a corrected score."""
+
+_MOST_UNLABELLED = 100
+"""The search for the sample's end gives up after so many trials."""
+
+Labels = Mapping[str, Mapping[str, float]]
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """A run under one judged reading, with the labels that it has."""
+
+    deck: Deck
+    sample: Sample
+    skipped: int
+    labelled: list[Drawn]
+    """The sample's trials that have all their labels, and needed some."""
+    others: list[Drawn]
+    """Those that have only some of their labels, or lie past the sample's end."""
+
+    @property
+    def has_enough(self) -> bool:
+        return len(self.labelled) >= FEWEST_LABELS
+
+    @property
+    def clusters(self) -> Ints:
+        return self.deck.run.reported.scenarios.clusters
+
+
+def labelling(
+    snapshot: Snapshot,
+    runs: Sequence[RunResult],
+    outcomes: Mapping[str, Outcomes],
+    gaps: Sequence[RunGap],
+) -> Labelling:
+    labels = values_by_item(snapshot.labels)
+    dealt = {label.run_id for _, label in standing(snapshot.labels)}
+    scenario_ids = {label.scenario_id for _, label in standing(snapshot.labels)}
+    checked: dict[tuple[str, str | None], _Checked] = {}
+    for run in runs:
+        for deck in decks_of(snapshot, run, outcomes[run.run_id]):
+            found = _check(deck, labels, scenario_ids)
+            # Any run may share an answer or two with one that was dealt.
+            if found.has_enough or (run.run_id in dealt and (found.labelled or found.others)):
+                checked[run.run_id, deck.reading] = found
+    in_all = len(
+        {item.id for each in checked.values() for one in each.labelled for item in one.items or ()}
+    )
+    lines = [_line(each, labels, in_all) for each in checked.values()]
+    return Labelling(
+        people=sorted({person for each in labels.values() for person in each}),
+        items=len(labels),
+        unused=len(labels.keys() - {item.item for line in lines for item in line.items}),
+        runs=lines,
+        gaps=[
+            found
+            for gap in gaps
+            for (run_id, reading), a in checked.items()
+            if run_id == gap.a
+            and (b := checked.get((gap.b, reading)))
+            and (found := _gap(a, b, in_all))
+        ],
+    )
+
+
+def decks_of(snapshot: Snapshot, run: RunResult, outcomes: Outcomes) -> Iterator[Deck]:
+    """For each judged reading of a model's finished run."""
+    method = outcomes.reported.scoring_plan.scoring.method
+    if run.status in (SCORED, PARTIAL) and not run.baseline:
+        for reading in judged_readings(method):
+            if not why_not_labelled(method, reading):
+                yield Deck(snapshot, outcomes, reading)
+
+
+def _check(deck: Deck, labels: Labels, scenario_ids: Collection[str]) -> _Checked:
+    drawn, lacking, missing = [], [], 0
+    for trial in deck:
+        drawn.append(trial)
+        lacking.append(trial.items is None or any(each.id not in labels for each in trial.items))
+        if (missing := missing + lacking[-1]) > _MOST_UNLABELLED:
+            break
+    size = _sample_size(np.array(lacking, np.bool_))
+    labelled = [drawn[at] for at in range(size) if drawn[at].items and not lacking[at]]
+    places = {trial.place for trial in labelled}
+    others = [
+        trial
+        for trial in (*drawn, *deck.after(len(drawn), scenario_ids))
+        if trial.place not in places and any(each.id in labels for each in trial.items or ())
+    ]
+    return _Checked(deck, *_sample(deck, drawn[:size], labelled, labels), labelled, others)
+
+
+def _sample(
+    deck: Deck, drawn: Sequence[Drawn], labelled: Sequence[Drawn], labels: Labels
+) -> tuple[Sample, int]:
+    """With how many of its trials were skipped."""
+    # A trial that needs no label has no error, and one that was skipped is given none at first.
+    errors = np.full(len(deck.rows), np.nan)
+    errors[[trial.place for trial in drawn]] = 0
+    skipped = {trial.place for trial in drawn if trial.items != []}
+    for trial, value in zip(labelled, _by_people(deck, labelled, labels), strict=True):
+        if value is not None:
+            errors[trial.place] = value - deck.values[trial.place]
+            skipped.remove(trial.place)
+    is_skipped = np.isin(np.arange(len(errors)), list(skipped))
+
+    def reach(room: Floats) -> float:
+        moved = np.where(is_skipped, room, errors * 0)
+        return float(np.nanmean(_by_scenario(deck, moved))) if skipped else 0.0
+
+    slack = reach(deck.values), reach(1 - deck.values)
+    return Sample(_by_scenario(deck, deck.values), _by_scenario(deck, errors), slack), len(skipped)
+
+
+def _sample_size(lacking: Mask) -> int:
+    """How far into the order the sample reaches. Only a whole start of it is a random sample.
+
+    A trial within it that lacks a label widens the interval by its share, and the interval narrows
+    with the root of the size. So this is about where it is narrowest, whatever the labels say.
+    """
+    sizes = np.arange(1, len(lacking) + 1)
+    widths = np.cumsum(lacking) / sizes + 1.4 / np.sqrt(sizes)
+    return 0 if lacking.all() else int(np.where(lacking, np.inf, widths).argmin()) + 1
+
+
+def _by_people(deck: Deck, trials: Sequence[Drawn], labels: Labels) -> list[float | None]:
+    """Each trial's value with people in the judge's place. With several people, their mean."""
+    rounds = []
+    for trial in trials:
+        said = [
+            [value for _, value in sorted(labels[each.id].items())] for each in trial.items or ()
+        ]
+        panels = islice(zip(*map(cycle, said), strict=False), max(map(len, said)))
+        rounds += [(trial, panel) for panel in panels]
+    values = defaultdict(list)
+    for (trial, _), value in zip(rounds, deck.rescored(rounds), strict=True):
+        values[trial.place] += [] if value is None else [value]
+    return [fmean(own) if (own := values[trial.place]) else None for trial in trials]
+
+
+def _by_scenario(deck: Deck, values: Floats) -> Floats:
+    """The mean of each one's trials that are not NaN."""
+    counts = np.bincount(deck.rows, ~np.isnan(values))
+    means: Floats = np.bincount(deck.rows, np.nan_to_num(values)) / np.where(counts, counts, np.nan)
+    return means
+
+
+def _line(run: _Checked, labels: Labels, in_all: int) -> LabelledRun:
+    deck, reported = run.deck, run.deck.run.reported
+    items = [
+        LabelledItem(
+            item=item.id,
+            scenario_id=trial.reply.scenario_id,
+            repeat=trial.reply.repeat,
+            rubric=number if len(trial.items or ()) > 1 else None,
+            scale=item.opinion.scale,
+            judge=item.judged,
+            people=dict(sorted(labels[item.id].items())),
+            in_sample=in_sample,
+        )
+        for trials, in_sample in ((run.labelled, True), (run.others, False))
+        for trial in sorted(trials, key=lambda trial: trial.place)
+        for number, item in enumerate(trial.items or (), 1)
+        if item.id in labels
+    ]
+    judged = float(np.nanmean(run.sample.judged))
+    return LabelledRun(
+        run_id=reported.id,
+        reading=_name(deck),
+        labelled=len(run.labelled),
+        skipped=run.skipped,
+        outside=len(run.others),
+        false_passes=_error_rate(run, items, passed=False),
+        false_failures=_error_rate(run, items, passed=True),
+        corrected=_corrected(judged, corrected_score(run.sample, run.clusters), in_all)
+        if run.has_enough
+        else None,
+        items=items,
+    )
+
+
+def _name(deck: Deck) -> str | None:
+    """A diagnostic's name or, for a score in a battery, the suite's."""
+    method, reading = deck.run.reported.scoring_plan.scoring.method, deck.reading
+    return suite_of(reading) if reading and is_score(method, reading) else reading
+
+
+def _error_rate(run: _Checked, items: Sequence[LabelledItem], passed: bool) -> ErrorRate:
+    """Of the items that all their labellers passed, or all failed, those the judge did not."""
+    agreed = [
+        each
+        for each in items
+        if each.in_sample and all((value == 1) == passed for value in each.people.values())
+    ]
+    position = run.deck.run.reported.scenarios.position
+    rows = [position[each.scenario_id] for each in agreed]
+    wrong = np.array([(each.judge == 1) != passed for each in agreed], np.int64)
+    _, clusters = np.unique(run.clusters[rows], return_inverse=True)
+    found = statistics.estimate(statistics.Tally(wrong, np.ones_like(wrong), clusters))
+    return ErrorRate(count=int(wrong.sum()), of=len(wrong), low=found.low, high=found.high)
+
+
+def _gap(a: _Checked, b: _Checked, in_all: int) -> CorrectedGap | None:
+    """The two are ranked together, and so have the same scenarios."""
+    gaps = a.sample.judged - b.sample.judged
+    is_paired = all((~np.isnan(gaps + each.sample.errors)).any() for each in (a, b))
+    if not (a.has_enough and b.has_enough and is_paired):
+        return None
+    found = corrected_gap(a.sample, b.sample, a.clusters)
+    return CorrectedGap(
+        a=a.deck.run.reported.id,
+        b=b.deck.run.reported.id,
+        reading=_name(a.deck),
+        **dict(_corrected(float(np.nanmean(gaps)), found, in_all)),
+    )
+
+
+def _corrected(judged: float, found: Correction, in_all: int) -> Corrected:
+    growth = float(found.growth)
+    return Corrected(
+        judged=judged,
+        value=float(found.value),
+        low=float(found.low),
+        high=float(found.high),
+        # Rounded first, as a float's last bits differ between machines.
+        labels_to_halve=None if math.isnan(growth) else math.ceil(round(in_all * (growth - 1), 3)),
+    )
