@@ -68,7 +68,10 @@ def test_a_battery_from_its_run_to_its_bundle(battery):
     assert battery.sql(counts) == [{"suite": "big", "n": 20}, {"suite": "small", "n": 2}]
     mean = "SELECT sum(score * weight) AS mean FROM suite_scores WHERE model = 'mine'"
     assert battery.sql(mean) == [{"mean": 0.25}]
-    assert r"Model & big & small & Mean" in battery.run("export", "latex").out
+    table = battery.run("export", "latex").out
+    assert r"Model & big & small & Mean" in table and "Partial" not in table
+    assert "big: 20 cases, exact." in table and "big: 20 cases, exact." in shown
+    assert "two: this baseline does not apply to small, so it has no mean" in shown
     assert "25.0% is below" in battery.run("gate", "--threshold", "50%", status=None).words
     assert "+25.0" in battery.run("compare", "mine", "weak").text
     battery.run("show", "small/1", "--run", "mine")
@@ -86,6 +89,10 @@ def test_a_battery_from_its_run_to_its_bundle(battery):
     battery.run("amend", "--reason", "Too strict")
     mine = battery.standing()
     assert (mine["findings"]["earlier"][0]["score"], mine["score"]) == (0.25, 1)
+
+    table = battery.run("export", "latex").out
+    assert r"mine & 100.0\% a & 100.0\% a (amended) & 100.0\% a (amended)" in table
+    assert "Amendment 1: Too strict." in table
 
     battery.run("publish")
     [bundle] = battery.root.glob("bundles/*.zip")
@@ -129,6 +136,19 @@ def test_a_fork_buys_only_the_suite_that_it_adds(battery):
     battery.run("fork", "more", "suite=[third,big,small]")
     battery.run("run", "--yes")
     assert battery.standing(experiment="more")["spend"]["calls"] == 1
+
+
+@pytest.mark.slow
+def test_drift_advises_only_what_would_work(battery):
+    battery.run("run", "--yes")
+    battery.model("mine", revision="one")
+    assert "fork" not in battery.run("run", status=2).err
+    battery.edit("conf/models/mine.yaml", "name: mine", "name: other")
+    advice = battery.run("run", status=2).err
+    assert "as mine has answered" in advice and "amend" not in advice
+    assert "undo the edit there" in battery.run("fork", "more").words
+    advice = battery.run("publish", "experiment=sums", status=2).err
+    assert "meant for its successor more, undo it for sums" in advice
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from support.endpoint import Raw, failure, prompt_of
 from benchlock.core.likelihood import Pair, likelihoods_in
 from benchlock.models import PROVIDERS, Fault, Request
 from benchlock.report.votes import Ballot, deciding_trials
+from benchlock.store.history import History
 from benchlock.store.plan import Component, Method
 
 CODEC = PROVIDERS["openai-completions"]
@@ -173,7 +174,8 @@ def test_the_commonest_answer_decides(scorer, answers, winner):
     name, version, options = scorer
     method = Method(scorer=Component(name=name, version=version, options=options), vote="majority")
     ballots = [Ballot(at, "s", a and json.dumps(a), None, False) for at, a in enumerate(answers)]
-    assert dict(deciding_trials(method, ballots)) == dict.fromkeys(range(len(answers)), winner)
+    decided = deciding_trials(method, ballots, History(), "run")
+    assert list(decided) == [(each, winner) for each in ballots]
 
 
 @pytest.mark.slow
@@ -188,4 +190,25 @@ def test_a_vote_makes_the_score_and_single_samples_stay_visible(workspace):
     assert (run["score"], run["findings"]["single_sample"]) == (1, 0.833333)
     rows = workspace.sql("SELECT pass_at_k FROM pass_at_k ORDER BY k")
     assert [row["pass_at_k"] for row in rows] == [0.833333, 1, 1]
+    workspace.run("verify")
+
+
+@pytest.mark.slow
+def test_neither_an_amendment_nor_a_withholding_turns_a_past_vote(workspace):
+    workspace.doubling(2, repeats=3)
+    suite = {"cases": "cases.csv", "prompt": "Double {{ number }}", "target": "answer"}
+    workspace.write("suites/sums/suite.yaml", suite | {"vote": "majority", "scorer": "exact"})
+    workspace.write("suites/sums/cases.csv", "id,number,answer\n1,1,2\n2,2,4\n")
+    workspace.experiment("sums", "sums", repeats=3, execution={"concurrency": 1})
+    replies = {"Double 1": ["2", "7", "7"], "Double 2": ["4", "It is 5", "So 5"]}
+    workspace.endpoint.script = lambda request: replies[prompt_of(request)].pop(0)
+    workspace.run("run", "--yes")
+    assert workspace.standing()["score"] == 0.5
+    for repeat in (1, 2):
+        workspace.run("amend", "--withhold", f"mine:1:{repeat}", "--reason", "A leak")
+        assert workspace.standing()["score"] == 0.5
+    workspace.edit("suites/sums/suite.yaml", "exact", "last_number")
+    workspace.run("amend", "--reason", "Too strict")
+    run = workspace.standing()
+    assert (run["findings"]["earlier"][0]["score"], run["score"]) == (0.5, 0)
     workspace.run("verify")

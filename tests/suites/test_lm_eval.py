@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 from pipeline.test_likelihoods import echoed
 from support import needs
 from support.endpoint import Raw, completion, prompt_of
+from support.hub import TOKEN, Hub
 from support.public_data import public_rows
 from support.workspace import SHARED
 
@@ -139,6 +141,10 @@ def test_what_is_recorded_needs_neither_lm_eval_nor_the_data(workspace, endpoint
     before = figures(workspace)
     assert (workspace.standing()["score"], before["exact_match"]) == (0.25, 0.25)
     assert "bleu" in before
+    assert workspace.sql("SELECT max(cut_off) AS n FROM leaderboard") == [{"n": 4}]
+    shown = workspace.run("show", "1").words
+    assert "met the output cap" in shown and "expected: 4 actual: 2 " in shown
+    assert "4 cases, exact\\_match, 0-shot, local data." in workspace.run("export", "latex").out
 
     monkeypatch.setattr(process, "call", None)
     monkeypatch.setattr(process, "install", None)
@@ -259,6 +265,23 @@ def test_only_the_hubs_token_reaches_lm_eval(monkeypatch):
     assert {"a key", "a token"} & set(process.environment().values()) == {"a token"}
 
 
+def test_a_gated_data_set_is_fetched_from_a_hub(workspace, monkeypatch, tmp_path):
+    # With `data_files`, `datasets` asks no server but the hub.
+    files = {"data_files": {"test": "test.jsonl"}}
+    doubling(workspace, dataset_path="lab/sums", dataset_kwargs=files, fewshot_split=None)
+    hub = Hub(storage=Hub())
+    hub.push({"test.jsonl": (workspace.root / "rows/test.jsonl").read_text()})
+    hub.gated = "auto"
+    for name, value in {"ENDPOINT": hub.url, "HOME": tmp_path / "hub", "TOKEN": TOKEN}.items():
+        monkeypatch.setenv(f"HF_{name}", str(value))
+    for name in ("HUB_OFFLINE", "DATASETS_OFFLINE", "HUB_CACHE", "DATASETS_CACHE"):
+        monkeypatch.delenv(f"HF_{name}", raising=False)
+    with closing(hub), closing(hub.storage):
+        suite = loaded(workspace.root, "tasks/own.yaml")
+    assert [each.target for each in suite.scenarios] == ["2", "4", "6", "8"]
+    assert suite.sources["lab/sums"].gated
+
+
 def test_a_battery_of_both_kinds_runs_and_then_needs_no_lm_eval(workspace, endpoint, monkeypatch):
     answers = [row["answerKey"] for row in public_rows("battery/arc_easy/test.jsonl")[:4]]
     written = {"choices": [{"index": 0, "text": "#### 18", "finish_reason": "stop"}]}
@@ -268,7 +291,14 @@ def test_a_battery_of_both_kinds_runs_and_then_needs_no_lm_eval(workspace, endpo
     options = {"data": str(BATTERY), "limit": 4}
     workspace.experiment("sums", ["lm-eval:arc_easy", "lm-eval:gsm8k"], options=options)
     shown = workspace.run("run", "--yes").text
-    assert "arc_easy acc_norm" in shown
+    assert "arc_easy acc_norm" in shown and "Scoring gsm8k with lm-eval: 100%" in shown
+    assert "gsm8k: 4 cases, exact_match,strict-match, 5-shot, limit 4, local data." in shown
+    asked = "SELECT count(continuations) AS a, count(generation) AS b FROM scenarios WHERE is_raw"
+    assert workspace.sql(asked) == [{"a": 4, "b": 4}]
+    checks = "SELECT passed, expected, actual FROM checks WHERE scenario_id LIKE 'arc_easy/%'"
+    for row in workspace.sql(checks):
+        chosen, _, *choices = row["actual"].splitlines()
+        assert (chosen == row["expected"], len(choices)) == (row["passed"], 4)
     rows = workspace.sql("SELECT model, suite, score FROM suite_scores")
     scores = {(row["model"], row["suite"]): row["score"] for row in rows}
     own = workspace.sql("SELECT suite, value FROM metrics WHERE is_score")

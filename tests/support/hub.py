@@ -28,6 +28,10 @@ class Hub(ThreadingHTTPServer):
         self.server_close()
 
 
+def _entry(name, files):
+    return {"type": "file", "path": name, "size": len(files[name].encode()), "oid": "0"}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, url = self.server, urlsplit(self.path)
@@ -38,17 +42,22 @@ class _Handler(BaseHTTPRequestHandler):
         is_known = self.headers.get("Authorization") == f"Bearer {TOKEN}"
         if parts[1:3] != ["lab", "sums"] or (hub.private and not is_known):
             return self.refuse(401, "RepoNotFound")
+        parts += ["revision", "main"] * (len(parts) == 3)
         action, commit, name = parts[3], parts[4].replace("main", hub.head), "/".join(parts[5:])
         if (files := hub.commits.get(commit)) is None:
             return self.refuse(404, "RevisionNotFound")
         if action == "revision":
             about = {"id": "lab/sums", "sha": commit, "gated": hub.gated, "private": hub.private}
             return self.send(200, json.dumps(about).encode())
+        if action == "paths-info":
+            asked = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["paths"]
+            found = [_entry(each, files) for each in asked if each in files]
+            return self.send(200, json.dumps(found).encode())
         if not (under := sorted((each for each in files if each.startswith(name)), reverse=True)):
             return self.refuse(404, "EntryNotFound")
         if action == "tree":
             page = int(parse_qs(url.query).get("page", [0])[0])
-            entry = {"type": "file", "path": under[page], "size": 1, "oid": "0"}
+            entry = _entry(under[page], files)
             link = {"Link": f'<{hub.url}{url.path}?page={page + 1}>; rel="next"'}
             return self.send(200, json.dumps([entry]).encode(), link if under[page + 1 :] else {})
         if hub.gated and not is_known:
@@ -63,6 +72,9 @@ class _Handler(BaseHTTPRequestHandler):
         return self.send(302, b"", headers)
 
     def do_HEAD(self):
+        self.do_GET()
+
+    def do_POST(self):
         self.do_GET()
 
     def refuse(self, status, code):

@@ -11,5 +11,7 @@ def fork(name: str = Argument(help="The successor's name."), overrides: Override
     write_successor(job, name, overrides or [])
     print(
         f"conf/experiment/{name}.yaml succeeds {job.written.name}, and is now the current "
-        "experiment. It binds from its first planned call, and has no allowance yet."
+        "experiment. It binds from its first planned call, and has no allowance yet.\n"
+        f"conf/experiment/{job.written.name}.yaml was copied as it stands. If you edited it or "
+        f"its suite for {name}, undo the edit there before you run or publish {job.written.name}."
     )

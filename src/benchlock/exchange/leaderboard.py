@@ -9,7 +9,7 @@ from benchlock.core.files import write_file
 from benchlock.core.wording import counted, listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.pages.latex import latex_table
-from benchlock.report.pages.sections import Row, board, board_runs, leading_kind
+from benchlock.report.pages.sections import Row, board, board_runs, leading_kind, scored_on
 from benchlock.report.pages.suites import by_suite
 from benchlock.report.results import Curve, Results
 from benchlock.store.runs import PLANNED, UNPLANNED
@@ -63,10 +63,13 @@ def export_latex(store: Store, unplanned: bool) -> str:
     caption = [f"{kind.capitalize()} runs of {results.experiment}."]
     if plan := results.plan:
         caption.append(f"Plan {plan.hash[:12]} has {counted(plan.scenarios, 'scenario')}.")
-    caption += [_about_groups(results, kind)] * any(run.group for run in runs)
+        caption += (
+            f"Amendment {each.number}: {each.reason.rstrip('.')}." for each in plan.amendments
+        )
     if (suites := by_suite(runs)).rows:
-        about = [*caption[:2], *suites.notes]
-        return latex_table(suites, " ".join(about), results.experiment)
+        return latex_table(suites, " ".join([*caption, *suites.notes]), results.experiment)
+    caption += scored_on(runs)
+    caption += [_about_groups(results, kind)] * any(run.group for run in runs)
     return latex_table(replace(section, rows=rows), " ".join(caption), results.experiment)
 
 

@@ -2,6 +2,7 @@
 
 from filelock import FileLock
 
+from benchlock.config.compose import successors
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError, DamagedError
 from benchlock.core.files import keep_out_of_git, shown
@@ -12,6 +13,7 @@ from benchlock.pipeline.proposal import Generated, Proposal
 from benchlock.pipeline.vetting.leaks import refuse_suite_keys
 from benchlock.pipeline.vetting.self_test import pair_faults, refuse, require_oracle
 from benchlock.store.drift import Drift, drift
+from benchlock.store.runs import Purpose
 from benchlock.store.store import PLAN_FILE, Store
 
 
@@ -57,13 +59,38 @@ def drift_from_head(store: Store, written: Proposal) -> Drift | None:
 
 def refuse_drift(store: Store, written: Proposal) -> None:
     if found := drift_from_head(store, written):
-        remedy = "`benchlock fork NAME`" if found.sent else "`benchlock amend --reason TEXT`"
-        if found.models and not found.sent:
-            remedy += " or, for a model that has answered, `benchlock fork NAME`"
-        elif all("generation.max_tokens " in line for line in found.sent or [""]):
-            remedy += " or, if no answer was seen under the old cap, `benchlock amend`"
         raise BenchlockError(
             f"the plan of {store.experiment} binds, and the files have drifted from it: "
-            f"{listed(found.changes, separator='; ')}. "
-            f"Undo that, try it with --draft, or record it with {remedy}"
+            f"{listed(found.changes, separator='; ')}. {_remedy(store, written, found)}"
         )
+
+
+def _remedy(store: Store, written: Proposal, found: Drift) -> str:
+    opening = "Undo that, try it with --draft, or record it with"
+    fixed = _fixed_models(store, written, found)
+    if not (found.sent or fixed):
+        return f"{opening} `benchlock amend --reason TEXT`"
+    if names := successors(store.project, store.experiment):
+        return (
+            f"If that was meant for its successor {listed(names)}, undo it for {store.experiment}: "
+            f"{shown(store.project.experiment_file(store.experiment))}, and the suite, models and "
+            "weights that it names, must be as they were frozen. A successor can name edited "
+            "copies. Only a further change takes another `benchlock fork NAME`"
+        )
+    remedy = f"{opening} `benchlock fork NAME`"
+    lines = [*found.sent, *(line for name in fixed for line in found.models[name])]
+    if all("generation.max_tokens " in line for line in lines):
+        return f"{remedy} or, if no answer was seen under the old cap, `benchlock amend`"
+    return remedy if found.sent else f"{remedy}, as {listed(fixed)} has answered"
+
+
+def _fixed_models(store: Store, written: Proposal, found: Drift) -> list[str]:
+    """Those that changed after they had answered, which no amendment can record."""
+    before, after = store.history().versions[-1].request.models, written.plan.request.models
+    planned = (run for run in store.runs() if run.purpose is Purpose.PLANNED)
+    answered = {run.model for run in planned if run.model in found.models and store.answers(run)}
+    return [
+        name
+        for name in sorted(answered & before.keys())
+        if name not in after or not after[name].describes(before[name])
+    ]

@@ -19,8 +19,8 @@ from benchlock.store.runs import Run
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import RUN_FILE, Store
 
-# A judge's reason and a program's output.
-_QUOTING = {"reason", "output"}
+# A judge's reason, a program's output, and what lm-eval's filters took from a reply.
+_QUOTING = {"reason", "output", "extracted"}
 
 
 def with_copies(

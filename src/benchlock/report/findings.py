@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from benchlock.core.transcript import Ending
+from benchlock.core.versions import LM_EVAL
 from benchlock.models import Finish
 from benchlock.report import statistics
 from benchlock.report.classification import classification
@@ -32,6 +33,7 @@ from benchlock.report.suites import outage, strata_of
 from benchlock.scorers.grading import FINISHED, FORMAT, has_format, reads_transcripts
 from benchlock.scorers.imported import REDUCED
 from benchlock.store.derived import DIAGNOSTIC, EARLIER, FALSE_SUCCESS, MEASURE
+from benchlock.store.history import History
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Contrast, Method, own_name, suite_of
 from benchlock.store.snapshot import Snapshot
@@ -69,14 +71,19 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
 
 
 def _cut_off(run: Outcomes, method: Method) -> int:
-    """How many replies met the output cap. Where whole answers are scored, those do not count."""
+    """How many replies met the output cap, less those that were found to be whole answers."""
     if method.suites:
         whole = run.where("cause", Ending.CUT_OFF.words)
         met_cap = run.where("finish_reason", Finish.LENGTH.value)
-        return int(np.where(_scored_so(run, lambda own: own.scores_at_cap), whole, met_cap).sum())
-    if method.scores_at_cap:
+        return int(np.where(_scored_so(run, _tells_whole), whole, met_cap).sum())
+    if _tells_whole(method):
         return run.counts["cause"].get(Ending.CUT_OFF.words, 0)
     return run.counts["finish_reason"].get(Finish.LENGTH, 0)
+
+
+def _tells_whole(method: Method) -> bool:
+    """lm-eval scores every reply at the cap, whole or not."""
+    return method.scores_at_cap and method.scorer.name != LM_EVAL
 
 
 def _scored_so(run: Outcomes, test: Callable[[Method], bool]) -> Mask:
@@ -213,11 +220,7 @@ def _if_moved(run: Outcomes, earlier: list[EarlierScore]) -> list[EarlierScore]:
 
 def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
     numbers = list(snapshot.earlier_versions(run.reported))
-    versions = [_verdicts(run, run.readings[EARLIER].get(str(number))) for number in numbers]
-    for at, number in enumerate(numbers):
-        members = snapshot.history.versions[number].scoring.method.members
-        if run.deciders is not None and any(each.vote for each in members):
-            versions[at] = versions[at][0][run.deciders], versions[at][1]
+    versions = [_verdicts_then(snapshot.history, run, number) for number in numbers]
     unread = run.withheld(snapshot.history)
     steps = pairwise([*versions, (run.values, run.judged)])
     for number, ((values, judged), (then, then_judged)) in zip(numbers, steps, strict=True):
@@ -243,6 +246,25 @@ def _earlier(snapshot: Snapshot, run: Outcomes) -> Iterator[EarlierScore]:
             now_higher=_named(run, unflipped & (then > values)),
             now_lower=_named(run, unflipped & (then < values)),
         )
+
+
+def _verdicts_then(history: History, run: Outcomes, number: int) -> tuple[Floats, Mask]:
+    """Under an earlier version, whose votes had their own winners."""
+    values, judged = _verdicts(run, run.readings[EARLIER].get(str(number)))
+    method, reported = history.versions[number].scoring.method, run.reported
+    if not any(each.vote for each in method.members):
+        return values, judged
+    voted = values.copy()
+    for name, first, size in zip(
+        reported.scenarios.position, run.first_trials.tolist(), reported.repeats, strict=True
+    ):
+        places = [place for place in range(first, first + size) if judged[place]]
+        winner = history.amendments[number].winner(reported.id, name, places)
+        if winner is not None:
+            voted[places] = values[winner]
+        elif method.of(name).vote and run.deciders is not None:  # It was answered afterwards.
+            voted[places] = values[run.deciders[places]]
+    return voted, judged
 
 
 def _verdicts(run: Outcomes, readings: Readings | None) -> tuple[Floats, Mask]:

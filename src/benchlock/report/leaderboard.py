@@ -9,7 +9,7 @@ from benchlock.report import statistics
 from benchlock.report.findings import findings
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import ERROR, INCOMPLETE, PARTIAL, SCORED, Reused, RunResult, Spend
-from benchlock.report.suites import absence, outage, suite_scores
+from benchlock.report.suites import absence, outage, scored_on, suite_scores
 from benchlock.store.digests import digest_columns
 from benchlock.store.records import ANSWERED, LOST, NANOS_PER_USD, PENDING
 from benchlock.store.runs import SPENT_ELSEWHERE, Purpose, Run
@@ -44,7 +44,8 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> Run
         pending=statuses[PENDING],
         loss_limit=limit,
         judge=", ".join(reported.scoring_plan.scoring.method.scoring_judges) or None,
-        suites=list(suite_scores(run, is_sound=not mixture)),
+        suites=list(suite_scores(snapshot, run, is_sound=not mixture)),
+        scored_on=list(scored_on(reported)),
         **(_numbers(snapshot, run) if status == SCORED else {}),
         spend=_spent_elsewhere(record) or total_spend([spent] if spent else []),
         served_models=served,

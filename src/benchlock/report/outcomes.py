@@ -162,10 +162,10 @@ def read_outcomes(snapshot: Snapshot) -> list[Outcomes]:
         places, values = (readings[column][row].values.to_numpy() for column in Readings._fields)
         order = places.argsort()
         outcomes[run_id].readings[kind][name] = Readings(places[order], values[order])
-    return [_voted(store, run) for run in outcomes.values()]
+    return [_voted(store, snapshot.history, run) for run in outcomes.values()]
 
 
-def _voted(store: Store, run: Outcomes) -> Outcomes:
+def _voted(store: Store, history: History, run: Outcomes) -> Outcomes:
     method = run.reported.scoring_plan.scoring.method
     if max(run.reported.repeats) == 1 or not any(each.vote for each in method.members):
         return run
@@ -181,8 +181,8 @@ def _voted(store: Store, run: Outcomes) -> Outcomes:
         if passed is not None
     )
     deciders = np.arange(len(run.trials))
-    for place, winner in deciding_trials(method, ballots):
-        deciders[place] = winner
+    for ballot, winner in deciding_trials(method, ballots, history, run.reported.id):
+        deciders[ballot.place] = winner
     voted = run.with_values(run.values[deciders], run.judged)
     return replace(voted, unvoted=run, deciders=deciders)
 

@@ -210,6 +210,8 @@ class SuiteScore(Typed):
     high: Real | None
     group: str | None = None
     judge: str | None
+    amended: Annotated[bool, _IF_SET] = False
+    """Its scoring or labels were changed after the run."""
 
 
 class RunResult(Typed):
@@ -246,6 +248,8 @@ class RunResult(Typed):
     judge: Annotated[str | None, _IF_SET] = None
     """The model whose verdicts make the score."""
     suites: Annotated[list[SuiteScore], _IF_SET] = []
+    scored_on: Annotated[list[tuple[str, str]], _IF_SET] = []
+    """For a battery's suites and lm-eval's: the name, then the cases, the metric and the shots."""
     findings: Findings | None = None
     spend: Spend
     served_models: list[str]

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from benchlock.core.wording import listed
+from benchlock.core.versions import LM_EVAL
+from benchlock.core.wording import counted, listed
 from benchlock.report import statistics
 from benchlock.report.results import SuiteScore
 from benchlock.report.statistics.tally import Mask, Strata
-from benchlock.store.plan import SUITE, TASK, Method, Scoring, in_suite
+from benchlock.store.plan import SUITE, TASK, Method, Plan, Scoring, in_suite
 from benchlock.store.records import LOST
-from benchlock.store.scenarios import Scenarios
+from benchlock.store.scenarios import LABEL_COLUMNS, Scenarios
+from benchlock.store.snapshot import ReportedRun, Snapshot
 
 if TYPE_CHECKING:
     from benchlock.report.outcomes import Outcomes
@@ -83,10 +85,53 @@ def absence(run: "Outcomes") -> str | None:
     if missing := sorted(method.suites.keys() - asked.keys()):
         return f"there is no mean without {listed(missing)}"
     lacking = [name for name in asked if reported.model not in method.suites[name].method.baselines]
-    return f"it is no baseline of {listed(lacking)}" if reported.is_baseline and lacking else None
+    if reported.is_baseline and lacking:
+        return f"this baseline does not apply to {listed(lacking)}, so it has no mean"
+    return None
 
 
-def suite_scores(run: "Outcomes", is_sound: bool) -> Iterator[SuiteScore]:
+def scored_on(reported: ReportedRun) -> Iterator[tuple[str, str]]:
+    """What a reader needs before setting a score beside one from elsewhere."""
+    method, scenarios = reported.scoring_plan.scoring.method, reported.scenarios
+    if method.scorer.name == LM_EVAL:
+        name = method.scorer.options["recipe"]["name"]
+        yield name, ", ".join([counted(len(scenarios), "case"), *_lm_eval_setup(method)])
+    for name, rows in _suites(method, scenarios):
+        own = method.suites[name].method
+        if own.scorer.name == LM_EVAL:
+            setup = list(_lm_eval_setup(own))
+        else:
+            [first] = scenarios.pick([scenarios.column("scenario_id")[rows[0]].as_py()])
+            setup = [own.scorer.name, *[f"{len(first.fewshot)}-shot"] * bool(first.fewshot)]
+        yield name, ", ".join([counted(len(rows), "case"), *setup])
+
+
+def _lm_eval_setup(method: Method) -> Iterator[str]:
+    options, recipe = method.scorer.options, method.scorer.options["recipe"]
+    yield listed(sorted({*options["headlines"].values()}), 3, " or ")
+    if shots := options.get("shots"):
+        yield f"{' or '.join(map(str, shots))}-shot"
+    if recipe.get("apply_chat_template"):
+        yield "chat template"
+    if limit := recipe.get("limit"):
+        yield f"limit {limit:,}"
+    if recipe.get("data") is not None:
+        yield "local data"
+    if left_out := len(options.get("left_out", ())):
+        tasks = len(options["headlines"])
+        yield f"{tasks} of its {tasks + left_out} tasks"
+
+
+def _is_amended(snapshot: Snapshot, reported: ReportedRun, suite: str, rows: list[int]) -> bool:
+    def scoring(plan: Plan) -> object:
+        labels = snapshot.store.scenarios(plan).table.select(LABEL_COLUMNS).take(rows)
+        return plan.scoring.method.suites[suite].method, labels
+
+    earlier = snapshot.earlier_versions(reported).values()
+    return any(scoring(each) != scoring(reported.scoring_plan) for each in earlier)
+
+
+def suite_scores(snapshot: Snapshot, run: "Outcomes", is_sound: bool) -> Iterator[SuiteScore]:
     """A suite that is finished and within the loss limit has its score, whatever the others do."""
     scoring = run.reported.scoring_plan.scoring
     if not (suites := _suites(scoring.method, run.reported.scenarios)):
@@ -110,6 +155,7 @@ def suite_scores(run: "Outcomes", is_sound: bool) -> Iterator[SuiteScore]:
             low=found.low if found else None,
             high=found.high if found else None,
             judge=scoring.method.suites[name].method.scorer.judge,
+            amended=_is_amended(snapshot, run.reported, name, rows),
         )
 
 

@@ -20,7 +20,7 @@ from benchlock.store.traces import decode_calls, decode_trace
 # Beside `scenario_id`, a column for each field of `Trial`.
 _TRIALS = f"""
     SELECT scenario_id, repeat, verdicts.status, passed, value, text, trace, tool_calls, checks,
-        reasoning, reused_from,
+        reasoning, reused_from, finish_reason,
         coalesce(nullif(cause, ''), nullif(scorer_fault, ''), loss) AS cause,
         coalesce(claimed = 1, false) AS false_success,
         coalesce(is_unclear, false) AS unclear_claim
@@ -60,6 +60,7 @@ class Trial:
     tool_calls: str | None = None
     reasoning: str | None = None
     reused_from: str | None = None
+    finish_reason: str | None = None
     checks: list[Check]
     false_success: bool
     unclear_claim: bool = False

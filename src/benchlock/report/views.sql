@@ -39,7 +39,9 @@ SELECT experiment, condition, scenario_id, system, prompt, as_json(target) AS ta
        ) AS inputs,
        as_json(slices) AS slices, cluster, as_json(task) AS task,
        as_json(fewshot) AS fewshot, as_json(messages) AS messages, as_json(images) AS images,
-       as_json(choices) AS choices, as_json(tools) AS tools, as_json(follow_ups) AS follow_ups
+       as_json(choices) AS choices, as_json(tools) AS tools, as_json(follow_ups) AS follow_ups,
+       as_json(continuations) AS continuations, is_raw IS NOT NULL AS is_raw,
+       as_json(generation) AS generation
 FROM _scenarios WHERE image IS NULL;
 
 CREATE TEMP VIEW scenarios AS SELECT * EXCLUDE condition FROM _asked WHERE condition IS NULL;

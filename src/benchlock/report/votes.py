@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from benchlock.core.transcript import Ending
 from benchlock.scorers.built_in import scorer_class
+from benchlock.store.history import History
 from benchlock.store.plan import Method
 
 # The causes of a failure that leave no answer to vote with.
@@ -24,14 +25,26 @@ class Ballot(NamedTuple):
     passed: bool
 
 
-def deciding_trials(method: Method, ballots: Iterable[Ballot]) -> Iterator[tuple[int, int]]:
-    """The place of each trial that is put to a vote, and of the one whose verdict it takes."""
+def deciding_trials(
+    method: Method, ballots: Iterable[Ballot], history: History, run_id: str
+) -> Iterator[tuple[Ballot, int]]:
+    """Each trial that is put to a vote, and the place of the one whose verdict it takes."""
+    # A withheld answer cannot be counted again, so the vote stays as its withholding found it.
+    withholdings = {
+        trial.scenario_id: step.amendment
+        for step in history.steps()
+        for trial in step.amendment.withheld
+        if trial.run_id == run_id and trial.scenario_id in step.amendment.winners.get(run_id, ())
+    }
     for scenario_id, group in groupby(ballots, lambda each: each.scenario_id):
         if (own := method.of(scenario_id)).vote:
-            repeats = list(group)
-            # Camps are in the order of their first repeats, so a tie goes to the earliest.
-            winner = max(_camps(own, repeats), key=len, default=repeats)[0]
-            yield from ((each.place, winner.place) for each in repeats)
+            repeats, winner = list(group), None
+            if amendment := withholdings.get(scenario_id):
+                winner = amendment.winner(run_id, scenario_id, [each.place for each in repeats])
+            if winner is None:
+                # Camps are in the order of their first repeats, so a tie goes to the earliest.
+                winner = max(_camps(own, repeats), key=len, default=repeats)[0].place
+            yield from ((each, winner) for each in repeats)
 
 
 def _camps(method: Method, repeats: list[Ballot]) -> list[list[Ballot]]:

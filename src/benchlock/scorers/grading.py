@@ -172,7 +172,7 @@ class Grader:
         if self._asserter:
             return self._checked(self._asserter.score, *given, transcript, record, found)
         if self._observed:
-            return self._checked(self._observed.decide, found)
+            return self._checked(self._observed.explained, found, *given)
         return self._checked(self._score_answer, *given)
 
     def score_text(self, text: str | None, scenario: Scenario, parsed: Parsed) -> Verdict:

@@ -24,6 +24,10 @@ class Templated(WholeReply):
     def decide(self, findings: Sequence[Any]) -> Verdict:
         """There is a finding for each probe that `needs` gave, in order."""
 
+    def explained(self, findings: Sequence[Any], answer: Any, scenario: Scenario) -> Verdict:
+        """What `decide` gives. A scorer whose checks quote the scenario fills them in here."""
+        return self.decide(findings)
+
     def _targets(self, scenario: Scenario) -> list[str]:
         """As they were written, where they can be: indentation is part of a program."""
         if scenario.target is None:

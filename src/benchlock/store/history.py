@@ -66,9 +66,18 @@ class Amendment(Document):
     """By run, a character for each trial in the plan's order: 1 passed, 0 failed, - neither."""
     partial: dict[str, dict[int, float]] = {}
     """By run and place in that order, the values that lay between 0 and 1."""
+    winners: dict[str, dict[str, int]] = {}
+    """By run and scenario, the place in that order of the trial whose answer won the vote."""
     withheld: list[Withheld] = []
     merges: list[str] = []
     """The hashes of the last amendments of other lines, which this one joins to its own."""
+
+    def winner(self, run_id: str, scenario_id: str, places: Sequence[int]) -> int | None:
+        """Of the vote among these trials, if they all had a verdict by then."""
+        marks = self.replaced.get(run_id, "")
+        winner = self.winners.get(run_id, {}).get(scenario_id)
+        had_voted = all(marks[place : place + 1] in (PASSED, FAILED) for place in places)
+        return winner if had_voted and winner in places else None
 
     def replaced_value(self, run_id: str, place: int) -> float | None:
         mark = self.replaced.get(run_id, "")[place : place + 1]

@@ -11,18 +11,19 @@ from benchlock.core.scenario import Scenario
 from benchlock.scorers.built_in import IMPORTED
 from benchlock.store.plan import SUITE, Component, Member, Method, in_suite
 from benchlock.store.scenarios import Scenarios
-from benchlock.suites.loading import SUITE_FILE, locate
+from benchlock.suites.loading import LM_EVAL_PREFIX, SUITE_FILE, locate
 from benchlock.suites.suite import Suite
 
 # It stands where each suite has a scorer or a baseline of its own.
 _EACH_ITS_OWN = Component(name="battery")
-_LM_EVAL_OPTIONS = ("num_fewshot", "limit", "data", "metric", "apply_chat_template")
 
 
 def options_of(project: Project, suite: str) -> Callable[[str], bool]:
     """Tells which of a battery's `options` reach this suite. It refuses one of agents."""
-    if suite.startswith("lm-eval:"):
-        return lambda key: key in _LM_EVAL_OPTIONS
+    if suite.startswith(LM_EVAL_PREFIX):
+        from benchlock.suites.lm_eval import Options
+
+        return lambda key: key in Options.model_fields
     if (path := locate(project, suite)).name != SUITE_FILE:
         raise BenchlockError(
             f"suite: {suite} is a suite of agents, which a battery cannot hold; "

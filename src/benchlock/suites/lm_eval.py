@@ -208,6 +208,7 @@ def _build(
         "metric": options.metric,
         "headlines": headlines,
         "repeats": max(task["repeats"] for task in tasks.values()),
+        "shots": sorted({task["shots"] for task in tasks.values()}),
         "gated": built["gated"],
         "left_out": built["left_out"],
     }

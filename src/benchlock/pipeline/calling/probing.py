@@ -10,13 +10,14 @@ from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
-from benchlock.core.wording import counted
+from benchlock.core.versions import LM_EVAL
+from benchlock.core.wording import counted, listed
 from benchlock.ledger.archive import Archive
 from benchlock.models.images import input_bound
 from benchlock.pipeline.calling.budget import explained
 from benchlock.pipeline.calling.earlier import Earlier, twins
 from benchlock.pipeline.calling.overruns import with_overruns
-from benchlock.pipeline.calling.progress import Meter, showing
+from benchlock.pipeline.calling.progress import Meter, ScoringMeter, showing
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.subjects import address_of
 from benchlock.runner.admission import Admission, TrialQueue, pace_of
@@ -31,7 +32,7 @@ from benchlock.scorers.observers.probe import Missing, Probe
 from benchlock.scorers.observers.registry import probe_class
 from benchlock.solvers.encoding import Encoder, judge_encoder
 from benchlock.store.observations import Address, Observations, subjects_of
-from benchlock.store.plan import Method, Plan
+from benchlock.store.plan import Method, Plan, suite_of
 from benchlock.store.records import Record
 from benchlock.store.reuse import request_sha256
 from benchlock.store.runs import Purpose, Run, Subject, new_invocation
@@ -229,6 +230,10 @@ class Prober:
         )
         label = run.model if run.model == run.condition else f"{run.model} ({run.condition})"
         meter = Meter(label, len(wants), not endpoint or endpoint.has_worst_case)
+        if run.condition == LM_EVAL:
+            suites = sorted({suite_of(want.answer[1].id) for want in wants})
+            scored = listed(suites) if self.plan.scoring.method.suites else "replies"
+            meter = ScoringMeter(f"Scoring {scored} with lm-eval", len(wants), priced=True)
         places = ((want.answer[1], place) for place, want in enumerate(wants))
         with closing(ThreadExecutor(ledger, self.allowance or "")) as executor:
             admission = Admission(executor.balance)

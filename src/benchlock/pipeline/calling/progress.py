@@ -65,6 +65,14 @@ class Meter:
         )
 
 
+class ScoringMeter(Meter):
+    """A share, as equal replies are scored once, and a count of the rest would mean nothing."""
+
+    def __str__(self) -> str:
+        done, lost = self.counts[ANSWERED], self.counts[LOST]
+        return f"{self._label}: {100 * done // self._trials}%" + f", {lost:,} lost" * bool(lost)
+
+
 @contextmanager
 def showing(meters: Sequence[Meter]) -> Iterator[None]:
     """Redrawn in place on a terminal, and a line now and then in a log."""

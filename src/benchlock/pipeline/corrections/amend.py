@@ -96,6 +96,7 @@ def append(
         changes=list(changes),
         replaced={run_id: each.text for run_id, each in replaced.items()},
         partial={run_id: each.partial for run_id, each in replaced.items() if each.partial},
+        winners={run_id: each.winners for run_id, each in replaced.items() if each.winners},
         withheld=list(withheld),
         merges=[step.amendment.hash for step in snapshot.history.unmerged],
     )

@@ -9,6 +9,7 @@ from benchlock.core.reply import Reply
 from benchlock.core.verdict import Verdict
 from benchlock.pipeline.corrections.caps import is_restarted, shows_answer, without_raised_caps
 from benchlock.pipeline.score import STOPPED
+from benchlock.report.votes import Ballot, deciding_trials
 from benchlock.scorers.grading import SuiteStoppedError
 from benchlock.scorers.guarded import Graded, GuardedGrader
 from benchlock.store.derived import ANSWERS
@@ -55,10 +56,11 @@ class Marks(NamedTuple):
 
     text: str
     partial: dict[int, float]
+    winners: dict[str, int]
 
 
 def marks(snapshot: Snapshot, reported: ReportedRun, replies: Sequence[Reply], plan: Plan) -> Marks:
-    verdicts = rescore(snapshot, reported, replies, plan, snapshot.store.scenarios(plan))
+    verdicts = list(rescore(snapshot, reported, replies, plan, snapshot.store.scenarios(plan)))
     text, partial = [], dict[int, float]()
     for place, (reply, verdict) in enumerate(zip(replies, verdicts, strict=True)):
         on_record = snapshot.history.withheld.get(reply.key)
@@ -68,7 +70,32 @@ def marks(snapshot: Snapshot, reported: ReportedRun, replies: Sequence[Reply], p
         else:
             text.append(PASSED if value == 1 else FAILED)
             partial |= {place: value} if value % 1 else {}
-    return Marks("".join(text), partial)
+    return Marks("".join(text), partial, _winners(snapshot, reported, replies, verdicts, plan))
+
+
+def _winners(
+    snapshot: Snapshot,
+    reported: ReportedRun,
+    replies: Sequence[Reply],
+    verdicts: Sequence[Judged],
+    plan: Plan,
+) -> dict[str, int]:
+    method, history = plan.scoring.method, snapshot.history
+    if max(reported.repeats) == 1 or not any(each.vote for each in method.members):
+        return {}
+    trials = list(zip(replies, verdicts, strict=True))
+    answers = GuardedGrader(method).parse(
+        reply if isinstance(verdict, Verdict) else None for reply, verdict in trials
+    )
+    ballots = []
+    for place, ((reply, verdict), parsed) in enumerate(zip(trials, answers, strict=True)):
+        if isinstance(verdict, Verdict):
+            answer, cause = parsed and parsed.answer, None if verdict.passed else verdict.cause
+            ballots.append(Ballot(place, reply.scenario_id, answer or None, cause, verdict.passed))
+        elif (value := history.withheld.get(reply.key)) is not None:
+            ballots.append(Ballot(place, reply.scenario_id, None, "withheld", value == 1))
+    decided = deciding_trials(method, ballots, history, reported.id)
+    return {ballot.scenario_id: winner for ballot, winner in decided}
 
 
 def amendment_faults(snapshot: Snapshot) -> Iterator[str]:
@@ -119,6 +146,23 @@ def _run_faults(
             and reply.key not in later
             and not _has_rival_answer(snapshot, reported, reply)
         ]
+        if winners := amendment.winners.get(reported.id):
+            # A vote can be counted again only while it has the same answers.
+            changed = {
+                reply.scenario_id
+                for reply, then, now in zip(replies, stated, rebuilt.text, strict=False)
+                if then != now or reply.key in history.withheld
+            }
+            recounted = [
+                reply
+                for reply in replies
+                if (name := reply.scenario_id) not in changed
+                and winners.get(name) != rebuilt.winners.get(name)
+            ]
+            changed |= {
+                x.scenario_id for x in recounted if _has_rival_answer(snapshot, reported, x)
+            }
+            differing += (each.scenario_id for each in recounted if each.scenario_id not in changed)
         if differing or len(stated) != len(replies):
             yield (
                 f"version {amendment.number - 1} of the plan does not give the verdicts that "

@@ -137,8 +137,21 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
     )
     if any(run.findings and run.findings.diagnostics for run in runs):
         notes.append("A diagnostic is a lenient reading. It never replaces the score.")
+    # A battery's are under its table by suite.
+    notes += scored_on([run for run in runs if not run.suites])
     form = _format_column(results, runs)
     return Section(title, [_line(run, form) for run in runs], notes)
+
+
+def scored_on(runs: Sequence[RunResult]) -> Iterator[str]:
+    """A line for each suite. Where runs differ in it, a line for each setup, with their names."""
+    labels: dict[str, dict[str, list[str]]] = {}
+    for run in (each for each in runs if not each.baseline):
+        for suite, setup in run.scored_on:
+            labels.setdefault(suite, {}).setdefault(setup, []).append(run.label)
+    for suite, setups in labels.items():
+        for setup, names in setups.items():
+            yield f"{suite}{f', for {listed(names)}' * (len(setups) > 1)}: {setup}."
 
 
 def _once(troubles: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:

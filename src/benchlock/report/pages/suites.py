@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from benchlock.core.wording import percent
 from benchlock.report.pages.numbers import interval
-from benchlock.report.pages.sections import Row, Section
-from benchlock.report.results import RunResult
+from benchlock.report.pages.sections import Row, Section, scored_on
+from benchlock.report.results import PARTIAL, RunResult
 
 _ABOUT_LETTERS = (
     "In a column, runs of one ranking that share no letter really differ. "
     "The tests are paired, and corrected for their number."
 )
+_IN_LEADERBOARD = ("95% interval", "Lost", "Cut off")
 
 
 def by_suite(runs: Sequence[RunResult]) -> Section:
@@ -26,8 +27,7 @@ def in_strips(section: Section, width: int) -> Iterator[Section]:
     """As several tables where one would be too wide, each with the runs' names."""
     if not section.rows:
         return
-    # The leaderboard above it has the mean's interval.
-    first, *others = (name for name in section.columns if name != "95% interval")
+    first, *others = (name for name in section.columns if name not in _IN_LEADERBOARD)
     widths = {
         name: 2 + max(len(name), *(len(row.get(name) or "") for row in section.rows))
         for name in section.columns
@@ -48,20 +48,33 @@ def _name(run: RunResult) -> str:
 
 
 def _cells(run: RunResult) -> Row:
-    cells = {each.suite: _cell(each.score, each.group, each.judge) for each in run.suites}
+    is_amended = bool(run.findings and run.findings.earlier)
+    # As in the leaderboard, a baseline is marked only if an amendment moved it.
+    may_mark = is_amended or not run.baseline
+    cells = {
+        each.suite: _cell(each.score, each.group, each.judge, each.amended and may_mark)
+        for each in run.suites
+    }
+    no_mean = None if run.status == PARTIAL else run.status.capitalize()
     return cells | {
-        "Mean": _cell(run.score, run.group, run.judge) or run.status.capitalize(),
+        "Mean": _cell(run.score, run.group, run.judge, is_amended) or no_mean,
         "95% interval": interval(run.low, run.high),
+        "Lost": str(run.lost or ""),
+        "Cut off": str(run.cut_off or ""),
     }
 
 
-def _cell(score: float | None, group: str | None, judge: str | None) -> str | None:
+def _cell(score: float | None, group: str | None, judge: str | None, amended: bool) -> str | None:
     if score is None:
         return None
-    return " ".join(filter(None, [percent(score), group, judge and "(judged)"]))
+    marks = [group, judge and "(judged)", "(amended)" * amended]
+    return " ".join(filter(None, [percent(score), *marks]))
 
 
 def _notes(runs: Sequence[RunResult]) -> Iterator[str]:
+    yield from scored_on(runs)
+    if any(run.status == PARTIAL for run in runs):
+        yield "A row that lacks a suite has no mean."
     if any(run.group for run in runs):
         yield _ABOUT_LETTERS
     weighings = {

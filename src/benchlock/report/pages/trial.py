@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile, zip_longest
 
-from benchlock.core.message import ToolCall
+from benchlock.core.likelihood import likelihoods_in
+from benchlock.core.message import Finish, ToolCall
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, ToolUse, Transcript
 from benchlock.core.verdict import Check
@@ -36,10 +37,20 @@ def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterato
         return
     if trial.reasoning:
         yield from ("", "Reasoning", *_quoted(trial.reasoning))
-    if trial.text is not None:
+    if scenario.continuations and (values := _log_likelihoods(trial.text)):
+        yield from ("", "Log-likelihoods, in that order", *_quoted(values))
+    elif trial.text is not None:
         yield from ("", "Reply", *_quoted(trial.text))
     for call in trial.calls:
         yield from ("", "Tool call", *_quoted(_spelt(call)))
+
+
+def _log_likelihoods(text: str | None) -> str | None:
+    """None for a baseline that names an option instead."""
+    try:
+        return ", ".join(f"{each.logprob:.3f}" for each in likelihoods_in(text))
+    except ValueError:
+        return None
 
 
 def verdict(trial: Trial, failures_only: bool = False, run: str | None = None) -> Iterator[str]:
@@ -48,6 +59,9 @@ def verdict(trial: Trial, failures_only: bool = False, run: str | None = None) -
         origin = Origin.of(trial.reused_from)
         what = "Its first reply is reused" if trial.trace else "Reused"
         yield f"{what}: {origin.experiment}:{origin.run_id} bought it on {origin.day}."
+    is_scored = trial.passed is not None and trial.cause not in (Ending.CUT_OFF.words, "withheld")
+    if trial.finish_reason == Finish.LENGTH and is_scored and not trial.trace:
+        yield "The reply met the output cap, and was scored as it stands."
     if trial.false_success:
         yield "False success: the closing message claims that the task was done."
     if trial.unclear_claim:

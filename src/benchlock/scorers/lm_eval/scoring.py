@@ -1,7 +1,7 @@
 """lm-eval's scoring, asked for once and recorded as findings."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,14 +10,19 @@ from pydantic import Field, JsonValue
 from benchlock.core.documents import Typed
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import digest, short
+from benchlock.core.likelihood import likelihoods_in
 from benchlock.core.protocols import CallError, Context
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Check, Verdict
 from benchlock.core.versions import LM_EVAL
 from benchlock.core.wording import listed
+from benchlock.scorers.base import quote
 from benchlock.scorers.grading import choosing
 from benchlock.scorers.observers.probe import Probe
 from benchlock.scorers.templated import Templated
+
+_CONTEXT = 60
+"""How many characters of a context's end stand for it."""
 
 
 class Recipe(Typed):
@@ -103,10 +108,10 @@ class Scored(Probe):
 
     def observe(self, context: Context) -> JsonValue:
         try:
-            values = origin_of(self.recipe).ask("score", **self.model_dump(exclude={"recipe"}))
+            found = origin_of(self.recipe).ask("score", **self.model_dump(exclude={"recipe"}))
         except BenchlockError as error:
             raise CallError(LM_EVAL, str(error)) from None
-        return {"task": self.task, "values": values}
+        return {"task": self.task, **found}
 
 
 class LmEval(Templated):
@@ -116,6 +121,8 @@ class LmEval(Templated):
     headlines: dict[str, str]
     """By task, the metric that is the score."""
     repeats: int = 1
+    shots: list[int] = Field(default_factory=list)
+    """How many examples a prompt has. A group's tasks may differ."""
     gated: list[str] = Field(default_factory=list)
     """The hub's data sets among its own that are gated or private."""
     left_out: list[str] = Field(default_factory=list)
@@ -134,6 +141,20 @@ class LmEval(Templated):
             raise ValueError(f"{headline} is not from 0 to 1 here; name another in options.metric")
         return Verdict([Check(headline, value == 1, "1", f"{value:.6g}")], values, value=value)
 
+    def explained(self, findings: Sequence[Any], answer: Any, scenario: Scenario) -> Verdict:
+        verdict = self.decide(findings)
+        [check], extracted = verdict.checks, findings[0].get("extracted")
+        # It is a mere word where the same reply was withheld from another run.
+        taken = extracted.get(check.name) if isinstance(extracted, dict) else None
+        if scenario.continuations:
+            expected, lines = _choices(scenario, answer, taken)
+        else:
+            expected, lines = scenario.target and quote(scenario.target), [taken] * bool(taken)
+        if verdict.score % 1:
+            lines.append(f"value {verdict.score:.6g}")
+        said = Check(check.name, check.passed, expected, "\n".join(lines) or None)
+        return replace(verdict, checks=[said])
+
     def oracle(self, scenario: Scenario) -> str | None:
         return choosing(scenario.target, scenario) if scenario.continuations else scenario.target
 
@@ -141,3 +162,19 @@ class LmEval(Templated):
         """Every metric of these replies together, each as [task, name, value]."""
         rows = [(one.inputs["task"], one.inputs["doc_id"], text) for one, text in replies]
         return origin_of(self.recipe.key).ask("aggregate", replies=rows)
+
+
+def _choices(scenario: Scenario, answer: str, chosen: int | None) -> tuple[str | None, list[str]]:
+    """The right one. Then the chosen one, and each with its log-likelihood."""
+    options, found = scenario.continuations, likelihoods_in(answer)
+    if len(options) == 1:
+        greedy = "its" if found[0].is_greedy else "not its"
+        line = f"log-likelihood {found[0].logprob:.3f}, {greedy} likeliest text"
+        return quote(options[0].text.strip()), [line]
+    texts = [text.strip() for _, text in options]
+    if len(set(texts)) == 1:  # As in Winogrande, the choice is between contexts.
+        texts = [(context or scenario.prompt)[-_CONTEXT:] for context, _ in options]
+    names = [f"{at}) {quote(' '.join(text.split()))}" for at, text in enumerate(texts, 1)]
+    lines = [f"  {each.logprob:.3f}  {name}" for each, name in zip(found, names, strict=True)]
+    right = None if scenario.target is None else names[scenario.target]
+    return right, [*([] if chosen is None else [names[chosen]]), "Log-likelihoods:", *lines]

@@ -39,6 +39,13 @@ INDEX = Path(sys.prefix) / "tasks.json"
 SEED, OTHER_SEED = 0, 1234
 """lm-eval's own defaults: for `random`, and for NumPy and the choice of examples."""
 UNLIKELY = -1000.0
+LONGEST_QUOTE = 200
+LENGTHS: dict[str, Callable[[str], int]] = {
+    "acc": lambda _: 1,
+    "acc_norm": len,
+    "acc_bytes": lambda choice: len(choice.encode()),
+}
+"""What each metric of multiple choice divides a log-likelihood by."""
 
 
 class Refusal(BaseException):
@@ -62,6 +69,11 @@ def label(metric: str, filter_name: str) -> str:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Real | np.bool_) and math.isfinite(value)
+
+
+def _quoted(value: Any) -> str:
+    text = str(value)
+    return text if len(text) <= LONGEST_QUOTE else f"{text[: LONGEST_QUOTE - 1]}…"
 
 
 class Splits(dict[str, Any]):
@@ -180,6 +192,7 @@ class Built:
             raise Refusal(f"{self.name} makes requests of a kind, or a mix, that is not supported")
         self.repeats = task.instances[0].repeats if self.generates else 1
         self._scored: dict[tuple[Any, ...], Values] = {}
+        self._filtered: dict[tuple[Any, ...], dict[str, Any]] = {}
 
     def document(self, doc_id: int) -> Json:
         requests = self.requests[doc_id]
@@ -215,6 +228,7 @@ class Built:
         """Of as many replies as the task has `repeats`."""
         if (key := (doc_id, *replies)) not in self._scored:
             self._scored[key] = self._values(self.requests[doc_id], replies)
+            self._filtered[key] = dict(self.requests[doc_id][0].filtered_resps)
         return self._scored[key]
 
     def _values(self, requests: list[Any], replies: list[str]) -> Values:
@@ -250,6 +264,25 @@ class Built:
             if is_number(value)
             and self.aggregation(metric).__name__ in ("mean", "nanmean")
             and (self.repeats == 1 or name == first)
+        }
+
+    def extracted(self, doc_id: int, reply: str) -> dict[str, str | int]:
+        """By metric, what its filter took from the reply, or the place of the chosen option."""
+        replies, task = [reply] * self.repeats, self.task
+        values = self.values(doc_id, replies)
+        if self.generates:
+            taken = self._filtered[doc_id, *replies]
+            return {label(metric, name): _quoted(taken[name]) for metric, name in values}
+        if task.OUTPUT_TYPE != "multiple_choice" or task.config.process_results is not None:
+            return {}
+        choices = task.doc_to_choice(self.requests[doc_id][0].doc)
+        options = list(zip(choices, json.loads(reply), strict=False))
+        return {
+            label(metric, name): int(
+                np.argmax([np.divide(x, LENGTHS[metric](str(text))) for text, (x, _) in options])
+            )
+            for metric, name in values
+            if metric in LENGTHS
         }
 
     def headlines(self) -> list[str]:
@@ -403,8 +436,9 @@ def oracle_miss(source: Json, headlines: dict[str, str]) -> tuple[str, int] | No
     return next(((name, at) for name, t in tasks for at in t.oracle_misses(headlines[name])), None)
 
 
-def score(source: Json, task: str, doc_id: int, reply: str) -> dict[str, float]:
-    return loaded(source).tasks[task].numbers(doc_id, reply)
+def score(source: Json, task: str, doc_id: int, reply: str) -> Json:
+    built = loaded(source).tasks[task]
+    return {"values": built.numbers(doc_id, reply), "extracted": built.extracted(doc_id, reply)}
 
 
 def aggregate(source: Json, replies: list[tuple[str, int, str]]) -> list[tuple[Any, str, float]]:
