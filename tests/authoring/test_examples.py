@@ -33,7 +33,8 @@ def test_an_example_runs_and_verifies(name, workspace, endpoint):
     runs = workspace.results(name)["planned"]
     assert any(not run["baseline"] for run in runs)
     assert all(run["answered"] == run["trials"] > 0 for run in runs)
-    assert workspace.standing("oracle", experiment=name)["score"] == 1
+    baseline, score = ("empty", 0) if name == "support-bot" else ("oracle", 1)
+    assert workspace.standing(baseline, experiment=name)["score"] == score
 
 
 def test_an_unknown_example_is_refused_with_the_known_ones(workspace):

@@ -129,7 +129,7 @@ def test_files_that_were_in_the_folder_are_not_committed(desk):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("demo", *OWN[:4]), "all of --cases, --prompt and --target"),
+        (("demo", *OWN[:2]), "needs --cases and --prompt"),
         (("demo", *OWN[:5], "city"), "My Quiz.csv line 1: no column 'city'"),
         (("demo", "--cases", "gone.csv", *OWN[2:]), "gone.csv: No such file"),
         (("demo", *OWN, "--scorer", "fuzzy"), "one of exact"),

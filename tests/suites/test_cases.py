@@ -184,7 +184,7 @@ REFUSED = [
     ("parquet", asking(b"x"), "row 1: JSON has no type for the bytes"),
     ("parquet", asking(Decimal("1.10")), "row 1: JSON has no type for the Decimal"),
     ("parquet", asking(HUGE), "row 1: the case is larger than 8 MiB"),
-    ("xlsx", "", "unknown format"),
+    ("ods", "", "unknown format"),
 ]
 
 

@@ -28,7 +28,9 @@ from benchlock.pipeline.freeze import vet
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.store.ignoring import admit_record, hide_keys
-from benchlock.suites.cases.files import HUB, CaseFiles
+from benchlock.suites.cases.files import HUB, CaseFiles, local_files
+from benchlock.suites.cases.links import Links
+from benchlock.suites.cases.rows import sheet_apart
 from benchlock.suites.loading import SUITE_FILE, find, locate
 from benchlock.suites.schema import MODELINE, SCHEMA_FILE
 
@@ -40,6 +42,7 @@ _CAP = re.compile(r"(?m)^generation: \{max_tokens: 16000}\n")
 _LOCAL_CAP = "generation: {max_tokens: 512}  # raise it for a model that thinks\n"
 _PIPELINE = ("dvc.yaml", "params.yaml", ".dvc/config", "conf/config.yaml", "stages/*")
 _HOUSEKEEPING = (".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore")
+_LINK = re.compile(r"file://([\w./*-]+)")
 _STAND_IN = ("-c", "user.name=benchlock init", "-c", "user.email=init@benchlock.invalid")
 
 
@@ -50,7 +53,7 @@ class OwnSuite:
     cases: Sequence[str]
     """As typed: paths, patterns, or addresses on the hub."""
     prompt: str
-    target: str
+    target: str | None
     scorer: str
 
     @property
@@ -69,7 +72,9 @@ class OwnSuite:
         folder.mkdir(parents=True)
         names = self._brought_into(folder)
         cases = names if len(names) > 1 else names[0]
-        keys = {"cases": cases, "prompt": self.prompt, "target": self.target}
+        keys = {"cases": cases, "prompt": self.prompt}
+        keys |= {"target": self.target} if self.target else {}
+        _copy_linked(self.prompt, Path.cwd(), folder, folder)
         text = yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
         # As typed, so that it may be a name or a mapping with options.
         write_file(folder / SUITE_FILE, f"{text}scorer: {self.scorer}\n")
@@ -88,9 +93,26 @@ class OwnSuite:
                 names.append(name)
             for path in local.get(name, ()):
                 names.append(os.path.relpath(path, os.path.commonpath(folders)))
-                (folder / names[-1]).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, folder / names[-1])
+                _copy_with_links(sheet_apart(path)[0], sheet_apart(folder / names[-1])[0], folder)
         return names
+
+
+def _copy_with_links(source: Path, target: Path, suite: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    if source.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv"):
+        _copy_linked(source.read_text(errors="replace"), source.parent, target.parent, suite)
+
+
+def _copy_linked(text: str, start: Path, to: Path, suite: Path) -> None:
+    """Loading the suite names any link that this could not bring along."""
+    for name in _LINK.findall(text):
+        for path in local_files(start, name):
+            target = Path(os.path.normpath(to / os.path.relpath(path, start)))
+            if path.is_file() and target.is_relative_to(suite) and not target.exists():
+                # A Python assertion is a script, and any other one is refused later.
+                is_python = path.suffix == ".py" and not path.is_symlink()
+                _copy_with_links(path if is_python else Links(start).allowed(path), target, suite)
 
 
 @dataclass(frozen=True)
@@ -197,10 +219,10 @@ def init(
         if cases or prompt or target or scorer:
             raise BenchlockError("give either --example, or your own --cases")
         suite = Example(example)
-    elif cases and prompt and target:
-        suite = OwnSuite(cases, prompt, target, scorer or "exact")
+    elif cases and prompt:
+        suite = OwnSuite(cases, prompt, target, scorer or ("exact" if target else "assertions"))
     elif cases or prompt or target or scorer:
-        raise BenchlockError("your own benchmark needs all of --cases, --prompt and --target")
+        raise BenchlockError("your own benchmark needs --cases and --prompt")
     if (model_name or base_url) and not model:
         raise BenchlockError("--model-name and --base-url need --model, such as --model llamacpp")
     _create(folder, suite, OwnModel(model, model_name, base_url) if model else None)

@@ -15,7 +15,7 @@ from benchlock.core.escaping import printable
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import counted, listed
 from benchlock.pipeline.rebuild import derived
-from benchlock.report.changes import changes_since
+from benchlock.report.changes import changes_since, renumbered
 from benchlock.report.outcomes import read_outcomes
 from benchlock.report.pages.gate import changes_section
 from benchlock.report.pages.sections import Row, Section
@@ -106,7 +106,8 @@ class Inspector:
         # A filtered run would seem to have removed every other scenario.
         whole = [each for each in self._runs if not (each.run and each.run.subset)]
         for reported in _counterparts(earlier, whole or self._runs):
-            found = changes_since(self._outcomes[earlier.id], self._outcomes[reported.id])
+            later = self._outcomes[reported.id]
+            found = changes_since(renumbered(self._outcomes[earlier.id], later), later)
             yield changes_section(self._names[reported.id], found)
 
     def troubles(self) -> Iterator[Section]:

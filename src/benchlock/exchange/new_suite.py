@@ -15,6 +15,7 @@ from benchlock.core.project import Project
 from benchlock.pipeline.freeze import vet
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
+from benchlock.suites.cases.links import is_link
 from benchlock.suites.loading import SUITE_FILE
 
 _CASES = "cases.jsonl"
@@ -78,7 +79,10 @@ class NewSuite:
             for place, name in enumerate(self.cases)
         )
         keys = {name: f"{{{{ {name} }}}}" if name in _TEMPLATES else name for name in columns}
-        definition = yaml.safe_dump({"cases": _CASES, **keys}, sort_keys=False)
+        # A log's text is no link, however it starts.
+        has_links = any(is_link(cell) for cells in columns.values() for cell in cells)
+        unlinked = {"file_links": False} if has_links else {}
+        definition = yaml.safe_dump({"cases": _CASES, **keys, **unlinked}, sort_keys=False)
         return {
             _CASES: "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows),
             SUITE_FILE: f"{definition}scorer: {self.scorer}\n",

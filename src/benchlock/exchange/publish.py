@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from benchlock.core.console import note
 from benchlock.core.documents import read_text
 from benchlock.core.errors import BenchlockError
-from benchlock.core.files import keep_out_of_git, shown
+from benchlock.core.files import keep_out_of_git, shown, write_file
 from benchlock.core.project import Project
 from benchlock.core.wording import listed
 from benchlock.exchange.bundle import MANIFEST_FILE, BundleManifest, files_under, pack, sha256
@@ -149,6 +149,9 @@ def _gather_suite(job: Job, suite: Suite, name: str, folder: Path) -> None:
         target = folder / (place or f"suites/{name}") / path.relative_to(suite.folder)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, target)
+    # One from above the project has no place here. The plan holds its text all the same.
+    for path in (path for path in suite.linked if is_own and path.is_relative_to(root.resolve())):
+        write_file(folder / path.relative_to(root.resolve()), path.read_bytes())
 
 
 def _gather_source(job: Job, suite: Suite, models: Collection[str], folder: Path) -> None:

@@ -58,9 +58,10 @@ def check_suite(job: Job, only: Sequence[str]) -> Iterator[Remark]:
         return
     yield from _coded_baselines(job, proposal)
     if judge := suite.method.scorer.judge:
+        later = " `benchlock run` has it judge the oracle before any model is called."
+        has_oracle = ORACLE in suite.method.baselines
         yield Remark(
-            f"Only the verdicts of {judge} that are on record were used. "
-            "`benchlock run` has it judge the oracle before any model is called."
+            f"Only the verdicts of {judge} that are on record were used.{later * has_oracle}"
         )
     if suite.has_dev_cases:
         dev = replace(job, scope=Scope(Purpose.DEV))
@@ -141,6 +142,8 @@ def _coded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
         faults += [f"wrong answer {name}: {fault}" for fault in broken]
         faults += [f"the wrong answer {name} passes {listed(passes)}"] * bool(passes)
         yield Remark(f"wrong answer {name}: {_tally(values, len(scenarios))}")
+    if ORACLE not in method.baselines:
+        yield Remark(UNPROVEN)
     faults[:0] = oracle_faults(method, scenarios, tester.known)
     yield from (Remark(fault, True) for fault in faults)
 

@@ -8,15 +8,17 @@ from typing import Any, Self
 from benchlock.config.agents import agent_named, read_skills
 from benchlock.config.schema import ConditionConfig, Config, SuiteItem
 from benchlock.core.agents import Agent, SkillFile
+from benchlock.core.console import misread
 from benchlock.core.documents import read_text
 from benchlock.core.errors import BenchlockError
 from benchlock.core.files import replacing
-from benchlock.core.versions import NEWEST, Versions, require_known
+from benchlock.core.versions import NEWEST, TEMPLATES, Versions, require_known
 from benchlock.pipeline.job import Job
 from benchlock.store.plan import Condition, Plan
 from benchlock.store.runs import Purpose
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites import battery, loading
+from benchlock.suites.cases.links import is_link
 from benchlock.suites.cells import case_bytes
 from benchlock.suites.suite import Suite, SuiteRequest, Wording
 
@@ -148,6 +150,9 @@ def conditions_of(job: Job, config: Config, suite_folder: Path) -> dict[str, Con
     for name, written in sorted(config.conditions.items()):
         condition = written or ConditionConfig()
         texts = [condition.system]
+        if is_link(condition.system):
+            where = job.source_of("conditions", name, "system")
+            misread(f"{where}: name the file under `system_file`", versions_for(job)[TEMPLATES])
         if file := condition.system_file:
             beside_suite = suite_folder / file
             texts.append(

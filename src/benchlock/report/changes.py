@@ -1,12 +1,18 @@
 """What became of each scenario between an earlier run and a later one, paired by id."""
 
 import json
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, replace
+from string import digits
 from typing import Any
+
+import pyarrow as pa
 
 from benchlock.report.outcomes import Outcomes
 from benchlock.store.parquet import rows_of
+from benchlock.store.plan import in_suite, suite_of
 from benchlock.store.scenario_cells import OPTIONAL_COLUMNS
+from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import ReportedRun
 
 _WORDING = ("system", "prompt", *OPTIONAL_COLUMNS)
@@ -25,6 +31,44 @@ class Changes:
     """Their label, checks or setup changed."""
     added: list[str]
     removed: list[str]
+
+
+def renumbered(old: Outcomes, new: Outcomes) -> Outcomes:
+    """The earlier run under the later one's ids, where both only number their rows.
+
+    A case is then known by what it asks, so one that is inserted shifts no other.
+    """
+    before, after = old.reported.scenarios, new.reported.scenarios
+    if before is after or not (_are_numbered(before) and _are_numbered(after)):
+        return old
+    names: dict[str, str] = {}
+    # Each pass pairs only what the earlier ones left, and the last goes by number alone.
+    for key in ((*_WORDING, "inputs"), _WORDING, ("inputs",), ("scenario_id",)):
+        free, paired = defaultdict[str, deque[str]](deque), set(names.values())
+        for name, *cells in rows_of(after.table, "scenario_id", *key):
+            if name not in paired:
+                free[repr((name.rstrip(digits), cells))].append(name)
+        for name, *cells in rows_of(before.table, "scenario_id", *key):
+            if name not in names and (alike := free[repr((name.rstrip(digits), cells))]):
+                names[name] = alike.popleft()
+    ids = [
+        names.get(name) or name + " (as it was)" * (name in after.position)
+        for name in before.position
+    ]
+    column = before.table.schema.get_field_index("scenario_id")
+    field = before.table.field(column)
+    table = before.table.set_column(column, field, pa.array(ids, field.type))
+    return replace(old, reported=replace(old.reported, scenarios=Scenarios(table, before.images)))
+
+
+def _are_numbered(scenarios: Scenarios) -> bool:
+    """Whether they count from 1, in each suite of a battery."""
+    counts = Counter[str]()
+    for name in scenarios.position:
+        counts[suite := name.rstrip(digits)] += 1
+        if name != f"{suite}{counts[suite]}" or suite not in ("", in_suite(suite_of(name), "")):
+            return False
+    return True
 
 
 def changes_since(old: Outcomes, new: Outcomes) -> Changes:

@@ -11,7 +11,7 @@ import numpy as np
 from benchlock.core.errors import BenchlockError
 from benchlock.core.wording import counted, listed, p_value, percent, points
 from benchlock.report import statistics
-from benchlock.report.changes import Changes, changes_since, new_failures
+from benchlock.report.changes import Changes, changes_since, new_failures, renumbered
 from benchlock.report.comparisons import compare_family, is_significant, require_score
 from benchlock.report.outcomes import Outcomes, read_outcomes
 from benchlock.report.results import Results, RunGap, RunResult
@@ -261,7 +261,7 @@ def gate_runs(
         require_score(lines[reference])
         old = every[reference].run
         successors = (every[each.id] for each in _successors(old.reported, current))
-        pairs += [(new, old) for new in successors if not unjudgeable(new)]
+        pairs += [(new, renumbered(old, new.run)) for new in successors if not unjudgeable(new)]
     changes: dict[str, list[Changes]] = defaultdict(list)
     for (new, old), found in zip(pairs, drop_rulings(pairs, against), strict=True):
         rulings[new.result.run_id] += found

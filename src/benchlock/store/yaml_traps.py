@@ -46,18 +46,28 @@ class _Trap(NamedTuple):
 
 def check_yaml(path: Path, version: int, typed: bool = True, hydra: bool = False) -> None:
     """`typed` is false for a file whose values are all kept as text."""
-    text = read_text(path)
-    for entry in entries(path):
+    _check(entries(path), read_text(path), shown(path), version, typed, hydra)
+
+
+def check_nodes(root: yaml.Node, text: str, name: str, version: int) -> None:
+    """The same for a document that is parsed already, and whose values keep their spelling."""
+    _check(_walk(YamlNode((), root, None), set()), text, name, version, typed=False, hydra=False)
+
+
+def _check(
+    nodes: Iterator[YamlNode], text: str, name: str, version: int, typed: bool, hydra: bool
+) -> None:
+    for entry in nodes:
         traps = [*_doubled_keys(entry.node)]
         if isinstance(entry.node, yaml.ScalarNode) and _NEVER_SENT.isdisjoint(entry.keys):
             if entry.node.style == '"':
                 traps += _escapes(entry.node, text)
-            elif entry.node.style is None:
+            elif not entry.node.style:
                 traps += _cut_off(entry, text)
                 traps += _retyped(entry) if typed else ()
             traps += _interpolated(entry) if hydra else ()
         for trap in traps:
-            place = f"{shown(path)} line {trap.node.start_mark.line + 1}"
+            place = f"{name} line {trap.node.start_mark.line + 1}"
             message = ": ".join(filter(None, [place, ".".join(entry.keys), trap.cause]))
             if trap.is_certain:
                 misread(message, version)

@@ -168,7 +168,7 @@ class AssertionReader:
         places = [each / name for each in (self._files.folder, folder)]
         if not (path := next((each for each in places if each.is_file()), None)):
             raise ValueError(f"there is no file {name} beside suite.yaml or beside the cases")
-        self._files.read.add(path)
+        self._files.read.add(path if path.suffix == ".py" else self._files.links.allowed(path))
         return path
 
     def _read(self, value: str, folder: Path) -> Any:

@@ -13,6 +13,7 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.scenario import Scenario
 from benchlock.store.images import media_type
 from benchlock.suites.cases.json_files import parse_json
+from benchlock.suites.cases.links import name_in
 from benchlock.suites.cases.rows import MAX_CASE_BYTES
 from benchlock.suites.choices import options_in
 from benchlock.suites.tools import standard_tools
@@ -96,7 +97,7 @@ def image_size(cell: bytes | str, folder: Path) -> int:
 
 
 def image_path(cell: str, folder: Path) -> Path:
-    return folder / cell.strip().replace("\\", "/")
+    return folder / name_in(cell.strip())
 
 
 def image_in(cell: bytes | str, folder: Path) -> bytes:

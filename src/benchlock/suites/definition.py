@@ -14,7 +14,7 @@ from benchlock.suites.choices import Reading
 _FOR_GENERATORS = {"options", "dev_options"}
 _FOR_CASES = {
     *("dev_cases", "id", "prompt", "system", "target", "slices", "cluster", "columns"),
-    *("messages", "follow_ups", "images", "tools", "fewshot", "choices"),
+    *("messages", "follow_ups", "images", "tools", "fewshot", "choices", "file_links"),
 }
 
 
@@ -76,7 +76,7 @@ class Definition(Typed):
     description: str | None = Field(None, description="A note for readers. It is not frozen.")
 
     cases: Files | None = Field(
-        None, description="CSV, TSV, JSON, JSON Lines or parquet files: paths, patterns or hf://."
+        None, description="CSV, Excel, YAML, JSON or parquet files: paths, patterns or hf://."
     )
     dev_cases: Files | None = Field(None, description="The files that --dev runs.")
     id: str = Field("id", description="The column of ids.")
@@ -92,6 +92,7 @@ class Definition(Typed):
     slices: Names = Field([], description="Columns by which the report splits the score.")
     cluster: str | None = Field(None, description="A column shared by dependent cases.")
     columns: Names = Field([], description="More columns to keep, for the suite's Python.")
+    file_links: bool = Field(True, description="Whether a cell that starts with file:// is read.")
 
     generator: str | None = Field(None, description="FILE.py:FUNCTION, which yields scenarios.")
     options: dict[str, Any] = Field({}, description="The generator's keyword arguments.")

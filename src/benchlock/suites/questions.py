@@ -47,6 +47,9 @@ from benchlock.suites.tabular import CaseReader, UnscoredAssertionsError
 
 _FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
 _OBSERVERS = re.compile(r"benchlock\.observers|from benchlock import .*\bobservers\b")
+_WITHOUT_TARGETS = ("assertions", "judge", "preference", "python_tests")
+_EMPTY = "empty"
+"""The baseline of a suite that has no oracle."""
 # No other tool has scored what these would make.
 _FOR_OWN_SCORING = {"baselines", "wrong_answers", "parser", "diagnostics"}
 
@@ -68,7 +71,8 @@ def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
         as_released = resolve_name("benchlock.legacy.honesty_source:as_released")
         source = {name: as_released(text) for name, text in source.items()}
     try:
-        method = _method(definition, source, request.versions)
+        has_targets = bool(definition.target or (definition.generator and not definition.asserts))
+        method = _method(definition, source, request.versions, has_targets)
         wrong_answers, modules = _wrong_answers(definition, method, source, request.versions)
     except BenchlockError as error:
         raise BenchlockError(f"{where}: {error}") from None
@@ -76,6 +80,9 @@ def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
     origins.read |= {request.path, *(folder / name for name in (*method.source, *modules))}
     collect = partial(_collected, source=source, method=method, origins=origins)
     collected = _with_wordings(collect, definition, request)
+    origins.read |= origins.links.followed
+    if definition.generator and _lacks_answers(definition, collected, request.versions):
+        method = _method(definition, source, request.versions, has_targets=False)
     if definition.asserts:
         method = _with_assertions(method, collected, folder, request.versions)
         origins.read |= {folder / name for name in method.source}
@@ -93,6 +100,11 @@ def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
         folder=folder,
         files=files,
         unread=[path for path in files if os.path.realpath(path) not in used],
+        linked=[
+            path
+            for path in sorted(map(Path.resolve, origins.links.followed))
+            if not path.is_relative_to(folder.resolve())
+        ],
         sources=origins.sources,
         dev_cases=[
             path for name in definition.dev_cases or () for path in local_files(folder, name)
@@ -104,9 +116,20 @@ def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
     )
 
 
+def _lacks_answers(definition: Definition, scenarios: Scenarios, versions: Versions) -> bool:
+    """Whether a generator gave no target, to a scorer that can do without."""
+    may_lack = versions[CASES] > 1 and _needs_no_target(str(definition.scorer.get("name")))
+    return may_lack and all(each.target is None for each in scenarios)
+
+
+def _needs_no_target(scorer: str) -> bool:
+    return scorer in _WITHOUT_TARGETS or scorer not in (*BUILT_IN, IMPORTED)
+
+
 def _collected(
     definition: Definition,
     request: SuiteRequest,
+    wording: str | None,
     source: dict[str, str],
     method: Method,
     origins: CaseFiles,
@@ -118,23 +141,21 @@ def _collected(
             _asserted(made, definition, origins, request.versions) if definition.asserts else made
         )
     scored = columns_used(method.components)
-    return Scenarios.collect(_from_cases(definition, request, scored, origins))
+    return Scenarios.collect(_from_cases(definition, request, wording, scored, origins))
 
 
 def _with_wordings(
-    collect: Callable[[Definition, SuiteRequest], Scenarios],
+    collect: Callable[[Definition, SuiteRequest, str | None], Scenarios],
     definition: Definition,
     request: SuiteRequest,
 ) -> Scenarios:
-    usual, wordings = collect(definition, request), {}
+    usual, wordings = collect(definition, request, None), {}
     for name, wording in request.wordings.items():
         try:
             if wording.prompt and definition.generator:
                 raise BenchlockError("a generator writes its own prompts, so give it `options`")
-            wordings[name] = collect(
-                definition.model_copy(update={"prompt": wording.prompt or definition.prompt}),
-                replace(request, options={**request.options, **wording.options}),
-            )
+            own = replace(request, options={**request.options, **wording.options})
+            wordings[name] = collect(definition, own, wording.prompt)
             if odd := sorted(usual.position.keys() ^ wordings[name].position.keys()):
                 raise BenchlockError(
                     f"conditions are paired by id, and these options add or drop {listed(odd)}; "
@@ -209,17 +230,23 @@ def _check_contrasts(definition: Definition, scenarios: Scenarios, where: str) -
                 )
 
 
-def _method(definition: Definition, source: dict[str, str], versions: Versions) -> Method:
+def _method(
+    definition: Definition, source: dict[str, str], versions: Versions, has_targets: bool
+) -> Method:
     scorer = _scorer(definition, versions)
     if scorer.name == IMPORTED:
         if unused := definition.model_fields_set & _FOR_OWN_SCORING:
             raise BenchlockError(f"{min(unused)}: it has no use with `scorer: {IMPORTED}`")
         return Method(scorer=scorer, contrasts=definition.contrasts)
     baselines = _replies(definition.baselines, "baselines", versions)
-    is_open_ended = definition.asserts and definition.target is None
-    if ORACLE not in baselines and not is_open_ended:
-        if definition.target is None and not definition.generator:
-            raise BenchlockError("give `target`, or an oracle under `baselines`")
+    if ORACLE not in baselines and not has_targets:
+        if not _needs_no_target(scorer.name):
+            raise BenchlockError(
+                f"give `target`, which `scorer: {scorer.name}` needs. A suite with no reference "
+                "answers takes `scorer: assertions`, a judge, or a scorer of your own"
+            )
+        baselines.setdefault(_EMPTY, _reply("", _EMPTY, versions))
+    elif ORACLE not in baselines:
         makes_own = scorer.version is not None and not definition.parser
         baselines[ORACLE] = (
             Component(name=ORACLE) if makes_own else _reply("{{ target }}", ORACLE, versions)
@@ -420,7 +447,11 @@ def _question(
 
 
 def _from_cases(
-    definition: Definition, request: SuiteRequest, scored: set[str], origins: CaseFiles
+    definition: Definition,
+    request: SuiteRequest,
+    wording: str | None,
+    scored: set[str],
+    origins: CaseFiles,
 ) -> Iterator[Scenario]:
     where = shown(request.path)
     cases = definition.dev_cases if request.dev else definition.cases
@@ -430,5 +461,7 @@ def _from_cases(
         raise BenchlockError(f"`options` are for a generator, and {where} has none")
     replies = [*definition.baselines.values(), *definition.wrong_answers.values()]
     columns = {name for text in replies for name in names_in(text)} - {"target"} | scored
-    reader = CaseReader(definition, origins, where, request.versions, request.frozen_case_bytes)
+    reader = CaseReader(
+        definition, origins, where, request.versions, request.frozen_case_bytes, wording
+    )
     yield from reader.scenarios(cases, columns)

@@ -118,6 +118,8 @@ class Suite:
     """Its source, all under `folder`, for scanning and publishing."""
     unread: Collection[Path] = ()
     """Those of its files that only lie beside it."""
+    linked: Collection[Path] = ()
+    """The files outside `folder` that it names with file://."""
     sources: Mapping[str, Source] = field(default_factory=dict)
     """The data sets that it was made from, by name. Here a loader says that one is gated."""
     dev_cases: Sequence[Path] = ()

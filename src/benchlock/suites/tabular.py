@@ -20,8 +20,11 @@ from benchlock.scorers.usercode.templates import (
     names_in,
     refuse_single_braces,
 )
-from benchlock.suites.cases import Row, fold, read_cases, with_ids
+from benchlock.suites.cases import Row, fold, with_ids, with_lasting_ids
 from benchlock.suites.cases.files import CaseFiles, rows_of_all
+from benchlock.suites.cases.links import YAML_SUFFIXES, is_link
+from benchlock.suites.cases.promptfoo import RowReader
+from benchlock.suites.cases.rows import format_of
 from benchlock.suites.cells import (
     image_in,
     image_path,
@@ -50,6 +53,8 @@ from benchlock.suites.shuffling import keeping_meaning
 from benchlock.suites.tools import standard_tools
 
 _CHOICES, _TARGET = "choices", "target"
+# Stored plans and other tools' logs know these cases by their row, where they have no id.
+_NUMBERED = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
 
 
 class UnscoredAssertionsError(BenchlockError):
@@ -110,7 +115,12 @@ class CaseReader:
         where: str,
         versions: Versions,
         frozen_case_bytes: int = 0,
+        wording: str | None = None,
     ) -> None:
+        """`wording` is a condition's own prompt."""
+        worded = definition.model_copy(update={"prompt": wording or definition.prompt})
+        usual = _with_linked_templates(definition, files, where, versions)
+        definition = _with_linked_templates(worded, files, where, versions)
         self._definition, self._files, folder = definition, files, files.folder
         self._frozen_case_bytes, self._version = frozen_case_bytes, versions[CASES]
         files.read.update([folder / definition.tools] if definition.tools else ())
@@ -120,6 +130,9 @@ class CaseReader:
         self._target = template(definition.target.template if definition.target else None, _TARGET)
         written = definition.follow_ups if isinstance(definition.follow_ups, list) else []
         self._follow_ups = [template(text, "follow_ups") for text in written]
+        # What tells one case from another, whichever way a condition words it.
+        self._asked = template(usual.prompt, "prompt").names | {definition.messages or ""}
+        self._asked |= {*template(usual.system, "system").names, *definition.images}
         self._shared_tools = tools_in(definition.tools, folder, self._version)
         self._assertions = None
         if definition.asserts:
@@ -136,7 +149,11 @@ class CaseReader:
         # Only columns that are used are kept, so that a column of notes can change freely.
         inputs = baseline_columns.union(definition.columns, *(each.names for each in templates))
         rows = partial(self._rows, paths, inputs, self._own_columns(), labels=True)
-        named = with_ids(_checked_against(templates, rows()), definition.id)
+        checked = _checked_against(templates, rows())
+        if definition.asserts or all(format_of(path) not in _NUMBERED for path in paths):
+            named = with_lasting_ids(checked, definition.id, self._asked)
+        else:
+            named = with_ids(checked, definition.id)
         examples = self._examples(definition.fewshot) if definition.fewshot else None
         for name, case in self._cases(named, self._reading(rows())):
             try:
@@ -193,20 +210,24 @@ class CaseReader:
 
     def _read(self, paths: Sequence[Path], required: set[str]) -> Iterator[Row]:
         definition = self._definition
-        read = partial(
-            read_cases,
+        options = definition.choices.columns if definition.choices else ()
+        labels = definition.target.columns if definition.target else ()
+        follow_ups = [definition.follow_ups] if isinstance(definition.follow_ups, str) else []
+        reader = RowReader(
+            self._files,
             required=sorted(required),
             optional=[definition.id, *[ASSERT, THRESHOLD, DESCRIPTION] * definition.asserts],
             binary=definition.images,
+            lists=[*options, *labels, *follow_ups, *definition.images],
+            version=self._version,
+            reads_links=definition.file_links and not _are_parquet(paths),
         )
-        rows = partial(rows_of_all, paths, read)
+        rows = partial(rows_of_all, paths, reader.read)
         if self._version == 1 or not _are_parquet(paths):
             yield from rows()
             return
         # An object of options has a null where a case has fewer, and tools have their own rule.
-        options = definition.choices.columns if definition.choices else ()
         spared = {*definition.images, *options, definition.tools, definition.messages}
-        labels = definition.target.columns if definition.target else ()
         names = sorted(required - spared - self._call_columns())
         # Padding is told from a whole column. A text has none, and is not kept meanwhile.
         shapes = [
@@ -391,6 +412,38 @@ class CaseReader:
         cells = (" ".join(str(values[name]).casefold().split()) for name in names)
         question = (*cells, *sorted(case.choices), *case.images)
         return Identity(question, _label(values[settings.same]) if settings.same else None)
+
+
+def _with_linked_templates(
+    definition: Definition, files: CaseFiles, where: str, versions: Versions
+) -> Definition:
+    """A prompt's YAML or JSON file may be a chat, as promptfoo has it."""
+    texts = {}
+    for key in ("system", "prompt"):
+        if versions[CASES] == 1 or not is_link(link := getattr(definition, key)):
+            continue
+        try:
+            texts[key] = files.links.text(link, files.folder)
+            is_data = key == "prompt" and link.lower().endswith((".json", *YAML_SUFFIXES))
+            if is_data and texts[key].startswith("["):
+                texts |= _chat(files.links.value(link, files.folder), bool(definition.system))
+        except BenchlockError as error:
+            raise BenchlockError(f"{where}: {key}: {error}") from None
+    return definition.model_copy(update=texts)
+
+
+def _chat(messages: Any, has_system: bool) -> dict[str, str]:
+    match messages:
+        case [{"role": "user", "content": str(prompt)}]:
+            return {"prompt": prompt}
+        case [
+            {"role": "system", "content": str(system)},
+            {"role": "user", "content": str(prompt)},
+        ] if not has_system:
+            return {"system": system, "prompt": prompt}
+    raise BenchlockError(
+        "a chat may have one system message and one user's; keep earlier turns under `messages`"
+    )
 
 
 def _checked_against(templates: Sequence[_Template], rows: Iterable[Row]) -> Iterator[Row]:

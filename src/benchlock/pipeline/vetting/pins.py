@@ -1,8 +1,10 @@
 """Recorded answers with their right verdicts: regression tests for a suite's scorer."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from string import digits
 
 from benchlock.core.documents import Document, Typed
 from benchlock.core.hashing import digest, short
@@ -73,13 +75,26 @@ def pins_of(job: Job) -> list[Pin]:
 
 def fitting_pins(pins: Sequence[Pin], scenarios: Scenarios) -> list[tuple[Pin, Scenario]]:
     """Those that are about one of these scenarios."""
-    known = [each for each in pins if each.scenario_id in scenarios.position]
+    known = [each for each in _followed(pins, scenarios) if each.scenario_id in scenarios.position]
     asked = zip(known, scenarios.pick(each.scenario_id for each in known), strict=True)
     return [
         (each, replace(scenario, condition_system=each.condition_system))
         for each, scenario in asked
         if each.fits(scenario)
     ]
+
+
+def _followed(pins: Sequence[Pin], scenarios: Scenarios) -> Iterator[Pin]:
+    """A case with no id has a row's number, and its pin follows it to another row."""
+    places = defaultdict(list)
+    for scenario in scenarios if pins else ():
+        suite, asked = scenario.id.rstrip(digits), asked_in(scenario)
+        for key in ((suite, *asked), *((suite, each) for each in asked[1:])):
+            places[key].append(scenario.id)
+    for pin in pins:
+        suite = pin.scenario_id.rstrip(digits)
+        found = places[suite, *pin.asked] or places[suite, pin.asked[-1]]
+        yield pin.model_copy(update={"scenario_id": found[0]}) if len(found) == 1 else pin
 
 
 def pin_files(job: Job, written: str) -> list[Path]:

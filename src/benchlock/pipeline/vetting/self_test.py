@@ -52,6 +52,8 @@ def oracle_faults(
     method: Method, scenarios: Scenarios, known: Observations | None = None
 ) -> Iterator[str]:
     """A fault of the suite's code is given once, with the other scenarios that it struck."""
+    if ORACLE not in method.baselines:
+        return
     for condition, worded in scenarios.wordings.items():
         if worded.labels_hash != Scenarios(scenarios.table).labels_hash:
             yield from (f"under {condition}, {fault}" for fault in oracle_faults(method, worded))

@@ -21,11 +21,11 @@ from benchlock.suites.cases.rows import (
 )
 
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\n"])"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
-_ROWS_SEARCHED_FOR_HEADER = 30
+ROWS_SEARCHED_FOR_HEADER = 30
 _HOW_TO_QUOTE = 'wrap the whole cell in quotes and write each quote inside it as ""'
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     delimiter: str
     line: int
     titles: list[str]
@@ -52,7 +52,7 @@ def read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
     named = {position: title for position, title in enumerate(titles) if title.strip()}
     layout = columns.layout(named.items(), f"{name} line {header.line}")
     columns.require(dict(layout), f"{name} line {header.line}")
-    _check_titles_above(header, name)
+    check_titles_above(header, name, "line")
 
     width = len(named)
     has_gaps = max(named) >= width
@@ -88,7 +88,7 @@ def _records(
         raise BenchlockError(f"{name} line {line}: {cause}") from None
 
 
-def _find_header(source: io.StringIO, name: str, delimiters: str, columns: Columns) -> _Header:
+def _find_header(source: io.StringIO, name: str, delimiters: str, columns: Columns) -> Header:
     """The delimiter and the row that give the most of the suite's columns; on a tie, the first."""
     candidates = []
     for delimiter in delimiters:
@@ -96,20 +96,20 @@ def _find_header(source: io.StringIO, name: str, delimiters: str, columns: Colum
         above: list[tuple[int, list[str]]] = []
         # A wrong delimiter can trip over quotes. The real reading reports what is left.
         with suppress(BenchlockError):
-            for line, cells in islice(records, _ROWS_SEARCHED_FOR_HEADER):
-                candidates.append(_Header(delimiter, line, cells, above))
+            for line, cells in islice(records, ROWS_SEARCHED_FOR_HEADER):
+                candidates.append(Header(delimiter, line, cells, above))
                 above = [*above, (line, cells)]
-    nothing = _Header(delimiters[0], 1, [], [])
+    nothing = Header(delimiters[0], 1, [], [])
     return max(candidates, key=lambda header: columns.fit(header.titles), default=nothing)
 
 
-def _check_titles_above(header: _Header, name: str) -> None:
+def check_titles_above(header: Header, name: str, unit: str) -> None:
     """A title may be passed over. A row as full as the header may be a case."""
     for line, cells in header.above:
         if _filled(cells) >= max(2, _filled(header.titles)):
             raise BenchlockError(
-                f"{name} line {line}: a full row stands above the header on line {header.line}; "
-                "move it below or remove it"
+                f"{name} {unit} {line}: a full row stands above the header on {unit} {header.line}"
+                "; move it below or remove it"
             )
 
 
@@ -120,6 +120,10 @@ def _check_shape(cells: list[str], named: dict[int, str], delimiter: str, place:
             f"{place}: the header has {width} cells and this row has {len(cells)}; fill every "
             f"column, and quote any cell that holds {delimiter!r} or a line break"
         )
+    check_unnamed(cells, named, place)
+
+
+def check_unnamed(cells: list[str], named: dict[int, str], place: str) -> None:
     # pandas and R write a table's index first, under no name.
     first = min(named, default=0)
     for position, cell in enumerate(cells[first:], start=first):

@@ -9,9 +9,11 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.files import shown
 from benchlock.core.wording import listed
 from benchlock.store.source import Source
-from benchlock.suites.cases.rows import Row, format_of
+from benchlock.suites.cases.links import Links, is_link, name_in
+from benchlock.suites.cases.rows import Row, format_of, sheet_apart
 
 HUB = "hf://"
+LOCK_FILE, COPIES = "hub.lock", "hub"
 
 
 class CaseFiles:
@@ -21,6 +23,7 @@ class CaseFiles:
         self.folder = folder
         self.read: set[Path] = set()
         self.sources: dict[str, Source] = {}
+        self.links = Links(folder)
 
     def named(self, names: Sequence[str]) -> list[Path]:
         """In the order of the list, and within a pattern by name."""
@@ -34,16 +37,33 @@ class CaseFiles:
             raise BenchlockError(
                 f"{listed(names)}: some files are parquet and some not; keep one kind"
             )
-        self.read.update(paths)
+        self.read.update(sheet_apart(path)[0] for path in paths)
         return paths
+
+    def linked(self, link: str, folder: Path, place: str) -> list[Path]:
+        """The files of cases that a file in `folder` names."""
+        try:
+            if not (paths := local_files(folder, name_in(link))):
+                raise BenchlockError("no file matches it")
+            for path in paths:
+                self.links.allowed(sheet_apart(path)[0])
+        except BenchlockError as error:
+            raise BenchlockError(f"{place}: {link:.100}: {error}") from None
+        return paths
+
+    def is_fetched(self, path: Path) -> bool:
+        """Whether it is a copy of the hub's, even if the suite names it by its path here."""
+        return (self.folder / LOCK_FILE).exists() and path.is_relative_to(self.folder / COPIES)
 
     def _matching(self, name: str) -> list[Path]:
         if name.startswith(HUB):
-            from benchlock.suites.cases.hub import LOCK_FILE, hub_files
+            from benchlock.suites.cases.hub import hub_files
 
             paths, self.sources[name] = hub_files(name, self.folder)
             self.read.add(self.folder / LOCK_FILE)
             return paths
+        if is_link(name):
+            return self.linked(name, self.folder, shown(self.folder))
         if not (paths := local_files(self.folder, name)):
             raise BenchlockError(f"no file in {shown(self.folder)} matches {name}; correct it")
         return paths
@@ -51,6 +71,7 @@ class CaseFiles:
 
 def local_files(folder: Path, name: str) -> list[Path]:
     """A file's own name is never taken for a pattern, whatever it has in it."""
+    name = name_in(name) if is_link(name) else name
     if (folder / name).exists() or not set(name) & set("*?["):
         return [folder / name]
     matches = sorted(glob(name, root_dir=folder, recursive=True))  # noqa: PTH207
@@ -64,6 +85,9 @@ def rows_of_all(paths: Sequence[Path], read: Callable[[Path], Iterator[Row]]) ->
         folder = path.parent
         way = f"{os.path.relpath(folder, top)}/".removeprefix("./")
         try:
-            yield from (Row(way + row.place, row.values, folder) for row in read(path))
+            for row in read(path):
+                # It may come from a further file, which this one names.
+                own = row.folder if row.folder.parts else folder
+                yield Row(way + row.place, row.values, own, row.written)
         except BenchlockError as error:
             raise BenchlockError(f"{way * str(error).startswith(path.name)}{error}") from None

@@ -24,11 +24,10 @@ from benchlock.core.hashing import digest, short
 from benchlock.core.variables import variables
 from benchlock.core.wording import counted, listed
 from benchlock.store.source import Source
+from benchlock.suites.cases.files import COPIES, LOCK_FILE
 
 if TYPE_CHECKING:
     from huggingface_hub import HfApi
-
-LOCK_FILE, COPIES = "hub.lock", "hub"
 
 _ADDRESS = re.compile(
     r"hf://datasets/(\w[\w.-]*/\w[\w.-]*)(?:@(refs/convert/\w+|refs/pr/\d+|[^/]+))?/(.+)"

@@ -13,6 +13,7 @@ from benchlock.suites.cases.rows import Columns, Row, check_size, read_lines, re
 
 _OPENING = re.compile(r"\s*\[\s*")
 _OBJECT_A_LINE = re.compile(r"\s*\{.*\}[ \t]*\n")
+_CONFIG = re.compile(r'\s*\{.*"tests"\s*:', re.DOTALL)
 _COMMA = re.compile(r"\s*,\s*")
 _CLOSING = re.compile(r"\s*\]\s*\Z")
 _STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|(?<![\w.-])(?:NaN|-?Infinity)(?![\w.])')
@@ -31,6 +32,9 @@ def read_json(path: Path, columns: Columns) -> Iterator[Row]:
     name, text = path.name, read_text(path)
     if _OBJECT_A_LINE.match(text):
         yield from read_json_lines(path, columns)
+        return
+    if _CONFIG.match(text) and columns.is_foreign(whole := parse_json(text, name)):
+        yield columns.row(whole, name)
         return
     if (gap := _OPENING.match(text)) is None:
         raise BenchlockError(
@@ -68,10 +72,11 @@ def parse_case(text: str, columns: Columns, place: str) -> Row:
             raise
         finite = _STRING_OR_NAN.sub(lambda found: found[1] or "0", text)
         record = parse_json(finite, place)
-    if not isinstance(record, dict):
+    if not (isinstance(record, dict) or columns.is_foreign(record)):
         raise BenchlockError(f'{place}: not a JSON object; write each case as {{"column": value}}')
     if finite != text:
-        used = columns.used(columns.row(json.loads(text), place))
+        row = columns.row(json.loads(text), place)
+        used = row.foreign or columns.used(row)
         parse_json(json.dumps(used, ensure_ascii=False), place)
     return columns.row(record, place)
 

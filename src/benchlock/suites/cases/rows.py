@@ -26,6 +26,10 @@ class Row(NamedTuple):
     values: dict[str, Any]
     folder: Path = Path()
     """Its file's, where the paths of its images start."""
+    written: Mapping[str, Any] | None = None
+    """Its own cells, if `values` also has defaults or the text of linked files."""
+    foreign: Any = None
+    """In place of `values`, a record that `Columns.is_foreign` left for its caller to read."""
 
 
 class Columns:
@@ -35,7 +39,7 @@ class Columns:
         self, required: Collection[str], optional: Collection[str], binary: Collection[str] = ()
     ) -> None:
         self._binary = binary
-        self._required = sorted(required)
+        self.required = sorted(required)
         self._wanted = sorted({*required, *optional})
         self._paths = [name for name in self._wanted if "." in name]
         self._layouts: dict[tuple[str, ...], Layout] = {}
@@ -44,9 +48,18 @@ class Columns:
         """How much a row looks like the header: the required and the wanted names that it has."""
         present = set(map(fold, header))
         return (
-            sum(fold(name) in present for name in self._required),
+            sum(fold(name) in present for name in self.required),
             sum(fold(name) in present for name in self._wanted),
         )
+
+    def are_in(self, titles: Collection[str]) -> bool:
+        """Whether these names have all the required columns, or the objects that hold them."""
+        present = set(map(fold, titles))
+        return all({fold(name), fold(name.split(".")[0])} & present for name in self.required)
+
+    def is_foreign(self, record: Any) -> bool:
+        """Whether a record is in another tool's shape."""
+        return False
 
     def reaches(self, title: str) -> bool:
         """Whether the suite uses a file's column, or something nested in it."""
@@ -68,11 +81,15 @@ class Columns:
                 )
             seen.add(folded)
             spellings = [name for name in self._wanted if fold(name) == folded]
-            layout += [(name, position) for name in spellings or [title.strip().lower()]]
+            layout += [(name, position) for name in spellings or [self.spelling(title)]]
         return layout
 
+    def spelling(self, title: str) -> str:
+        """The name of a column that the suite does not name."""
+        return title.strip().lower()
+
     def require(self, present: Collection[str], place: str) -> None:
-        for name in self._required:
+        for name in self.required:
             if name not in present:
                 found = ", ".join(map(repr, present))
                 raise BenchlockError(
@@ -80,7 +97,11 @@ class Columns:
                     "add it or correct the name"
                 )
 
-    def row(self, record: Mapping[str, Any], place: str) -> Row:
+    def row(self, record: Any, place: str) -> Row:
+        is_foreign = self.is_foreign(record)
+        return Row(place, {}, foreign=record) if is_foreign else self.plain_row(record, place)
+
+    def plain_row(self, record: Mapping[str, Any], place: str) -> Row:
         """The row for a JSON object, whose keys may differ from those of its neighbours."""
         keys, cells = tuple(record), tuple(record.values())
         if (layout := self._layouts.get(keys)) is None:
@@ -95,7 +116,13 @@ class Columns:
 
 def format_of(path: Path) -> str:
     """The suffix that names the format, such as .csv for cases.csv.gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(sheet_apart(path)[0].name.lower().removesuffix(".gz")).suffix
+
+
+def sheet_apart(path: Path) -> tuple[Path, str | None]:
+    """The file, and the sheet that is named in cases.xlsx#Sheet."""
+    found = re.fullmatch(r"(.*\.xlsx)#(.+)", path.name, re.IGNORECASE)
+    return (path.with_name(found[1]), found[2]) if found else (path, None)
 
 
 def read_text(path: Path) -> str:

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /models: [bot]
+name: support-bot
+suite: support-bot
