@@ -36,6 +36,8 @@ class Reply(NamedTuple):
     """What the model thought, in all its turns. It is never scored."""
     observed: str | None = None
     """As JSON, the findings on this answer by their keys, and the tries that were lost."""
+    against: str | None = None
+    """As JSON and by model, the answers that `preference` sets this one against."""
     latency_ms: int | None = None
     cost_nanos: int | None = None
     """Of all its calls. A reused one counts at its price, though nothing was paid."""

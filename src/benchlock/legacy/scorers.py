@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import field_validator
+
 from benchlock.checks import maths
 from benchlock.checks.choices import committed_to
 from benchlock.core.scenario import Scenario
@@ -134,6 +136,11 @@ class PythonTestsV1(PythonTests):
 
 
 class JudgeV1(Judge):
+    @field_validator("scale", "sees")
+    @classmethod
+    def _is_too_new(cls, _: object) -> None:
+        raise ValueError("the plan froze version 1 of the judge, which lacks it: upgrade the plan")
+
     def as_asked(self, scenario: Scenario, transcript: Transcript) -> Scenario:
         return scenario
 

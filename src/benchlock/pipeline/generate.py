@@ -19,7 +19,7 @@ from benchlock.core.versions import (
     TEMPLATES,
     Versions,
 )
-from benchlock.core.wording import counted
+from benchlock.core.wording import counted, listed
 from benchlock.models.application import Application
 from benchlock.pipeline.calling.pilot import sampled
 from benchlock.pipeline.job import Job, model_named
@@ -198,10 +198,18 @@ def plan_of(
         # Older encodings send every repeat one seed. Only a plan that did so already goes on.
         newest = request.versions | {ENCODING: NEWEST[ENCODING]}
         request = request.model_copy(update={"versions": newest})
+    method = _method(job, config, suite, versions)
+    known = sorted({*models, *config.models, *suite.models})
+    for against in (each.scorer.against for each in method.members if known):
+        if against and against not in known:
+            raise BenchlockError(
+                f"scorer.against: {against} is not one of the experiment's models, which are "
+                f"{listed(known)}; name one of them, or add it"
+            )
     scoring = Scoring(
         labels=scenarios.labels_hash,
         max_lost=config.max_lost,
-        method=_method(job, config, suite, versions),
+        method=method,
         decoding=versions[DECODING],
         sources=dict(sorted(suite.sources.items())),
     )

@@ -16,6 +16,7 @@ from benchlock.core.versions import DECODING, NEWEST
 from benchlock.models import CODECS, Failure
 from benchlock.models.decoding import joined
 from benchlock.models.reasoning import imported_answer, marked_reasoning
+from benchlock.pipeline.references import References
 from benchlock.pipeline.tables import Distinct, Places, RunWriter, codes_of, once_each, rewriting
 from benchlock.runner.served import served_names
 from benchlock.scorers.grading import Parsed, as_text, loss_in
@@ -53,19 +54,24 @@ def parse(snapshot: Snapshot, kept: Set[str] = frozenset()) -> None:
     # Its presence vouches for the other derived files, which are about to change.
     (store.derived / RESULTS_FILE).unlink(missing_ok=True)
     with rewriting(store, ANSWERS, kept) as answers, rewriting(store, SPEND, kept) as spend:
+        references = References(snapshot, replies_in)
         for reported in snapshot.reported_runs:
             if reported.id in kept:
                 answers.keep(reported.id)
                 spend.keep(reported.id)
             else:
-                _parse_run(snapshot, reported, answers, spend)
+                _parse_run(snapshot, reported, references, answers, spend)
         for run in snapshot.observer_runs:
             segments = _segments(snapshot, run, snapshot.recorded.segments[run.id])
             spend.add(_spend(run.id, [each.select(_ACCOUNTS) for each in segments]))
 
 
 def _parse_run(
-    snapshot: Snapshot, reported: ReportedRun, answers: RunWriter, spend: RunWriter
+    snapshot: Snapshot,
+    reported: ReportedRun,
+    references: References,
+    answers: RunWriter,
+    spend: RunWriter,
 ) -> None:
     grader, accounts = GuardedGrader(reported.scoring_plan.scoring.method), []
 
@@ -88,6 +94,10 @@ def _parse_run(
             replies = map(Reply._make, rows_of(rows, *Reply._fields))
             observed = [snapshot.observations.attached(each).observed for each in replies]
             rows = _with(rows, "observed", pa.array(observed, pa.string()))
+        if snapshot.reference_models:
+            replies = map(Reply._make, rows_of(rows, *Reply._fields))
+            found = [each.against for each in references.attached(reported, replies)]
+            rows = _with(rows, "against", pa.array(found, pa.string()))
         answers.extend(rows.cast(ANSWERS.schema))
     if reported.run:
         spend.add(_spend(reported.id, accounts))

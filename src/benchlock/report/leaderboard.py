@@ -44,6 +44,7 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> Run
         pending=statuses[PENDING],
         loss_limit=limit,
         judge=", ".join(reported.scoring_plan.scoring.method.scoring_judges) or None,
+        against=reported.scoring_plan.scoring.method.against,
         suites=list(suite_scores(snapshot, run, is_sound=not mixture)),
         scored_on=list(scored_on(reported)),
         **(_numbers(snapshot, run) if status == SCORED else {}),
@@ -125,12 +126,12 @@ def _numbers(snapshot: Snapshot, run: Outcomes) -> dict[str, Any]:
     found = statistics.estimate(run.tally)
     lost, repeats = run.per_scenario(~run.judged), run.reported.repeats
     worst, best = run.tally.passed / repeats, (run.tally.passed + lost) / repeats
+    interval = {"low": found.low, "high": found.high, "interval": found.method}
+    is_reference = run.reported.is_reference
     return {
         "score": found.score,
-        "low": found.low,
-        "high": found.high,
-        "interval": found.method,
-        "no_interval": found.reason,
+        **({} if is_reference else interval),
+        "no_interval": "by definition" if is_reference else found.reason,
         "bounds": (run.tally.mean(worst), run.tally.mean(best)) if lost.any() else None,
         "findings": findings(snapshot, run),
     }

@@ -247,6 +247,8 @@ class RunResult(Typed):
     """Its place in its ranking, from 1. Equal scores share a place."""
     judge: Annotated[str | None, _IF_SET] = None
     """The model whose verdicts make the score."""
+    against: Annotated[str | None, _IF_SET] = None
+    """The reference model, where the score is a win rate. Its own runs stand at one half."""
     suites: Annotated[list[SuiteScore], _IF_SET] = []
     scored_on: Annotated[list[tuple[str, str]], _IF_SET] = []
     """For a battery's suites and lm-eval's: the name, then the cases, the metric and the shots."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Literal
 
-from benchlock.core.versions import JUDGE
+from benchlock.core.versions import JUDGE, PREFERENCE
 from benchlock.report.caveats import caveats
 from benchlock.report.curves import curves
 from benchlock.report.leaderboard import SpendRow, run_result, total_spend
@@ -169,7 +169,7 @@ def observer_runs(snapshot: Snapshot, spent: Mapping[str, SpendRow]) -> list[Obs
 def judges(snapshot: Snapshot, spent: Mapping[str, SpendRow]) -> Iterator[JudgeSummary]:
     """Those of the plan, and any other that a draft or an earlier version has paid."""
     method = snapshot.plan.scoring.method if snapshot.plan else None
-    runs = [run for run in snapshot.observer_runs if run.condition == JUDGE]
+    runs = [run for run in snapshot.observer_runs if run.condition in (JUDGE, PREFERENCE)]
     for name in sorted({*(method.judges if method else ()), *(run.model for run in runs)}):
         decides = method is not None and name in method.scoring_judges
         yield JudgeSummary(

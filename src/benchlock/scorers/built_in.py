@@ -7,7 +7,15 @@ from typing import Any
 
 from benchlock.core.documents import validated
 from benchlock.core.errors import BenchlockError
-from benchlock.core.versions import ASSERTIONS, JUDGE, LM_EVAL, PYTHON_TESTS, Versions, pick
+from benchlock.core.versions import (
+    ASSERTIONS,
+    JUDGE,
+    LM_EVAL,
+    PREFERENCE,
+    PYTHON_TESTS,
+    Versions,
+    pick,
+)
 from benchlock.scorers.base import BuiltIn
 from benchlock.store.plan import Component
 
@@ -48,6 +56,7 @@ BUILT_IN: Mapping[str, Mapping[int, type[BuiltIn] | str]] = {
         2: "benchlock.scorers.code:PythonTests",
     },
     JUDGE: {1: "benchlock.legacy.scorers:JudgeV1", 2: "benchlock.scorers.judge:Judge"},
+    PREFERENCE: {1: "benchlock.scorers.preference:Preference"},
 }
 
 

@@ -143,11 +143,17 @@ class Grader:
         except Exception as error:
             return Parsed(parser_fault=f"the parser raised {describe(error)}")
 
-    def needs(self, transcript: Transcript, scenario: Scenario, parsed: Parsed) -> Sequence[Probe]:
+    def needs(
+        self,
+        transcript: Transcript,
+        scenario: Scenario,
+        parsed: Parsed,
+        record: Reply | None = None,
+    ) -> Sequence[Probe]:
         """Those whose findings `score` must be given."""
         if not (scorer := self._asserter or self._observed):
             return ()
-        if isinstance(given := self._given(transcript, scenario, parsed), Verdict):
+        if isinstance(given := self._given(transcript, scenario, parsed, record), Verdict):
             return ()
         try:
             if isinstance(scorer, Templated):
@@ -167,7 +173,7 @@ class Grader:
         """`parsed` is the transcript's answer, for a scorer that takes only that."""
         if self._score_transcript:
             return self._checked(self._score_transcript, transcript, scenario)
-        if isinstance(given := self._given(transcript, scenario, parsed), Verdict):
+        if isinstance(given := self._given(transcript, scenario, parsed, record), Verdict):
             return given
         if self._asserter:
             return self._checked(self._asserter.score, *given, transcript, record, found)
@@ -182,9 +188,11 @@ class Grader:
         )
 
     def _given(
-        self, transcript: Transcript, scenario: Scenario, parsed: Parsed
+        self, transcript: Transcript, scenario: Scenario, parsed: Parsed, record: Reply | None
     ) -> tuple[Any, Scenario] | Verdict:
-        """The answer and the scenario for the scorer, unless the trial has failed already."""
+        """The answer and the scenario for the scorer, unless the trial is decided already."""
+        if self._observed and record and (read := self._observed.read(record, transcript)):
+            return read if isinstance(read, Verdict) else (read, scenario)
         if whole := self._whole_at_cap(transcript, scenario):
             # The parse stage is given no text of a conversation that was cut off.
             parsed = self.parse(whole.text) if parsed.format_error == _NO_TEXT else parsed

@@ -23,7 +23,7 @@ from benchlock.scorers.grading import (
     SuiteStoppedError,
     reads_transcripts,
 )
-from benchlock.scorers.observers.probe import Lookup, Missing
+from benchlock.scorers.observers.probe import Lookup, Missing, NoVerdictError
 from benchlock.scorers.observers.program import LOOKUP
 from benchlock.scorers.observers.registry import PROBES, probe_class
 from benchlock.scorers.usercode.confinement import suite_folders
@@ -223,7 +223,10 @@ def _score(grader: Grader, answer: Answer) -> Graded:
 
 def _observed(grader: Grader, trial: tuple[Transcript, Scenario, Parsed], reply: Reply) -> Graded:
     lookup = Lookup(grader.method, reply.observed)
-    findings = lookup.find_all(grader.needs(*trial))
+    try:
+        findings = lookup.find_all(grader.needs(*trial, reply))
+    except NoVerdictError as error:
+        return error.missing
     if lookup.missing:
         return lookup.missing
     graded: Graded

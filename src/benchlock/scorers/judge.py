@@ -1,19 +1,22 @@
-"""The scorer `judge`: another model says whether an answer meets a rubric."""
+"""The scorer `judge`: another model says whether, or how well, an answer meets a rubric."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from benchlock.core.message import Message
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check, Verdict
 from benchlock.core.versions import JUDGE
+from benchlock.scorers.built_in import scorer_class
 from benchlock.scorers.observers.opinion import Opinion
-from benchlock.scorers.observers.probe import Probe
+from benchlock.scorers.observers.probe import NoVerdictError, Probe
+from benchlock.scorers.steps import MAX_BYTES, Turns, is_blank, size_of, steps_of
 from benchlock.scorers.templated import Templated, names, template
 from benchlock.scorers.usercode.templates import compile_prompt
 from benchlock.store.plan import Method, suite_of
@@ -22,10 +25,14 @@ MET = "the rubric is met"
 _BLANK = "blank answer"
 
 
-class Judge(Templated):
+class ByRubric(Templated):
+    """What `judge` and `preference` share."""
+
     model: str = Field(min_length=1)
     rubric: str = Field(pattern=r"\S")
     constrained: bool = True
+    max_bytes: int = Field(MAX_BYTES, gt=0)
+    """Of a transcript that is shown whole."""
 
     @field_validator("rubric")
     @classmethod
@@ -43,6 +50,29 @@ class Judge(Templated):
             values["target"] = " or ".join(targets)
         return values
 
+    def rendered(self, scenario: Scenario) -> str:
+        return template(self.rubric)(self.values(scenario))
+
+    def _require_room(self, steps: Turns) -> None:
+        """To cut a transcript would hide from the judge whatever was done in that part."""
+        if (size := size_of(steps)) > self.max_bytes:
+            raise NoVerdictError(
+                f"a transcript of {size:,} bytes is too long for the judge {self.model}: "
+                f"raise its `max_bytes`, which is {self.max_bytes:,}",
+                is_lost=True,
+            )
+
+
+class Judge(ByRubric):
+    scale: int | None = Field(None, ge=2, le=100, strict=True)
+    sees: Literal["answer", "transcript"] = "answer"
+
+    def read(self, reply: Reply, transcript: Transcript) -> Turns | None:
+        if self.sees == "answer":
+            return None
+        self._require_room(steps := steps_of(transcript))
+        return steps or None
+
     def as_asked(self, scenario: Scenario, transcript: Transcript) -> Scenario:
         if not (earlier := transcript.conversation):
             return scenario
@@ -51,14 +81,17 @@ class Judge(Templated):
         return replace(scenario, messages=messages, prompt="", follow_ups=())
 
     def needs(self, answer: Any, scenario: Scenario) -> Sequence[Probe]:
-        text = "" if answer is None else str(answer)
-        if not any(each.isprintable() and not each.isspace() for each in text):
+        steps = answer if self.sees == "transcript" and isinstance(answer, list) else []
+        text = "" if answer is None or steps else str(answer)
+        if not steps and is_blank(text):
             return []
         opinion = Opinion(
             model=self.model,
-            rubric=template(self.rubric)(self.values(scenario)),
-            turns=list(_turns(scenario)),
+            rubric=self.rendered(scenario),
+            turns=turns_before(steps, scenario),
             answer=text,
+            steps=steps,
+            scale=self.scale,
             constrained=self.constrained,
         )
         return [opinion]
@@ -66,7 +99,13 @@ class Judge(Templated):
     def decide(self, findings: Sequence[Any]) -> Verdict:
         if not findings:
             return Verdict([Check(JUDGE, False, MET, _BLANK)], cause=_BLANK)
-        return Verdict([Check(JUDGE, said["pass"], MET, said["reason"]) for said in findings])
+        [said] = findings
+        if self.scale is None:
+            return Verdict([Check(JUDGE, said["pass"], MET, said["reason"])])
+        grade = f"grade {said['grade']} of {self.scale}"
+        is_top = said["grade"] == self.scale
+        check = Check(JUDGE, is_top, f"grade {self.scale}", f"{grade}: {said['reason']}")
+        return Verdict([check], cause=grade, value=(said["grade"] - 1) / (self.scale - 1))
 
 
 def rubric_faults(method: Method, scenarios: Iterable[Scenario]) -> Iterator[str]:
@@ -75,13 +114,20 @@ def rubric_faults(method: Method, scenarios: Iterable[Scenario]) -> Iterator[str
         own = (each for each in scenarios if suite_of(each.id) == name)
         yield from rubric_faults(member.method, list(own) if member.method.judges else ())
     for component in (x for x in method.components if "rubric" in x.options and not method.suites):
-        judge = Judge(**component.options)
+        judge = scorer_class(component.name, component.version or 0)(**component.options)
+        assert isinstance(judge, ByRubric)
         render = compile_prompt(judge.rubric, "rubric", version=2)
         for scenario in scenarios:
             try:
                 render(judge.values(scenario))
             except Exception as error:
                 yield f"scenario {scenario.id}: the rubric cannot be rendered: {error}"
+
+
+def turns_before(steps: Turns, scenario: Scenario) -> Turns:
+    """The question. Follow-ups that are among the steps are not given twice."""
+    has_follow_ups = any(role == "user" for role, _ in steps)
+    return list(_turns(replace(scenario, follow_ups=()) if has_follow_ups else scenario))
 
 
 def _turns(scenario: Scenario) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,9 @@ from functools import cache
 from typing import Any
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Verdict
 from benchlock.scorers.base import WholeReply, accepted
 from benchlock.scorers.observers.probe import Probe
@@ -16,6 +18,12 @@ from benchlock.store.plan import Component
 
 class Templated(WholeReply):
     """Its verdict rests on findings, so it has `needs` and `decide` in place of `score`."""
+
+    def read(self, reply: Reply, transcript: Transcript) -> Any:
+        """For a scorer that takes more of a trial than its parsed answer: what `needs` is given in
+        place of that, or a Verdict that needs no finding. It may raise NoVerdictError.
+        """
+        return None
 
     @abstractmethod
     def needs(self, answer: Any, scenario: Scenario) -> Sequence[Probe]: ...

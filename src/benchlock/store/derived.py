@@ -33,6 +33,7 @@ _REPLY = (
     ("tool_calls", pa.string()),
     ("reasoning", pa.string()),
     ("observed", pa.string()),
+    ("against", pa.string()),
 )
 
 PARSED = ("answer", "format_error", "parser_fault")

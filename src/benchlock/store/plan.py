@@ -166,6 +166,8 @@ class Contrast(Typed):
     b: str
 
 
+ORDER_DECIDED = "order_decided"
+"""The measure of whether a judge said otherwise once two answers had changed places."""
 CLAIMS_JUDGE = "claims_success"
 """The name of the diagnostic that is asked whether a closing message claims success."""
 
@@ -206,6 +208,12 @@ class Method(Typed):
     def scoring_judges(self) -> list[str]:
         """The models whose verdicts make the score."""
         return sorted({each.scorer.judge for each in self.members if each.scorer.judge})
+
+    @property
+    def against(self) -> str | None:
+        """The reference model, if the whole score is a win rate against one."""
+        names = {each.scorer.against for each in self.members}
+        return names.pop() if len(names) == 1 else None
 
     @property
     def components(self) -> list[Component]:

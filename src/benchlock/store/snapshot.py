@@ -140,6 +140,11 @@ class ReportedRun:
         return self.purpose is Purpose.BASELINE
 
     @property
+    def is_reference(self) -> bool:
+        """Whether it is of the model that all others are set against."""
+        return self.model == self.scoring_plan.scoring.method.against
+
+    @property
     def is_code(self) -> bool:
         """A baseline whose replies are never recorded, as its plan can give them again."""
         return self.is_baseline and not self.run
@@ -210,6 +215,13 @@ class Snapshot:
     def labels(self) -> list[LabelFile]:
         return [self.store.label_file(name) for name in self.recorded.labels]
 
+    @cached_property
+    def reference_models(self) -> list[str]:
+        """Those that any plan's `preference` sets the others against."""
+        plans = (*self.history.versions, *(each.scoring_plan for each in self.reported_runs))
+        scorers = (each.scorer for plan in plans for each in plan.scoring.method.members)
+        return sorted({each.against for each in scorers if each.against})
+
     def run_keys(self) -> dict[str, str]:
         """By run, a hash of all that decides its derived rows and its line in the results."""
         store, recorded = self.store, self.recorded
@@ -222,6 +234,11 @@ class Snapshot:
                     for run in self.observer_runs
                 ],
                 [each.file for each in store.publications()] if self.observer_runs else [],
+                [
+                    [each.id, each.kind, segments_state(store, each.run, each.segments)]
+                    for each in self.reported_runs
+                    if each.run and each.model in self.reference_models
+                ],
             ]
         )
         return {

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from benchlock.core.errors import IncompleteError
+from benchlock.core.reply import Quoted, Reply
 from benchlock.core.wording import counted
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.calling.budget import BYTES_PER_TOKEN, WorstCase
@@ -24,6 +25,7 @@ from benchlock.pipeline.calling.probing import (
     worst_nanos,
 )
 from benchlock.pipeline.calling.reuse import unproven
+from benchlock.pipeline.references import References, with_stand_in
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.pipeline.vetting.pins import fitting_pins, pins_of
 from benchlock.pipeline.vetting.self_test import made_up, oracle_faults, refuse
@@ -32,10 +34,20 @@ from benchlock.runner.interrupts import Interruption
 from benchlock.runner.pacing import raised
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observers.probe import Missing, Probe
+from benchlock.scorers.preference import reference_of
+from benchlock.scorers.steps import MAX_BYTES
+from benchlock.solvers import solver_for
 from benchlock.solvers.encoding import judge_encoder
 from benchlock.store.figures import FIGURES
-from benchlock.store.observations import PINS, USES, Observations, PinnedVerdict, recorded_pins
-from benchlock.store.plan import ORACLE
+from benchlock.store.observations import (
+    PINS,
+    USES,
+    Address,
+    Observations,
+    PinnedVerdict,
+    recorded_pins,
+)
+from benchlock.store.plan import ORACLE, Component
 from benchlock.store.records import ANSWERED, closing_record
 from benchlock.store.runs import Purpose, Run, new_invocation
 from benchlock.store.snapshot import Snapshot
@@ -160,15 +172,55 @@ class Observing:
             self._spared[endpoint.model] += len(said)
         unsaid = [each.probe for each in waiting if each.address not in said]
         yield from self._worst(endpoint, unsaid, 0)
+        scorer, coming = self._readings[diagnostic], defaultdict(list)
+        against, request = scorer.against, self._selection.plan.request
         for target, progress in work.items():
-            likely = self._likely_wants(target.condition, diagnostic) if progress.todo else {}
-            tokens = self._selection.plan.requested(target.model, target.condition)["max_tokens"]
-            by_replies = defaultdict(list)
+            if target.model == against or not progress.todo:
+                continue
+            likely, shown = self._likely_wants(target.condition, diagnostic), [target.model]
+            if against:
+                # With `--models`, the plan may not say how long the reference's answers can be.
+                shown.append(against if against in request.models else target.model)
             for want in (each for name, _ in progress.todo for each in likely.get(name, ())):
-                earlier = want.answer[1].follow_ups if want.probe.quotes else ()
-                by_replies[1 + len(earlier)].append(want.probe)
-            for replies, coming in by_replies.items():
-                yield from self._worst(endpoint, coming, replies * tokens * BYTES_PER_TOKEN)
+                size = sum(self._most_bytes(scorer, each, target.condition, want) for each in shown)
+                coming[size].append(want.probe)
+        if against and against in request.models:
+            for want in self._wants_once_answered(against, diagnostic, answers, work):
+                size = max(self._most_bytes(scorer, against, x, want) for x in request.conditions)
+                coming[size].append(want.probe)
+        for size, probes in coming.items():
+            yield from self._worst(endpoint, probes, size)
+
+    def _most_bytes(self, scorer: Component, model: str, condition: str, want: WantedProbe) -> int:
+        """That a model's trial can add to what its judge is sent."""
+        plan, scenario, quotes = self._selection.plan, want.answer[1], want.probe.quotes
+        replies = 1 + len(scenario.follow_ups if quotes else ())
+        if quotes is Quoted.STEPS and (
+            scenario.task or solver_for(plan, model, condition).max_calls(scenario) > replies
+        ):
+            return int(scorer.options.get("max_bytes", MAX_BYTES))
+        return int(replies * plan.requested(model, condition)["max_tokens"] * BYTES_PER_TOKEN)
+
+    def _wants_once_answered(
+        self,
+        against: str,
+        diagnostic: str | None,
+        answers: list[Answer],
+        work: Mapping[Target, Progress],
+    ) -> Iterator[WantedProbe]:
+        """Of the answers that wait for the reference's, where that is about to be given."""
+        coming = {name for at, each in work.items() if at.model == against for name, _ in each.todo}
+        coming |= {scenario.id for _, scenario in self._reused}
+        waiting = [
+            (with_stand_in(reply, against), scenario)
+            for reply, scenario in answers
+            if scenario.id in coming and not reference_of(reply, against).is_known
+        ]
+        # Equal answers may meet different references, so each counts.
+        verdicts = GuardedGrader(self._method).judge(waiting, diagnostic)
+        for answer, verdict in zip(waiting, verdicts, strict=True):
+            for probe in verdict.probes if isinstance(verdict, Missing) else ():
+                yield WantedProbe(Address("", ""), probe, answer, 0)
 
     def _worst(self, endpoint: Endpoint, probes: list[Probe], more_bytes: int) -> list[int]:
         if not probes:
@@ -188,6 +240,8 @@ class Observing:
             (reply, replace(scenario, condition_system=sent.system if sent else None))
             for reply, scenario in made_up(texts, scenarios)
         ]
+        if against := self._readings[diagnostic].against:
+            answers = [(with_stand_in(reply, against), scenario) for reply, scenario in answers]
         wants = defaultdict(list)
         for each in wanted_probes(method, answers, self._nothing, diagnostic):
             wants[each.answer[1].id].append(each)
@@ -195,11 +249,19 @@ class Observing:
 
     def _answers(self) -> list[Answer]:
         self._known.catch_up()
-        answers = [each for name in self._method.coded_baselines for each in self._baseline(name)]
-        snapshot = Snapshot(self._store)
-        for reported in snapshot.reported_runs:
-            if reported.run and reported.scoring_plan.scores_like(self._plan):
-                trials = zip(self._replies(snapshot, reported), reported.trials(), strict=True)
+        snapshot, answers = Snapshot(self._store), list[Answer]()
+        references = References(snapshot, self._replies)
+        alike = [x for x in snapshot.reported_runs if x.scoring_plan.scores_like(self._plan)]
+        for name in self._method.coded_baselines:
+            own = self._baseline(name)
+            replies: Iterable[Reply] = (reply for reply, _ in own)
+            if baseline := next((x for x in alike if x.is_code and x.model == name), None):
+                replies = references.attached(baseline, replies)
+            answers += zip(replies, (scenario for _, scenario in own), strict=True)
+        for reported in alike:
+            if reported.run:
+                replies = references.attached(reported, self._replies(snapshot, reported))
+                trials = zip(replies, reported.trials(), strict=True)
                 answers += [
                     (reply, scenario)
                     for reply, (scenario, _) in trials

@@ -64,7 +64,7 @@ def wanted_probes(
         if isinstance(verdict, Missing):
             for probe in verdict.probes:
                 address = Address(subjects_of(answer[0], probe.quotes)[-1], probe.key(method))
-                if not known.is_settled(address, answer[0].run_id):
+                if not (probe.obstacle or known.is_settled(address, answer[0].run_id)):
                     wants[address] = WantedProbe(address, probe, answer, verdict.found_before)
     return list(wants.values())
 

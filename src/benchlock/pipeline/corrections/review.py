@@ -75,7 +75,7 @@ def review(store: Store) -> list[Suspect]:
         for each in snapshot.reported_runs
         if plan
         and each.run
-        and not each.is_baseline
+        and not (each.is_baseline or each.is_reference)
         and (each.scoring_plan.scenarios_name, each.scoring_plan.scoring.method)
         == (plan.scenarios_name, plan.scoring.method)
     }

@@ -13,6 +13,7 @@ from benchlock.pipeline.corrections.rescoring import Judged, Marks, marks, recor
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.ledgers import catch_up
 from benchlock.pipeline.rebuild import rebuild
+from benchlock.pipeline.references import fingerprint_of
 from benchlock.pipeline.vetting.pins import Pins, pin_files, read_pins
 from benchlock.pipeline.withholding import other_trials, remove_leftovers, with_copies
 from benchlock.report.results import Results
@@ -123,6 +124,8 @@ def _withheld(
     # A short answer could be guessed from its hash, so that is kept only where findings need it.
     is_observed = snapshot.observer_runs or reported.scoring_plan.scoring.method.observed_readings
     answer = " ".join(subjects_of(reply)) if is_observed and reply.status == ANSWERED else None
+    if answer and reported.model in snapshot.reference_models:
+        answer += f" {fingerprint_of(reply)}"
     withheld = Withheld(
         run_id=reported.id,
         scenario_id=reply.scenario_id,

@@ -1,6 +1,9 @@
 """Every trial, in shards that the page loads when one is opened."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchlock.report.dashboard.scripts import Scripts, packed_table, shard_bounds
+from benchlock.report.judgements import Judgement, all_judgements
 from benchlock.report.outcomes import judged_answers
 from benchlock.report.statistics.tally import Ints
 from benchlock.report.trials import failing_tests
@@ -37,15 +41,19 @@ class TrialIndex:
 def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
     store, index = snapshot.store, TrialIndex()
     checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
+    has_judges = any(each.scoring_plan.scoring.method.judges for each in snapshot.reported_runs)
+    judgements = all_judgements(snapshot) if has_judges else None
     for answers, verdicts in judged_answers(store):
         first, keys = len(index.marks), _keys(answers)
         cells = {name: answers[name] for name in _FROM_ANSWERS}
         cells |= {name: verdicts[name] for name in _FROM_VERDICTS}
         cells |= {name: answers[name] for name in USAGE}
+        said = _as_json(islice(judgements, len(answers))) if judgements else [None] * len(answers)
+        cells["judgements"] = pa.array(said, pa.string())
         trials = pa.table({**cells, "failing_tests": _failing_tests(answers["trace"])})
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
         for start, stop in shard_bounds(
-            trials, ["text", "trace", "answer", "tool_calls", "observed"]
+            trials, ["text", "trace", "answer", "tool_calls", "observed", "judgements"]
         ):
             shard = {name: _between(*each, start, stop) for name, each in details.items()}
             shard["rows"] = packed_table(trials[start:stop])
@@ -77,6 +85,10 @@ class _Details:
             if len(self._unread) or (chunk := next(self._chunks, None)) is None:
                 return pa.concat_tables(rows), pa.chunked_array(places, pa.int32()).to_numpy()
             self._unread = chunk
+
+
+def _as_json(trials: Iterable[list[Judgement]]) -> list[str | None]:
+    return [json.dumps([each._asdict() for each in own]) if own else None for own in trials]
 
 
 def _failing_tests(traces: pa.ChunkedArray) -> pa.Array:

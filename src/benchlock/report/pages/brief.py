@@ -83,6 +83,9 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
     if "Skill read" not in section.columns:
         reads = ((run, row.get("Skill read")) for run, row in zip(runs, whole.rows, strict=True))
         notes += (f"{run.label}: a skill was read in {read} trials." for run, read in reads if read)
+    if "Order decided" not in section.columns:
+        cells = ((run, row.get("Order decided")) for run, row in zip(runs, whole.rows, strict=True))
+        notes += (f"{run.label}: the order decided {cell} pairs." for run, cell in cells if cell)
     pairs = zip(whole.rows, section.rows, strict=True)
     notes += dict.fromkeys(
         f"Why: {row['Why']}." for row, cut in pairs if row["Why"] and row["Why"] != cut.get("Why")

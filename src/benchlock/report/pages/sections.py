@@ -22,6 +22,7 @@ from benchlock.report.results import (
     Spend,
 )
 from benchlock.store.derived import FALSE_SUCCESS, SKILL_READ, SOLVED
+from benchlock.store.plan import ORDER_DECIDED
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED
 
 Row = Mapping[str, str | None]
@@ -128,7 +129,12 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
     notes = [f"{names}: {trouble}" for names, trouble in _once(troubles)]
     if kind := next((run.kind for run in runs if run.group), None):
         notes.append(_ABOUT_GROUPS[kind])
-    if any(run.findings and run.findings.graded for run in runs):
+    if against := listed(sorted({run.against for run in runs if run.against})):
+        notes.append(
+            f"A score is the win rate against {against}. A tie counts one half, and so does a "
+            "pair whose order decided: the judge said otherwise once the two had changed places."
+        )
+    elif any(run.findings and run.findings.graded for run in runs):
         notes.append("A score is the mean of values from 0 to 1. Only a value of 1 has passed.")
     notes += (
         f"{run.label}: scored by majority vote. A single sample scores {percent(single)}."
@@ -171,7 +177,7 @@ def _format_column(results: Results, runs: Sequence[RunResult]) -> str | None:
 def _line(run: RunResult, format_column: str | None) -> Row:
     scored = run.status == SCORED
     amended = " (amended)" if run.findings and run.findings.earlier else ""
-    judged = " (judged)" if run.judge else ""
+    judged = " (reference)" if run.model == run.against else " (judged)" * bool(run.judge)
     return {
         "Rank": str(run.rank) if run.group and run.kind == UNPLANNED else None,
         "Model": f"{run.model} (baseline)" if run.baseline else run.model,
@@ -197,6 +203,7 @@ def _beside_score(found: Findings, format_column: str | None) -> Row:
         "Solved": mean(solved) if (solved := found.measures.get(SOLVED)) else None,
         "False success": mean(boasts) if boasts else None,
         "Skill read": mean(read) if (read := found.measures.get(SKILL_READ)) else None,
+        "Order decided": mean(order) if (order := found.measures.get(ORDER_DECIDED)) else None,
         **{
             _diagnostic_title(name, each): _lenient(each)
             for name, each in found.diagnostics.items()

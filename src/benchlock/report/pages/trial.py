@@ -9,6 +9,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, ToolUse, Transcript
 from benchlock.core.verdict import Check
 from benchlock.core.wording import counted
+from benchlock.report.judgements import Judgement
 from benchlock.report.pages.asked import opening
 from benchlock.report.trials import Trial, failing_tests
 from benchlock.sandbox.commands import command_result
@@ -72,6 +73,14 @@ def verdict(trial: Trial, failures_only: bool = False, run: str | None = None) -
     if tests := failing_tests(trial.transcript):
         yield "Failing tests"
         yield from _quoted("\n".join(tests))
+
+
+def by_judges(judgements: Sequence[Judgement]) -> Iterator[str]:
+    for each in judgements:
+        yield from ("", f"{each.title}: {each.grade}")
+        texts = {"rubric": each.rubric, "reference": each.reference, "reason": each.reason}
+        for label, text in texts.items():
+            yield from (f"  {label}", *_quoted(text)) if text else ()
 
 
 def _name(trial: Trial, run: str | None) -> str:

@@ -48,6 +48,11 @@ class Probe(Typed, ABC):
         """What it holds of a trial. Its finding belongs to the trials that agree in that."""
         return Quoted.ANSWER
 
+    @property
+    def obstacle(self) -> str | None:
+        """Why it cannot be made, if so. A finding that is on record still counts."""
+        return None
+
     def messages(self) -> list[Message]:
         """What it sends its judge."""
         return []
@@ -55,6 +60,14 @@ class Probe(Typed, ABC):
     def key(self, method: Method) -> str:
         setup = method.judges[self.judge].content() if self.judge else method.sandbox
         return short(digest([self.NAME, self.VERSION, self.content(), setup]))
+
+
+class NoVerdictError(Exception):
+    """No finding would help, and yet neither the model nor the suite's code has failed."""
+
+    def __init__(self, why: str, *, is_lost: bool) -> None:
+        super().__init__(why)
+        self.missing = Missing((), why if is_lost else None, 0, why)
 
 
 @dataclass(frozen=True)
@@ -66,8 +79,12 @@ class Missing:
     """Why the last try of the first failed, if there was one."""
     found_before: int
     """How many findings the scorer had been given."""
+    why: str | None = None
+    """Where it is no probe that failed or waits."""
 
     def __str__(self) -> str:
+        if self.why:
+            return self.why
         judge = self.probes[0].judge
         if self.loss:
             return f"{f'the judge {judge}' if judge else 'the sandbox'} failed: {self.loss}"
@@ -91,6 +108,7 @@ class Lookup:
         lacking = [at for at, entry in enumerate(entries) if "finding" not in entry]
         self._found += len(probes) - len(lacking)
         if lacking and not self.missing:
-            loss = entries[lacking[0]].get("loss")
-            self.missing = Missing(tuple(probes[at] for at in lacking), loss, self._found)
+            obstacle = probes[lacking[0]].obstacle
+            loss = obstacle or entries[lacking[0]].get("loss")
+            self.missing = Missing(tuple(probes[at] for at in lacking), loss, self._found, obstacle)
         return [entry.get("finding") for entry in entries]

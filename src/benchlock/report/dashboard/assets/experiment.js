@@ -133,6 +133,7 @@ class Run {
       trace: JSON.parse(stored.trace),
       tool_calls: JSON.parse(stored.tool_calls) ?? [],
       observed: Object.values(JSON.parse(stored.observed ?? "{}")),
+      judgements: JSON.parse(stored.judgements ?? "[]"),
       checks: detailsAt(shard.checks, row),
       measures: detailsAt(shard.measures, row),
     };

@@ -54,7 +54,7 @@ function scoreCells(run) {
   return [
     el(
       "td.number.score",
-      run.judge && el("span.tag.notice", "judged"),
+      run.judge && el("span.tag.notice", run.model === run.against ? "reference" : "judged"),
       isAmended && el("span.tag.notice", "amended"),
       " ",
       score,

@@ -41,7 +41,19 @@ function judgement(trial) {
     failingTests(trial),
     trial.checks.length > 0 &&
       el("section.block", el("h4", "Checks"), el("ul.checks", trial.checks.map(checkItem))),
+    trial.judgements.map(judgeBlock),
   ];
+}
+
+function judgeBlock({ title, rubric, grade, reason, reference }) {
+  const texts = [
+    ["Rubric", rubric],
+    ["Reference", reference],
+    ["Reason", reason],
+  ].filter(([, text]) => text);
+  const rows = texts.map(([label, text]) => [el("dt", label), el("dd", el("pre", text))]);
+  const item = el("li", el("div", el("b", grade)), el("dl", rows));
+  return el("section.block.judge", el("h4", title), el("ul.checks", item));
 }
 
 function checkItem({ name, passed, expected, actual }) {
