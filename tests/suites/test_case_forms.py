@@ -151,6 +151,8 @@ def test_a_linked_file_is_read_but_not_by_an_older_plan(load, name, content, sen
 def test_the_hubs_text_names_no_file(load):
     files = {"hub/t.csv": "q,a\nfile://q.txt,x\n", "hub/q.txt": "Hi", "hub.lock": "{}"}
     assert asked(load(files, PLAIN))[0][0] == "file://q.txt"
+    with pytest.raises(BenchlockError, match="from the hub may name no file"):
+        load(files | {"hub/t.csv": "q,__expected\nHi,equals: file://q.txt\n"})
 
 
 @pytest.mark.parametrize(

@@ -110,9 +110,7 @@ def _copy_linked(text: str, start: Path, to: Path, suite: Path) -> None:
         for path in local_files(start, name):
             target = Path(os.path.normpath(to / os.path.relpath(path, start)))
             if path.is_file() and target.is_relative_to(suite) and not target.exists():
-                # A Python assertion is a script, and any other one is refused later.
-                is_python = path.suffix == ".py" and not path.is_symlink()
-                _copy_with_links(path if is_python else Links(start).allowed(path), target, suite)
+                _copy_with_links(Links(start).allowed(path, may_run=True), target, suite)
 
 
 @dataclass(frozen=True)

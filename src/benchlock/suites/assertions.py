@@ -68,7 +68,8 @@ class AssertionReader:
         label = {"target": template_values(scenario)["target"]} if scenario.target else {}
         case = replace(scenario, inputs=columns | label)
         try:
-            shared = self._all(self._definition.assertions, case, folder, "the suite's assertion")
+            written, start = self._definition.assertions, self._files.folder
+            shared = self._all(written, case, start, "the suite's assertion")
             if not (assertions := shared + self._all(cells.get(ASSERT), case, folder)):
                 raise ValueError(
                     "it has no assertion, so any reply would pass; give it `assert`, or give "
@@ -165,11 +166,12 @@ class AssertionReader:
             raise ValueError(f"{text!r:.60} cannot be rendered: {error}") from None
 
     def _path(self, name: str, folder: Path) -> Path:
-        places = [each / name for each in (self._files.folder, folder)]
+        if self._files.is_fetched(folder):
+            raise ValueError(f"a case from the hub may name no file here, such as {name:.80}")
+        places = [each / name for each in (folder, self._files.folder)]
         if not (path := next((each for each in places if each.is_file()), None)):
             raise ValueError(f"there is no file {name} beside suite.yaml or beside the cases")
-        self._files.read.add(path if path.suffix == ".py" else self._files.links.allowed(path))
-        return path
+        return self._files.links.allowed(path, may_run=True)
 
     def _read(self, value: str, folder: Path) -> Any:
         name = value.removeprefix(FILE)

@@ -44,9 +44,9 @@ class Links:
         self._texts: dict[Path, str] = {}
         self.followed: set[Path] = set()
 
-    def allowed(self, path: Path) -> Path:
+    def allowed(self, path: Path, may_run: bool = False) -> Path:
         """The path, unless it leads to a script, to a secret or out of the repository."""
-        if _SCRIPT.search(path.name):
+        if _SCRIPT.search(path.name) and not may_run:
             raise BenchlockError(f"{path.name} is a script, which is not run; save what it gives")
         real = Path(os.path.realpath(path))
         top = repository_of(self._suite) or Project.find(self._suite).root
