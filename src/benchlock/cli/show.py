@@ -16,11 +16,12 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.wording import counted, listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.changes import changes_since, renumbered
+from benchlock.report.judgements import judgements_on
 from benchlock.report.outcomes import read_outcomes
 from benchlock.report.pages.gate import changes_section
 from benchlock.report.pages.sections import Row, Section
 from benchlock.report.pages.terminal import print_sections
-from benchlock.report.pages.trial import first_difference, rewording, whole_trial
+from benchlock.report.pages.trial import by_judges, first_difference, rewording, whole_trial
 from benchlock.report.trials import Trial, read_trials
 from benchlock.scorers.imported import OPENING
 from benchlock.solvers import solver_for
@@ -86,10 +87,14 @@ class Inspector:
         """`reference` narrows it to one model's runs, or to one run."""
         self._store = store
         snapshot, results = derived(store)
+        self._snapshot = snapshot
         self._names = {run.run_id: run.label for run in results.runs}
         self._outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
         self._runs = [each for each in snapshot.reported_runs if each.run and not each.is_baseline]
-        if reference is not None:
+        if reference is None:
+            # A reference model stands at one half everywhere, which is no failure.
+            self._runs = [each for each in self._runs if not each.is_reference] or self._runs
+        else:
             self._runs = runs_named(self._runs, reference) or [
                 find_run(snapshot.reported_runs, reference)
             ]
@@ -136,6 +141,7 @@ class Inspector:
             yield from first_difference(shown, other)
         else:
             yield from whole_trial(shown, *_asked(reported, scenario_id, shown))
+            yield from by_judges(judgements_on(self._snapshot, reported, scenario_id, shown.repeat))
 
     def across(self, scenario_id: str, repeat: int | None, other: ReportedRun) -> Iterator[str]:
         """A trial beside one of the other run, with another verdict if there is such a one."""

@@ -238,7 +238,7 @@ def gate_runs(
     limits: Thresholds | None,
     against: Against,
 ) -> list[GatedRun]:
-    floors = {each.id: _floor(limits, each.model) for each in current}
+    floors = {x.id: None if x.is_reference else _floor(limits, x.model) for x in current}
     if not against.runs and all(floor is None for floor in floors.values()):
         raise BenchlockError(
             f"there is nothing to judge {listed(sorted({each.model for each in current}))} by: "

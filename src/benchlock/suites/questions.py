@@ -239,8 +239,10 @@ def _method(
             raise BenchlockError(f"{min(unused)}: it has no use with `scorer: {IMPORTED}`")
         return Method(scorer=scorer, contrasts=definition.contrasts)
     baselines = _replies(definition.baselines, "baselines", versions)
-    if ORACLE not in baselines and not has_targets:
-        if not _needs_no_target(scorer.name):
+    if scorer.against and ORACLE in baselines:
+        raise BenchlockError(f"baselines.{ORACLE}: no answer is sure to be preferred; rename it")
+    if scorer.against or (ORACLE not in baselines and not has_targets):
+        if not (scorer.against or _needs_no_target(scorer.name)):
             raise BenchlockError(
                 f"give `target`, which `scorer: {scorer.name}` needs. A suite with no reference "
                 "answers takes `scorer: assertions`, a judge, or a scorer of your own"
@@ -256,6 +258,11 @@ def _method(
         name: _diagnostic(name, written, versions)
         for name, written in definition.diagnostics.items()
     }
+    is_unparsed = scorer.against or scorer.options.get("sees") == "transcript"
+    if is_unparsed and (parser or not all(each.observes for each in diagnostics.values())):
+        raise BenchlockError(
+            "scorer: this judge sees replies as they were given, so leave out the parser"
+        )
     parts = (scorer, parser, *diagnostics.values(), *baselines.values())
     named = [part.name for part in parts if part and part.version is None]
     functions = [

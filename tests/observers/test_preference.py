@@ -1,0 +1,121 @@
+"""Each answer against a reference model's, in both orders."""
+
+import json
+import re
+
+import pytest
+from support.endpoint import failure, prompt_of
+from support.private import files_holding
+
+pytestmark = pytest.mark.slow
+
+# By case: the reference's answer, the other model's, and that one's value.
+CASES = {
+    "win": ("secretly", "a much longer one", 1),
+    "loss": ("a long answer", "short", 0),
+    "order": ("abc", "xyz", 0.5),
+    "equal": ("same", "same", 0.5),
+    "blank": ("something", " ", 0),
+    "unopposed": (" ", "something", 1),
+    "neither": (" ", " ", 0.5),
+}
+SCORER = {"name": "preference", "model": "grader", "rubric": "Is it full?", "against": "old"}
+
+
+@pytest.fixture
+def answers(workspace, endpoint):
+    """The judge likes the longer answer, and of two alike the first."""
+    said = {
+        (model, name): texts[at]
+        for name, texts in CASES.items()
+        for at, model in enumerate(("old", "mine"))
+    }
+
+    def script(request):
+        if request["model"] != "grader":
+            return said[request["model"], prompt_of(request)]
+        found = re.findall(r"<(first|second)-\w+>\n(.*)\n", prompt_of(request))
+        place, text = max(found, key=lambda each: len(each[1]))
+        return json.dumps({"reason": f"Against {found[0][1]}, {text}.", "better": place})
+
+    endpoint.script = script
+    workspace.write("suites/sums/cases.csv", "id\n" + "\n".join(CASES) + "\n")
+    suite = {"cases": "cases.csv", "prompt": "{{ id }}", "scorer": SCORER}
+    workspace.write("suites/sums/suite.yaml", suite)
+    workspace.model("grader", price={"input": 10.0, "output": 0.0})
+    workspace.experiment("sums", "sums", models=("mine", "old"))
+    return said
+
+
+def values(workspace):
+    rows = workspace.sql("select * from trials where model = 'mine' and kind = 'planned'")
+    return {row["scenario_id"]: row["value"] for row in rows}
+
+
+def test_a_win_rate_stands_whatever_becomes_of_the_reference(workspace, endpoint, answers):
+    expected = {name: value for name, (*_, value) in CASES.items()}
+    assert "grader, judging: up to 14 calls" in workspace.run("run", "--dry-run").out
+
+    shown = workspace.run("run", "--yes").words
+    assert values(workspace) == expected
+    assert sum(each["model"] == "grader" for each in endpoint.requests) == 6
+    mine, old = workspace.standing(), workspace.standing("old")
+    assert mine["low"] < mine["score"] == old["score"] == 0.5 < mine["high"]
+    assert all(each in shown for each in ("win rate against old", "(reference)", "1/3"))
+    assert "with this answer second: the second is better" in workspace.run("show", "win").out
+
+    workspace.run("gate", "--threshold", "40%")
+    answers["old", "win"] = "by far the longest answer of all"
+    workspace.run("run", "--again", "To be sure", "--models", "old", "--yes")
+    assert values(workspace) == expected
+
+    workspace.run("amend", "--reason", "Private", "--withhold", "old:win")
+    assert not files_holding(workspace.root, ["secretly"])
+    assert values(workspace) == expected
+    workspace.run("verify")
+
+
+def test_a_missing_reference_is_never_a_win(workspace, endpoint, answers):
+    workspace.run("run", "--models", "mine", "--yes", status=3)
+    assert workspace.standing()["pending"] == len(CASES)
+
+    answers["old", "loss"], kept = failure(500), answers["old", "loss"]
+    assert "grader, judging: up to 10 calls" in workspace.run("run", "--dry-run").out
+    workspace.run("run", "--yes", status=3)
+    assert (workspace.standing()["lost"], values(workspace)["loss"]) == (1, None)
+
+    answers["old", "loss"] = kept
+    workspace.run("run", "--yes")
+    assert values(workspace)["loss"] == 0
+
+
+def test_a_draft_meets_the_reference_as_it_was_asked_then(workspace, answers):
+    workspace.run("run", "--draft", "--yes")
+    answers["old", "win"] = "by far the longest answer of all"
+    workspace.run("run", "--yes")
+
+    assert workspace.standing(kind="unplanned")["score"] == 0.5
+    assert values(workspace)["win"] == 0
+
+
+def test_the_reference_must_be_a_model_of_the_experiment(workspace, answers):
+    workspace.experiment("sums", "sums", models=("mine",))
+    assert "old is not one of the experiment's models" in workspace.run("run", status=2).err
+
+
+def test_each_condition_meets_its_own_reference(workspace, endpoint, answers):
+    def script(request):
+        if request["model"] == "grader":
+            return judge(request)
+        is_brief = request["messages"][0]["content"] == "Be brief."
+        return "middling" if request["model"] == "mine" else "x" if is_brief else "x" * 20
+
+    judge, endpoint.script = endpoint.script, script
+    conditions = {"brief": {"system": "Be brief."}, "full": {"system": "Say all."}}
+    workspace.experiment("sums", "sums", ("mine", "old"), conditions=conditions, repeats=2)
+    workspace.run("run", "--sample", "2", "--yes")
+    workspace.run("run", "--yes")
+
+    runs = workspace.results()["planned"]
+    scores = {run["condition"]: run["score"] for run in runs if run["model"] == "mine"}
+    assert scores == {"brief": 1, "full": 0}
