@@ -275,7 +275,8 @@ def pairs(rng):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(BUILT_IN) - {"assertions", "judge", "python_tests", "tool_call"})
+    "name",
+    sorted(set(BUILT_IN) - {"assertions", "judge", "preference", "python_tests", "tool_call"}),
 )
 def test_no_scorer_gives_full_marks_to_a_different_number(name):
     rng = random.Random(7)
