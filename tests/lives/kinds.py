@@ -17,6 +17,11 @@ from support.workspace import REPOSITORY
 
 JUDGE = {"name": "judge", "model": "grader", "rubric": "Is it {{ target }}?"}
 PROGRAM = "{{ answer }}\nassert f() == '{{ label }}', f()"
+ASSERTIONS = [
+    {"type": "python", "value": "output == context['vars']['label']"},
+    {"type": "llm-rubric", "value": "Is it {{ target }}?"},
+    {"type": "not-cost", "threshold": 0, "weight": 0},
+]
 SCORER = "def score(answer, scenario):\n    return answer in scenario.target\n"
 APPLICATION = """\
 from client import ask
@@ -163,6 +168,9 @@ KINDS = {
     "tools": Kind(questions(as_calls, tools="tools.yaml", scorer="tool_call"), by_tool, add_tool),
     "own-scorer": Kind(questions(scorer="own.py:score"), files=add_scorer),
     "judged": Kind(questions(scorer=JUDGE)),
+    "assertions": Kind(
+        questions(scorer={"name": "assertions", "judge": "grader"}, **{"assert": ASSERTIONS})
+    ),
     "diagnosed": Kind(experiment={"diagnostics": {"meaning": JUDGE}}),
     "code": Kind(
         questions(as_code, scorer={"name": "python_tests", "program": PROGRAM}),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchlock.core.errors import BenchlockError
-from benchlock.core.scenario import Scenario
+from benchlock.core.scenario import ASSERT, DESCRIPTION, THRESHOLD, Scenario
 from benchlock.core.wording import counted
 from benchlock.report.comparisons import compare_family
 from benchlock.report.outcomes import Outcomes
@@ -53,6 +53,7 @@ def _is_same_case(a: Scenario, b: Scenario, labels_agree: bool) -> bool:
         return False
     # Options may be shuffled otherwise, and were compared above.
     inputs = (a.inputs.keys() & b.inputs.keys()) - ({"choices"} if a.choices else set())
+    inputs -= {ASSERT, THRESHOLD, DESCRIPTION} if ASSERT in inputs else set()
     same_inputs = all(a.inputs[name] == b.inputs[name] for name in inputs)
     return a.prompt == b.prompt or (same_inputs if inputs else labels_agree)
 

@@ -1,11 +1,14 @@
 """Naming what differs between two plans."""
 
+import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from benchlock.core.hashing import canonical_json
+from benchlock.core.scenario import ASSERT
 from benchlock.core.wording import listed
 from benchlock.store.plan import Plan
 from benchlock.store.scenarios import LABEL_COLUMNS, SENT_COLUMNS, Scenarios
@@ -90,8 +93,16 @@ def _changed_columns(old: Scenarios, new: Scenarios, columns: Sequence[str]) -> 
         cells = zip(
             old.position, old.table[column].to_pylist(), new.table[column].to_pylist(), strict=True
         )
-        if changed := [name for name, before, after in cells if before != after]:
-            yield f"the {COLUMN_WORDS.get(column, column)} of scenario {listed(changed)} changed"
+        changed = defaultdict(list)
+        for name, before, after in (each for each in cells if each[1] != each[2]):
+            is_assertion = column == "inputs" and _assertions(before) != _assertions(after)
+            changed["assertions" if is_assertion else COLUMN_WORDS.get(column, column)].append(name)
+        for what, ids in changed.items():
+            yield f"the {what} of scenario {listed(ids)} changed"
+
+
+def _assertions(inputs: str) -> str:
+    return canonical_json(json.loads(inputs).get(ASSERT))
 
 
 def _changed_wordings(old: Scenarios, new: Scenarios, columns: Sequence[str]) -> Iterator[str]:

@@ -1,0 +1,73 @@
+import json
+
+import pytest
+from support.assertions import a
+from support.endpoint import failure
+
+pytestmark = pytest.mark.slow
+MET = json.dumps({"reason": "It is", "pass": True, "score": 1})
+POLITE, BRIEF = a("llm-rubric", "Is polite"), a("llm-rubric", "Is brief")
+
+
+def write(workspace, *assertions):
+    suite = {"cases": "cases.jsonl", "prompt": "{{ question }}"}
+    workspace.write("suites/bot/cases.jsonl", json.dumps({"question": "Hi", "assert": assertions}))
+    scorer = {"name": "assertions", "judge": "grader"}
+    workspace.write("suites/bot/suite.yaml", suite | {"scorer": scorer})
+
+
+def start(workspace, judge=MET):
+    workspace.endpoint.script = lambda request: judge if request["model"] == "grader" else "Hello"
+    workspace.model("mine", revision="1")
+    workspace.model("grader")
+    workspace.experiment("bot", "bot", execution={"max_attempts": 1})
+
+
+def asked(workspace):
+    requests, workspace.endpoint.requests = workspace.endpoint.requests, []
+    return [each["model"] for each in requests]
+
+
+def test_an_edit_buys_only_the_verdict_of_a_changed_rubric(workspace):
+    write(workspace, a("contains", "Bye"), POLITE, BRIEF)
+    start(workspace)
+    workspace.run("run", "--yes")
+    assert asked(workspace) == ["mine", "grader", "grader"]
+    assert workspace.standing(experiment="bot")["score"] == 0
+
+    kind = a("llm-rubric", "Is kind")
+    write(workspace, a("contains", "Hello"), POLITE | {"threshold": 0.5}, kind)
+    assert "the assertions of scenario 1 changed" in workspace.run("run", "--yes", status=None).text
+    workspace.run("amend", "--reason", "It is a greeting")
+    workspace.run("run", "--yes")
+    assert asked(workspace) == ["grader"]
+    assert workspace.standing(experiment="bot")["score"] == 1
+
+
+def test_a_reused_answer_keeps_its_cost_and_latency(workspace):
+    limits = a("cost", threshold=0.0001), a("latency", threshold=600_000)
+    write(workspace, *limits)
+    start(workspace)
+    workspace.run("run", "--draft", "--yes")
+    cases = (json.dumps({"question": each, "assert": limits}) for each in ("Hi", "Bye"))
+    workspace.write("suites/bot/cases.jsonl", "\n".join(cases))
+    workspace.run("run", "--draft", "--yes")
+    assert asked(workspace) == ["mine", "mine"]
+    rows = workspace.sql(
+        "select name, c.passed, actual, count(*) n, count(reused_from) reused from checks c "
+        "join trials t using (run_id, scenario_id, repeat) "
+        "where t.model = 'mine' and scenario_id = '1' group by all order by name"
+    )
+    assert [(each["passed"], each["n"], each["reused"]) for each in rows] == [
+        (False, 2, 1),
+        (True, 2, 1),
+    ]
+    assert rows[0]["actual"] == "$0.00014"
+
+
+def test_a_failed_judge_loses_the_trial_under_not_too(workspace):
+    write(workspace, a("not-llm-rubric", "Is rude"))
+    start(workspace, judge=failure(500))
+    workspace.run("run", "--yes", status=None)
+    rows = workspace.sql("select status, passed from trials where model = 'mine'")
+    assert rows == [{"status": "lost", "passed": None}]
