@@ -264,6 +264,15 @@ def amend(life):
     life.report("run", "--yes", mine=0.6)
 
 
+def label(life, clone=None):
+    """A person passes every answer. Where nothing is judged there is nothing to deal."""
+    clone = clone or life.here
+    outcome = clone.run("label", "--by", clone.root.name, typed="p\n" * 50, status=None)
+    if "cannot be labelled" not in outcome.err and "no judge scores" not in outcome.err:
+        assert "Corrected by labels" in outcome.out, outcome.text
+        assert clone.root.name in {row["labelled_by"] for row in clone.sql("FROM labels")}
+
+
 def add_a_model(life):
     life.owe("second", *CASES)
     if not life.kind.log:
@@ -285,6 +294,7 @@ def merge(life):
     life.kind.suite(life.theirs, LABELS | THEIR_LABELS)
     life.theirs.run("amend", "--reason", "Twice 5 is 10")
     life.theirs.run("run", "--yes")
+    label(life, life.theirs)
     life.pull(life.ours, life.theirs)
     # teams.md: two lines of amendments must be joined.
     assert "amend --merge" in life.run("run", "--yes", status=2).err
@@ -329,7 +339,7 @@ def fork(life):
 READING = (show, sql, gate, verify)
 STEPS = (
     *(draft, kill_and_resume, clone, run, *READING, publish),
-    *(amend, add_a_model, withhold, *READING),
+    *(amend, add_a_model, label, withhold, *READING),
     *(merge, publish, read, *READING, dvc_repro),
     *(fork, verify),
 )
@@ -339,7 +349,7 @@ CHECKS = (
     Life.assert_no_secret,
     Life.assert_withheld,
 )
-NEVER_CALL = {*READING, run, withhold, publish, read, dvc_repro}
+NEVER_CALL = {*READING, run, label, withhold, publish, read, dvc_repro}
 
 
 def marks(name):
