@@ -7,8 +7,9 @@ function askedCard({ plan, scorer, judges }, example) {
   const target = targetText(example.target);
   const isQuestion = plan.kind === "questions";
   const judge = judges?.find((each) => each.decides_score);
+  const how = scorer === "preference" ? "against the reference model's" : "by a rubric";
   const scoring = judge
-    ? `the model ${judge.model} judges each reply by a rubric`
+    ? `the model ${judge.model} judges each reply ${how}`
     : `the scorer “${scorer}” checks each reply`;
   const summary = isQuestion
     ? `A model answers ${scenarios}, and ${scoring}.`
