@@ -79,7 +79,7 @@ def test_every_view_and_column_is_documented_and_exists_with_no_experiment(works
 
     keys, *sections = PAGE.partition("## Views")[2].partition("\n## ")[0].split("### ")
     documented = {section.split("`")[1]: columns(section) for section in sections}
-    for view in ("trials", "checks", "measures", "observations", "calls"):
+    for view in ("trials", "checks", "measures", "observations", "labels", "calls"):
         documented[view] |= columns(keys)
     views = workspace.sql(
         "SELECT table_name AS name, list(column_name) AS columns FROM information_schema.columns "
