@@ -16,9 +16,9 @@ from benchlock.suites.suite import SuiteRequest
 EXPECTED = [(case.passed, pytest.approx(case.score)) for case in CASES]
 
 
-def verdict_on(text, scenario, grader, cost_nanos=140_000):
+def verdict_on(text, scenario, grader, **record):
     reply = Reply("run", scenario.id, 0, "answered", "try", text, "stop")
-    reply = reply._replace(latency_ms=5, cost_nanos=cost_nanos)
+    reply = reply._replace(latency_ms=5, cost_nanos=140_000)._replace(**record)
     trial = transcript_of(reply), scenario, grader.parse(text)
     return grader.score(*trial, [judged(each.rubric) for each in grader.needs(*trial)], reply)
 
@@ -136,6 +136,12 @@ def test_a_cases_assertions_choose_the_scorer_and_are_never_passed_over(tmp_path
     with pytest.raises(BenchlockError, match="only `scorer: assertions` runs"):
         suite_of(tmp_path, case, target="label", scorer="exact")
     assert suite_of(tmp_path, {"assert": "f(1)"}, target="label").method.scorer.name == "exact"
+
+
+def test_a_reply_that_was_cut_off_fails_and_scores_nothing(tmp_path):
+    suite = suite_of(tmp_path, {"assert": [a("contains", "a")]})
+    verdict = verdict_in(suite, "a", finish_reason="length")
+    assert (verdict.passed, verdict.measures) == (False, {"weighted_score": 0})
 
 
 @pytest.mark.parametrize("keys", [{}, {"type": "not-cost"}, {"weight": 0}])

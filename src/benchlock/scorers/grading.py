@@ -174,7 +174,7 @@ class Grader:
         if self._score_transcript:
             return self._checked(self._score_transcript, transcript, scenario)
         if isinstance(given := self._given(transcript, scenario, parsed, record), Verdict):
-            return given
+            return self._asserter.unread(given) if self._asserter else given
         if self._asserter:
             return self._checked(self._asserter.score, *given, transcript, record, found)
         if self._observed:

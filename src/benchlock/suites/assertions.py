@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from benchlock.core.documents import read_text, validated
 from benchlock.core.errors import BenchlockError
 from benchlock.core.scenario import ASSERT, DESCRIPTION, THRESHOLD, Scenario
-from benchlock.core.versions import ASSERTIONS, JUDGE, PYTHON_TESTS, TEMPLATES, Versions
+from benchlock.core.versions import ASSERTIONS, JUDGE, PREFERENCE, PYTHON_TESTS, TEMPLATES, Versions
 from benchlock.scorers.assertions.assertion import (
     COST,
     FILE,
@@ -44,7 +44,7 @@ from benchlock.suites.definition import Definition
 
 _PROMPTFOOS = (*ON_TEXT, RUBRIC, PYTHON, LATENCY, COST, SET)
 # These score no reply by itself: one reads likelihoods, and one compares two models.
-_BUILT_IN = [name for name in BUILT_IN if name not in (ASSERTIONS, LIKELIHOOD, "preference")]
+_BUILT_IN = [name for name in BUILT_IN if name not in (ASSERTIONS, LIKELIHOOD, PREFERENCE)]
 _KEYS = {"type", "value", "threshold", "weight", "metric", "config", "normalizeUnicode", ASSERT}
 _INSTEAD = {
     "javascript": "write it as `python`",

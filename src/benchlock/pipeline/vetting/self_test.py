@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import canonical_json
 from benchlock.core.reply import Reply
-from benchlock.core.scenario import Scenario
+from benchlock.core.scenario import ASSERT, DESCRIPTION, THRESHOLD, Scenario
 from benchlock.core.verdict import Verdict
 from benchlock.core.wording import listed
 from benchlock.scorers.grading import WRONG, SuiteFaultError, as_text
@@ -95,8 +95,15 @@ def pair_faults(method: Method, scenarios: Scenarios) -> Iterator[str]:
     for name, members in pairs.items():
         if len(members) != 2:
             yield f"minimal pair {name} has {len(members)} scenario(s), not 2"
-        elif len(differing := _differing_inputs(members[0].inputs, members[1].inputs)) != 1:
+            continue
+        one, other = map(_asked_inputs, members)
+        if len(differing := _differing_inputs(one, other)) != 1:
             yield f"minimal pair {name} must differ in one input, not in {differing or 'none'}"
+
+
+def _asked_inputs(scenario: Scenario) -> dict[str, object]:
+    labels = (ASSERT, THRESHOLD, DESCRIPTION) if ASSERT in scenario.inputs else ()
+    return {name: value for name, value in scenario.inputs.items() if name not in labels}
 
 
 def _differing_inputs(

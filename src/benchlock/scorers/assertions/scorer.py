@@ -114,6 +114,10 @@ class Asserter:
         # The value is the pass alone, so that the headline and the gate count passes.
         return Verdict(sheet.checks, measures, value=int(result.passed and not sheet.lacks_figure))
 
+    def unread(self, failure: Verdict) -> Verdict:
+        """A reply that was refused or cut off scores 0, or the mean would leave it out."""
+        return replace(failure, measures={WEIGHTED_SCORE: 0})
+
     def _all(
         self,
         assertions: Sequence[Assertion],
