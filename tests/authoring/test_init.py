@@ -132,7 +132,7 @@ def test_files_that_were_in_the_folder_are_not_committed(desk):
         (("demo", *OWN[:2]), "needs --cases and --prompt"),
         (("demo", *OWN[:5], "city"), "My Quiz.csv line 1: no column 'city'"),
         (("demo", "--cases", "gone.csv", *OWN[2:]), "gone.csv: No such file"),
-        (("demo", *OWN, "--scorer", "fuzzy"), "one of exact"),
+        (("demo", *OWN, "--scorer", "fuzzy"), "one of assertions, exact"),
         (("demo", "--model", "mine"), "give one of anthropic"),
         (("demo", "--model", "llamacpp", "--base-url", "8080"), "starts with http"),
         (("demo", "--model", "openai", "--base-url", ""), "--base-url is blank"),

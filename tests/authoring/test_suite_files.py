@@ -129,7 +129,7 @@ def test_a_scorer_that_raises_is_at_fault_and_the_model_is_not(with_python):
         (SUITE.replace("cases.csv", "null.jsonl"), "null.jsonl line 1: the prompt cannot be"),
         (SUITE.replace("cases.csv", "twice.csv"), "line 4: the id 'fr' is already used at"),
         (SUITE.replace("target: capital", ""), "give `target`"),
-        (SUITE + "scorer: fuzzy", "one of exact, contains"),
+        (SUITE + "scorer: fuzzy", "one of assertions, exact, contains"),
         (SUITE + "scorer: {name: regex, pattern: '('}", "not a regular expression"),
         (SUITE + "scorer: {name: regex, pattern: 'A: (.+)'}", "set baselines.oracle"),
         (SUITE + "scorer: gone.py:score", "gone.py:score is not"),

@@ -57,6 +57,18 @@ def questions(target=str, **keys):
     return write
 
 
+def promptfoo_tests(project, labels):
+    """They have no reference answers, and their prompt is in a file."""
+
+    def test(number, label):
+        variables = {"id": str(number), "label": label}
+        return {"vars": variables, "assert": [{"type": "equals", "value": "{{ label }}"}]}
+
+    project.write("suites/sums/tests.yaml", [test(*each) for each in labels.items()])
+    project.write("suites/sums/prompt.txt", "Double {{ id }}\n")
+    project.write("suites/sums/suite.yaml", {"cases": "tests.yaml", "prompt": "file://prompt.txt"})
+
+
 def lm_eval_task(project, labels):
     questions()(project, labels)
     task = {"task": "sums", "test_split": "cases", "doc_to_text": "Double {{id}}"}
@@ -171,6 +183,7 @@ KINDS = {
     "assertions": Kind(
         questions(scorer={"name": "assertions", "judge": "grader"}, **{"assert": ASSERTIONS})
     ),
+    "promptfoo": Kind(promptfoo_tests),
     "diagnosed": Kind(experiment={"diagnostics": {"meaning": JUDGE}}),
     "code": Kind(
         questions(as_code, scorer={"name": "python_tests", "program": PROGRAM}),

@@ -86,7 +86,7 @@ def fitting_pins(pins: Sequence[Pin], scenarios: Scenarios) -> list[tuple[Pin, S
 
 def _followed(pins: Sequence[Pin], scenarios: Scenarios) -> Iterator[Pin]:
     """A case with no id has a row's number, and its pin follows it to another row."""
-    places = defaultdict(list)
+    places: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for scenario in scenarios if pins else ():
         suite, asked = scenario.id.rstrip(digits), asked_in(scenario)
         for key in ((suite, *asked), *((suite, each) for each in asked[1:])):

@@ -256,7 +256,7 @@ def _refuse_templates(variables: Mapping[str, Any], place: str) -> None:
 
 def _from_columns(row: Row, folder: Path | None) -> _Test:
     """A row of a spreadsheet, whose columns that start with __ are no variables."""
-    folders, limits = dict.fromkeys(map(fold, row.values), folder), {}
+    folders, limits = dict.fromkeys(map(fold, row.values), folder), dict[int, float]()
     test = _Test(options={"disableVarExpansion": True}, folders=folders)
     expected: list[dict[str, Any]] = []
     for name, cell in row.values.items():

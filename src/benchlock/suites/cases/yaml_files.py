@@ -77,7 +77,7 @@ class _Values:
             return self._scalar(node, keys)
         if isinstance(node, yaml.SequenceNode):
             return [self.of(each, keys, depth + 1) for each in node.value]
-        merged, own = dict[str, Any](), {}
+        merged, own = dict[str, Any](), dict[str, Any]()
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise BenchlockError(f"{self._place(key)}: put text that starts with {{ in quotes")
