@@ -16,6 +16,7 @@ from support.streams import chat_events
 from support.workspace import REPOSITORY
 
 JUDGE = {"name": "judge", "model": "grader", "rubric": "Is it {{ target }}?"}
+GRADER = JUDGE | {"rubric": "Is it careful?", "scale": 5, "sees": "transcript"}
 PROGRAM = "{{ answer }}\nassert f() == '{{ label }}', f()"
 ASSERTIONS = [
     {"type": "python", "value": "output == context['vars']['label']"},
@@ -162,6 +163,8 @@ class Kind:
     files: Callable = lambda project: None
     experiment: dict = field(default_factory=dict)
     execution: dict = field(default_factory=dict)
+    beside: tuple = ()
+    """A reference model, which stands at one half."""
     is_battery: bool = False
     is_lm_eval: bool = False
     turns: int = 1
@@ -185,6 +188,9 @@ KINDS = {
     ),
     "promptfoo": Kind(promptfoo_tests),
     "diagnosed": Kind(experiment={"diagnostics": {"meaning": JUDGE}}),
+    "preferred": Kind(
+        questions(scorer=JUDGE | {"name": "preference", "against": "old"}), beside=("old",)
+    ),
     "code": Kind(
         questions(as_code, scorer={"name": "python_tests", "program": PROGRAM}),
         lambda text, turn: as_code(text),
@@ -194,6 +200,9 @@ KINDS = {
     "lm-eval": Kind(lm_eval_task, experiment={"options": {"data": "suites/sums"}}, is_lm_eval=True),
     "application": Kind(files=add_application),
     "shell-loop": Kind(tasks, by_shell, turns=2, sandboxed=True),
+    "graded-steps": Kind(
+        tasks, by_shell, experiment={"diagnostics": {"care": GRADER}}, turns=2, sandboxed=True
+    ),
     "outside-agent": Kind(
         tasks,
         by_own_shell,

@@ -14,6 +14,7 @@ import zipfile
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 from lives.kinds import KINDS
@@ -58,6 +59,8 @@ class Server:
     def __call__(self, request):
         if (model := request["model"]) == "grader":
             return self._judge(prompt_of(request))
+        if model in self.kind.beside:
+            return "Some number"
         case, turn = int(re.search(r"Double (\d)", json.dumps(request))[1]), turn_of(request)
         if case == 4 and self.is_down:
             return failure(500, message=self.answer(model, case))
@@ -72,9 +75,13 @@ class Server:
 
     def _judge(self, question):
         self.judged[question] += 1
-        answer = re.search(r"<answer-(\w+)>\n(.*)\n</answer-\1>", question, re.S)[2]
-        label = re.search(r"Is it (\w+)\?", question)[1]
-        return json.dumps({"reason": f"It says {answer}", "pass": answer == label})
+        found = re.findall(r"<(answer|first|second)-(\w+)>\n(.*)\n</\1-\2>", question, re.S)
+        answers = {place: text for place, _, text in found if text != "Some number"}
+        [(place, answer)] = answers.items()
+        is_right = answer == re.search(r"Is it (\w+)\?", question)[1]
+        better = "first" if is_right == (place == "first") else "second"
+        said = {"pass": is_right, "grade": 3, "better": better}
+        return json.dumps({"reason": f"It says {answer}", **said})
 
 
 class Life:
@@ -91,12 +98,12 @@ class Life:
         self.outside.run("init", folder / "ours")
         self.ours = self.here = self.outside.at(folder / "ours")
         self.out = folder / "out"
-        for name in ("mine", "second", "grader"):
+        for name in ("mine", "second", "grader", *kind.beside):
             self.ours.model(name, api_key_env="SHOP_API_KEY")
         kind.suite(self.ours, LABELS)
         kind.files(self.ours)
         execution = {"concurrency": 1, "max_attempts": 1, **kind.execution}
-        models = [] if kind.log else ["mine"]
+        models = [] if kind.log else ["mine", *kind.beside]
         # In a battery, a scenario's id starts with its suite.
         suite, self.prefix = (["sums"], "sums/") if kind.is_battery else ("sums", "")
         suite = "lm-eval:suites/sums/task.yaml" if kind.is_lm_eval else suite
@@ -159,7 +166,7 @@ class Life:
                 {"model": re.match(r"\w+", row["run"])[0], "score": float(row["score"])}
                 for row in rows
             )
-            mean = sum(self.scores.values()) / len(self.scores)
+            mean = fmean([*self.scores.values(), *[0.5] * len(self.kind.beside)])
             assert json.loads((folder / "metrics.json").read_text())["score"] == pytest.approx(mean)
 
     def assert_no_secret(self):
@@ -332,7 +339,8 @@ def fork(life):
     life.experiment, life.scores = "sums-2", {}
     life.server.judged.clear()
     life.owe("mine", *CASES)
-    life.report(*life.asking(), "--model" if life.kind.log else "--models", "mine", mine=0.8)
+    models = ",".join(["mine", *life.kind.beside])
+    life.report(*life.asking(), "--model" if life.kind.log else "--models", models, mine=0.8)
     life.experiment, life.scores = "sums", {"mine": 0.8, "second": 0.2}
 
 

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.endpoint import failure, prompt_of
+from support.endpoint import completion, failure, prompt_of
 from support.private import files_holding
 
 pytestmark = pytest.mark.slow
@@ -119,3 +119,12 @@ def test_each_condition_meets_its_own_reference(workspace, endpoint, answers):
     runs = workspace.results()["planned"]
     scores = {run["condition"]: run["score"] for run in runs if run["model"] == "mine"}
     assert scores == {"brief": 1, "full": 0}
+
+
+def test_a_reference_that_lost_by_its_cap_cannot_start_afresh(workspace, answers):
+    answers.update({("old", name): completion("", finish="length") for name in CASES})
+    workspace.run("run", "--yes", status=None)
+    assert values(workspace)["loss"] == 1
+
+    workspace.model("old", generation={"max_tokens": 100_000})
+    assert "has been set against" in workspace.run("amend", "--reason", "Room", status=2).err

@@ -45,6 +45,7 @@ def amend(job: Job, reason: str) -> Results:
             _require_unanswered(reported, replies, found, written.plan, head)
             _require_no_answer_seen(snapshot, reported, replies, written.plan)
             replaced[reported.id] = marks(snapshot, reported, replies, reported.scoring_plan)
+            _require_same_reference(snapshot, reported, replaced[reported.id], written.plan)
             if found.scoring and reported.scoring_plan is head:
                 _rehearse(snapshot, reported, replies, replaced[reported.id].text, written)
         job.store.add_plan(written.plan, written.scenarios)
@@ -174,6 +175,27 @@ def _require_no_answer_seen(
                 f"{reported.model} has {'been published' if is_published else 'answered'} under "
                 "its max_tokens, so that cannot be amended. Raise it only for a model that was "
                 "always cut off before any answer, or start a successor with `benchlock fork NAME`"
+            )
+
+
+def _require_same_reference(
+    snapshot: Snapshot, reported: ReportedRun, verdicts: Marks, plan: Plan
+) -> None:
+    """A planned run's wins stand, so their reference cannot start afresh without it."""
+    head = snapshot.history.versions[-1]
+    has_verdicts = reported.kind == PLANNED and verdicts.text.strip(UNJUDGED)
+    if not has_verdicts or is_restarted(reported, head, plan):
+        return
+    cells = {(each.scorer.against, reported.condition) for each in head.scoring.method.members}
+    for other in snapshot.reported_runs:
+        if (
+            other.run
+            and (other.model, other.condition) in cells
+            and is_restarted(other, head, plan)
+        ):
+            raise BenchlockError(
+                f"{reported.model} has been set against the replies of {other.model}, so that "
+                "one's max_tokens cannot be amended: start a successor with `benchlock fork NAME`"
             )
 
 
