@@ -7,7 +7,9 @@ from support.assertions import CASES, a, as_tests, group, judged, write_suite
 from support.endpoint import prompt_of
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.message import Message, Text
 from benchlock.core.reply import Reply
+from benchlock.core.transcript import Ending, Transcript
 from benchlock.scorers.grading import Grader
 from benchlock.store.traces import transcript_of
 from benchlock.suites.questions import load
@@ -136,6 +138,17 @@ def test_a_cases_assertions_choose_the_scorer_and_are_never_passed_over(tmp_path
     with pytest.raises(BenchlockError, match="only `scorer: assertions` runs"):
         suite_of(tmp_path, case, target="label", scorer="exact")
     assert suite_of(tmp_path, {"assert": "f(1)"}, target="label").method.scorer.name == "exact"
+
+
+def test_a_judge_among_assertions_may_see_the_whole_transcript(tmp_path):
+    case = {"assert": [a("judge", rubric="Is calm", sees="transcript")]}
+    suite = suite_of(tmp_path, case, scorer={"name": "assertions", "judge": "grader"})
+    first, last = (Message("assistant", (Text(each),)) for each in ("Go away", "Hello"))
+    said = [first, Message.user("Why?"), last]
+    grader, reply = Grader(suite.method), Reply("run", "late", 0, "answered", text="Hello")
+    trial = Transcript(said, Ending.FINISHED), next(iter(suite.scenarios)), grader.parse("Hello")
+    [opinion] = grader.needs(*trial, reply)
+    assert [text for _, text in opinion.steps] == ["Go away", "Why?", "Hello"]
 
 
 def test_a_reply_that_was_cut_off_fails_and_scores_nothing(tmp_path):

@@ -24,7 +24,7 @@ from benchlock.core.verdict import AnswerScorer, Check, FormatError, Parser, Ver
 from benchlock.core.versions import ASSERTIONS, VERDICTS, pick, require_known, using
 from benchlock.scorers.built_in import BUILT_IN, IMPORTED, TRANSCRIPT_SCORERS, scorer_class
 from benchlock.scorers.imported import lacking
-from benchlock.scorers.observers.probe import Probe
+from benchlock.scorers.observers.probe import NoVerdictError, Probe
 from benchlock.scorers.observers.verifier import VERIFIER_FAULT
 from benchlock.scorers.templated import Templated
 from benchlock.scorers.usercode.modules import ExitError, SuiteCode, describe
@@ -158,7 +158,9 @@ class Grader:
         try:
             if isinstance(scorer, Templated):
                 return scorer.needs(*given)
-            return scorer.needs(*given, transcript)
+            return scorer.needs(*given, transcript, record)
+        except NoVerdictError:
+            raise
         except Exception as error:
             raise SuiteFaultError(f"the scorer raised {describe(error)}") from None
 

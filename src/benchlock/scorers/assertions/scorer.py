@@ -90,8 +90,10 @@ class Asserter:
         self._judge, self._versions = method.scorer.judge, method.checks
         self._python = PythonAssertions(method.source, method.checks)
 
-    def needs(self, answer: Any, scenario: Scenario, transcript: Transcript) -> list[Probe]:
-        trial = Trial(_as_text(answer), scenario, transcript, None)
+    def needs(
+        self, answer: Any, scenario: Scenario, transcript: Transcript, record: Reply | None
+    ) -> list[Probe]:
+        trial = Trial(_as_text(answer), scenario, transcript, record)
         every = flattened(assertions_in(scenario))
         return [probe for each in every for probe in self._probes(each, trial)]
 
@@ -167,6 +169,8 @@ class Asserter:
         scorer, scenario = built_in_of(assertion, trial.scenario, self._versions)
         if not isinstance(scorer, Templated):
             return ()
+        if trial.record and (steps := scorer.read(trial.record, trial.transcript)):
+            return scorer.needs(steps, scenario)
         try:
             answer = scorer.parse(trial.text)
         except FormatError:
@@ -181,8 +185,10 @@ class Asserter:
                 raise FormatError(clash)
         except FormatError as error:
             return Found(False, f"an answer that {assertion.kind} can read", str(error))
-        is_observed = isinstance(scorer, Templated)
-        verdict = scorer.decide(findings) if is_observed else scorer.score(answer, scenario)
+        if isinstance(scorer, Templated):
+            verdict = scorer.explained(findings, answer, scenario)
+        else:
+            verdict = scorer.score(answer, scenario)
         shown = next((each for each in verdict.checks if not each.passed), verdict.checks[0])
         threshold = assertion.threshold
         holds = verdict.passed if threshold is None else verdict.score >= threshold
