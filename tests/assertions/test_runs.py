@@ -9,9 +9,13 @@ MET = json.dumps({"reason": "It is", "pass": True, "score": 1})
 POLITE, BRIEF = a("llm-rubric", "Is polite"), a("llm-rubric", "Is brief")
 
 
+def case(question, assertions):
+    return json.dumps({"id": question, "question": question, "assert": assertions}) + "\n"
+
+
 def write(workspace, *assertions):
     suite = {"cases": "cases.jsonl", "prompt": "{{ question }}"}
-    workspace.write("suites/bot/cases.jsonl", json.dumps({"question": "Hi", "assert": assertions}))
+    workspace.write("suites/bot/cases.jsonl", case("Hi", assertions))
     scorer = {"name": "assertions", "judge": "grader"}
     workspace.write("suites/bot/suite.yaml", suite | {"scorer": scorer})
 
@@ -37,7 +41,9 @@ def test_an_edit_buys_only_the_verdict_of_a_changed_rubric(workspace):
 
     kind = a("llm-rubric", "Is kind")
     write(workspace, a("contains", "Hello"), POLITE | {"threshold": 0.5}, kind)
-    assert "the assertions of scenario 1 changed" in workspace.run("run", "--yes", status=None).text
+    assert (
+        "the assertions of scenario Hi changed" in workspace.run("run", "--yes", status=None).text
+    )
     workspace.run("amend", "--reason", "It is a greeting")
     workspace.run("run", "--yes")
     assert asked(workspace) == ["grader"]
@@ -49,14 +55,13 @@ def test_a_reused_answer_keeps_its_cost_and_latency(workspace):
     write(workspace, *limits)
     start(workspace)
     workspace.run("run", "--draft", "--yes")
-    cases = (json.dumps({"question": each, "assert": limits}) for each in ("Hi", "Bye"))
-    workspace.write("suites/bot/cases.jsonl", "\n".join(cases))
+    workspace.write("suites/bot/cases.jsonl", case("Hi", limits) + case("Bye", limits))
     workspace.run("run", "--draft", "--yes")
     assert asked(workspace) == ["mine", "mine"]
     rows = workspace.sql(
         "select name, c.passed, actual, count(*) n, count(reused_from) reused from checks c "
         "join trials t using (run_id, scenario_id, repeat) "
-        "where t.model = 'mine' and scenario_id = '1' group by all order by name"
+        "where t.model = 'mine' and scenario_id = 'Hi' group by all order by name"
     )
     assert [(each["passed"], each["n"], each["reused"]) for each in rows] == [
         (False, 2, 1),
