@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
-from lives.kinds import KINDS
+from lives.kinds import GRADER, KINDS
 from support.agents import turn_of
 from support.assassin import arm
 from support.batches import Vendor
@@ -274,7 +274,8 @@ def amend(life):
 def label(life, clone=None):
     """A person passes every answer. Where nothing is judged there is nothing to deal."""
     clone = clone or life.here
-    outcome = clone.run("label", "--by", clone.root.name, typed="p\n" * 50, status=None)
+    key = "5" if GRADER in life.kind.experiment.get("diagnostics", {}).values() else "p"
+    outcome = clone.run("label", "--by", clone.root.name, typed=f"{key}\n" * 50, status=None)
     if "cannot be labelled" not in outcome.err and "no judge scores" not in outcome.err:
         assert "Corrected by labels" in outcome.out, outcome.text
         assert clone.root.name in {row["labelled_by"] for row in clone.sql("FROM labels")}

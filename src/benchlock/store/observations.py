@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from benchlock.core.hashing import canonical_json, digest, short
 from benchlock.core.reply import Quoted, Reply
 from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import ToolUse
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, Record, new_id
@@ -54,8 +54,14 @@ def subjects_of(reply: Reply, quoted: Quoted = Quoted.STEPS) -> list[str]:
         # What quotes the steps must not belong to every trial that closed with the same words.
         if quoted is Quoted.STEPS and (uses := transcript.tool_uses):
             said = [turn.reply.text for turn in transcript.turns]
-            parts.append([*parts[-1], said, list(map(astuple, uses))])
+            parts.append([*parts[-1], said, list(map(_untimed, uses))])
     return [short(digest(each)) for each in parts]
+
+
+def _untimed(use: ToolUse) -> list[Any]:
+    """Equal work is judged once, however long it took."""
+    result = use.result | {"duration_ms": None} if isinstance(use.result, dict) else use.result
+    return [use.tool, use.arguments, result, use.error]
 
 
 class PinnedVerdict(NamedTuple):
