@@ -10,11 +10,11 @@ from contextlib import ExitStack, suppress
 from typing import IO
 
 from benchlock.sandbox.base import SandboxError
-from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine
+from benchlock.sandbox.images import DEFAULT_IMAGE, ask_engine, resolved
 from benchlock.sandbox.init_process import INIT_SCRIPT, InitProcess, IsolatedSandbox
 from benchlock.sandbox.listening import listen_through
 from benchlock.sandbox.mounts import masks, requested_mounts
-from benchlock.sandbox.process import last_line
+from benchlock.sandbox.process import cause_in
 from benchlock.sandbox.settings import Layout, SandboxSettings
 
 START_TIMEOUT_S = 600  # starting may include pulling the image
@@ -39,7 +39,7 @@ class Container(IsolatedSandbox):
         self._name = f"benchlock-{uuid.uuid4().hex}"
 
     def start(self, cleanup: ExitStack) -> None:
-        image = self._layout.image or self._settings.image or DEFAULT_IMAGE
+        image = resolved(self._engine, self._layout.image or self._settings.image or DEFAULT_IMAGE)
         run = [self._engine, "run", *self._options(), "--", image, "-c", INIT_SCRIPT]
         # When memory runs out, Podman leaves a file named `oom` in the folder it was started from.
         self._scratch = cleanup.enter_context(
@@ -52,7 +52,7 @@ class Container(IsolatedSandbox):
         script = ["bash", "-c", MAKE_FOLDERS, "bash", self.workdir, *self._layout.writable]
         made = ask_engine(self._engine, "exec", "--user=0", self._name, *script)
         if made.returncode != 0:
-            raise SandboxError(f"{self._engine} cannot prepare {image}: {last_line(made.stderr)}")
+            raise SandboxError(f"{self._engine} cannot prepare {image}: {cause_in(made.stderr)}")
 
     def listen(self) -> socket.socket:
         if self._settings.network:
@@ -63,7 +63,8 @@ class Container(IsolatedSandbox):
             lambda folder: [
                 *run,
                 _mount("type=bind", f"source={folder}", f"target={folder}"),
-                *("--security-opt=label=disable", "--entrypoint=python3", DEFAULT_IMAGE),
+                *("--security-opt=label=disable", "--entrypoint=python3"),
+                resolved(self._engine, DEFAULT_IMAGE),
             ]
         )
 

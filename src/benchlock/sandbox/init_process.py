@@ -14,7 +14,7 @@ from typing import Literal
 
 from benchlock.sandbox.base import Sandbox, SandboxError, WreckedSandboxError
 from benchlock.sandbox.clock import Stopwatch, Usage
-from benchlock.sandbox.process import PIPE_BYTES, POLL_S, last_line
+from benchlock.sandbox.process import PIPE_BYTES, POLL_S, cause_in
 
 GRACE_S = 30
 _USAGE = re.compile(rb"(asleep|busy) (\d{1,18})\n")
@@ -108,7 +108,7 @@ class InitProcess:
 
     def _complaint(self) -> str:
         self._errors.seek(0)
-        return last_line(self._errors.read(PIPE_BYTES))
+        return cause_in(self._errors.read(PIPE_BYTES))
 
 
 class IsolatedSandbox(Sandbox):

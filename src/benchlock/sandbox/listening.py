@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchlock.core.variables import variables
 from benchlock.sandbox.base import SandboxError
-from benchlock.sandbox.process import last_line
+from benchlock.sandbox.process import cause_in
 
 # It may include pulling an image.
 _TIMEOUT_S = 600
@@ -42,7 +42,7 @@ def listen_through(python: Callable[[Path], list[str]]) -> socket.socket:
                 env=variables(),
             )
             if done.returncode != 0:
-                raise SandboxError(f"Cannot listen in the sandbox: {last_line(done.stderr)}")
+                raise SandboxError(f"Cannot listen in the sandbox: {cause_in(done.stderr)}")
             with door.accept()[0] as line:
                 return socket.socket(fileno=socket.recv_fds(line, 1, 1)[1][0])
         except (OSError, subprocess.TimeoutExpired) as error:

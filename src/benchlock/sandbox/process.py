@@ -1,6 +1,7 @@
 """Collecting a child process's output, bounded in time and size."""
 
 import os
+import re
 import select
 import selectors
 import subprocess
@@ -16,6 +17,9 @@ from benchlock.sandbox.clock import Stopwatch, Usage
 ENDLESS_BYTES = 64 << 20
 PIPE_BYTES = 1 << 20
 POLL_S = 0.02
+# Docker and Podman follow an error with a pointer to their help.
+_NO_CAUSE = re.compile(r"(?m)^((Run|See) '.* --help'|Usage:|errors pretty printing).*")
+_ERROR = re.compile(r"(?m)^(?:docker|Error|ERROR)\b.*(?:\n[ \t]+\S.*)*")
 
 
 Until = Callable[[], bool]
@@ -49,6 +53,13 @@ def decode(raw: bytes) -> str:
 
 def last_line(raw: bytes) -> str:
     return decode(raw).strip().rpartition("\n")[2] or "no message"
+
+
+def cause_in(stderr: bytes) -> str:
+    """Why an engine failed: its last error with the lines indented under it, or its last line."""
+    said = _NO_CAUSE.sub("", decode(stderr))
+    errors = _ERROR.findall(said)
+    return " ".join(errors[-1].split()) if errors else last_line(said.encode())
 
 
 def collect(
