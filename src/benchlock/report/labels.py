@@ -91,12 +91,12 @@ def labelling(
         unused=len(labels.keys() - {item.item for line in lines for item in line.items}),
         runs=lines,
         gaps=[
-            found
+            corrected
             for gap in gaps
             for (run_id, reading), a in checked.items()
             if run_id == gap.a
             and (b := checked.get((gap.b, reading)))
-            and (found := _gap(a, b, in_all))
+            and (corrected := _gap(a, b, in_all))
         ],
     )
 
@@ -170,7 +170,7 @@ def _by_people(deck: Deck, trials: Sequence[Drawn], labels: Labels) -> list[floa
         ]
         panels = islice(zip(*map(cycle, said), strict=False), max(map(len, said)))
         rounds += [(trial, panel) for panel in panels]
-    values = defaultdict(list)
+    values: dict[int, list[float]] = defaultdict(list)
     for (trial, _), value in zip(rounds, deck.rescored(rounds), strict=True):
         values[trial.place] += [] if value is None else [value]
     return [fmean(own) if (own := values[trial.place]) else None for trial in trials]

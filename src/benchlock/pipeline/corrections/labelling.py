@@ -18,7 +18,7 @@ from benchlock.report.sample import (
     value_of,
     why_not_labelled,
 )
-from benchlock.scorers.observers.opinion import Turns
+from benchlock.scorers.steps import Turns
 from benchlock.store.labels import Label, LabelFile, values_by_item
 from benchlock.store.plan import Method
 from benchlock.store.runs import PLANNED, timestamp

@@ -18,11 +18,13 @@ class Assertion(Typed):
     type: str
     value: JsonValue = None
     threshold: float | None = None
-    weight: float = Field(1, ge=0)
+    weight: float = Field(default=1, ge=0)
     metric: str | None = None
     config: dict[str, JsonValue] = {}
-    normalize: bool | Literal["NFC", "NFD", "NFKC", "NFKD"] = Field(False, alias="normalizeUnicode")
-    members: list["Assertion"] = Field([], alias=ASSERT)
+    normalize: bool | Literal["NFC", "NFD", "NFKC", "NFKD"] = Field(
+        default=False, alias="normalizeUnicode"
+    )
+    members: list["Assertion"] = Field(default=[], alias="assert")
     options: dict[str, Any] | None = None
     """Those of a built-in scorer. None for a type of promptfoo's."""
 

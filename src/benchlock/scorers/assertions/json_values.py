@@ -9,12 +9,13 @@ from datetime import date
 from functools import cache
 from typing import Any
 
-from jsonschema import Draft7Validator, SchemaError, ValidationError, validators
+from jsonschema import Draft7Validator, FormatChecker, SchemaError, ValidationError, validators
 from jsonschema.protocols import Validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT7
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from benchlock.scorers.assertions.javascript import DECODER, search
 
@@ -116,7 +117,7 @@ def _validator(schema_text: str) -> Validator:
     # Left in, a "$ref" to the root would switch back to the library's own keywords.
     schema.pop("$schema", None)
     try:
-        Draft7Validator.check_schema(schema, format_checker=None)
+        Draft7Validator.check_schema(schema, format_checker=FormatChecker(formats=()))
     except SchemaError as error:
         raise ValueError(f"not a JSON Schema at {error.json_path}: {error.message}") from None
     _require_known(schema, Registry().resolver_with_root(DRAFT7.create_resource(schema)))

@@ -149,7 +149,7 @@ class LmEval(Templated):
         if scenario.continuations:
             expected, lines = _choices(scenario, answer, taken)
         else:
-            expected, lines = scenario.target and quote(scenario.target), [taken] * bool(taken)
+            expected, lines = scenario.target and quote(scenario.target), [taken] if taken else []
         if verdict.score % 1:
             lines.append(f"value {verdict.score:.6g}")
         said = Check(check.name, check.passed, expected, "\n".join(lines) or None)
