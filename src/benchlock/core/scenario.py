@@ -52,6 +52,8 @@ class Scenario:
     """It is sent as one text with no chat template. A chat API gets that as a user's message."""
     generation: Mapping[str, Any] = field(default_factory=dict)
     """Its own settings, which replace the project's defaults and nothing that was stated."""
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """The JSON values that an application gets as its `inputs`. They hold no label."""
 
     # A model never sees the rest.
     target: Any = None
@@ -70,7 +72,8 @@ class Scenario:
     def is_plain(self) -> bool:
         """Whether it sends only `system` and `prompt`."""
         parts = self.fewshot, self.messages, self.images, self.choices, self.tools, self.follow_ups
-        return not (any(parts) or self.continuations or self.is_raw or self.generation)
+        others = self.continuations, self.is_raw, self.generation, self.given
+        return not (any(parts) or any(others))
 
     @property
     def all_images(self) -> list[bytes]:

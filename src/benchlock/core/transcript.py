@@ -81,6 +81,9 @@ class Finding(Generic[Value]):
 SANDBOX_FAULT: Finding[str] = Finding("sandbox_fault", str)
 """The sandbox failed while finished work was being observed."""
 
+METADATA: Finding[dict[str, JsonValue]] = Finding("metadata", dict[str, JsonValue])
+"""What an application returned beside its answer, such as the passages that it retrieved."""
+
 Event = Message | ToolUse | Observation
 
 

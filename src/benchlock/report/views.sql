@@ -41,7 +41,7 @@ SELECT experiment, condition, scenario_id, system, prompt, as_json(target) AS ta
        as_json(fewshot) AS fewshot, as_json(messages) AS messages, as_json(images) AS images,
        as_json(choices) AS choices, as_json(tools) AS tools, as_json(follow_ups) AS follow_ups,
        as_json(continuations) AS continuations, is_raw IS NOT NULL AS is_raw,
-       as_json(generation) AS generation
+       as_json(generation) AS generation, as_json(given) AS given
 FROM _scenarios WHERE image IS NULL;
 
 CREATE TEMP VIEW scenarios AS SELECT * EXCLUDE condition FROM _asked WHERE condition IS NULL;

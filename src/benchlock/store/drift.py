@@ -20,6 +20,7 @@ COLUMN_WORDS = {
     "fewshot": "few-shot examples",
     "follow_ups": "follow-ups",
     "is_raw": "choice of raw text",
+    "given": "inputs for an application",
     "generation": "own settings",
 }
 

@@ -22,7 +22,7 @@ from benchlock.store.texts import LONG, inputs_json
 
 OPTIONAL_COLUMNS = (
     *("fewshot", "messages", "images", "choices", "tools", "follow_ups"),
-    *("continuations", "is_raw", "generation"),
+    *("continuations", "is_raw", "generation", "given"),
 )
 """JSON, or null. One that no scenario uses is in no hash."""
 _UNUSED = (None,) * len(OPTIONAL_COLUMNS)
@@ -74,13 +74,15 @@ def _optional_fields(cells: Sequence[str | None], images: Images) -> dict[str, A
         for each in fields["fewshot"]
     ]
     fields["continuations"] = [Continuation(*each) for each in fields["continuations"]]
-    single = {"is_raw": bool(fields.pop("is_raw")), "generation": dict(fields.pop("generation"))}
+    single: dict[str, Any] = {name: dict(fields.pop(name)) for name in ("generation", "given")}
+    single["is_raw"] = bool(fields.pop("is_raw"))
     return {name: tuple(values) for name, values in fields.items()} | single
 
 
 def _optional_cells(scenario: Scenario, hashes: Mapping[bytes, str]) -> list[str | None]:
     values = {name: getattr(scenario, name) for name in OPTIONAL_COLUMNS}
     values["generation"] = dict(sorted(scenario.generation.items()))
+    values["given"] = dict(sorted(scenario.given.items()))
     values["images"] = [hashes[data] for data in scenario.images]
     values["fewshot"] = [
         each._asdict() | {"images": [hashes[data] for data in each.images]}

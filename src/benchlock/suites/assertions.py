@@ -6,6 +6,7 @@ Whatever is wrong with one is found here, before any call.
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
@@ -20,6 +21,7 @@ from benchlock.core.versions import ASSERTIONS, JUDGE, PREFERENCE, PYTHON_TESTS,
 from benchlock.scorers.assertions.assertion import (
     COST,
     FILE,
+    IN_METADATA,
     LATENCY,
     NOT,
     PYTHON,
@@ -45,10 +47,13 @@ from benchlock.suites.definition import Definition
 _PROMPTFOOS = (*ON_TEXT, RUBRIC, PYTHON, LATENCY, COST, SET)
 # These score no reply by itself: one reads likelihoods, and one compares two models.
 _BUILT_IN = [name for name in BUILT_IN if name not in (ASSERTIONS, LIKELIHOOD, PREFERENCE)]
-_KEYS = {"type", "value", "threshold", "weight", "metric", "config", "normalizeUnicode", ASSERT}
+_KEYS = {
+    *("type", "value", "threshold", "weight", "metric"),
+    *("config", "transform", "normalizeUnicode", ASSERT),
+}
+_TRANSFORM = re.compile(rf"{re.escape(IN_METADATA)}\w+(\.\w+)*")
 _INSTEAD = {
     "javascript": "write it as `python`",
-    "transform": "use a `python` assertion, or the suite's `parser`",
     "provider": "name the suite's one judge, as `scorer: {name: assertions, judge: MODEL}`",
 }
 # They are given the case's columns, so all of those are kept.
@@ -115,6 +120,13 @@ class AssertionReader:
         _require_known(kind, options, written["type"])
         if not _is_json(keys.get("value")):
             raise ValueError("its value is read as a date, or is not JSON; put it in quotes")
+        if "transform" in keys and not _TRANSFORM.fullmatch(str(keys["transform"])):
+            raise ValueError(
+                f"the key `transform` can only name what an application returned, as in "
+                f"{IN_METADATA}sources; else use a `python` assertion, or the suite's `parser`"
+            )
+        if "transform" in keys and kind in (SET, LATENCY, COST):
+            raise ValueError("it reads no text, so `transform` has no use here")
         if (ASSERT in keys) != (kind == SET):
             raise ValueError(f"`{ASSERT}` belongs to an {SET}, which needs it")
         if kind == SET:

@@ -14,7 +14,7 @@ from benchlock.suites.choices import Reading
 _FOR_GENERATORS = {"options", "dev_options"}
 _FOR_CASES = {
     *("dev_cases", "id", "prompt", "system", "target", "slices", "cluster", "columns"),
-    *("messages", "follow_ups", "images", "tools", "fewshot", "choices", "file_links"),
+    *("messages", "follow_ups", "images", "tools", "fewshot", "choices", "file_links", "inputs"),
 }
 
 
@@ -92,6 +92,7 @@ class Definition(Typed):
     slices: Names = Field([], description="Columns by which the report splits the score.")
     cluster: str | None = Field(None, description="A column shared by dependent cases.")
     columns: Names = Field([], description="More columns to keep, for the suite's Python.")
+    inputs: Names = Field([], description="Columns that an application is given, as `inputs`.")
     file_links: bool = Field(True, description="Whether a cell that starts with file:// is read.")
 
     generator: str | None = Field(None, description="FILE.py:FUNCTION, which yields scenarios.")

@@ -142,6 +142,12 @@ class CaseReader:
         # Cases that share a file share its bytes.
         self._image_at = cache(image_in)
         refuse_single_braces(definition.prompt or "", f"{where}: prompt")
+        labels = set(map(fold, {*self._target_columns(), ASSERT, THRESHOLD}))
+        if leaked := [name for name in definition.inputs if fold(name) in labels]:
+            raise BenchlockError(
+                f"{where}: inputs: {leaked[0]} is part of the label, which an application "
+                "must not see; take it off the list"
+            )
 
     def scenarios(self, cases: Sequence[str], baseline_columns: set[str]) -> Iterator[Scenario]:
         definition, paths = self._definition, self._files.named(cases)
@@ -172,6 +178,7 @@ class CaseReader:
         definition = self._definition
         named = {
             *definition.slices,
+            *definition.inputs,
             definition.cluster,
             definition.messages,
             definition.id if "id" in definition.model_fields_set else None,
@@ -309,6 +316,7 @@ class CaseReader:
             tools=self._shared_tools or _listed(values, definition.tools),
             # A template may leave one out for some cases.
             follow_ups=[each for each in follow_ups if _label(each)],
+            given={each: values[each] for each in definition.inputs},
             target=case.target,
             inputs=kept,
             slices={each: _label(values[each]) or "(none)" for each in definition.slices},

@@ -9,7 +9,7 @@ from benchlock.core.documents import Typed
 from benchlock.core.scenario import ASSERT, Scenario
 
 SET, RUBRIC, PYTHON, LATENCY, COST = "assert-set", "llm-rubric", "python", "latency", "cost"
-NOT, FILE = "not-", "file://"
+NOT, FILE, IN_METADATA = "not-", "file://", "context.metadata."
 
 
 class Assertion(Typed):
@@ -20,6 +20,8 @@ class Assertion(Typed):
     threshold: float | None = None
     weight: float = Field(default=1, ge=0)
     metric: str | None = None
+    transform: str | None = None
+    """A path that starts with `IN_METADATA`. What lies there is checked in place of the reply."""
     config: dict[str, JsonValue] = {}
     normalize: bool | Literal["NFC", "NFD", "NFKC", "NFKD"] = Field(
         default=False, alias="normalizeUnicode"

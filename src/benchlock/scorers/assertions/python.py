@@ -58,11 +58,13 @@ class PythonAssertions:
         }
         return SuiteCode(beside, self._checks).function(f"{file}:{name}")
 
-    def run(self, assertion: Assertion, reply: str, scenario: Scenario) -> Found:
+    def run(
+        self, assertion: Assertion, reply: Any, scenario: Scenario, metadata: Mapping[str, Any]
+    ) -> Found:
         code = str(assertion.value)
         function, expected = self._function(code), " ".join(code.removeprefix(FILE).split())
         try:
-            result = function(reply, _context(assertion, reply, scenario))
+            result = function(reply, _context(assertion, reply, scenario, metadata))
             if inspect.iscoroutine(result):
                 import asyncio
 
@@ -72,14 +74,17 @@ class PythonAssertions:
             return Found(None, expected, f"it raised {describe(error)}")
 
 
-def _context(assertion: Assertion, reply: str, scenario: Scenario) -> dict[str, Any]:
+def _context(
+    assertion: Assertion, reply: Any, scenario: Scenario, metadata: Mapping[str, Any]
+) -> dict[str, Any]:
     columns = {name: value for name, value in scenario.inputs.items() if name != ASSERT}
     context = {
         "prompt": scenario.prompt,
         "vars": columns,
         "test": {**scenario.inputs, "vars": columns},
         "config": assertion.config,
-        "providerResponse": {"output": reply},
+        "metadata": metadata,
+        "providerResponse": {"output": reply, "metadata": metadata},
     }
     # What one assertion does to it must not reach the next.
     return deepcopy(context)

@@ -10,11 +10,12 @@ from pydantic import Field
 
 from benchlock.core.reply import Reply
 from benchlock.core.scenario import THRESHOLD, Scenario
-from benchlock.core.transcript import Transcript
+from benchlock.core.transcript import METADATA, Transcript
 from benchlock.core.verdict import Check, FormatError, Verdict
 from benchlock.core.versions import JUDGE, Versions
 from benchlock.scorers.assertions.assertion import (
     COST,
+    IN_METADATA,
     LATENCY,
     PYTHON,
     RUBRIC,
@@ -51,6 +52,19 @@ class Trial(NamedTuple):
     scenario: Scenario
     transcript: Transcript
     record: Reply | None
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.transcript.observed(METADATA) or {}
+
+    def output(self, assertion: Assertion) -> Any:
+        """The reply, or the part of the metadata that `transform` names. None if there is none."""
+        if assertion.transform is None:
+            return self.text
+        found: Any = self.metadata
+        for name in assertion.transform.removeprefix(IN_METADATA).split("."):
+            found = found.get(name) if isinstance(found, dict) else None
+        return found
 
 
 class _Result(NamedTuple):
@@ -146,17 +160,23 @@ class Asserter:
 
     def _find(self, assertion: Assertion, trial: Trial, findings: Iterator[Any]) -> Found:
         own = [next(findings) for _ in self._probes(assertion, trial)]
+        if (output := trial.output(assertion)) is None:
+            return _without_metadata(assertion, trial)
+        trial = trial._replace(text=_as_text(output))
         if assertion.options is not None:
             return self._by_built_in(assertion, trial, own)
         if assertion.kind == RUBRIC:
             return _by_rubric(assertion, own)
         if assertion.kind == PYTHON:
-            return self._python.run(assertion, trial.text, trial.scenario)
+            return self._python.run(assertion, output, trial.scenario, trial.metadata)
         if assertion.kind in (LATENCY, COST):
             return _by_record(assertion, trial.record)
         return ON_TEXT[assertion.kind](assertion, trial.text)
 
     def _probes(self, assertion: Assertion, trial: Trial) -> Sequence[Probe]:
+        if (output := trial.output(assertion)) is None:
+            return ()
+        trial = trial._replace(text=_as_text(output))
         if assertion.kind == RUBRIC:
             # The rubric is rendered already, so it is passed as a column and not as a template.
             options = {"model": self._judge, "rubric": "{{ rubric }}"}
@@ -193,6 +213,13 @@ class Asserter:
         threshold = assertion.threshold
         holds = verdict.passed if threshold is None else verdict.score >= threshold
         return Found(holds, shown.expected or shown.name, shown.actual or "nothing", verdict.score)
+
+
+def _without_metadata(assertion: Assertion, trial: Trial) -> Found:
+    """A baseline that is code retrieves nothing, so one that answers is held to its text alone."""
+    if trial.text.strip() and not (trial.record and trial.record.try_id):
+        return Found(not assertion.is_negated, str(assertion.transform), "a baseline has none")
+    return Found(None, str(assertion.transform), "the application returned no such metadata")
 
 
 def _by_rubric(assertion: Assertion, findings: Sequence[Any]) -> Found:
