@@ -286,7 +286,7 @@ def test_a_check_that_cannot_be_decided_is_named_first_and_left_out(outside, wor
         ({"npm": "mine", "version": "0.0.1"}, AGENT, "type `benchlock install mine`"),
         ({"npm": "mine", "version": "latest"}, AGENT, "give the one release"),
         ({"shell": {"result": "("}}, AGENT, "shell.result: it is no regular expression"),
-        ({}, "conditions.own.agent=other", "there are: codex, mine, mini-swe-agent, opencode"),
+        ({}, "conditions.own.agent=other", "codex, gemini-cli, mine, mini-swe-agent, opencode"),
         ({}, "conditions.own.skills=conf", "skills need an `agent`"),
         ({}, "conditions.own={agent: mine, skills: conf}", "conf holds no skill"),
         ({}, "conditions.own={agent: mine, skills: absent}", "there is no folder absent"),

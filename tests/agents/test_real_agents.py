@@ -1,18 +1,20 @@
 """The bundled agents, really installed, against a scripted model."""
 
 import json
+import re
 
 import pytest
 import yaml
+from support import outside
 from support.agents import calling
 from support.harbor import TASKS, copy_task, trials_of
 from support.needs import missing
-from support.outside import chat_stream, responses_stream
 from support.workspace import REPOSITORY
 
 from benchlock.config.agents import agent_named
 from benchlock.core.errors import BenchlockError
 from benchlock.core.project import Project
+from benchlock.models import PROVIDERS
 from benchlock.sandbox.installs import installation
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("bwrap")]
@@ -23,44 +25,51 @@ SKILL = (
 )
 ONLY_LOOPBACK = '[ "$(tail -n +3 /proc/net/dev | cut -d: -f1 | xargs)" = lo ] || exit 127\n'
 PATCH = (TASKS / TASK / "solution/oracle.patch").read_text()
-COMMANDS = [
-    "cat ~/.agents/skills/care/SKILL.md",
-    "echo 'a \"word\"'; exit 3",
-    f"cat >/tmp/fix.patch <<'END'\n{PATCH}END\npython -m patch_ng /tmp/fix.patch",
-]
+READING = "cat ~/.agents/skills/care/SKILL.md"
+FAILING = "echo 'a \"word\"'; exit 3"
+FIXING = f"cat >/tmp/fix.patch <<'END'\n{PATCH}END\npython -m patch_ng /tmp/fix.patch"
+COMMANDS = [FAILING, "true", FIXING]
+CLOSING = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 
 
-def codex(request):
-    turn = sum(item.get("type") == "function_call" for item in request["input"])
-    call = ("exec_command", {"cmd": COMMANDS[turn]}) if turn < len(COMMANDS) else ()
-    return responses_stream(f"call_{turn}", *call)
+def running(tool, commands, argument="command", **others):
+    return [(tool, {argument: command, **others}) for command in commands]
 
 
-def opencode(request):
-    turn = sum(message["role"] == "tool" for message in request["messages"])
-    arguments = [{"command": command, "description": "A step"} for command in COMMANDS]
-    return chat_stream(f"call_{turn}", *(("bash", arguments[turn]) if arguments[turn:] else ()))
-
-
-def mini(request):
-    turn = sum(message["role"] == "tool" for message in request["messages"])
-    command = [*COMMANDS, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"][turn]
-    reply = calling(json.dumps({"command": command}), name="bash")
-    reply.body["choices"][0]["message"]["content"] = "Done."
-    return reply
+# The tool calls that the model makes. The first reads the skill.
+CALLS = {
+    "codex": running("exec_command", [READING, *COMMANDS], "cmd"),
+    "opencode": running("bash", [READING, *COMMANDS], description="A step"),
+    "mini-swe-agent": running("bash", [READING, *COMMANDS, CLOSING]),
+    "claude-code": [("Skill", {"skill": "care"}), *running("Bash", COMMANDS)],
+    "gemini-cli": [("activate_skill", {"name": "care"}), *running("run_shell_command", COMMANDS)],
+}
+STREAMS = {
+    "openai": outside.chat_stream,
+    "openai-responses": outside.responses_stream,
+    "anthropic": outside.anthropic_stream,
+    "gemini": outside.gemini_stream,
+}
+WHOLE_REPLIES = {
+    "openai": lambda call_id, tool, arguments: calling(json.dumps(arguments), name=tool),
+    "openai-responses": outside.responses_reply,
+    "anthropic": outside.anthropic_reply,
+}
 
 
 @pytest.mark.parametrize(
-    ("name", "script", "engine", "exit_code"),
+    ("name", "api", "engine", "exit_codes"),
     [
-        ("codex", codex, "bubblewrap", 3),
-        ("opencode", opencode, "bubblewrap", None),
-        ("mini-swe-agent", mini, "bubblewrap", 3),
-        ("codex", codex, "podman", 3),
+        ("codex", "openai-responses", "bubblewrap", [3, 0, 0]),
+        ("codex", "openai-responses", "podman", [3, 0, 0]),
+        ("claude-code", "anthropic", "bubblewrap", [3, 0, 0]),
+        ("gemini-cli", "gemini", "bubblewrap", [3, 0, 0]),
+        *(("opencode", api, "bubblewrap", [None] * 3) for api in WHOLE_REPLIES),
+        *(("mini-swe-agent", api, "bubblewrap", [3, 0, 0]) for api in WHOLE_REPLIES),
     ],
 )
 def test_it_reads_a_skill_and_solves_a_risky_change(
-    workspace, endpoint, request, name, script, engine, exit_code
+    workspace, endpoint, request, name, api, engine, exit_codes
 ):
     try:
         installation(agent := agent_named(Project(REPOSITORY, REPOSITORY), name))
@@ -73,8 +82,10 @@ def test_it_reads_a_skill_and_solves_a_risky_change(
     workspace.write(f"conf/agents/{name}.yaml", file)
     copy_task(workspace, TASK, into="suites/one")
     workspace.write("skills/care/SKILL.md", SKILL)
-    workspace.model("mine", provider=agent.api)
-    endpoint.script = script
+    workspace.model("mine", provider=api)
+    calls = iter(CALLS[name])
+    reply = (WHOLE_REPLIES if name == "mini-swe-agent" else STREAMS)[api]
+    endpoint.script = lambda request: reply(f"call_{endpoint.calls}", *next(calls, ()))
     conditions = {"skilled": {"agent": name, "skills": "skills"}}
     workspace.experiment("real", "one", conditions=conditions, sandbox={"engine": engine})
     workspace.run("run", "--yes")
@@ -82,11 +93,16 @@ def test_it_reads_a_skill_and_solves_a_risky_change(
     trial = trials_of(workspace)[TASK]
     trace = trial["trace"]
     assert trial["passed"], trace
-    ran = [done for turn in trace["turns"] for done in turn["commands"]]
+    ran = [done for turn in trace["turns"] for done in turn["commands"]][-3:]
     assert [done["command"] for done in ran] == COMMANDS
-    assert (ran[1]["stdout"], ran[1]["exit_code"]) == ('a "word"\n', exit_code)
-    assert (trace["message"], endpoint.calls) == ("Done.", 4)
-    assert "care/SKILL.md" in json.dumps(endpoint.requests[0])
+    assert [done["stdout"].strip() for done in ran[:2]] == ['a "word"', ""]
+    assert [done["exit_code"] for done in ran] == exit_codes
+    assert endpoint.calls == 5
+    assert name == "mini-swe-agent" or trace["message"] == "Done."
+    assert re.search("care/SKILL.md|care: How to change", json.dumps(endpoint.requests[0]))
+    assert not re.search(
+        "effort|thinking", json.dumps(PROVIDERS[api].settings(endpoint.requests[0]))
+    )
     assert trace["observed"]["skills_read"] == {"care": True}
     assert trace["observed"]["agent"]["refused"] == []
     workspace.run("verify")

@@ -4,7 +4,7 @@ import pytest
 
 from benchlock.core.message import Message
 from benchlock.models.gateway import reading
-from benchlock.models.gateway.rules import RefusedError, Rules
+from benchlock.models.gateway.rules import FORMATS, RefusedError, Rules
 
 IMAGE = "data:image/png;base64,AAAA"
 
@@ -19,12 +19,68 @@ def test_frozen_settings_win_null_ones_go_and_the_rest_is_the_agents():
 
 def test_nested_settings():
     frozen = {"generationConfig": {"maxOutputTokens": 9}}
-    rules = Rules("gemini", frozen, ["temperature", "reasoning_effort"])
+    rules = Rules("gemini", frozen, ["temperature", "reasoning_effort"], encoding=2)
     config = {"temperature": 1, "max_output_tokens": 99, "candidateCount": 8, "topK": 3}
     config["thinkingConfig"] = {"thinkingLevel": "HIGH", "includeThoughts": True}
     sent = rules.apply({"contents": [], "generationConfig": config, "generation_config": config})
     kept = {"topK": 3, "thinkingConfig": {"includeThoughts": True}, "maxOutputTokens": 9}
     assert sent == {"contents": [], "generationConfig": kept}
+
+
+@pytest.mark.parametrize(
+    ("api", "own", "rest", "planned"),
+    [
+        ("openai", {"reasoning_effort": "high"}, {}, {"reasoning_effort": "low"}),
+        (
+            "openai-responses",
+            {"reasoning": {"effort": "high"}},
+            {"reasoning": {}},
+            {"reasoning": {"effort": "low"}},
+        ),
+        (
+            "anthropic",
+            {"thinking": {"type": "adaptive"}, "output_config": {"effort": "high"}},
+            {"output_config": {}},
+            {"output_config": {"effort": "low"}},
+        ),
+        (
+            "gemini",
+            {"generationConfig": {"thinkingConfig": {"thinkingBudget": 8192}}},
+            {"generationConfig": {}},
+            {"generationConfig": {"thinkingConfig": {"thinkingLevel": "low"}}},
+        ),
+    ],
+)
+def test_thinking_is_the_plans_or_absent_except_in_older_plans(api, own, rest, planned):
+    said = {FORMATS[api].conversation: []}
+    assert Rules(api, {}, []).apply(said | own) == said | rest
+    assert Rules(api, planned, []).apply(said | own) == said | planned
+    assert Rules(api, planned, []).apply(said | planned) == said | planned
+    assert Rules(api, {}, [], encoding=2).apply(said | own) == said | own
+
+
+def test_a_conversation_cannot_change_the_effort():
+    update = {"type": "configuration_update", "reasoning": {"effort": "high"}}
+    assert Rules("openai-responses", {}, []).apply({"input": [update]}) == {"input": []}
+    note, effort = {"role": "system", "content": "Note"}, {"output_config": {"effort": "max"}}
+    asked = {"messages": [note | effort, {"role": "system", "content": []} | effort]}
+    assert Rules("anthropic", {}, []).apply(asked) == {"messages": [note]}
+    assert Rules("anthropic", {}, [], encoding=2).apply(asked) == asked
+
+
+def test_only_listed_headers_and_betas_pass_and_none_in_older_plans():
+    given = [
+        ("Anthropic-Version", "2023-06-01"),
+        ("anthropic-beta", "context-1m-2025-08-07, effort-2025-11-24,fast-mode-2026-02-01"),
+        ("anthropic-beta", "claude-code-20250219,interleaved-thinking-2025-05-14"),
+        ("x-api-key", "dummy"),
+    ]
+    assert Rules("anthropic", {}, []).headers(given) == {
+        "anthropic-version": "2023-06-01",
+        "anthropic-beta": "claude-code-20250219,effort-2025-11-24",
+    }
+    assert Rules("anthropic", {}, [], encoding=2).headers(given) == {}
+    assert Rules("openai", {}, []).headers(given) == {}
 
 
 def test_tools_that_the_provider_would_run_are_dropped():
@@ -66,5 +122,5 @@ def test_a_custom_tool_call_and_its_result_are_read():
     assert (read.id, read.name, read.arguments) == ("c", "apply_patch", "+a")
     result = {"type": "custom_tool_call_output", "call_id": "c", "output": "ok"}
     assert reading.relayed_call([result | {"output": "old"}, call, result], True).results == [
-        ("c", "ok")
+        ("c", "ok", None)
     ]

@@ -4,7 +4,7 @@ import json
 import sys
 
 from support.endpoint import Raw
-from support.streams import USAGE, chat_events, responses_events, sse
+from support.streams import USAGE, chat_events, gemini_events, responses_events, sse
 
 CLIENT = """
 import json, os, subprocess, sys, urllib.error, urllib.request
@@ -64,16 +64,67 @@ def chat_stream(call_id, tool=None, arguments=None, text="Done."):
     return streamed([{"choices": [delta]}, {"choices": [closing]}, *chat_events()[1:]])
 
 
-def responses_stream(call_id, tool=None, arguments=None, text="Done."):
+def named_stream(events):
+    """Anthropic's SDK reads only the events that have a name."""
+    lines = (f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
+    return Raw(200, "".join(lines).encode(), {"Content-Type": "text/event-stream"})
+
+
+def responses_reply(call_id, tool=None, arguments=None, text="Done."):
     [message] = responses_events(text)[-1]["response"]["output"]
+    message["content"][0]["annotations"] = []
     call = {"type": "function_call", "call_id": call_id, "name": tool}
     item = call | {"arguments": json.dumps(arguments)} if tool else message | {"role": "assistant"}
+    item |= {"id": f"item_{call_id}", "status": "completed"}
+    about = {"id": call_id, "object": "response", "created_at": 1, "model": "mine"}
     usage = USAGE | {"total_tokens": 110}
-    response = {"id": call_id, "status": "completed", "output": [item], "usage": usage}
+    return Raw(200, about | {"status": "completed", "output": [item], "usage": usage})
+
+
+def responses_stream(call_id, tool=None, arguments=None, text="Done."):
+    response = responses_reply(call_id, tool, arguments, text).body
+    [item] = response["output"]
+    delta = {"type": "response.output_text.delta", "item_id": item["id"], "delta": text}
     return streamed(
         [
-            {"type": "response.created", "response": {"id": call_id}},
+            {"type": "response.created", "response": response | {"output": []}},
+            {"type": "response.output_item.added", "output_index": 0, "item": item},
+            *([] if tool else [delta]),
             {"type": "response.output_item.done", "output_index": 0, "item": item},
             {"type": "response.completed", "response": response},
         ]
+    )
+
+
+def anthropic_reply(call_id, tool=None, arguments=None, text="Done."):
+    call = {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}
+    about = {"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": "mine"}
+    content = [call if tool else {"type": "text", "text": text}]
+    ending = "tool_use" if tool else "end_turn"
+    return Raw(200, about | {"content": content, "stop_reason": ending, "usage": USAGE})
+
+
+def anthropic_stream(call_id, tool=None, arguments=None, text="Done."):
+    message = anthropic_reply(call_id, tool, arguments, text).body
+    opening = message["content"][0] | ({"input": {}} if tool else {"text": ""})
+    delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+    delta = delta if tool else {"type": "text_delta", "text": text}
+    ending = {"stop_reason": message["stop_reason"]}
+    return named_stream(
+        [
+            {"type": "message_start", "message": message | {"content": [], "stop_reason": None}},
+            {"type": "content_block_start", "index": 0, "content_block": opening},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": ending, "usage": USAGE},
+            {"type": "message_stop"},
+        ]
+    )
+
+
+def gemini_stream(call_id, tool=None, arguments=None, text="Done."):
+    call = {"id": call_id, "name": tool, "args": arguments}
+    part = {"functionCall": call} if tool else {"text": text}
+    return streamed(
+        [{"candidates": [{"content": {"role": "model", "parts": [part]}}]}, *gemini_events()]
     )

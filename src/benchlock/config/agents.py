@@ -24,7 +24,15 @@ def agent_named(project: Project, name: str) -> Agent:
         raise BenchlockError(
             f"conf/agents/{name}.yaml does not exist; there are: {', '.join(sorted(files))}"
         )
-    entries = read_yaml(files[name])
+    return _agent_in(files[name], name)
+
+
+def bundled_agents() -> list[Agent]:
+    return [_agent_in(path, path.stem) for path in sorted(BUNDLED.glob("conf/agents/*.yaml"))]
+
+
+def _agent_in(path: Path, name: str) -> Agent:
+    entries = read_yaml(path)
     if not isinstance(entries, dict) or not isinstance(entries.get(name), dict):
         raise BenchlockError(f"conf/agents/{name}.yaml: its keys must stand under `{name}:`")
     return validated(Agent, {**entries[name], "name": name}, f"conf/agents/{name}.yaml: {name}")

@@ -34,9 +34,13 @@ class Shell(Typed):
     block: Pattern | None = None
     """For an agent that finds its commands in a reply's text. Group 1 is the command."""
     result: Pattern | None = None
-    """With any of the groups `exit_code`, `stdout`, `stderr`, and `output` for both streams."""
+    """With any of the groups `exit_code`, `signal`, `stdout`, `stderr`, and `output` for both."""
     quoted: bool = False
     """The streams are JSON strings."""
+    omits_zero: bool = False
+    """A result that matches and has no exit code is a success."""
+    lenient: Pattern | None = None
+    """Found in a command whose failure it may tell as a success."""
     closing: Pattern | None = None
     """A command that only tells the agent to stop."""
 
@@ -45,10 +49,13 @@ class Shell(Typed):
         groups = re.compile(self.result or "").groupindex
         return [name for name in ("exit_code", "stderr") if name not in groups]
 
+    def is_lenient_with(self, command: str) -> bool:
+        return bool(self.lenient and re.search(self.lenient, command, re.DOTALL))
+
 
 class Agent(Typed):
     name: str
-    api: Api
+    api: Api | Annotated[list[Api], Field(min_length=1)]
     command: str
     npm: Annotated[str, Field(pattern=r"^(@[\w.-]+/)?\w[\w.-]*$")] | None = None
     pip: Annotated[str, Field(pattern=r"^\w[\w.-]*(\[[\w,.-]+\])?$")] | None = None
@@ -70,6 +77,10 @@ class Agent(Typed):
         if (self.npm or self.pip) and not re.fullmatch(exact, self.version or ""):
             raise ValueError('version: give the one release to install, such as "1.2.3"')
         return self
+
+    @property
+    def apis(self) -> list[Api]:
+        return self.api if isinstance(self.api, list) else [self.api]
 
     @property
     def label(self) -> str:

@@ -38,6 +38,8 @@ class Result(NamedTuple):
 
     call: str
     text: str
+    is_error: bool | None = None
+    """Only Anthropic's API has a place for this."""
 
 
 class RelayedCall(NamedTuple):
@@ -64,5 +66,7 @@ class AgentRun:
     """The end of what it printed."""
     refused: Sequence[str]
     """Why the gateway turned requests down."""
+    headers: Sequence[str]
+    """Those of its own that the gateway passed on."""
     skills: Mapping[str, str]
     """The SKILL.md of each skill that it was given."""

@@ -81,20 +81,27 @@ class Connection:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def post(
-        self, body: bytes, *, stream: bool = False, on_chunk: OnChunk | None = None
+        self,
+        body: bytes,
+        *,
+        stream: bool = False,
+        on_chunk: OnChunk | None = None,
+        passed: Mapping[str, str] | None = None,
     ) -> Exchange:
         """Network trouble comes back as a Failure, never as an exception.
 
         `stream` says that the body asks for one, but either kind of reply is read. `on_chunk` gets
         a stream's lines as they come, free of secrets, and gets nothing of any other reply.
+        `passed` are an outside agent's headers.
         """
         try:
             headers = self._credentials.headers()
         except BenchlockError as error:
             return Exchange(None, None, Failure(Fault.ACCESS, str(error)), 0)
+        sent = self._credentials.with_agents(headers, passed) if passed else headers
         started, line = time.monotonic(), self._free_line()
         try:
-            status, reply, outcome = self._call(line, body, headers, stream, on_chunk)
+            status, reply, outcome = self._call(line, body, sent, stream, on_chunk)
         finally:
             line.deadline = math.inf
             self._idle.append(line)

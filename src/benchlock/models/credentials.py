@@ -17,6 +17,7 @@ KEY_PLACEHOLDER = "{key}"
 _COMMAND_TIMEOUT_S = 60
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FRAMING = ("content-length", "transfer-encoding", "accept-encoding")
+_BETAS = "anthropic-beta"
 _USUAL_HEADERS = {
     "Content-Type": "application/json",
     "Accept": "application/json",
@@ -65,6 +66,14 @@ class Credentials:
                 if time.monotonic() - self._fetched_at >= KEY_LIFETIME_S:
                     self._adopt(self._fetch())
         return self._headers
+
+    def with_agents(self, headers: Mapping[str, str], passed: Mapping[str, str]) -> dict[str, str]:
+        """Adds an agent's headers. Those of the model's file win, but lists of betas add up."""
+        own = {name.lower(): value for name, value in self._extra.items()}
+        added = {name: value for name, value in passed.items() if name not in own}
+        if _BETAS in own and _BETAS in passed:
+            added[_BETAS] = f"{own[_BETAS]},{passed[_BETAS]}"
+        return overlaid(headers, added)
 
     def renew(self, refused: Mapping[str, str]) -> bool:
         """The server has refused these headers. True if there are others to try now."""

@@ -1,7 +1,7 @@
 """One turn of a trial: reserve, send and settle, as often as the policy allows."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -12,7 +12,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
 from benchlock.models import Completion, Failure, Fault, streams
-from benchlock.models.connection import Exchange, OnChunk
+from benchlock.models.connection import Connection, Exchange, OnChunk
 from benchlock.models.images import input_bound
 from benchlock.models.policy import POLICY
 from benchlock.runner.endpoint import Channel, Endpoint
@@ -95,6 +95,7 @@ class Relay:
 
     stream: bool
     on_chunk: OnChunk
+    headers: Mapping[str, str] = field(default_factory=dict)
     has_begun: bool = False
     exchange: Exchange | None = None
     """The last attempt's."""
@@ -102,7 +103,10 @@ class Relay:
     def post(self, connection: Channel, body: bytes) -> Exchange:
         self._held, self._has_failed = bytearray(), False
         self._held_until = time.monotonic() + _LONGEST_HOLD_S
-        self.exchange = connection.post(body, stream=self.stream, on_chunk=self._pass_on)
+        post: Callable[..., Exchange] = connection.post
+        if isinstance(connection, Connection):
+            post = partial(connection.post, passed=self.headers)
+        self.exchange = post(body, stream=self.stream, on_chunk=self._pass_on)
         return self.exchange
 
     def _pass_on(self, lines: bytes) -> None:

@@ -27,6 +27,7 @@ _PASSED_ON = (Fault.CONTEXT, Fault.REJECTED)
 # An agent that hangs up sooner on an unanswered call cannot blame the wait.
 _PATIENCE_S = 10
 _KEPT_REFUSALS = 10
+_BYTES_PER_TOKEN = 4
 
 
 class Gateway:
@@ -38,6 +39,8 @@ class Gateway:
         self.key = f"dummy-{secrets.token_hex(12)}"
         self.relayed: list[RelayedCall] = []
         self.refused: dict[str, None] = {}
+        self.headers: set[str] = set()
+        """Those that were passed on."""
         self.is_out_of_turns = False
         self.fatal: Exception | None = None
         """What ends the trial through no fault of the agent's."""
@@ -73,7 +76,12 @@ class Gateway:
 
     def _take(self, visit: Visit, arrived: float) -> None:
         path = visit.path.partition("?")[0]
-        if visit.command != "POST" or not re.fullmatch(self._rules.format.path, path):
+        counting = self._rules.format.counting
+        count_field = counting[1] if counting and re.fullmatch(counting[0], path) else None
+        is_known = count_field or re.fullmatch(self._rules.format.path, path)
+        if visit.command == "HEAD":
+            visit.reply(404, b"")  # It only warms a connection up, so nobody need be told.
+        elif visit.command != "POST" or not is_known:
             self._refuse(visit, 404, f"{visit.command} {path[:80]} is no call of the model's API")
         elif not visit.has_key(self.key):
             self._refuse(visit, 401, "the request lacks the key in BENCHLOCK_API_KEY")
@@ -81,6 +89,10 @@ class Gateway:
             self._too_large(visit)
         elif type(asked := parse(visit.body)) is not dict:
             raise RefusedError("the body is no JSON object; it must not be compressed")
+        elif count_field:
+            # An estimate, since a call would cost a turn, and some servers charge for counting.
+            tokens = input_bound(visit.body) // _BYTES_PER_TOKEN + 1
+            visit.reply(200, json.dumps({count_field: tokens}).encode())
         else:
             is_stream = asked.get("stream") is True or path.endswith(":streamGenerateContent")
             self._consider(visit, self._rules.apply(asked), is_stream, arrived)
@@ -105,7 +117,9 @@ class Gateway:
 
     def _forward(self, visit: Visit, body: bytes, is_stream: bool, arrived: float) -> None:
         self._turns += 1
-        relay, calls_before = Relay(is_stream, visit.relay), self._trial.outcome.calls
+        headers = self._rules.headers(visit.headers.items())
+        self.headers |= {f"{name}: {value}" for name, value in headers.items()}
+        relay, calls_before = Relay(is_stream, visit.relay, headers), self._trial.outcome.calls
         outcome = self._caller.ask(self._trial, body, self._turns, relay)
         waited_s, last = time.monotonic() - arrived, relay.exchange
         assert last

@@ -48,6 +48,7 @@ def launch_agent(
         exit_code=done.exit_code,
         output=redact(done.stdout),
         refused=list(gateway.refused),
+        headers=sorted(gateway.headers),
         skills=skills,
     )
 
@@ -55,6 +56,7 @@ def launch_agent(
 def _variables(port: int, key: str, encoder: Encoder) -> dict[str, str]:
     return {
         "BENCHLOCK_BASE_URL": f"http://127.0.0.1:{port}{encoder.rules.format.base_path}",
+        "BENCHLOCK_API": encoder.model.provider,
         "BENCHLOCK_API_KEY": key,
         "BENCHLOCK_MODEL": encoder.model.name,
         "BENCHLOCK_MAX_TOKENS": str(encoder.max_tokens),

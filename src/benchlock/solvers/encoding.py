@@ -65,7 +65,7 @@ class Encoder:
     def rules(self) -> Rules:
         """For the requests that an outside agent writes itself."""
         left_out = json.loads(self.requested).keys() - {*self._generation, "constrained"}
-        return Rules(self.model.provider, json.loads(self.sent), left_out)
+        return Rules(self.model.provider, json.loads(self.sent), left_out, self.encoding)
 
     def body(self, messages: Sequence[Message], tools: Sequence[Tool]) -> bytes:
         body = self._encode(messages, tools)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from benchlock.core.agents import Agent, Shell
-from benchlock.core.launch import AgentRun, File, Launch, RelayedCall
+from benchlock.core.launch import AgentRun, File, Launch, RelayedCall, Result
 from benchlock.core.message import Message, ToolCall
 from benchlock.core.protocols import CommandResult, Context
 from benchlock.core.scenario import Scenario
@@ -63,7 +63,8 @@ def _calls(reply: Message, later: Sequence[RelayedCall], shell: Shell) -> Iterat
         if (command := _command(call, shell)) is None:
             yield ToolUse(call.name, call.arguments, found.text if found else None)
         else:
-            yield Command(command, _result(found.text, shell) if found else CommandResult()).event()
+            result = _result(command, found, shell) if found else CommandResult()
+            yield Command(command, result).event()
 
 
 def _answers(key: str, call: ToolCall) -> bool:
@@ -74,7 +75,8 @@ def _answers(key: str, call: ToolCall) -> bool:
 def _blocks(reply: Message, later: Sequence[RelayedCall], shell: Shell) -> Iterator[ToolUse]:
     if shell.block and (found := re.search(shell.block, reply.text or "", re.DOTALL)):
         command = (found[1 if found.re.groups else 0] or "").strip()
-        yield Command(command, _result(later[0].said, shell) if later else CommandResult()).event()
+        result = _result(command, Result("", later[0].said), shell) if later else CommandResult()
+        yield Command(command, result).event()
 
 
 def _command(call: ToolCall, shell: Shell) -> str | None:
@@ -88,16 +90,31 @@ def _command(call: ToolCall, shell: Shell) -> str | None:
     return command if type(command) is str else None
 
 
-def _result(text: str, shell: Shell) -> CommandResult:
+def _result(command: str, told: Result, shell: Shell) -> CommandResult:
+    text = told.text
     if not (found := re.search(shell.result or "", text, re.DOTALL)):
         return CommandResult(text)
     groups = {name: value for name, value in found.groupdict().items() if value is not None}
-    code = groups.pop("exit_code", "")
+    code, signal = groups.pop("exit_code", ""), groups.pop("signal", "")
+    if shell.omits_zero and code and told.is_error is False:
+        code, groups = "", {}  # The command printed that itself.
+    if shell.omits_zero and not (code or signal or told.is_error or shell.is_lenient_with(command)):
+        code = "0"
     if shell.quoted:
         groups = {name: str(parse(value.encode()) or "") for name, value in groups.items()}
     stdout = groups.get("stdout", groups.get("output", "" if groups else text))
     exit_code = int(code) if re.fullmatch(r"-?[0-9]{1,9}", code) else None
     return CommandResult(stdout, groups.get("stderr", ""), exit_code)
+
+
+def _unseen(events: Sequence[Event], shell: Shell) -> list[str]:
+    """A check on the exit code reads the last command's, which a lenient agent may have hidden."""
+    uses = (event for event in reversed(events) if isinstance(event, ToolUse))
+    for use in uses:
+        if result := command_result(use):
+            is_hidden = result.exit_code is None and shell.is_lenient_with(use.arguments)
+            return sorted({*shell.unseen, "exit_code"}) if is_hidden else shell.unseen
+    return shell.unseen
 
 
 def _is_closing(done: ToolUse, shell: Shell) -> bool:
@@ -139,7 +156,13 @@ class OutsideAgent(ModelSolver):
         events = events_of(run.relayed, shell)
         ending = _ending(run, events)
         report = AgentReport(
-            agent.name, agent.version, run.exit_code, run.output, list(run.refused), shell.unseen
+            name=agent.name,
+            version=agent.version,
+            exit_code=run.exit_code,
+            output=run.output,
+            refused=list(run.refused),
+            unseen=_unseen(events, shell),
+            headers=list(run.headers),
         )
         events.append(AGENT.of(report))
         if run.skills:

@@ -71,7 +71,8 @@ def _results(item: Json) -> Iterator[Result]:
         yield Result(str(item.get("call_id") or item.get("id")), _text(item.get("output")))
     for part in read.mappings(_content(item)):
         if part.get("type") == "tool_result":
-            yield Result(str(part.get("tool_use_id")), _text(part.get("content")))
+            is_error = flag if type(flag := part.get("is_error")) is bool else None
+            yield Result(str(part.get("tool_use_id")), _text(part.get("content")), is_error)
         elif answer := read.mapping(part.get("functionResponse") or part.get("function_response")):
             values = list(read.mapping(answer.get("response")).values())
             is_text = len(values) == 1 and type(values[0]) is str

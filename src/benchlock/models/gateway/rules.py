@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.versions import ENCODING, NEWEST
 from benchlock.models import PROVIDERS, Request
 from benchlock.models.decoding import mapping, mappings
 from benchlock.models.encoding import Json
@@ -33,6 +34,12 @@ class Format:
     """The same for a field that holds others."""
     own_tools: str
     """A pattern for the types of tool that the agent runs itself."""
+    thinking: str
+    """The fields that change how much a model thinks. A dot in a name nests it."""
+    counting: tuple[str, str] | None = None
+    """A pattern for the path that counts a request's tokens, and the field of its answer."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """For each header that passes, a pattern for the values that do."""
 
 
 FORMATS: Mapping[str, Format] = {
@@ -43,6 +50,7 @@ FORMATS: Mapping[str, Format] = {
         fields="tool_choice parallel_tool_calls response_format temperature top_p seed stop "
         "frequency_penalty presence_penalty reasoning_effort verbosity prompt_cache_key",
         own_tools="function",
+        thinking="reasoning_effort",
     ),
     "openai-responses": Format(
         base_path="/v1",
@@ -52,6 +60,8 @@ FORMATS: Mapping[str, Format] = {
         "include store truncation prompt_cache_key",
         within={"reasoning": "effort summary context"},
         own_tools="function|custom|namespace|local_shell|apply_patch",
+        thinking="reasoning.effort",
+        counting=(r".*/responses/input_tokens", "input_tokens"),
     ),
     "anthropic": Format(
         base_path="",
@@ -59,6 +69,14 @@ FORMATS: Mapping[str, Format] = {
         conversation="messages",
         fields="system tool_choice stop_sequences thinking output_config cache_control",
         own_tools=r"custom|(bash|text_editor|memory)_\d+",
+        thinking="thinking output_config.effort output_config.task_budget",
+        counting=(r".*/messages/count_tokens", "input_tokens"),
+        # Other betas have their own prices, run tools at the provider or change the thinking.
+        headers={
+            "anthropic-version": r"\d{4}-\d\d-\d\d",
+            "anthropic-beta": r"(claude-code|effort|fine-grained-tool-streaming"
+            r"|mid-conversation-system|structured-outputs)-[\d-]{8,10}",
+        },
     ),
     "gemini": Format(
         base_path="",
@@ -71,6 +89,8 @@ FORMATS: Mapping[str, Format] = {
             "responseMimeType responseSchema responseJsonSchema"
         },
         own_tools="functionDeclarations|function_declarations",
+        thinking="generationConfig.thinkingConfig",
+        counting=(r".*/models/.+:countTokens", "totalTokens"),
     ),
 }
 
@@ -80,11 +100,16 @@ class RefusedError(Exception):
 
 
 class Rules:
-    def __init__(self, api: str, frozen: Json, left_out: Iterable[str]) -> None:
+    def __init__(
+        self, api: str, frozen: Json, left_out: Iterable[str], encoding: int = NEWEST[ENCODING]
+    ) -> None:
         """`frozen` are the run's settings as a body holds them, and `left_out` its null ones."""
         self.format = FORMATS[api]
+        if encoding < 3:  # These plans left the thinking to the agent, and go on sending the same.
+            self.format = replace(self.format, thinking="", counting=None, headers={})
         self._frozen = frozen
         self._left_out = [path for name in left_out for path in _paths_of(api, name)]
+        self._left_out += [name.split(".") for name in self.format.thinking.split()]
 
     def apply(self, asked: Json) -> Json:
         """The body to send, less what asks for a stream. Applied to that, it changes nothing."""
@@ -102,7 +127,19 @@ class Rules:
             body["tools"] = tools
         for path in self._left_out:
             body = _without(body, path)
+        if self.format.thinking and type(items := body[self.format.conversation]) is list:
+            body[self.format.conversation] = list(_without_changes_of_effort(items))
         return _overlaid(body, self._frozen)
+
+    def headers(self, given: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """Those of the agent's that go to the model."""
+        passed: dict[str, set[str]] = {}
+        for name, values in given:
+            pattern = self.format.headers.get(name.lower())
+            for value in map(str.strip, values.split(",")):
+                if pattern and re.fullmatch(pattern, value, re.ASCII):
+                    passed.setdefault(name.lower(), set()).add(value)
+        return {name: ",".join(sorted(values)) for name, values in passed.items()}
 
     def _is_own(self, tool: Json) -> bool:
         """A tool that the provider runs is a way out of the sandbox, and has a price of its own."""
@@ -111,6 +148,16 @@ class Rules:
         # Anthropic's plain tools state no type, and Gemini's are known by their keys.
         kinds = [tool.get("type") or "custom"] if tool.keys() & {"type", "name"} else list(tool)
         return all(re.fullmatch(self.format.own_tools, str(kind)) for kind in kinds)
+
+
+def _without_changes_of_effort(conversation: list[Any]) -> Iterator[Any]:
+    """Two of the APIs let an item of the conversation set the effort from there on."""
+    for item in conversation:
+        if "output_config" in mapping(item):
+            if item.get("content"):
+                yield _without(item, ["output_config"])
+        elif mapping(item).get("type") != "configuration_update":
+            yield item
 
 
 def _require_bounded(value: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from benchlock.config.agents import bundled_agents
 from benchlock.config.schema import Config, ModelConfig
 from benchlock.core.agents import Agent, Shell
 from benchlock.core.errors import BenchlockError
@@ -34,10 +35,10 @@ def _objections(
     agent = solver.agent
     if solver.plan.kind == "questions":
         yield "an agent needs a cli-bench suite or Harbor tasks, and this suite only asks"
-    if agent.api != model.provider:
+    if model.provider not in agent.apis:
         yield (
-            f"{agent.name} speaks {agent.api} and the model {model.provider}, and the gateway "
-            f"translates nothing: choose a model whose `provider` is {agent.api}"
+            f"{agent.name} speaks {' or '.join(agent.apis)} and the model {model.provider}, and "
+            f"the gateway translates nothing: {_way_to_match(agent, model.provider)}"
         )
     if config.sandbox.engine == "host":
         yield "sandbox.engine=host would show the agent your keys: use bubblewrap or a container"
@@ -46,12 +47,27 @@ def _objections(
     for scenario in scenarios:
         if len(solver.instruction(scenario).encode()) > _MOST_INSTRUCTION_BYTES:
             yield f"the instruction of {scenario.id} is over {_MOST_INSTRUCTION_BYTES:,} bytes"
-        unseen = (agent.shell or Shell()).unseen
+        shell = agent.shell or Shell()
+        unseen, which = (["exit_code"], "only some") if shell.lenient else (shell.unseen, "no")
         if solver.plan.kind == "cli-bench" and not decidable(scenario.target, unseen):
             yield (
-                f"no check of {scenario.id} can be decided, as {agent.name} tells no exit codes: "
-                "give the task a `verify` or a check on a file"
+                f"no check of {scenario.id} can be decided, as {agent.name} tells {which} exit "
+                "codes: give the task a `verify` or a check on a file"
             )
+
+
+def _way_to_match(agent: Agent, provider: str) -> str:
+    """Another agent comes first, as a model may take tools on one of its APIs alone."""
+    able = [each.name for each in bundled_agents() if provider in each.apis]
+    if agent.name in able:
+        return (
+            f"the bundled {agent.name} speaks it, so delete conf/agents/{agent.name}.yaml "
+            f"and type `benchlock install {agent.name}`"
+        )
+    other_model = f"a model whose `provider` is {' or '.join(agent.apis)}"
+    if not able:
+        return f"choose {other_model}"
+    return f"choose an agent that speaks {provider} ({', '.join(able)}), or {other_model}"
 
 
 def _warnings(solver: OutsideAgent, config: Config, scenarios: Scenarios) -> Iterator[str]:
@@ -71,6 +87,11 @@ def _doubtful_checks(agent: Agent, scenarios: Scenarios) -> Iterator[str]:
         yield (
             f"`exit_code` cannot be decided for {agent.name}, which tells the model no exit codes, "
             f"so it is left out of the verdicts of {tasks}"
+        )
+    elif agent.shell and agent.shell.lenient and (tasks := tasks_with("exit_code")):
+        yield (
+            f"{agent.name} hides the exit code of some commands, so `exit_code` is left out of "
+            f"the verdicts of {tasks} where one of those came last"
         )
     if "stderr" in unseen and (tasks := tasks_with(*ON_OUTPUT)):
         yield (

@@ -1,6 +1,6 @@
 """What is recorded of an outside agent beside its turns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from benchlock.core.transcript import Finding
 
@@ -16,6 +16,8 @@ class AgentReport:
     """Why the gateway turned requests down."""
     unseen: list[str]
     """What it does not tell the model of a command: `exit_code`, or `stderr` apart from stdout."""
+    headers: list[str] = field(default_factory=list)
+    """Those of its own that the gateway passed on, as `name: value`."""
 
 
 AGENT: Finding[AgentReport] = Finding("agent", AgentReport)
