@@ -120,7 +120,7 @@ def _dry_run(job: Job) -> Iterator[str]:
     selection = Selection(job, selected, None if bound else History((generated.written.plan,)))
     selection.require_callable()
     yield from _messages(selection)
-    endpoints = endpoints_of(job, selected.loaded(job), set(selected.plan.request.models))
+    endpoints = endpoints_of(job, selected, set(selected.plan.request.models))
     total, reuse = WorstCase(), Reuse(selection)
     work = {each: reuse.to_buy(each, selection.progress(each)) for each in selection.targets}
     for target in selection.targets:

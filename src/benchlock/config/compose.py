@@ -221,7 +221,8 @@ def _require_selected(models: Any, overrides: Sequence[str]) -> None:
             selected = ", ".join(each for each in known if known[each]) or "none"
             raise BenchlockError(
                 f"the override of {target}: no model {name} is selected; there are: {selected}. "
-                f"To bring one in, add 'models=[{name}]'"
+                f"To bring one in, add 'models=[{name}]'. For a model that a solver or an "
+                f"application uses, override uses.{target.partition('.')[2]}"
             )
 
 

@@ -113,6 +113,7 @@ class ModelConfig(Typed):
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     revision: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] | None = None
     varies: bool = False
+    uses: list[str] = []
     # The rest changes nothing that a model sees, and is not frozen.
     depends: list[str] | None = None
     stream: bool | None = None
@@ -134,6 +135,8 @@ class ModelConfig(Typed):
             return value
         if (value.get("provider") == "python") != bool(value.get("function")):
             raise ValueError('`provider: python` and `function: "FILE.py:FUNCTION"` go together')
+        if value.get("uses") and not value.get("function"):
+            raise ValueError("`uses` names an application's models, and needs `provider: python`")
         if value.get("depends") is not None and not value.get("function"):
             raise ValueError("`depends` names an application's files, and needs `provider: python`")
         return {"name": value["function"], **value} if value.get("function") else value
@@ -244,6 +247,8 @@ class Config(Typed):
     suite: Annotated[str | list[SuiteItem], BeforeValidator(_one_or_battery)]
     options: dict[str, Any] = {}
     models: dict[str, ModelConfig] = {}
+    uses: dict[str, str | dict[str, Any]] = {}
+    """For a model that a solver or an application uses: another's name, or keys to change."""
     conditions: dict[str, ConditionConfig | None] = {}
     repeats: Count | None = None
     max_turns: Count | None = None

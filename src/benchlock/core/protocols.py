@@ -21,6 +21,9 @@ class CallError(Exception):
         self.fault = fault
 
 
+USED_MODEL = "used_model"
+"""The fault of a trial that was lost through a model which is not under test."""
+
 RUN_COMMAND = "run_command"
 """A transcript's name for the tool behind `Context.run`, whatever an agent calls its own."""
 

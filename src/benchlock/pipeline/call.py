@@ -4,7 +4,7 @@ import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
 
@@ -88,7 +88,7 @@ def call(
             ):
                 reuse.record(archive, batching.unsent, interruption)
                 models = {target.model for target in awaited}
-                endpoints = endpoints_of(job, selected.loaded(job), models) if models else {}
+                endpoints = endpoints_of(job, selected, models) if models else {}
                 batching.run(endpoints, None, interruption)
                 return selection
     if early := [target.label for target in work if selection.precedes_planned_run(target)]:
@@ -97,7 +97,7 @@ def call(
             "becomes one; leave out --again to make it"
         )
     suite = selected.loaded(job)
-    endpoints = endpoints_of(job, suite, {target.model for target in work | awaited})
+    endpoints = endpoints_of(job, selected, {target.model for target in work | awaited})
     for target in work:
         # These refuse what cannot be sent, and an agent that is not installed.
         solver = solver_for(selection.plan, target.model, target.condition)
@@ -193,12 +193,21 @@ def _remedy(job: Job, empty: Sequence[Target], was_asked: bool) -> str:
     )
 
 
-def endpoints_of(job: Job, suite: Suite, names: set[str]) -> dict[str, Endpoint]:
+def endpoints_of(job: Job, selected: Proposal, names: set[str]) -> dict[str, Endpoint]:
+    suite, root = selected.loaded(job), job.project.root
     models = job.selected_models(suite.models, list(suite.method.baselines))
     execution = job.config.execution
     if suite.concurrency and execution.concurrency is None:
         execution = execution.model_copy(update={"concurrency": suite.concurrency})
-    found = (Endpoint.of(name, models[name], execution, job.project.root) for name in sorted(names))
+
+    def endpoint(name: str) -> Endpoint:
+        uses = {
+            each: replace(Endpoint.of(each, job.used(each), execution, root), used_as=each)
+            for each in selected.plan.request.models[name].uses
+        }
+        return replace(Endpoint.of(name, models[name], execution, root), uses=uses)
+
+    found = map(endpoint, sorted(names))
     priced = (each.at_batch_price() if execution.batch else each for each in found)
     return {each.model: with_overruns(job.project, each) for each in priced}
 
@@ -214,7 +223,8 @@ def _executor(execution: Execution, archive: Archive, allowance: str) -> Executo
 
 
 def _secret_variables(job: Job, endpoints: Mapping[str, Endpoint]) -> list[str]:
-    keys = (name for endpoint in endpoints.values() for name in endpoint.config.secret_variables)
+    every = (one for each in endpoints.values() for one in each.with_used)
+    keys = (name for endpoint in every for name in endpoint.config.secret_variables)
     return [*job.config.sandbox.pass_env, *keys]
 
 
@@ -307,6 +317,7 @@ class _Session:
                 progress.served_as,
                 progress.has_later_turns,
                 self.reuse.begun(target).get,
+                used_served_as=progress.used_served_as,
             )
             first = FirstReplies(progress.has_answers)
             queue = self._queue(target, progress, endpoint, pace, meter, first)

@@ -55,6 +55,8 @@ from benchlock.suites.suite import Suite
 _FOR_ANSWERS = {"network", "image", "pass_env"}
 _FOR_AGENTS = {*_FOR_ANSWERS, "command_timeout_s", "max_output_bytes"}
 _MOST_TRIALS = 10_000_000
+# For a used model whose file states none. The experiment's settings are for the models under test.
+_USED_MAX_TOKENS = 4096
 
 
 def generate(job: Job) -> Generated:
@@ -83,6 +85,7 @@ def _generate(job: Job, versions: Versions) -> Generated:
     selected = Proposal(
         plan_of(job, job.config, suite, scenarios, models, versions), scenarios, suite
     )
+    _check_uses(job, selected.plan, versions[TEMPLATES])
     if doubts := vet_agents(job.config, models, selected.plan, scenarios):
         selected = replace(selected, suite=replace(suite, warnings=[*suite.warnings, *doubts]))
     if job.scope.is_draft:
@@ -112,6 +115,18 @@ def _check_configuration(job: Job, models: Mapping[str, ModelConfig], version: i
         if fault := model.address_fault():
             key, cause = fault
             misread(f"{job.source_of('models', name, key)}: {cause}", version)
+
+
+def _check_uses(job: Job, plan: Plan, version: int) -> None:
+    names = sorted({name for model in plan.request.models.values() for name in model.uses})
+    for name, change in job.config.uses.items():
+        where = job.source_of("uses", name)
+        if name not in names and change != job.written.uses.get(name):
+            raise BenchlockError(f"{where}: nothing uses it; used are: {listed(names) or 'none'}")
+        if isinstance(change, dict) and change.get("base_url") and job.used(name).base_url_env:
+            raise BenchlockError(f"{where}: `base_url` needs uses.{name}.base_url_env=null too")
+    if names:
+        _check_configuration(job, {name: job.used(name) for name in names}, version)
 
 
 def _repeats(job: Job, config: Config, suite: Suite, scenarios: Scenarios) -> int:
@@ -186,7 +201,10 @@ def plan_of(
         repeats=_repeats(job, config, suite, scenarios),
         generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
         stated=_stated_settings(job, config) if "generation" in scenarios.uses else [],
-        models={name: _under_test(job, name, model) for name, model in sorted(models.items())},
+        models={
+            name: _with_uses(job, config, _under_test(job, name, model), model.uses)
+            for name, model in sorted(models.items())
+        },
         conditions=conditions or {NO_CONDITION: Condition()},
         answer_schema=suite.answer_schema if constrained else None,
         max_turns=config.max_turns if "max_turns" in suite.uses else None,
@@ -304,6 +322,15 @@ def _under_test(job: Job, name: str, model: ModelConfig) -> PlannedModel:
     return _planned(job, model, frozen.source) if job.store.is_bound() else _judge(job, model)
 
 
+def _with_uses(job: Job, config: Config, model: PlannedModel, names: list[str]) -> PlannedModel:
+    def used(name: str) -> PlannedModel:
+        planned = _planned(job, job.used(name, config), {})
+        generation = {"max_tokens": _USED_MAX_TOKENS, **planned.generation}
+        return planned.model_copy(update={"generation": generation})
+
+    return model.model_copy(update={"uses": {name: used(name) for name in sorted(names)}})
+
+
 def _judge(job: Job, model: ModelConfig) -> PlannedModel:
     application = Application.at(job.project.root, model.function) if model.function else None
     return _planned(job, model, dict(application.source) if application else {})
@@ -311,5 +338,5 @@ def _judge(job: Job, model: ModelConfig) -> PlannedModel:
 
 def _planned(job: Job, model: ModelConfig, source: dict[str, str]) -> PlannedModel:
     frozen = {name: value for name, value in model if name in PlannedModel.model_fields}
-    frozen |= {"generation": model.generation.written(), "source": source}
+    frozen |= {"generation": model.generation.written(), "uses": {}, "source": source}
     return PlannedModel(**frozen, weights=weights_of(job, model))

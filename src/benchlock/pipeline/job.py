@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from omegaconf import OmegaConf
+
 from benchlock.config import compose
 from benchlock.config.schema import Config, ModelConfig
 from benchlock.core.documents import read_yaml, validated
@@ -144,6 +146,21 @@ class Job:
             return self.model(name, config)
         except BenchlockError as error:
             raise BenchlockError(f"the judge {name}: {error}") from None
+
+    def used(self, name: str, config: Config | None = None) -> ModelConfig:
+        """A model that a solver or an application uses, with what `uses.NAME` changes of it."""
+        change = (config or self.config).uses.get(name, {})
+        try:
+            model = self.model(change if isinstance(change, str) else name, config)
+        except BenchlockError as error:
+            raise BenchlockError(f"uses: {error}") from None
+        if change and isinstance(change, dict):
+            merged = OmegaConf.merge(model.model_dump(exclude_unset=True), change)
+            where = self.source_of("uses", name)
+            model = validated(ModelConfig, OmegaConf.to_container(merged), where)
+        if model.function:
+            raise BenchlockError(f"uses: {name} is an application, and only a model can be used")
+        return model
 
     def selected_models(
         self, suggested: Sequence[str], baselines: Sequence[str]

@@ -46,14 +46,16 @@ def local_models_ready(
     endpoints: Mapping[str, Endpoint],
 ) -> Iterator[None]:
     """Finds the files of every local model and judge, and tries its tokenizer, before any call."""
-    if not (local := {name: each for name, each in endpoints.items() if each.config.is_local}):
+    local = {name: each for name, each in endpoints.items() if each.config.is_local}
+    every = (one for each in endpoints.values() for one in each.with_used)
+    if not (names := [each.model for each in every if each.config.is_local]):
         yield
         return
     from benchlock.models.local.process import WORKER, Needs
 
     if job.config.execution.dask:
         raise BenchlockError(
-            f"{min(local)} runs on this machine alone: run it with execution.dask=null"
+            f"{min(names)} runs on this machine alone: run it with execution.dask=null"
         )
     require_weights(job, plan)
     with WORKER.kept():
@@ -63,6 +65,9 @@ def local_models_ready(
                 chats = (not (each.is_raw or each.continuations) for each in scenarios)
                 needs = Needs(any(chats), solver.encoder.has_tools)
                 WORKER.started().require(local[name].checkpoint(solver.model), needs)
+            for used, model in plan.request.models[name].uses.items():
+                if (endpoint := endpoints[name].uses[used]).config.is_local:
+                    WORKER.started().require(endpoint.checkpoint(model), Needs(True, False))
         for name, judge in plan.scoring.method.judges.items():
             if name in local:
                 WORKER.started().require(local[name].checkpoint(judge), Needs(True, False))
@@ -88,7 +93,9 @@ def preloading(job: Job) -> Iterator[None]:
 
 
 def _models(plan: Plan) -> list[PlannedModel]:
-    return [*plan.request.models.values(), *plan.scoring.method.judges.values()]
+    tested = plan.request.models.values()
+    used = (each for model in tested for each in model.uses.values())
+    return [*tested, *used, *plan.scoring.method.judges.values()]
 
 
 def _pin(job: Job, model: ModelConfig | PlannedModel, frozen: str | None) -> str:

@@ -25,7 +25,7 @@ from benchlock.store import reuse
 from benchlock.store.derived import ANSWERS, PARSED, SPEND, USAGE
 from benchlock.store.parquet import CHUNK_ROWS, chunk_rows, rows_of
 from benchlock.store.plan import ORACLE
-from benchlock.store.records import ANSWERED, LOST, PENDING, SAID
+from benchlock.store.records import ANSWERED, LOST, PENDING, SAID, of_model
 from benchlock.store.runs import Purpose, Run
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.store import RESULTS_FILE
@@ -42,7 +42,7 @@ _ENDING = ("text", "finish_reason", "trace", "loss", "tool_calls", "reasoning")
 _READ = ("finish_reason", "http_status", "response", "evidence", "decoded_with", *SAID)
 _RANKED = ("scenario_id", "repeat", "at_us", "status", "fault")
 _SUMMED = USAGE[1:]
-_USED = ("try_id", "attempt", "reused_from", "cost_nanos", *_SUMMED)
+_USED = ("try_id", "attempt", "reused_from", "cost_nanos", "used_model", *_SUMMED)
 _ACCOUNTS = [*_USED, "fault", "served_model"]
 _NEEDED = sorted({*_READ, *_RANKED, *_ACCOUNTS, "message"})
 _Cells = Mapping[str, str | None]
@@ -302,6 +302,10 @@ def _usage(records: pa.Table) -> dict[str, pa.ChunkedArray]:
     tries = codes_of(records["try_id"])
     sums = [("attempt", "count"), *((name, "sum") for name in _SUMMED), ("reused_from", "first")]
     numbered = records.select(_USED[1:]).append_column("try", pa.array(tries))
+    if records["used_model"].null_count < len(records):  # Tokens and time are the tested model's.
+        for name in _SUMMED:
+            tested = pc.if_else(records["used_model"].is_null(), records[name], None)
+            numbered = _with(numbered, name, tested)
     # One call at an unknown price makes the whole cost unknown.
     cost = "cost_nanos", "sum", pc.ScalarAggregateOptions(skip_nulls=False)
     by_try = _with(numbered, "cost_nanos", _prices(records)).group_by("try", use_threads=False)
@@ -323,16 +327,23 @@ def _prices(records: pa.Table) -> pa.Array:
 
 def _spend(run_id: str, accounts: list[pa.Table]) -> tuple[object, ...]:
     if not accounts:
-        return run_id, 0, 0, 0, None, None, "[]", None
-    records = pa.concat_tables(accounts)
+        return run_id, 0, 0, 0, None, None, "[]", None, None
+    records, columns = pa.concat_tables(accounts), SPEND.schema.names[1:-1]
+    used = {
+        name: dict(zip(columns, _totals(of_model(records, name), name), strict=True))
+        for name in records["used_model"].drop_null().unique().to_pylist()
+    }
+    return run_id, *_totals(records), canonical_json(used) if used else None
+
+
+def _totals(records: pa.Table, used: str | None = None) -> tuple[object, ...]:
     calls = records.filter(pc.field("attempt").is_valid() & pc.field("reused_from").is_null())
     return (
-        run_id,
         len(calls),
         calls["cost_nanos"].null_count,
         pc.sum(calls["cost_nanos"]).as_py() or 0,
         pc.sum(calls["input_tokens"]).as_py(),
         pc.sum(calls["output_tokens"]).as_py(),
-        canonical_json(sorted(served_names(records))),
+        canonical_json(sorted(served_names(records, used))),
         reuse.summary(records["reused_from"].drop_null().to_pylist()),
     )

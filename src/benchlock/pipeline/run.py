@@ -62,7 +62,7 @@ def _projected(
     whole = Selection(job, Proposal(pilot.plan, scenarios, suite))
     targets = {(target.model, target.condition): target for target in whole.targets}
     pilots = {targets[run.model, run.condition]: run for run in runs}
-    found = list(projections(whole, pilots, endpoints_of(job, suite, {run.model for run in runs})))
+    found = list(projections(whole, pilots, endpoints_of(job, pilot, {run.model for run in runs})))
     if found and judging and whole.plan.scoring.method.judges:
         found.append(judges_projection(whole, Observing(whole, replies_in), judging))
     return found

@@ -54,6 +54,8 @@ class Progress:
     condition: str | None = None
     served_as: Set[str] = frozenset()
     """The names that its replies have given the model."""
+    used_served_as: Mapping[str, Set[str]] = field(default_factory=dict)
+    """The same for each model that it uses."""
     has_later_turns: bool = False
     """A call that was not its trial's first has been answered."""
     reused: Mapping[tuple[str, int], int] = field(default_factory=dict)
@@ -84,7 +86,7 @@ class Selection:
             head is not None
             and self._history.plans_cell(self.plan, model, condition)
             and head.request.models[model] == self.plan.request.models[model]
-            and not self.subject(model).is_readdressed
+            and not (self.subject(model).is_readdressed or self.subject(model).readdressed_uses)
             # Other files are surely another application. Another address leaves it in doubt.
             and self.change_since_plan(model, condition) in (None, OTHER_ADDRESS)
         )
@@ -118,8 +120,9 @@ class Selection:
                 if not (self.job.scope.is_draft or self.run_of(target)):
                     _refuse_outgrown_limits(self.job, self.plan, *cell)
             elif self.change_since_plan(*cell):
+                who = " or ".join([target.model, *self.plan.request.models[target.model].uses])
                 raise BenchlockError(
-                    f"{target.model} has answered its planned run at another address, so this may "
+                    f"{who} has answered its planned run at another address, so this may "
                     "be another model. If it is the same, give it a `revision` and record that "
                     "with `benchlock amend --reason TEXT`. If not, put the address back and add "
                     "the new one under another name, or try it with --again REASON"
@@ -227,6 +230,8 @@ class Selection:
         changes = [*found.models.get(target.model, ()), *found.sent, *found.scoring]
         if self.subject(target.model).is_readdressed:
             changes.append(f"{OTHER_ADDRESS}, {self.subject(target.model).place}")
+        elif moved := self.subject(target.model).readdressed_uses:
+            changes.append(f"{listed(moved)} at {OTHER_ADDRESS}")
         elif change := self.change_since_plan(target.model, target.condition):
             changes.append(change)
         return listed(changes, 2, "; ") or None
@@ -263,12 +268,17 @@ class Selection:
         ended: dict[str, set[tuple[str, int]]] = {ANSWERED: set(), LOST: set()}
         failed: set[tuple[str, int]] = set()
         names: set[str] = set()
+        model = self._store.plan(run.plan).request.models.get(run.model) if run else None
+        used_names = {name: set[str]() for name in (model.uses if model else ())}
         has_later_turns = False
         for segment in map(_without_bodies, self._store.segments(run) if run else ()):
             faults = segment.filter(pc.field("fault").is_valid())
             failed.update(rows_of(faults, "scenario_id", "repeat"))
             names.update(served_names(segment))
+            for name, served in used_names.items():
+                served.update(served_names(segment, name))
             is_answer = pc.field("fault").is_null() & (pc.field("http_status") == 200)
+            is_answer &= pc.field("used_model").is_null()
             has_later_turns |= segment.filter(is_answer & (pc.field("turn") > 1)).num_rows > 0
             for status, trials in ended.items():
                 trials.update(
@@ -285,6 +295,7 @@ class Selection:
             failed,
             bool(ended[ANSWERED]),
             served_as=names,
+            used_served_as=used_names,
             has_later_turns=has_later_turns,
         )
 

@@ -40,6 +40,8 @@ class PresentSubject:
         self._tool = proposal.loaded(job).tool_build() if proposal.plan.request.tool else None
         self._job, self._name = job, name
         self._model = job.model(name)
+        planned = proposal.plan.request.models.get(name)
+        self._used = {each: job.used(each) for each in (planned.uses if planned else ())}
         function = self._model.function
         self._application = Application(job.project.root, function) if function else None
         self._watched_at = time.monotonic()
@@ -51,10 +53,15 @@ class PresentSubject:
             written = self._job.model(self._name, self._job.written)
         except BenchlockError:  # Only overrides describe it.
             return True
-        keys = {"base_url", "base_url_env", "headers"}
-        if written.model_dump(include=keys) == self._model.model_dump(include=keys):
-            return False
-        return self._address is None or self._address != address_of(written)
+        return _is_moved(written, self._model)
+
+    @cached_property
+    def readdressed_uses(self) -> list[str]:
+        """The same, of the models that it uses."""
+        job = self._job
+        return [
+            name for name, now in self._used.items() if _is_moved(job.used(name, job.written), now)
+        ]
 
     @property
     def place(self) -> str:
@@ -64,12 +71,13 @@ class PresentSubject:
         return f"port {port}" if port else f"hashed as {(self._address or '')[:6]}"
 
     def recorded(self) -> Subject:
+        uses = {name: at for name, each in self._used.items() if (at := address_of(each))}
         if not self._application:
-            return Subject(address=self._address, tool=self._tool)
+            return Subject(address=self._address, tool=self._tool, uses=uses)
         candidates = self._files.untracked[:MOST_FILES]
         small = (path for path in candidates if _size(path) <= _MOST_UNTRACKED_BYTES)
         files, untracked = map(self._by_key, (self._hashes, _hashed(small)))
-        return Subject(tool=self._tool, files=files, untracked=untracked)
+        return Subject(tool=self._tool, files=files, untracked=untracked, uses=uses)
 
     def change_since(self, run: Run, plan: Plan) -> str | None:
         """What makes it another subject than that run's, if anything does."""
@@ -78,17 +86,14 @@ class PresentSubject:
             return "the tool was rebuilt"
         if self._application:
             frozen = plan.request.models[run.model].source
-            changes = self._changed_files(then) if then else self._changed_source(frozen)
-            return listed(changes, 2) or None
-        address = then.address if then else None
-        if self.is_readdressed:
-            return None if address and address == self._address else OTHER_ADDRESS
-        is_comparable = address and self._address
-        # A revision says which weights these are, wherever they are served.
-        may_move = self._model.revision and run.purpose is Purpose.PLANNED
-        return (
-            OTHER_ADDRESS if is_comparable and address != self._address and not may_move else None
-        )
+            if changes := self._changed_files(then) if then else self._changed_source(frozen):
+                return listed(changes, 2)
+        elif _answered_elsewhere(run, None, self._model, self.is_readdressed):
+            return OTHER_ADDRESS
+        for name, model in self._used.items():
+            if _answered_elsewhere(run, name, model, name in self.readdressed_uses):
+                return OTHER_ADDRESS
+        return None
 
     def change_meanwhile(self) -> str | None:
         """For a run under way. It looks at the files at most once a second."""
@@ -169,6 +174,24 @@ def address_of(model: ModelConfig) -> str | None:
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2].lower().replace("localhost", "127.0.0.1")
     return digest([host, parts.path.rstrip("/"), parts.query, model.headers])[:_DIGITS]
+
+
+def _is_moved(written: ModelConfig, now: ModelConfig) -> bool:
+    keys = {"base_url", "base_url_env", "headers"}
+    if written.model_dump(include=keys) == now.model_dump(include=keys):
+        return False
+    return address_of(now) is None or address_of(now) != address_of(written)
+
+
+def _answered_elsewhere(
+    run: Run, used: str | None, model: ModelConfig, is_readdressed: bool
+) -> bool:
+    then, now = run.address(used), address_of(model)
+    if is_readdressed and not (used and model.is_local):
+        return not (then and then == now)
+    # A revision says which weights these are, wherever they are served.
+    may_move = model.revision and run.purpose is Purpose.PLANNED
+    return bool(then and now and then != now and not may_move)
 
 
 def _size(path: Path) -> int:

@@ -62,6 +62,10 @@ def total_spend(rows: Sequence[SpendRow]) -> Spend:
         known = [row[column] for row in rows if row[column] is not None]
         return sum(known) if known else None
 
+    used: dict[str, list[SpendRow]] = {}
+    for row in rows:
+        for name, part in json.loads(row.get("used") or "{}").items():
+            used.setdefault(name, []).append(part)
     known_usd, unpriced = (total("cost_nanos") or 0) / NANOS_PER_USD, total("unpriced_calls") or 0
     return Spend(
         calls=total("calls") or 0,
@@ -70,6 +74,7 @@ def total_spend(rows: Sequence[SpendRow]) -> Spend:
         cost_usd=None if unpriced else known_usd,
         known_cost_usd=known_usd,
         unpriced_calls=unpriced,
+        used={name: total_spend(used[name]) for name in sorted(used)} or None,
         reused=_reused(
             [Reused.model_validate_json(row["reused"]) for row in rows if row["reused"]]
         ),

@@ -73,6 +73,8 @@ class Spend(Typed):
     known_cost_usd: float = 0
     unpriced_calls: int = 0
     reused: Annotated[Reused | None, _IF_SET] = None
+    used: Annotated[dict[str, "Spend"] | None, _IF_SET] = None
+    """By name, the part of all this that went to each model which is used and not under test."""
 
 
 class SliceScore(Typed):

@@ -67,7 +67,7 @@ _OBSERVERS = pa.schema(
     [(name, pa.string()) for name in ("experiment", "run_id", "model", "observer")]
 )
 _PROVIDERS = pa.schema(
-    [(name, pa.string()) for name in ("experiment", "run_id", "provider")]
+    [(name, pa.string()) for name in ("experiment", "run_id", "asked", "provider")]
 ).append(pa.field("decoding", pa.int64()))
 
 
@@ -166,8 +166,9 @@ def _providers(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
         plan = snapshot.store.plan(run.plan)
         runs.append((run.id, plan, plan.scoring.method.judges.get(run.model)))
     for name, plan, model in runs:
-        if model:
-            yield {"run_id": name, "provider": model.provider, "decoding": plan.scoring.decoding}
+        for asked, each in {"": model, **model.uses}.items() if model else ():
+            keys = {"run_id": name, "asked": asked}
+            yield keys | {"provider": each.provider, "decoding": plan.scoring.decoding}
 
 
 def _assembled(provider: str, decoding: int, body: bytes) -> str | None:

@@ -82,8 +82,10 @@ SELECT experiment, run_id, model, condition, kind, scenario_id, repeat, turn, at
        ) AS response_json,
        request AS request_bytes, response AS response_bytes,
        as_json(reused_from) AS reused_from,
-       make_timestamp(coalesce((reused_from ->> 'at_us')::BIGINT, at_us)) AS bought_at
-FROM _sent LEFT JOIN _providers USING (experiment, run_id)
+       make_timestamp(coalesce((reused_from ->> 'at_us')::BIGINT, at_us)) AS bought_at,
+       used_model
+FROM (SELECT *, coalesce(used_model, '') AS asked FROM _sent)
+LEFT JOIN _providers USING (experiment, run_id, asked)
 WHERE attempt IS NOT NULL;
 
 CREATE TEMP VIEW trials AS

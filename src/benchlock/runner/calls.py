@@ -1,7 +1,7 @@
 """One turn of a trial: reserve, send and settle, as often as the policy allows."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -50,7 +50,11 @@ class EarlierAnswer(NamedTuple):
 
 
 EarlierAnswers = Mapping[tuple[str, int], EarlierAnswer]
-"""Those that one trial may reuse, by the request's hash and the turn."""
+"""Those that one trial may reuse, by `call_key`."""
+
+
+def call_key(request_hash: str, turn: int, used: str | None = None) -> tuple[str, int]:
+    return f"{used}/{request_hash}" if used else request_hash, turn
 
 
 @dataclass(slots=True)
@@ -84,6 +88,8 @@ class Try:
     """The record of its call ends it too, so that no crash can come between the two."""
     rejection: Failure | None = None
     """The latest that was left to its solver, to be weighed if the trial ends on it."""
+    used_calls: Iterator[int] = field(default_factory=count)
+    """Numbers the calls to the models that it uses, which may be made during another call."""
 
 
 @dataclass
@@ -151,7 +157,7 @@ class Caller:
                 step = self._weigh(trial, outcome, turn > 1, relay)
             if step is Step.RETRY and relay and relay.has_begun:
                 step = Step.LOSE  # The agent has part of a reply, and may have acted on it.
-            status = _STATUSES.get(step) if trial.ends_with_call else None
+            status = _STATUSES.get(step) if self._ends(trial) else None
             record, overrun = settled(reserved, exchange, status, self.endpoint, worst, encoder)
             self.pace.overran(overrun)  # Before settling, which lets other calls go.
             self._book(trial, reserved, record := self.name.checked(record))
@@ -193,18 +199,31 @@ class Caller:
                 self.pace.stop(advised(doubt.failure))
         self._close_resolved()
 
+    def _ends(self, trial: Try) -> bool:
+        return trial.ends_with_call and not self.endpoint.used_as
+
+    def _reservation(
+        self, trial: Try, body: bytes, turn: int, attempt: int, charge: int | None
+    ) -> Record:
+        record = reservation(trial, self.encoder, body, turn, attempt, charge)
+        if used := self.endpoint.used_as:
+            own_id = f"{trial.id}-u{next(trial.used_calls)}"
+            return record._replace(record_id=own_id, used_model=used)
+        return record
+
     def _reuse(
         self, trial: Try, earlier: EarlierAnswers, body: bytes, turn: int, relay: Relay | None
     ) -> Completion | None:
         """The copy is a whole record, so that a run can be read without its source."""
-        answer, encoder = earlier.get((request_sha256(body), turn)), self.encoder
+        call = call_key(request_sha256(body), turn, self.endpoint.used_as)
+        answer, encoder = earlier.get(call), self.encoder
         if not answer or (relay and relay.stream != streams.is_stream(answer.response)):
             return None
         if not (reply := answer.read(encoder)):
             return None
         exchange = Exchange(answer.http_status, answer.response, reply, answer.latency_ms)
-        status = ANSWERED if trial.ends_with_call else None
-        asked = reservation(trial, encoder, body, turn, 1, None)
+        status = ANSWERED if self._ends(trial) else None
+        asked = self._reservation(trial, body, turn, 1, None)
         record, _ = settled(asked, exchange, status, self.endpoint, None, encoder)
         if self.name.checked(record).fault:
             return None
@@ -219,7 +238,8 @@ class Caller:
     def _weigh(self, trial: Try, failure: Failure, is_later: bool, relay: Relay | None) -> Step:
         # What a solver or an agent makes of it must not depend on the evidence so far.
         if failure.fault is Fault.REJECTED and (is_later or relay):
-            trial.rejection = failure
+            if not self.endpoint.used_as:
+                trial.rejection = failure
             return Step.LOSE
         is_spared = self.rejections.has_answers or self.rejections.has_worked(is_later)
         return Step.LOSE if is_spared else Step.WEIGH
@@ -242,7 +262,7 @@ class Caller:
             raise StoppedError
         try:
             charge = None if worst is None else self.pace.raised(worst)
-            reserved = reservation(trial, encoder, body, turn, attempt, charge)
+            reserved = self._reservation(trial, body, turn, attempt, charge)
             entry = Entry(self.run_id, reserved)
             if not self.books.reserve(entry, self.pace.is_open, failed_nanos):
                 if self.pace.is_open():

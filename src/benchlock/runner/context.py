@@ -1,8 +1,9 @@
 """All that a solver or an observer may touch, and the way to a transcript or a finding."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pydantic import JsonValue
 
@@ -11,7 +12,14 @@ from benchlock.core.hashing import canonical_json
 from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
 from benchlock.core.message import Message, Tool
-from benchlock.core.protocols import CallError, CommandResult, Environment, Solver, Workspace
+from benchlock.core.protocols import (
+    USED_MODEL,
+    CallError,
+    CommandResult,
+    Environment,
+    Solver,
+    Workspace,
+)
 from benchlock.core.redaction import SHORTEST_SECRET, Secrets
 from benchlock.core.transcript import SANDBOX_FAULT, Ending, Observation, Transcript
 from benchlock.core.variables import variables
@@ -33,7 +41,10 @@ class TrialContext:
     caller: Caller | None = None
     """A baseline has none, and neither has an observer that only runs code."""
     sandboxes: Sandboxes | None = None
-    turns: int = 0
+    used: Mapping[str, Caller] = field(default_factory=dict)
+    """By name, the callers of the models that the run uses."""
+    turns: Counter[str | None] = field(default_factory=Counter)
+    """Each model's calls are numbered apart. Those of the model under test are under None."""
 
     def ask(
         self,
@@ -43,10 +54,11 @@ class TrialContext:
         model: str | None = None,
         only: bool = False,
     ) -> Message:
-        if not self.caller or model not in (None, self.caller.endpoint.model):
+        caller = self.used.get(model or "", self.caller)
+        if not caller or model not in (None, caller.endpoint.model):
             raise BenchlockError(f"the plan does not let this run ask {model or 'a model'}")
         began = time.monotonic()
-        reply = self._call(self.caller, self.caller.encoder.body(messages, tools), only)
+        reply = self._call(caller, caller.encoder.body(messages, tools), only)
         if only:
             return reply
         return replace(reply, duration_ms=round((time.monotonic() - began) * 1000))
@@ -57,10 +69,14 @@ class TrialContext:
         return likelihoods_in(reply.text)
 
     def _call(self, caller: Caller, body: bytes, only: bool) -> Message:
-        self.turns += 1
-        self.trial.ends_with_call = only
-        outcome = caller.ask(self.trial, body, self.turns)
+        used = caller.endpoint.used_as
+        self.turns[used] += 1
+        if not used:
+            self.trial.ends_with_call = only
+        outcome = caller.ask(self.trial, body, self.turns[used])
         if isinstance(outcome, Failure):
+            if used:
+                raise CallError(USED_MODEL, f"{used}: {outcome.message}")
             raise CallError(outcome.fault.value, outcome.message)
         return outcome.message
 

@@ -1,7 +1,8 @@
 """How to reach a model and what it costs: all that its file says and the plan does not freeze."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
@@ -65,6 +66,10 @@ class Endpoint:
     overrun: Overrun | None = None
     """What the record shows of earlier calls."""
     is_batched: bool = False
+    uses: Mapping[str, "Endpoint"] = field(default_factory=dict)
+    """The other models that its trials may ask."""
+    used_as: str | None = None
+    """Set on each of those: the name that its calls are recorded under."""
 
     @classmethod
     def of(cls, model: str, config: ModelConfig, execution: Execution, root: Path) -> Self:
@@ -77,6 +82,10 @@ class Endpoint:
             rates = None if is_unlisted else listed_rates(config.name, _fixed_url(config))
         application = Application.at(root, config.function) if config.function else None
         return cls(model, config, execution, rates, application)
+
+    @property
+    def with_used(self) -> list["Endpoint"]:
+        return [self, *self.uses.values()]
 
     @property
     def concurrency(self) -> int:
@@ -101,8 +110,9 @@ class Endpoint:
 
     def preflight(self) -> None:
         """Raises if its key, address or function is missing. A local model waits for its turn."""
-        if not self.config.is_local:
-            self.connect().close()
+        for each in self.with_used:
+            if not each.config.is_local:
+                each.connect().close()
 
     def checkpoint(self, planned: PlannedModel) -> "Checkpoint":
         """A local model's frozen weights, which are fetched if they are the hub's."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from benchlock.store.records import Record
+from benchlock.store.records import Record, of_model
 
 OTHER_MODEL = "other_model"
 
@@ -33,6 +33,7 @@ class ServedName:
         return record._replace(status=None, fault=OTHER_MODEL, message=message)
 
 
-def served_names(records: pa.Table) -> list[str]:
+def served_names(records: pa.Table, used: str | None = None) -> list[str]:
+    records = of_model(records, used)
     names = records.filter(records["fault"].is_null())["served_model"]
     return list(names.drop_null().unique().to_pylist())

@@ -1,8 +1,8 @@
 """Running one trial or one probe of a run, wherever the executor puts it."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,14 @@ from benchlock.core.transcript import Ending, Transcript
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
 from benchlock.models import Fault
-from benchlock.runner.calls import Caller, EarlierAnswers, Outcome, StoppedError, Try
+from benchlock.runner.calls import (
+    ALLOWANCE_SPENT,
+    Caller,
+    EarlierAnswers,
+    Outcome,
+    StoppedError,
+    Try,
+)
 from benchlock.runner.context import Redact, TrialContext, redactor
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Pace
@@ -22,7 +29,7 @@ from benchlock.sandbox import SandboxError
 from benchlock.sandbox.engines import Sandboxes
 from benchlock.scorers.observers.probe import Probe
 from benchlock.solvers import solver_for
-from benchlock.solvers.encoding import judge_encoder
+from benchlock.solvers.encoding import judge_encoder, used_encoder
 from benchlock.solvers.shell_loop import Script
 from benchlock.store.observations import Address
 from benchlock.store.plan import Plan
@@ -51,6 +58,21 @@ class Assignment:
     probes: Sequence[tuple[Address, Probe]] = ()
     """An observer's run makes these. A probe's place here is handed out in place of a repeat."""
     sandboxes: Sandboxes | None = None
+    used_served_as: Mapping[str, Set[str]] = field(default_factory=dict)
+
+
+class _UsedPace(Pace):
+    """A used model has limits of its own, and stops together with the run."""
+
+    def __init__(self, endpoint: Endpoint, run: Pace) -> None:
+        super().__init__(
+            endpoint.concurrency, endpoint.requests_per_minute, lambda: not run.is_open()
+        )
+        self.overrun, self._model, self._run = endpoint.overrun, endpoint.model, run
+
+    def stop(self, reason: str) -> None:
+        is_shared = reason == ALLOWANCE_SPENT
+        self._run.stop(reason if is_shared else f"{self._model}, which it uses: {reason}")
 
 
 class _Loss(NamedTuple):
@@ -72,6 +94,7 @@ class TrialRunner:
         self._redact = redactor(assignment.environment, assignment.secret_variables)
         self._solver = None if probes else solver_for(plan, run.model, run.condition)
         self._caller = None
+        self._used: dict[str, Caller] = {}
         if endpoint := assignment.endpoint:
             encoder = self._solver.encoder if self._solver else judge_encoder(plan, probes[0][1])
             connection = (
@@ -84,6 +107,22 @@ class TrialRunner:
             self._caller = Caller(
                 run.id, endpoint, connection, encoder, pace, books, rejections, name
             )
+            self._used = {name: self._used_caller(each) for name, each in endpoint.uses.items()}
+
+    def _used_caller(self, endpoint: Endpoint) -> Caller:
+        assignment = self._assignment
+        encoder = used_encoder(assignment.plan, assignment.run.model, endpoint.model)
+        names = assignment.used_served_as.get(endpoint.model, ())
+        return Caller(
+            assignment.run.id,
+            endpoint,
+            endpoint.connect(encoder.decoding, encoder.model),
+            encoder,
+            _UsedPace(endpoint, self._pace),
+            self._books,
+            Rejections(endpoint.concurrency, assignment.has_answers),
+            ServedName(names, endpoint.config.varies),
+        )
 
     def __call__(self, scenario: Scenario, repeat: int) -> Outcome:
         assignment, caller, pace = self._assignment, self._caller, self._pace
@@ -103,8 +142,14 @@ class TrialRunner:
             assignment.environment,
             assignment.sandboxes,
         )
+        used = {
+            name: replace(each, encoder=each.encoder.for_repeat(repeat))
+            for name, each in self._used.items()
+        }
         with suppress(StoppedError):
-            ended = _attempt(trial, work, environment, self._redact, sandboxes, caller, mounts)
+            ended = _attempt(
+                trial, work, environment, self._redact, sandboxes, caller, mounts, used
+            )
             self._hold_if_doubted(trial, ended)
             if not trial.ends_with_call:
                 self._books.settle(Entry(assignment.run.id, _closing_record(trial, ended)))
@@ -116,8 +161,8 @@ class TrialRunner:
         return outcome
 
     def close(self) -> None:
-        if self._caller:
-            self._caller.close()
+        for caller in filter(None, (self._caller, *self._used.values())):
+            caller.close()
 
     def _hold_if_doubted(self, trial: Try, ended: _Ended) -> None:
         """A rejection is the trial's own only once such a call of the run has been answered."""
@@ -157,10 +202,11 @@ def _attempt(
     sandboxes: Sandboxes | None = None,
     caller: Caller | None = None,
     mounts: Sequence[str] = (),
+    used: Mapping[str, Caller] | None = None,
 ) -> _Ended:
     try:
         with environment.open(trial.scenario, mounts) as workspace:
-            return work(TrialContext(trial, workspace, redact, caller, sandboxes))
+            return work(TrialContext(trial, workspace, redact, caller, sandboxes, used or {}))
     except SandboxError as error:
         return _Loss("sandbox", redact(str(error)))
     except CallError as error:

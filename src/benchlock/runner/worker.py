@@ -128,7 +128,7 @@ def unfitness(
     """Why this worker could not call the model, or account for it."""
     try:
         with using(variables):
-            endpoint.connect().close()
+            endpoint.preflight()
             _require_visible(location)
             ledger = Ledger(location)
         with ledger:

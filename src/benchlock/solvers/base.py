@@ -104,6 +104,11 @@ class ModelSolver(ABC):
         return output_bytes
 
     @property
+    def is_replayable(self) -> bool:
+        """Whether it can be run on earlier answers, to see how many of them it would take."""
+        return not self.model.uses
+
+    @property
     def max_request_bytes(self) -> int | None:
         """Set where another program writes the requests, so that the plan only bounds them."""
         return None

@@ -118,6 +118,18 @@ def judge_encoder(plan: Plan, probe: Probe) -> Encoder:
     )
 
 
+def used_encoder(plan: Plan, model: str, used: str) -> Encoder:
+    """Like a judge, a model that `model` uses has only the settings of its own file."""
+    planned = plan.request.models[model].uses[used]
+    return Encoder(
+        model=planned,
+        settings=planned.generation,
+        encoding=plan.request_versions[ENCODING],
+        decoding=plan.scoring.decoding,
+        has_tools=True,
+    )
+
+
 def _is_long_question(messages: Sequence[Message]) -> bool:
     return len(messages) <= 2 and any(len(each.text or "") >= 4 * LONG for each in messages)
 

@@ -125,6 +125,7 @@ SPEND = TableFormat(
     ("output_tokens", pa.int64()),
     required("served_models", pa.string()),
     ("reused", pa.string()),
+    ("used", pa.string()),  # As JSON: the same columns for each model that the run uses.
     rules=[Rule("unpriced calls are among the calls", ["unpriced_calls", "calls"], pc.less_equal)],
     unique=["run_id"],
 )

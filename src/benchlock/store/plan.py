@@ -72,6 +72,8 @@ class PlannedModel(Typed):
     """Of a local model: its commit on the hub, or the hash of its folder."""
     revision: str | None = None
     varies: bool = False
+    uses: dict[str, "PlannedModel"] = {}
+    """The other models that its trials may ask: an application's, and a suite's own solver's."""
 
     @property
     def identity(self) -> tuple[str | None, ...]:
@@ -83,7 +85,9 @@ class PlannedModel(Typed):
         return bool(self.revision or self.weights)
 
     def sent(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True, exclude=STATEMENTS)
+        own = self.model_dump(mode="json", exclude_defaults=True, exclude=STATEMENTS)
+        used = {name: each.sent() for name, each in self.uses.items()}
+        return own | {"uses": used} if used else own
 
     def describes(self, earlier: "PlannedModel") -> bool:
         """Whether this is that model, with at most more said of it."""
@@ -91,6 +95,7 @@ class PlannedModel(Typed):
             self.sent() == earlier.sent()
             and earlier.revision in (None, self.revision)
             and earlier.varies <= self.varies
+            and all(each.describes(earlier.uses[name]) for name, each in self.uses.items())
         )
 
 

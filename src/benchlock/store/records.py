@@ -55,6 +55,8 @@ class Record(NamedTuple):
     """Of the exact bytes that were sent, less what asks for a stream."""
     reused_from: str | None = None
     """For an answer that was not bought again: where its first record is."""
+    used_model: str | None = None
+    """For a call that is not to the model under test: which of those that the run `uses`."""
     decoded_with: int | None = None
     """The version of the decoding that read the next three out of `response`, if any did."""
     text: str | None = None
@@ -72,7 +74,7 @@ BODIES = ("request", "response", "evidence")
 SAID = ("text", "reasoning", "tool_calls")
 """The decoded reply. It is hashed and withheld together with the bodies."""
 
-LATER = ("request_sha256", "reused_from", "decoded_with", *SAID)
+LATER = ("request_sha256", "reused_from", "used_model", "decoded_with", *SAID)
 """The columns that format 1 lacks. One that is wholly null is in no hash."""
 
 RECORDS = TableFormat(
@@ -101,6 +103,7 @@ RECORDS = TableFormat(
     ("reported", pa.string()),
     ("request_sha256", pa.string()),
     ("reused_from", pa.string()),
+    ("used_model", pa.string()),
     ("decoded_with", pa.int64()),
     *((name, pa.string()) for name in SAID),
     *((name, pa.binary()) for name in BODIES),
@@ -115,6 +118,14 @@ RECORDS = TableFormat(
     # An agent's request repeats its last one. From this level zstd looks 2 MB back, and finds it.
     compression_level=3,
 )
+
+
+def of_model(records: pa.Table, used: str | None) -> pa.Table:
+    """The records of one of the models that a run uses or, given None, all the others."""
+    names = records["used_model"]
+    if used:
+        return records.filter(pc.equal(names, used))
+    return records if names.null_count == len(records) else records.filter(names.is_null())
 
 
 def new_id() -> str:

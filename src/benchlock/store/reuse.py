@@ -82,12 +82,13 @@ def request_hashes(store: Store, run: Run, calls: pa.Table) -> list[str | None]:
     return [body and request_sha256(sent(name, body)) for name, body in rows]
 
 
-def model_of(store: Store, run: Run) -> PlannedModel | None:
+def model_of(store: Store, run: Run, used: str | None = None) -> PlannedModel | None:
     """The model that a run called, with any `revision` that an amendment has given it since."""
 
     def named_in(plan: Plan) -> PlannedModel | None:
         is_judge = run.purpose is Purpose.OBSERVER
-        return (plan.scoring.method.judges if is_judge else plan.request.models).get(run.model)
+        model = (plan.scoring.method.judges if is_judge else plan.request.models).get(run.model)
+        return model.uses.get(used) if model and used else model
 
     if run.purpose in (Purpose.BASELINE, Purpose.IMPORT):
         return None

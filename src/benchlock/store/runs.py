@@ -45,6 +45,8 @@ class Subject(Typed):
     """An application's: the hash of each file's content, under the hash of its name."""
     untracked: dict[str, str] = {}
     """The same for the files beside them that git did not track yet."""
+    uses: dict[str, str] = {}
+    """The address of each model that it uses."""
 
 
 class Run(Document):
@@ -81,6 +83,12 @@ class Run(Document):
     def began(self) -> str:
         """When the run began, in the form of `timestamp`, so that the two can be compared."""
         return timestamp(datetime.fromisoformat(self.invocation.partition("-")[0]))
+
+    def address(self, used: str | None = None) -> str | None:
+        """The hash of where its model answered, or one that it uses."""
+        if self.subject is None:
+            return None
+        return self.subject.uses.get(used) if used else self.subject.address
 
     @property
     def folder(self) -> str:

@@ -31,7 +31,7 @@ from benchlock.solvers.encoding import Encoder, judge_encoder
 from benchlock.store.observations import Address
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
-from benchlock.store.records import SAID
+from benchlock.store.records import SAID, of_model
 from benchlock.store.runs import Purpose, Run
 from benchlock.store.scenario_cells import Images
 from benchlock.store.snapshot import Snapshot
@@ -43,7 +43,7 @@ CALLS = "try_id", "request", "turn", "attempt", "http_status", "response"
 """The columns that say whose call a record is, and then those that `Replay.add` takes."""
 _DIVERGED = "replay", "the record has no such step"
 _REQUESTS = "scenario_id", "repeat", "turn", "request"
-_READ = "scenario_id", "decoded_with", "http_status", "response", "finish_reason", *SAID
+_READ = "scenario_id", "used_model", "decoded_with", "http_status", "response", "finish_reason"
 
 
 def request_hash(body: bytes) -> str:
@@ -129,10 +129,11 @@ def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     solver = solver_for(plan, run.model, run.condition)
     asked = store.scenarios(plan).under(run.condition)
     scenarios = {scenario.id: scenario for scenario in asked}
+    tested = (of_model(segment, None) for segment in store.segments(run))
     if solver.max_request_bytes:
-        yield from _stray_relays(store.segments(run), scenarios, solver)
+        yield from _stray_relays(tested, scenarios, solver)
         return
-    yield from _stray_openings(store.segments(run), scenarios, asked.images, solver)
+    yield from _stray_openings(tested, scenarios, asked.images, solver)
     yield from _stray_conversations(store, run, scenarios, asked.images, solver)
 
 
@@ -190,7 +191,7 @@ def _stray_conversations(
         if trace
     }
     for segment in store.segments(run) if tries else ():
-        for try_id, request, *rest in rows_of(segment, *CALLS):
+        for try_id, request, *rest in rows_of(of_model(segment, None), *CALLS):
             if request is not None and try_id in tries:
                 scenario, replay = tries[try_id]
                 replay.add(as_sent(request, scenario, images), *rest)
@@ -246,9 +247,10 @@ def reply_faults(store: Store) -> Iterator[str]:
     for run in store.runs():
         plan = store.plan(run.plan)
         models = plan.scoring.method.judges if run.purpose is Purpose.OBSERVER else None
-        model = (plan.request.models if models is None else models).get(run.model)
-        rows = (row for segment in store.segments(run) for row in rows_of(segment, *_READ))
-        for scenario_id, version, status, response, finish, *said in rows:
+        tested = (plan.request.models if models is None else models).get(run.model)
+        rows = (row for segment in store.segments(run) for row in rows_of(segment, *_READ, *SAID))
+        for scenario_id, used, version, status, response, finish, *said in rows:
+            model = tested.uses.get(used) if tested and used else tested
             is_true = said == [None] * len(SAID)
             if model and version and response:
                 found = CODECS[model.provider].decode(status, response, version)

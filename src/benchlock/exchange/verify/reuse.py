@@ -34,6 +34,7 @@ class _Call(NamedTuple):
     at_us: int
     reused_from: str | None
     charged_nanos: int | None
+    used: str | None
     exchange: tuple[object, ...] | None
     """All that a copy shares with its source. None once it is withheld."""
 
@@ -57,14 +58,15 @@ def reuse_faults(store: Store) -> Iterator[str]:
                 break
             takers[origin].add((copy.scenario_id, copy.repeat))
             is_old = copy.at_us - origin.at_us > OLDEST_US + _LONGEST_COMMAND_US
-            fault = rules(origin.experiment, is_old)
+            fault = rules(origin.experiment, is_old, copy.used)
             if copy.charged_nanos:
                 fault = "it was charged for it"
             if len(takers[origin]) > 1 and run.purpose is not Purpose.OBSERVER:
                 fault = "another of its trials has the same one"
             if not fault and (source := stores.get(origin.experiment)):
                 first = bought(source, origin.run_id).get(origin.record_id)
-                fault = runs(source, origin.run_id) or _against_source(copy, origin, first)
+                fault = runs(source, origin.run_id, copy.used)
+                fault = fault or _against_source(copy, origin, first)
                 is_kept = copy.exchange and run.purpose is not Purpose.OBSERVER
                 if is_kept and origin.record_id in withheld(source):
                     trial = f"{run.id}:{copy.scenario_id}:{copy.repeat}"
@@ -77,8 +79,10 @@ def reuse_faults(store: Store) -> Iterator[str]:
                 break
 
 
-def _against_rules(store: Store, run: Run, experiment: str, is_old: bool) -> str | None:
-    model = model_of(store, run)
+def _against_rules(
+    store: Store, run: Run, experiment: str, is_old: bool, used: str | None
+) -> str | None:
+    model = model_of(store, run, used)
     if run.purpose is Purpose.AGAIN or not model or model.function:
         return "such a run reuses nothing"
     if run.purpose is Purpose.PLANNED and not _may_descend(store, run.plan, experiment):
@@ -88,13 +92,15 @@ def _against_rules(store: Store, run: Run, experiment: str, is_old: bool) -> str
     return None
 
 
-def _against_run(store: Store, run: Run, source: Store, run_id: str) -> str | None:
+def _against_run(
+    store: Store, run: Run, source: Store, run_id: str, used: str | None
+) -> str | None:
     if not (seller := _run_called(source, run_id)):
         return "that run is missing: restore it from git, or merge the branch that has it"
     if run.purpose is Purpose.PLANNED and seller.purpose is not Purpose.PLANNED:
         return "that run was not planned"
-    ours, theirs = model_of(store, run), model_of(source, seller)
-    addresses = {each.subject and each.subject.address for each in (run, seller)}
+    ours, theirs = model_of(store, run, used), model_of(source, seller, used)
+    addresses = {each.address(used) for each in (run, seller)}
     is_at_one_address = len(addresses) == 1 and all(addresses)
     if not (
         ours
@@ -132,10 +138,10 @@ def _answered_calls(store: Store, run_id: str) -> dict[str, _Call]:
 def _calls(store: Store, run: Run, which: pc.Expression) -> Iterator[_Call]:
     for segment in store.segments(run):
         calls = segment.filter(which & pc.field("attempt").is_valid())
-        replies = rows_of(calls, "response", "http_status", "turn")
+        replies = rows_of(calls, "response", "http_status", "turn", "used_model")
         hashes = request_hashes(store, run, calls)
         for row, sent, (body, *rest) in zip(
-            rows_of(calls, *_COLUMNS), hashes, replies, strict=True
+            rows_of(calls, *_COLUMNS, "used_model"), hashes, replies, strict=True
         ):
             exchange = None if body is None else (sent, hashlib.sha256(body).digest(), *rest)
             yield _Call._make((*row, exchange))

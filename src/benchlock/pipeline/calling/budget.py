@@ -100,7 +100,7 @@ def worst_case(
         costs = worst_of(scenario)[progress.reused.get((scenario.id, repeat), 0) :]
         calls += len(costs)
         nanos += sum(raised(each, endpoint.overrun) for each in costs)
-    unpriced = 0 if endpoint.has_worst_case else calls
+    unpriced = 0 if all(each.has_worst_case for each in endpoint.with_used) else calls
     return WorstCase(len(progress.todo), calls, nanos, endpoint.execution.max_attempts, unpriced)
 
 
@@ -129,6 +129,7 @@ def explained(
 
 
 def require_prices(endpoints: Mapping[str, Endpoint]) -> None:
+    endpoints = {one.model: one for each in endpoints.values() for one in each.with_used}
     if unpriced := [name for name, endpoint in endpoints.items() if endpoint.rates is None]:
         raise BenchlockError(
             f"a dollar cap cannot hold for model {', '.join(unpriced)}, whose price is unknown: "

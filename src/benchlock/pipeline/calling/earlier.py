@@ -20,13 +20,13 @@ from benchlock.core.hashing import digest
 from benchlock.models import PROVIDERS
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.subjects import address_of
-from benchlock.runner.calls import EarlierAnswer, EarlierAnswers
+from benchlock.runner.calls import EarlierAnswer, EarlierAnswers, call_key
 from benchlock.runner.endpoint import base_url_of
 from benchlock.solvers import solver_for
 from benchlock.solvers.base import ModelSolver
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
-from benchlock.store.records import ANSWERED, RECORDS, now_us
+from benchlock.store.records import ANSWERED, RECORDS, now_us, of_model
 from benchlock.store.reuse import (
     OLDEST_US,
     Origin,
@@ -67,6 +67,7 @@ class _Source(NamedTuple):
     store: Store
     run: Run
     segments: Collection[str]
+    used: str | None
 
 
 def samples(solver: ModelSolver, scenarios: Scenarios) -> dict[str, str]:
@@ -96,11 +97,20 @@ class Earlier:
     """The runs whose answers one model may reuse, in a run of this purpose."""
 
     def __init__(
-        self, job: Job, plan: Plan, name: str, purpose: Purpose, is_readdressed: bool = False
+        self,
+        job: Job,
+        plan: Plan,
+        name: str,
+        purpose: Purpose,
+        is_readdressed: bool = False,
+        used: str | None = None,
     ) -> None:
-        self._job, self._plan, self._purpose, self._config = job, plan, purpose, job.judge(name)
+        """With `used`, it finds the answers of that model, which the one called `name` uses."""
+        self._job, self._plan, self._purpose, self._used = job, plan, purpose, used
+        self._config = job.used(used) if used else job.judge(name)
         models = plan.scoring.method.judges if purpose is Purpose.OBSERVER else plan.request.models
-        self._planned, self._is_readdressed = models[name], is_readdressed
+        self._planned = models[name].uses[used] if used else models[name]
+        self._is_readdressed = is_readdressed
         self._responses = lru_cache(_OPEN_SEGMENTS)(self._read)
         self.sources: dict[str, _Source] = {}
         self.lacks_revision = False
@@ -124,7 +134,8 @@ class Earlier:
     def answers(self, found: Iterable[Found]) -> EarlierAnswers:
         answers: dict[tuple[str, int], EarlierAnswer] = {}
         for each in found:
-            call, (store, run, _) = (each.request_sha256, each.turn), self.sources[each.run]
+            store, run, *_ = self.sources[each.run]
+            call = call_key(each.request_sha256, each.turn, self._used)
             if call not in answers and (
                 reply := self._responses(each.run, each.segment).get(each.record_id)
             ):
@@ -158,7 +169,7 @@ class Earlier:
                 continue
             if self._purpose is Purpose.PLANNED and run.purpose is not Purpose.PLANNED:
                 continue
-            model = model_of(store, run)
+            model = model_of(store, run, self._used)
             if not model or (model.provider, model.name) != (config.provider, config.name):
                 continue
             is_same = (model.weights, model.dtype) == (self._planned.weights, self._planned.dtype)
@@ -173,7 +184,8 @@ class Earlier:
             segments = {each.id: list(each.segments) for each in standing}
         for run in proven:
             if names := segments.get(run.id):
-                self.sources[f"{store.experiment}:{run.id}"] = _Source(store, run, names)
+                key = f"{store.experiment}:{run.id}" + f" ({self._used})" * bool(self._used)
+                self.sources[key] = _Source(store, run, names, self._used)
 
     @property
     def _is_pinned(self) -> bool:
@@ -182,7 +194,7 @@ class Earlier:
     def _is_proven(self, run: Run) -> bool:
         if self._config.is_local:
             return bool(self._planned.weights)
-        is_there = bool(self._address and run.subject and run.subject.address == self._address)
+        is_there = bool(self._address and run.address(self._used) == self._address)
         if not self._config.revision:
             return is_there and self._is_at_vendor
         # To give an address as an override is to ask what that address answers.
@@ -229,7 +241,7 @@ class Earlier:
         return source is not None and found.segment in source.segments and is_subject
 
     def _read(self, name: str, segment: str) -> Mapping[str, tuple[int, bytes, int]]:
-        store, run, _ = self.sources[name]
+        store, run, *_ = self.sources[name]
         try:
             table = store.segment(run, store.folder / run.folder / segment)
         except BenchlockError:
@@ -242,15 +254,16 @@ def _index(database: sqlite3.Connection, name: str, source: _Source) -> list[tup
     """Gives the time of the run's last reply that named a model, and that name, if there is one."""
     state = name, digest(source.store.segment_names(source.run))
     if not database.execute("SELECT 1 FROM runs WHERE (run, segments) = (?, ?)", state).fetchall():
-        rows = [(sample, name, *rest) for sample, *rest in _bought(source.store, source.run)]
+        rows = [(sample, name, *rest) for sample, *rest in _bought(source)]
         database.execute("DELETE FROM answers WHERE run = ?", (name,))
         database.executemany("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         paths = source.store.segment_paths(source.run)
-        tables = (RECORDS.read(path, "at_us", "served_model", "reused_from") for path in paths)
+        columns = "at_us", "served_model", "reused_from"
+        tables = (RECORDS.read(path, *columns, "used_model") for path in paths)
         named = (
             (at, model)
             for each in tables
-            for at, model, copied in rows_of(each)
+            for at, model, copied in rows_of(of_model(each, source.used), *columns)
             if model and not copied
         )
         last = max(named, default=(None, None))
@@ -259,14 +272,15 @@ def _index(database: sqlite3.Connection, name: str, source: _Source) -> list[tup
     return database.execute(query, (name,)).fetchall()
 
 
-def _bought(store: Store, run: Run) -> Iterator[tuple[Any, ...]]:
+def _bought(source: _Source) -> Iterator[tuple[Any, ...]]:
     """The replies that a run paid for, in the tries that ended with an answer."""
+    store, run, _, used = source
     plan, answered, calls = store.plan(run.plan), set(), []
     for path in store.segment_paths(run):
         segment = store.segment(run, path)
         answered |= {each for each, end in rows_of(segment, "try_id", "status") if end == ANSWERED}
         is_own = pc.field("reused_from").is_null() & pc.field("fault").is_null()
-        own = segment.filter(is_own & pc.field("response").is_valid())
+        own = of_model(segment, used).filter(is_own & pc.field("response").is_valid())
         hashes = own["request_sha256"].to_pylist()
         if None in hashes:  # An earlier release recorded them.
             hashes = request_hashes(store, run, own)

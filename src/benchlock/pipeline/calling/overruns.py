@@ -22,7 +22,8 @@ from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Overrun
 from benchlock.store.parquet import rows_of
 from benchlock.store.records import RECORDS
-from benchlock.store.runs import Purpose, Run
+from benchlock.store.reuse import model_of
+from benchlock.store.runs import Run
 from benchlock.store.store import Store
 from benchlock.store.texts import bytes_left_out
 
@@ -33,7 +34,7 @@ _ACCOUNTS = ("finish_reason", "requested", "input_tokens", "output_tokens", "cha
 
 def with_overruns(project: Project, endpoint: Endpoint) -> Endpoint:
     """It learns from the model's latest runs in every experiment."""
-    if not endpoint.has_worst_case:
+    if not any(each.has_worst_case for each in endpoint.with_used):
         return endpoint
     runs = []
     for name in project.recorded_experiments():
@@ -47,21 +48,22 @@ def with_overruns(project: Project, endpoint: Endpoint) -> Endpoint:
 
 
 def with_overruns_of(store: Store, run: Run, endpoint: Endpoint) -> Endpoint:
-    plan, config = store.plan(run.plan), endpoint.config
-    models = plan.scoring.method.judges if run.purpose is Purpose.OBSERVER else plan.request.models
-    model, overrun = models.get(run.model), endpoint.overrun
+    config, overrun = endpoint.config, endpoint.overrun
+    model = model_of(store, run, endpoint.used_as)
     same = ("provider", "name", "cap_field")
     if model and all(getattr(model, key) == getattr(config, key) for key in same):
         for path in store.segment_paths(run) if endpoint.has_worst_case else ():
             for found in _overruns(path, endpoint):
                 overrun = found.merged(overrun)
-    return replace(endpoint, overrun=overrun)
+    uses = {name: with_overruns_of(store, run, each) for name, each in endpoint.uses.items()}
+    return replace(endpoint, overrun=overrun, uses=uses)
 
 
 def _overruns(path: Path, endpoint: Endpoint) -> Iterator[Overrun]:
     """Bodies are read only where a call's accounts leave a doubt."""
-    for group, accounts in enumerate(RECORDS.chunks(path, *_ACCOUNTS)):
-        replies = accounts["finish_reason"].is_valid()
+    for group, accounts in enumerate(RECORDS.chunks(path, *_ACCOUNTS, "used_model")):
+        replies = pc.equal(accounts["used_model"].fill_null(""), endpoint.used_as or "")
+        replies = pc.and_(replies, accounts["finish_reason"].is_valid())
         replies = pc.and_(replies, accounts["requested"].is_valid())
         rows = list(rows_of(accounts.filter(replies), *_ACCOUNTS[1:]))
         caps = {text: json.loads(text)["max_tokens"] for text in {row[0] for row in rows}}

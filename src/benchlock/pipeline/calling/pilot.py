@@ -63,10 +63,10 @@ def projections(
 def _reused_nanos(store: Store, pilot: RunResult, endpoint: Endpoint) -> Iterator[int | None]:
     """What each of its reused answers would have cost."""
     for name in pilot.segments if pilot.spend.reused else ():
-        records = RECORDS.read(store.path_of(name), "reused_from", "input_tokens", "output_tokens")
-        for origin, *tokens in rows_of(records):
+        columns = "reused_from", "used_model", "input_tokens", "output_tokens"
+        for origin, used, *tokens in rows_of(RECORDS.read(store.path_of(name), *columns), *columns):
             if origin:
-                yield endpoint.cost_nanos(Usage(*tokens))
+                yield endpoint.uses.get(used, endpoint).cost_nanos(Usage(*tokens))
 
 
 def judges_projection(whole: Selection, observing: Observing, spent: Spend) -> Projection:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from benchlock.core.console import note
 from benchlock.core.launch import AgentRun, Launch
@@ -37,15 +38,18 @@ _UNSAVED_TRIALS = 100
 class _Reusable:
     """What one run can take from earlier ones."""
 
-    earlier: Earlier
-    found: dict[TrialId, list[Found]] = field(default_factory=dict)
+    earlier: dict[str | None, Earlier]
+    """For each model that it uses, and under None for the one under test."""
+    found: dict[TrialId, dict[str | None, list[Found]]] = field(default_factory=dict)
     free: set[TrialId] = field(default_factory=set)
     """The trials that buy nothing."""
     calls: dict[TrialId, int] = field(default_factory=dict)
     """How many of a trial's first calls are sure to be reused."""
 
     def answers(self, trial: TrialId) -> EarlierAnswers:
-        return self.earlier.answers(self.found.get(trial, ()))
+        found = self.found.get(trial, {}).items()
+        by_model = (self.earlier[used].answers(some) for used, some in found)
+        return {call: answer for each in by_model for call, answer in each.items()}
 
 
 class Reuse:
@@ -74,16 +78,19 @@ class Reuse:
     def describe(self, target: Target) -> Iterator[str]:
         if not (share := self._shares.get(target)):
             return
-        if share.found:
-            runs = {each[0].run for each in share.found.values()}
+        runs = {some[0].run for each in share.found.values() for some in each.values()}
+        if runs and not share.calls:
+            yield f"reuses answers of {listed(sorted(runs), 2)} wherever a trial goes as it did"
+        elif runs:
             more = ", and more wherever a trial goes as it did before"
             is_exact = self._selection.plan.kind == "questions"
             yield (
                 f"reuses {counted(sum(share.calls.values()), 'answer')} "
                 f"of {listed(sorted(runs), 2)}{more * (not is_exact)}"
             )
-        if share.earlier.lacks_revision:
-            yield unproven(target.model)
+        for used, earlier in share.earlier.items():
+            if earlier.lacks_revision:
+                yield unproven(used or target.model)
 
     def record(
         self, archive: Archive, unsent: Callable[[Target], Progress], halted: Callable[[], bool]
@@ -127,17 +134,23 @@ class Reuse:
 
     def _share(self, target: Target, progress: Progress) -> _Reusable:
         selection, plan = self._selection, self._selection.plan
-        is_moved = selection.subject(target.model).is_readdressed
-        share = _Reusable(Earlier(selection.job, plan, target.model, target.purpose, is_moved))
-        if not share.earlier.sources:
+        subject, uses = selection.subject(target.model), plan.request.models[target.model].uses
+        earlier = partial(Earlier, selection.job, plan, target.model, target.purpose)
+        share = _Reusable({None: earlier(subject.is_readdressed)})
+        share.earlier |= {name: earlier(name in subject.readdressed_uses, name) for name in uses}
+        if not any(each.sources for each in share.earlier.values()):
             return share
         # A run that has begun is read by its own plan, whatever was amended since.
         own = selection.job.store.plan(progress.run.plan) if progress.run else plan
         solver = solver_for(own, target.model, target.condition)
         named = samples(solver, selection.scenarios.under(target.condition))
         wanted = {f"{named[name]}.{repeat}": (name, repeat) for name, repeat in progress.todo}
-        found = share.earlier.find(wanted, progress.served_as)
-        share.found = {wanted[sample]: some for sample, some in found.items() if some}
+        for used, source in share.earlier.items():
+            names = progress.used_served_as.get(used, ()) if used else progress.served_as
+            for sample, some in source.find(wanted, names).items():
+                share.found.setdefault(wanted[sample], {})[used] = some
+        if not solver.is_replayable:
+            return share
         system = plan.request.conditions[target.condition].system
         for scenario, repeat in selection.trials(replace(progress, todo=list(share.found))):
             trial = scenario.id, repeat

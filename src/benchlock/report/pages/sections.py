@@ -307,7 +307,10 @@ def spend(results: Results) -> Section:
         counts = {title: None if count is None else f"{count:,}" for title, count in tokens.items()}
         return {"Run": name, "Calls": f"{spent.calls:,}", **counts, "Cost": cost(spent)}
 
-    rows = [row(run.label, run.spend) for run in results.runs if run.spend.calls]
+    rows = []
+    for run in (run for run in results.runs if run.spend.calls):
+        rows.append(row(run.label, run.spend))
+        rows += (row(f"of which {name}", part) for name, part in (run.spend.used or {}).items())
     rows += [row(f"{each.model} (judge)", each.spend) for each in results.judges]
     totals = {
         "planned": "All planned",
