@@ -90,5 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.do_POST()
 
+    def do_PUT(self):
+        self.do_POST()
+
     def log_message(self, *_):
         pass

@@ -301,6 +301,8 @@ def _adjust_model(project: Project, model: OwnModel) -> bool:
     entry = read_yaml(files[model.file])[model.file]
     if model.base_url:
         entry.pop("base_url_env", None)
+    if model.base_url and "url" in entry:
+        changes["url"] = changes.pop("base_url")
     if model.name and any(entry.get("price", {}).values()):
         del entry["price"]  # It was another model's, like the cap.
     if model.name:

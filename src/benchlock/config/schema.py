@@ -13,11 +13,12 @@ from pydantic import (
     model_validator,
 )
 
+from benchlock.config import services
 from benchlock.core.documents import Typed
 from benchlock.models import urls
 from benchlock.models.credentials import KEY_PLACEHOLDER
 from benchlock.sandbox import SandboxSettings
-from benchlock.store.plan import HelpMode, Predecessor, ProviderName
+from benchlock.store.plan import HelpMode, HttpMethod, Predecessor, ProviderName
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 _SECRET_HEADER = re.compile(
@@ -110,6 +111,12 @@ class ModelConfig(Typed):
     extra_body: dict[str, Any] = {}
     tools: Literal["native", "text"] = "native"
     function: Annotated[str, AfterValidator(_function)] | None = None
+    url: str | None = None
+    """Of a service, once it is read: only what follows its address, which is in `base_url`."""
+    method: HttpMethod | None = None
+    body: dict[str, Any] | list[Any] | str | None = None
+    answer: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    metadata: dict[str, str] = {}
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     revision: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] | None = None
     varies: bool = False
@@ -141,6 +148,23 @@ class ModelConfig(Typed):
             raise ValueError("`depends` names an application's files, and needs `provider: python`")
         return {"name": value["function"], **value} if value.get("function") else value
 
+    @model_validator(mode="before")
+    @classmethod
+    def _addressed_by_url(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if value.get("provider") == "http":
+            return services.with_address(value)
+        for key in filter(value.get, services.KEYS):
+            raise ValueError(f"`{key}` describes a service, and needs `provider: http`")
+        return value
+
+    @model_validator(mode="after")
+    def _is_sound_service(self) -> Self:
+        if self.is_service:
+            services.check_service(dict(self))
+        return self
+
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:
         if self.api_key_env and self.api_key_command:
@@ -158,6 +182,10 @@ class ModelConfig(Typed):
     @property
     def is_local(self) -> bool:
         return self.provider == "transformers"
+
+    @property
+    def is_service(self) -> bool:
+        return self.provider == "http"
 
     @property
     def secret_variables(self) -> list[str]:

@@ -19,7 +19,7 @@ from benchlock.models.credentials import Credentials, Key, overlaid
 from benchlock.models.policy import with_headers
 from benchlock.models.streams import is_stream
 from benchlock.models.transport import Line, route
-from benchlock.models.wire import Completion, Failure, Fault, Provider
+from benchlock.models.wire import Completion, Failure, Fault, Server
 
 MAX_REPLY_BYTES = 16 * 2**20
 # A stream spends some hundreds of bytes on every token.
@@ -56,9 +56,11 @@ def proxy_base_url(value: str) -> str:
 class Connection:
     """Safe to share between threads. It sends each body once: retrying is the caller's choice."""
 
+    _reads_streams = True
+
     def __init__(
         self,
-        provider: Provider,
+        provider: Server,
         base_url: str,
         model: str,
         key: Key,
@@ -128,7 +130,8 @@ class Connection:
         if stream:
             headers = overlaid(headers, {"Accept": "text/event-stream, application/json"})
         try:
-            response = line.send(self._urls[stream], body, headers, self._timeout_s, silence_s)
+            sent = self._addressed(body, stream, headers)
+            response = line.send(*sent, headers, self._timeout_s, silence_s)
         except _NETWORK_ERRORS as error:
             return None, None, self._network_failure(error, line)
         reply = _Reply(self._credentials.redact, on_chunk if response.status < 300 else None)
@@ -136,7 +139,8 @@ class Connection:
             broken = reply.read(response, line)
         except _NETWORK_ERRORS as error:
             broken = self._network_failure(error, line)
-        if broken and (broken.fault is Fault.TOO_LARGE or not is_stream(reply.body)):
+        is_whole_or_lost = broken and not (self._reads_streams and is_stream(reply.body))
+        if broken and (broken.fault is Fault.TOO_LARGE or is_whole_or_lost):
             return response.status, None, broken
         with _DECODING if len(reply.body) > _CHUNK_BYTES else nullcontext():
             kept, outcome = self._decode(response, bytes(reply.body))
@@ -146,6 +150,12 @@ class Connection:
         if broken and isinstance(outcome, Failure) and outcome.fault is Fault.CONNECTION:
             outcome = broken
         return response.status, kept, outcome
+
+    def _addressed(
+        self, body: bytes, stream: bool, headers: Mapping[str, str]
+    ) -> tuple[str, str, bytes]:
+        """The method, the URL and the bytes that carry a recorded request."""
+        return "POST", self._urls[stream], body
 
     def _free_line(self) -> Line:
         try:

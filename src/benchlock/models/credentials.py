@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.variables import variables
-from benchlock.models.wire import Provider
+from benchlock.models.wire import Server
 
 Key = str | Callable[[], str] | None
 
@@ -50,7 +50,7 @@ class Credentials:
     """Safe to share between threads. A key that is a callable is renewed as it grows old."""
 
     def __init__(
-        self, provider: Provider, key: Key, plain: Mapping[str, str], secret: Mapping[str, str]
+        self, provider: Server, key: Key, plain: Mapping[str, str], secret: Mapping[str, str]
     ) -> None:
         self._provider = provider
         self._extra = _checked_headers({**plain, **secret})

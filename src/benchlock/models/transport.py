@@ -72,7 +72,7 @@ class _FixedAdapter(HTTPAdapter):
 
     def __init__(self, request: requests.PreparedRequest, verify: Any, proxies: Any) -> None:
         super().__init__(pool_maxsize=1)
-        self._targets: dict[str | None, str] = {}
+        self._last: tuple[str | None, str] = None, ""
         self.pool: Any = super().get_connection_with_tls_context(request, verify, proxies)
         super().cert_verify(self.pool, request.url, verify, None)  # type: ignore[no-untyped-call]
 
@@ -83,9 +83,9 @@ class _FixedAdapter(HTTPAdapter):
         """The pool has its CAs already."""
 
     def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
-        if request.url not in self._targets:
-            self._targets[request.url] = super().request_url(request, proxies)
-        return self._targets[request.url]
+        if request.url != self._last[0]:
+            self._last = request.url, super().request_url(request, proxies)
+        return self._last[1]
 
     def build_response(self, req: requests.PreparedRequest, resp: Any) -> Any:
         """As it came, since cookies and encodings are of no use here."""
@@ -112,12 +112,18 @@ class Line:
         self._new_connection, pool.ConnectionCls = pool.ConnectionCls, self._connect
 
     def send(
-        self, url: str, body: bytes, headers: Mapping[str, str], timeout_s: float, silence_s: float
+        self,
+        method: str,
+        url: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        timeout_s: float,
+        silence_s: float,
     ) -> urllib3.BaseHTTPResponse:
         """The URL is one on the line's own server."""
         self.socket, self.deadline = None, time.monotonic() + timeout_s
         request: Any = self._request
-        request.url = url
+        request.method, request.url = method, url
         request.headers = {**headers, "Content-Length": str(len(body))}
         request.body = self._leaving(body)
         # Connecting and the TLS handshake each get half, which keeps both in the deadline.

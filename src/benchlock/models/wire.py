@@ -85,6 +85,9 @@ class Request:
     """The one message is raw text, to which no chat template is applied."""
     pairs: Sequence[Pair] = ()
     """With any, `messages` and `generation` are not sent, and the reply is `likelihood_turn`."""
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    conversation_id: str = ""
+    """This and the scenario's `inputs` are for a service's templates."""
 
 
 class Codec(Protocol):
@@ -103,16 +106,20 @@ class Codec(Protocol):
         """
 
 
-class Provider(Codec, Protocol):
-    """An API that is reached over HTTP."""
-
-    default_base_url: str
-    stream_fields: Mapping[str, Any]
-    """What a body gains when it asks for a stream."""
+class Server(Codec, Protocol):
+    """Anything that is reached over HTTP."""
 
     def url(self, base_url: str, model: str, stream: bool = False) -> str: ...
 
     def headers(self, key: str | None) -> dict[str, str]: ...
+
+
+class Provider(Server, Protocol):
+    """A model's API."""
+
+    default_base_url: str
+    stream_fields: Mapping[str, Any]
+    """What a body gains when it asks for a stream."""
 
     def join(self, events: list[dict[str, Any]], version: int) -> Joined:
         """A stream's events as the reply that would have come whole."""

@@ -16,6 +16,7 @@ from benchlock.pipeline.rebuild import derived
 from benchlock.pipeline.subjects import PresentSubject
 from benchlock.report.gate import Against, Decision, GatedRun, GateReport, Ruling, gate_runs
 from benchlock.store.drift import drift
+from benchlock.store.plan import PlannedModel
 from benchlock.store.runs import NO_CONDITION, OTHER_ADDRESS, PLANNED, Purpose
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import ReportedRun, Snapshot
@@ -36,9 +37,21 @@ def judge(job: Job, threshold: float | None, against: Against) -> GateReport:
     suite = load_suite(replace(job, scope=Scope(Purpose.DRAFT)), job.config, versions)
     now = plan_of(job, job.config, suite, suite.scenarios, _models(job, full), versions)
     current, notes = _current(job, Proposal(now, suite.scenarios, suite), full)
+    _require_revisions(current, now.request.models)
     limits = suite.thresholds if threshold is None else Thresholds(threshold, {}, False)
     runs = gate_runs(snapshot, results, current, limits, against)
     return GateReport([*runs, *_never_run(job, snapshot, current)], notes)
+
+
+def _require_revisions(runs: Sequence[ReportedRun], models: Mapping[str, PlannedModel]) -> None:
+    """Nothing else shows that a service is still the one that answered."""
+    for run in runs:
+        if (model := models.get(run.model)) and model.provider == "http" and not model.revision:
+            raise BenchlockError(
+                f"{run.model} may have been deployed again since the run {run.id}. Say which "
+                f"deployment it is: give models.{run.model}.revision=TEXT to `benchlock run` and "
+                "to `benchlock gate`, or put `revision` in its file"
+            )
 
 
 def _full_runs(job: Job, snapshot: Snapshot) -> dict[Cell, list[ReportedRun]]:
@@ -83,9 +96,10 @@ def _current(
     for reported, changes in latest:
         if changes:
             if changes == [OTHER_ADDRESS]:
+                key = "url" if job.model(reported.model).is_service else "base_url"
                 raise BenchlockError(
                     f"the latest run, {reported.id}, was made at another address than the files "
-                    f"give. Say which is meant, with models.{reported.model}.base_url=URL"
+                    f"give. Say which is meant, with models.{reported.model}.{key}=URL"
                 )
             fault = f"{reported.id} was made with another version of the model, tool or suite"
             if not current or (reported.model in models and reported.condition in conditions):

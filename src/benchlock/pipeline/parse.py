@@ -13,7 +13,7 @@ from benchlock.core.message import Message
 from benchlock.core.reply import Reply
 from benchlock.core.tool_names import own_names
 from benchlock.core.versions import DECODING, NEWEST
-from benchlock.models import CODECS, Failure
+from benchlock.models import Failure
 from benchlock.models.decoding import joined
 from benchlock.models.reasoning import imported_answer, marked_reasoning
 from benchlock.pipeline.references import References
@@ -21,6 +21,7 @@ from benchlock.pipeline.tables import Distinct, Places, RunWriter, codes_of, onc
 from benchlock.runner.served import served_names
 from benchlock.scorers.grading import Parsed, as_text, loss_in
 from benchlock.scorers.guarded import GuardedGrader, target_alone
+from benchlock.solvers.encoding import codec_of
 from benchlock.store import reuse
 from benchlock.store.derived import ANSWERS, PARSED, SPEND, USAGE
 from benchlock.store.parquet import CHUNK_ROWS, chunk_rows, rows_of
@@ -257,7 +258,7 @@ def _ending(
     model = reported.plan.request.models.get(reported.model)
     said = dict(zip(SAID, columns, strict=True), finish_reason=finish)
     if decoded_with != decoding and model and response:
-        reply = CODECS[model.provider].decode(http_status, response, decoding)
+        reply = codec_of(model).decode(http_status, response, decoding)
         # An upgraded decoding may find a failed call where the first reading saw an answer.
         if isinstance(reply, Failure):
             return {"loss": reply.message or None}

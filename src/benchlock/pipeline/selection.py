@@ -120,6 +120,11 @@ class Selection:
                 if not (self.job.scope.is_draft or self.run_of(target)):
                     _refuse_outgrown_limits(self.job, self.plan, *cell)
             elif self.change_since_plan(*cell):
+                if self.job.model(target.model).is_service:
+                    raise BenchlockError(
+                        f"{target.model} has answered its planned run at another address. Put "
+                        f"that back, and give the new one as models.{target.model}.url=URL"
+                    )
                 who = " or ".join([target.model, *self.plan.request.models[target.model].uses])
                 raise BenchlockError(
                     f"{who} has answered its planned run at another address, so this may "

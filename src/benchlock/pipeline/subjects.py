@@ -189,8 +189,9 @@ def _answered_elsewhere(
     then, now = run.address(used), address_of(model)
     if is_readdressed and not (used and model.is_local):
         return not (then and then == now)
-    # A revision says which weights these are, wherever they are served.
-    may_move = model.revision and run.purpose is Purpose.PLANNED
+    # A revision says which weights these are, wherever they are served. One build of a service
+    # answers otherwise in another place, from other data.
+    may_move = model.revision and not model.is_service and run.purpose is Purpose.PLANNED
     return bool(then and now and then != now and not may_move)
 
 

@@ -25,6 +25,8 @@ from benchlock.models.extras import Extras, extras_of, unknown_in_batches
 from benchlock.models.prices import STATED, Rates, listed_rates, requested_tier, stated_rates
 from benchlock.models.processes import FunctionPool
 from benchlock.models.replies import believed_usage, is_longer_than, written
+from benchlock.models.service.codec import Service
+from benchlock.models.service.connection import ServiceConnection
 from benchlock.models.streams import asking_for_stream
 from benchlock.runner.pacing import Overrun
 from benchlock.store.plan import PlannedModel
@@ -78,7 +80,7 @@ class Endpoint:
         elif config.is_local:
             rates = stated_rates(input=0, output=0, provider=config.provider)
         else:
-            is_unlisted = config.base_url_env or config.function
+            is_unlisted = config.base_url_env or config.function or config.is_service
             rates = None if is_unlisted else listed_rates(config.name, _fixed_url(config))
         application = Application.at(root, config.function) if config.function else None
         return cls(model, config, execution, rates, application)
@@ -86,6 +88,13 @@ class Endpoint:
     @property
     def with_used(self) -> list["Endpoint"]:
         return [self, *self.uses.values()]
+
+    @property
+    def service(self) -> Service | None:
+        own = self.config
+        if not own.is_service:
+            return None
+        return Service(own.method, own.url, own.body, own.answer, own.metadata)
 
     @property
     def concurrency(self) -> int:
@@ -98,7 +107,7 @@ class Endpoint:
 
     def streams(self, max_tokens: int, encoding: int) -> bool:
         """Plans of the first encoding never streamed, and go on sending the same bytes."""
-        if self.application or self.config.is_local:
+        if self.config.provider not in PROVIDERS:
             return False
         if self.config.stream is None:
             return encoding > 1 and max_tokens > _SHORT_REPLY_TOKENS
@@ -141,8 +150,8 @@ class Endpoint:
             variables().conceal(*map(self._variable, self.config.secret_variables))
             return FunctionPool(self.application, self.execution.timeout_s, decoding)
         config = self.config
-        return Connection(
-            PROVIDERS[config.provider],
+        return (ServiceConnection if self.service else Connection)(
+            self.service or PROVIDERS[config.provider],
             self._url(),
             config.name,
             self._key(),
@@ -215,7 +224,8 @@ class Endpoint:
         cost, output = self.cost_nanos(usage), usage.output_tokens or 0
         cap = self._extras.output_tokens(max_tokens) * self._extras.answers
         if cost is None:
-            if usage.output_tokens is None and not self.application and is_longer_than(reply, cap):
+            was_capped = not (self.application or self.config.is_service)
+            if usage.output_tokens is None and was_capped and is_longer_than(reply, cap):
                 output = len(written(reply).encode())
             beyond = self.rates.worst_case(0, max(0, output - cap)) - self.rates.per_call
             cost = worst + round(beyond * NANOS_PER_USD)
@@ -241,7 +251,7 @@ class Endpoint:
     @cached_property
     def _extras(self) -> Extras:
         config = self.config
-        if self.application or config.is_local:  # Their `extra_body` goes to no API.
+        if config.provider not in PROVIDERS:  # Their `extra_body` goes to no API.
             return Extras()
         return extras_of(config.provider, config.name, config.extra_body)
 

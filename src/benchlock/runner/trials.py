@@ -134,7 +134,7 @@ class TrialRunner:
             trial, mounts = Try(scenario, 0, address.new_try()), ()
             work = partial(TrialContext.finding, probe=probe)
         trial.earlier = assignment.earlier((scenario.id, repeat)) if assignment.earlier else None
-        encoder = solver and solver.encoder_for(scenario, repeat)
+        encoder = solver and solver.encoder_for(scenario, repeat, trial.id)
         if caller and encoder and encoder is not caller.encoder:
             caller = replace(caller, encoder=encoder)
         outcome, environment, sandboxes = (
@@ -143,7 +143,9 @@ class TrialRunner:
             assignment.sandboxes,
         )
         used = {
-            name: replace(each, encoder=each.encoder.for_repeat(repeat))
+            name: replace(
+                each, encoder=each.encoder.for_repeat(repeat).for_try(scenario.given, trial.id)
+            )
             for name, each in self._used.items()
         }
         with suppress(StoppedError):

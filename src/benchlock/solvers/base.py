@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from benchlock.core.likelihood import Pair, likelihood_turn, raw_text
-from benchlock.core.message import Image, Message, Tool, ToolCall, ToolResult
+from benchlock.core.message import Finish, Image, Message, Tool, ToolCall, ToolResult
 from benchlock.core.protocols import CallError, Context
 from benchlock.core.scenario import Scenario
 from benchlock.core.tool_names import sent_names
@@ -60,23 +60,30 @@ class ModelSolver(ABC):
             continues=self.continues,
         )
 
-    def encoder_for(self, scenario: Scenario, repeat: int = 0) -> Encoder:
+    def encoder_for(
+        self, scenario: Scenario, repeat: int = 0, try_id: str | None = None
+    ) -> Encoder:
         """The run's, with what the scenario says of its own requests."""
         own, is_raw, pairs = scenario.generation, scenario.is_raw, len(scenario.continuations)
         if not (own or is_raw or pairs):
-            return self.encoder.for_repeat(repeat)
+            return self.encoder.for_repeat(repeat).for_try(scenario.given, try_id)
         if (key := (repr(own), is_raw, pairs)) not in self._encoders:
             # A server may have to write one token after each context, and one after each whole.
             settings = {"max_tokens": 2 * pairs} if pairs else self._settings(own)
             self._encoders[key] = replace(
                 self.encoder, settings=settings, is_raw=is_raw, asks_likelihoods=bool(pairs)
             )
-        return self._encoders[key].for_repeat(repeat)
+        return self._encoders[key].for_repeat(repeat).for_try(scenario.given, try_id)
 
     def require_sendable(self, scenarios: Iterable[Scenario]) -> None:
         """Refuses, before any call, what the model's provider cannot be sent."""
-        _ = self.encoder
-        if {"continuations", "generation"} & set(self.plan.request.sends):
+        if self.encoder.is_service:
+            reply = replace(Message.assistant("…"), finish=Finish.STOP)
+            for scenario in scenarios:
+                self.first_request(scenario)
+                for asked in map(Message.user, scenario.follow_ups):
+                    self.encoder_for(scenario).body([*self.opening(scenario), reply, asked], ())
+        elif {"continuations", "generation"} & set(self.plan.request.sends):
             for scenario in scenarios:
                 self.first_request(scenario)
 
@@ -150,8 +157,10 @@ class ModelSolver(ABC):
             messages.append(_asking(prompt, scenario.images))
         return messages
 
-    def first_request(self, scenario: Scenario, repeat: int = 0) -> bytes:
-        encoder = self.encoder_for(scenario, repeat)
+    def first_request(
+        self, scenario: Scenario, repeat: int = 0, try_id: str | None = None
+    ) -> bytes:
+        encoder = self.encoder_for(scenario, repeat, try_id)
         if scenario.continuations:
             return encoder.likelihood_body(self.pairs(scenario))
         return encoder.body(self.opening(scenario), self.tools_for(scenario))

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +18,16 @@ from benchlock.core.versions import ENCODING
 from benchlock.models import CODECS, Request
 from benchlock.models.gateway.rules import Rules
 from benchlock.models.resending import without_marked_reasoning
+from benchlock.models.service.codec import Service
+from benchlock.models.wire import Codec
 from benchlock.scorers.observers.probe import Probe
 from benchlock.store.plan import Plan, PlannedModel
 from benchlock.store.texts import LONG
 
 # Far apart, so that a sweep over the seeds 1, 2 and 3 shares no repeat.
 _SEED_STEP = 1_000_003
+# As long as a try's id, for working out the size of a request.
+_ANY_TRY = "0" * 21
 _GIVE_LIKELIHOODS = ("transformers", "openai-completions")
 
 
@@ -42,9 +47,11 @@ class Encoder:
     repeat: int = 0
     is_raw: bool = False
     asks_likelihoods: bool = False
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    conversation_id: str = _ANY_TRY
 
     def __post_init__(self) -> None:
-        self.provider = CODECS[self.model.provider]
+        self.provider = codec_of(self.model)
         given = {name: value for name, value in sorted(self.settings.items()) if value is not None}
         self._generation = _reseeded(given, self.repeat)
         self._extra_body = _reseeded(self.model.extra_body, self.repeat)
@@ -53,8 +60,21 @@ class Encoder:
         self.has_preamble = self.has_tools or self._schema is not None
         self.requested = canonical_json({**self.settings, "constrained": self.constrained})
         pairs = [Pair("a", " b")] if self.asks_likelihoods else []
-        blank = self._encode([Message.user("")], (), pairs)
+        # A service's templates are its settings, and cannot be filled in without a scenario.
+        blank = {} if self.is_service else self._encode([Message.user("")], (), pairs)
         self.sent = canonical_json(self.provider.settings(blank))
+
+    @property
+    def is_service(self) -> bool:
+        return self.model.provider == "http"
+
+    def for_try(self, inputs: Mapping[str, Any], try_id: str | None) -> "Encoder":
+        """Each try is a new conversation, so a service never holds turns of one that was lost."""
+        if not self.is_service:
+            return self
+        own = copy(self)
+        own.inputs, own.conversation_id = inputs, try_id or _ANY_TRY
+        return own
 
     def for_repeat(self, repeat: int) -> "Encoder":
         """From version 3, each repeat has its own seed, or all would be one sample."""
@@ -100,8 +120,16 @@ class Encoder:
             version=self.encoding,
             is_raw=self.is_raw,
             pairs=pairs,
+            inputs=self.inputs,
+            conversation_id=self.conversation_id,
         )
         return self.provider.encode(request)
+
+
+def codec_of(model: PlannedModel) -> Codec:
+    if model.provider != "http":
+        return CODECS[model.provider]
+    return Service(model.method, model.url, model.body, model.answer, model.metadata)
 
 
 def judge_encoder(plan: Plan, probe: Probe) -> Encoder:

@@ -38,7 +38,9 @@ ProviderName = Literal[
     "gemini",
     "python",
     "transformers",
+    "http",
 ]
+HttpMethod = Literal["GET", "POST", "PUT", "PATCH"]
 HelpMode = Literal["injected", "discoverable", "none"]
 
 ORACLE = "oracle"
@@ -67,6 +69,12 @@ class PlannedModel(Typed):
     function: str | None = None
     source: dict[str, str] = {}
     """The SHA-256 of the files that a judge's function imports. Up to format 2, any function's."""
+    url: str | None = None
+    """Of a service: the template of what follows its address."""
+    method: HttpMethod | None = None
+    body: Any = None
+    answer: str | None = None
+    metadata: dict[str, str] = {}
     dtype: str | None = None
     weights: str | None = None
     """Of a local model: its commit on the hub, or the hash of its folder."""

@@ -16,7 +16,7 @@ from benchlock.core.files import shown
 _PROMPT_KEYS = {"prompt", "system", "system_prompt", "intent"}
 _NEVER_SENT = {"description", "notes"}
 # No schema says what type the values under these keys have.
-_UNTYPED = {"options", "dev_options", "extra_body", "const"}
+_UNTYPED = {"options", "dev_options", "extra_body", "body", "const"}
 
 _ESCAPE = re.compile(r"\\(.[A-Za-z]*)", re.DOTALL)
 # \n and \t are usually meant, so they count only where they begin a LaTeX command.

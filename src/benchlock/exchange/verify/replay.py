@@ -18,7 +18,7 @@ from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import RUN_COMMAND, CallError, CommandResult
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import ToolUse
-from benchlock.models import CODECS, Completion, Failure
+from benchlock.models import Completion, Failure
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.gateway.rules import RefusedError
 from benchlock.models.streams import unstreamed
@@ -27,7 +27,7 @@ from benchlock.sandbox.commands import command_result
 from benchlock.scorers.observers.registry import probe_class
 from benchlock.solvers import solver_for
 from benchlock.solvers.base import ModelSolver
-from benchlock.solvers.encoding import Encoder, judge_encoder
+from benchlock.solvers.encoding import Encoder, codec_of, judge_encoder
 from benchlock.store.observations import Address
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
@@ -165,12 +165,12 @@ def _stray_openings(
 ) -> Iterator[str]:
     """A trial's first request follows from the plan alone. A withheld one is gone."""
     for segment in segments:
-        for scenario_id, repeat, turn, request in rows_of(segment, *_REQUESTS):
+        for scenario_id, repeat, turn, request, try_id in rows_of(segment, *_REQUESTS, "try_id"):
             if scenario_id not in scenarios:
                 yield scenario_id
             elif request is not None and (turn or 1) == 1:
                 sent = as_sent(request, scenarios[scenario_id], images)
-                rebuilt = solver.first_request(scenarios[scenario_id], repeat)
+                rebuilt = solver.first_request(scenarios[scenario_id], repeat, try_id)
                 if sent != rebuilt and request_hash(sent) != request_hash(rebuilt):
                     yield scenario_id
 
@@ -182,7 +182,9 @@ def _stray_conversations(
     tries = {
         try_id: (
             scenarios[name],
-            Replay(solver.encoder_for(scenarios[name], repeat), decode_trace(trace).tool_uses),
+            Replay(
+                solver.encoder_for(scenarios[name], repeat, try_id), decode_trace(trace).tool_uses
+            ),
         )
         for segment in store.segments(run)
         for try_id, name, repeat, trace in rows_of(
@@ -253,7 +255,7 @@ def reply_faults(store: Store) -> Iterator[str]:
             model = tested.uses.get(used) if tested and used else tested
             is_true = said == [None] * len(SAID)
             if model and version and response:
-                found = CODECS[model.provider].decode(status, response, version)
+                found = codec_of(model).decode(status, response, version)
                 is_true = isinstance(found, Completion) and (
                     (found.message.finish, *said_in(found.message).values()) == (finish, *said)
                 )

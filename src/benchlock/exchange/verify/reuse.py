@@ -107,6 +107,7 @@ def _against_run(
         and theirs
         and ours.identity == theirs.identity
         and (ours.is_pinned or is_at_one_address)
+        and (ours.provider != "http" or (ours.is_pinned and is_at_one_address))
     ):
         return "nothing proves that it is of the same model"
     return None

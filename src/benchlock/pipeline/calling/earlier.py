@@ -195,6 +195,8 @@ class Earlier:
         if self._config.is_local:
             return bool(self._planned.weights)
         is_there = bool(self._address and run.address(self._used) == self._address)
+        if self._config.is_service:  # Two services may well have the same `revision`.
+            return is_there and self._is_pinned
         if not self._config.revision:
             return is_there and self._is_at_vendor
         # To give an address as an override is to ask what that address answers.

@@ -102,7 +102,8 @@ def _overrun(
     if response is None:  # It was withheld, and only its accounts are left.
         stated = replace(usage, cost_usd=cost / 1e9 if endpoint.application else None)
         return endpoint.overrun_in(Message("assistant", (), usage=stated), worst, max_tokens)
-    reply = CODECS[endpoint.config.provider].decode(200, response, NEWEST[DECODING])
+    codec = endpoint.service or CODECS[endpoint.config.provider]
+    reply = codec.decode(200, response, NEWEST[DECODING])
     if not isinstance(reply, Completion):
         return None
     return endpoint.overrun_in(reply.message, worst, max_tokens)
