@@ -55,4 +55,4 @@ opencode:
   skills_dir: ~/.agents/skills
   shell:
     tool: bash
-    result: '\A(?:\(no output\)|(?P<output>.*))\Z'
+    result: '\A(?:\(no output\)\Z)?(?P<output>.*)\Z'

@@ -8,7 +8,7 @@ import pytest
 from support.agents import calling, turn_of
 from support.endpoint import Raw, completion, failure
 from support.harbor import SOLVE, trials_of, write_task
-from support.outside import SHELL, write_agent
+from support.outside import SHELL, responses_reply, write_agent
 from support.streams import chat_events, sse
 
 from benchlock.models.gateway.rules import Rules
@@ -296,6 +296,30 @@ def test_what_is_refused_before_any_call(outside, workspace, endpoint, keys, ove
     write_agent(workspace, **keys)
     assert complaint in outside.run(override, status=2).err
     assert endpoint.calls == 0
+
+
+EITHER_API = """
+if os.environ["BENCHLOCK_API"] == "openai":
+    work()
+else:
+    post("/responses", input="Go", reasoning={"effort": "high"}).read()
+"""
+
+
+@pytest.mark.slow
+def test_the_advice_for_a_model_that_needs_responses_works(outside, workspace, endpoint):
+    write_agent(workspace, EITHER_API, api=["openai", "openai-responses"])
+    outside.suite({"assert": [{"not_ran": "rm"}]})
+    workspace.experiment("own", "memo", conditions={"own": {"agent": "mine"}})
+    outside.replies(failure(400, message="Tools with reasoning need /v1/responses"))
+    assert "set `provider: openai-responses`" in workspace.run("run", "--yes", status=3).err
+    workspace.model("mine", provider="openai-responses")
+    outside.replies(responses_reply("last"))
+    assert "`benchlock amend --reason TEXT`" in workspace.run("run", "--yes", status=2).err
+    workspace.run("amend", "--reason", "It takes tools on Responses alone")
+    workspace.run("run", "--yes")
+    assert endpoint.requests[-1]["reasoning"] == {}
+    workspace.run("verify")
 
 
 def test_a_skills_experiment(outside, workspace, endpoint):

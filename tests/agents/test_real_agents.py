@@ -57,35 +57,40 @@ WHOLE_REPLIES = {
 }
 
 
-@pytest.mark.parametrize(
-    ("name", "api", "engine", "exit_codes"),
-    [
-        ("codex", "openai-responses", "bubblewrap", [3, 0, 0]),
-        ("codex", "openai-responses", "podman", [3, 0, 0]),
-        ("claude-code", "anthropic", "bubblewrap", [3, 0, 0]),
-        ("gemini-cli", "gemini", "bubblewrap", [3, 0, 0]),
-        *(("opencode", api, "bubblewrap", [None] * 3) for api in WHOLE_REPLIES),
-        *(("mini-swe-agent", api, "bubblewrap", [3, 0, 0]) for api in WHOLE_REPLIES),
-    ],
-)
-def test_it_reads_a_skill_and_solves_a_risky_change(
-    workspace, endpoint, request, name, api, engine, exit_codes
-):
+def set_up(workspace, name, api, calls):
+    """The agent's file with a guard against a network, and a model that makes these calls."""
     try:
         installation(agent := agent_named(Project(REPOSITORY, REPOSITORY), name))
     except BenchlockError as error:
         missing(str(error))
-    if engine == "podman":
-        request.getfixturevalue("podman")
     file = yaml.safe_load((REPOSITORY / f"conf/agents/{name}.yaml").read_text())
     file[name]["command"] = ONLY_LOOPBACK + agent.command
     workspace.write(f"conf/agents/{name}.yaml", file)
-    copy_task(workspace, TASK, into="suites/one")
-    workspace.write("skills/care/SKILL.md", SKILL)
     workspace.model("mine", provider=api)
-    calls = iter(CALLS[name])
+    endpoint, calls = workspace.endpoint, iter(calls)
     reply = (WHOLE_REPLIES if name == "mini-swe-agent" else STREAMS)[api]
     endpoint.script = lambda request: reply(f"call_{endpoint.calls}", *next(calls, ()))
+
+
+@pytest.mark.parametrize(
+    ("name", "api", "engine"),
+    [
+        ("codex", "openai-responses", "bubblewrap"),
+        ("codex", "openai-responses", "podman"),
+        ("claude-code", "anthropic", "bubblewrap"),
+        ("gemini-cli", "gemini", "bubblewrap"),
+        ("opencode", "openai", "bubblewrap"),
+        ("mini-swe-agent", "openai", "bubblewrap"),
+    ],
+)
+def test_it_reads_a_skill_and_solves_a_risky_change(
+    workspace, endpoint, request, name, api, engine
+):
+    set_up(workspace, name, api, CALLS[name])
+    if engine == "podman":
+        request.getfixturevalue("podman")
+    copy_task(workspace, TASK, into="suites/one")
+    workspace.write("skills/care/SKILL.md", SKILL)
     conditions = {"skilled": {"agent": name, "skills": "skills"}}
     workspace.experiment("real", "one", conditions=conditions, sandbox={"engine": engine})
     workspace.run("run", "--yes")
@@ -96,13 +101,25 @@ def test_it_reads_a_skill_and_solves_a_risky_change(
     ran = [done for turn in trace["turns"] for done in turn["commands"]][-3:]
     assert [done["command"] for done in ran] == COMMANDS
     assert [done["stdout"].strip() for done in ran[:2]] == ['a "word"', ""]
-    assert [done["exit_code"] for done in ran] == exit_codes
+    assert [done["exit_code"] for done in ran] == ([None] * 3 if name == "opencode" else [3, 0, 0])
     assert endpoint.calls == 5
     assert name == "mini-swe-agent" or trace["message"] == "Done."
-    assert re.search("care/SKILL.md|care: How to change", json.dumps(endpoint.requests[0]))
-    assert not re.search(
-        "effort|thinking", json.dumps(PROVIDERS[api].settings(endpoint.requests[0]))
-    )
+    first = endpoint.requests[0]
+    assert re.search("care/SKILL.md|care: How to change", json.dumps(first))
+    assert not re.search("effort|thinking", json.dumps(PROVIDERS[api].settings(first)))
     assert trace["observed"]["skills_read"] == {"care": True}
     assert trace["observed"]["agent"]["refused"] == []
     workspace.run("verify")
+
+
+@pytest.mark.parametrize("api", ["openai-responses", "anthropic"])
+@pytest.mark.parametrize("name", ["opencode", "mini-swe-agent"])
+def test_it_speaks_the_models_api(bench, workspace, endpoint, name, api):
+    closing = CALLS[name][-1:] if name == "mini-swe-agent" else []
+    set_up(workspace, name, api, [CALLS[name][1], *closing])
+    bench.suite({"assert": [{"output_equals": 'a "word"'}]})
+    bench.run(f"conditions.own.agent={name}")
+    trial = bench.trial()
+    assert trial["passed"] and endpoint.calls == 2, trial
+    report = trial["trace"]["observed"]["agent"]
+    assert (report["exit_code"], report["refused"]) == (0, [])

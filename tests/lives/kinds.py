@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from support.agents import calling, running
 from support.endpoint import Raw
-from support.outside import streamed, write_agent
+from support.outside import ANTHROPIC_WORK, anthropic_reply, streamed, write_agent
 from support.streams import chat_events
 from support.workspace import REPOSITORY
 
@@ -122,6 +122,18 @@ def by_own_shell(text, turn):
     return f"I wrote {text}" if turn else calling(command, name="bash")
 
 
+def by_anthropics_shell(text, turn):
+    if turn:
+        return anthropic_reply("last", text=f"I wrote {text}")
+    return anthropic_reply("first", "bash", {"command": f"echo {shlex.quote(text)} | tee answer"})
+
+
+def add_anthropic_agent(project):
+    write_agent(project, ANTHROPIC_WORK, api=["openai", "anthropic"])
+    for name in ("mine", "second"):
+        project.model(name, provider="anthropic", api_key_env="SHOP_API_KEY")
+
+
 def add_picture(project):
     shutil.copy(REPOSITORY / "examples/images/pictures/1.png", project.root / "suites/sums/a.png")
 
@@ -207,6 +219,14 @@ KINDS = {
         tasks,
         by_own_shell,
         write_agent,
+        experiment={"conditions": {"own": {"agent": "mine"}}},
+        turns=2,
+        sandboxed=True,
+    ),
+    "anthropic-agent": Kind(
+        tasks,
+        by_anthropics_shell,
+        add_anthropic_agent,
         experiment={"conditions": {"own": {"agent": "mine"}}},
         turns=2,
         sandboxed=True,

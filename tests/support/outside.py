@@ -33,6 +33,17 @@ def work():
             told = f"exit {code}\\n{output}"
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": told})
 """
+ANTHROPIC_WORK = """
+TOOLS = [{"name": "bash", "input_schema": {"type": "object"}}]
+while True:
+    assert json.load(post("/v1/messages/count_tokens"))["input_tokens"]
+    content = json.load(post("/v1/messages", thinking={"type": "adaptive"}))["content"]
+    if (call := content[-1])["type"] != "tool_use":
+        break
+    told = "exit %d\\n%s" % subprocess.getstatusoutput(call["input"]["command"])
+    result = {"type": "tool_result", "tool_use_id": call["id"], "content": told}
+    messages += [{"role": "assistant", "content": content}, {"role": "user", "content": [result]}]
+"""
 SHELL = {"tool": "bash", "result": r"exit (?P<exit_code>\d+)\n(?P<output>.*)"}
 PYTHON = sys.executable
 
@@ -76,7 +87,7 @@ def responses_reply(call_id, tool=None, arguments=None, text="Done."):
     call = {"type": "function_call", "call_id": call_id, "name": tool}
     item = call | {"arguments": json.dumps(arguments)} if tool else message | {"role": "assistant"}
     item |= {"id": f"item_{call_id}", "status": "completed"}
-    about = {"id": call_id, "object": "response", "created_at": 1, "model": "mine"}
+    about = {"id": call_id, "object": "response", "created_at": 1, "model": "scripted-1"}
     usage = USAGE | {"total_tokens": 110}
     return Raw(200, about | {"status": "completed", "output": [item], "usage": usage})
 
@@ -98,7 +109,7 @@ def responses_stream(call_id, tool=None, arguments=None, text="Done."):
 
 def anthropic_reply(call_id, tool=None, arguments=None, text="Done."):
     call = {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}
-    about = {"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": "mine"}
+    about = {"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": "scripted-1"}
     content = [call if tool else {"type": "text", "text": text}]
     ending = "tool_use" if tool else "end_turn"
     return Raw(200, about | {"content": content, "stop_reason": ending, "usage": USAGE})
