@@ -48,6 +48,8 @@ class Completion:
     served_model: str | None = None
     reported: Mapping[str, Any] = field(default_factory=dict)
     """What the server said of how it ran the call, such as its fingerprint or service tier."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """What a service returned beside its answer, for assertions to check."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,12 +75,16 @@ class Service:
             text = body.decode()
         except UnicodeDecodeError:
             return _no_answer("the reply is not text in UTF-8")
-        reply = parse(body) if self.answer else None
+        reply = parse(body) if self.answer or self.metadata else None
         if self.answer and not isinstance(text := value_at(reply, self.answer), str):
             if mapping(reply).get("error"):
                 return _without_remedy(explain(status, reply, version))
             return _no_answer(_not_text(reply, self.answer, text))
-        return Completion(turn(string(text) or "", None, (), Finish.STOP, Usage(), None, version))
+        found = {name: value_at(reply, path) for name, path in sorted(self.metadata.items())}
+        return Completion(
+            turn(string(text) or "", None, (), Finish.STOP, Usage(), None, version),
+            metadata={name: value for name, value in found.items() if value is not MISSING},
+        )
 
     def url(self, base_url: str, model: str, stream: bool = False) -> str:
         return base_url
