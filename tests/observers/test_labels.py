@@ -25,7 +25,9 @@ def answer(request):
 
 def lenient(request):
     passed = "=bad" not in prompt_of(request) and "=" in prompt_of(request)
-    return json.dumps({"reason": "Seen.", "pass": passed, "grade": 5 if passed else 1})
+    return json.dumps(
+        {"reason": "Seen.", "pass": passed, "grade": 5 if passed else 1, "score": 0.8}
+    )
 
 
 @pytest.fixture
@@ -127,6 +129,59 @@ def test_a_spreadsheet_comes_back_whole_or_not_at_all_and_cannot_be_picked_over(
     hand_in(workspace, [(row["id"], "pass") for row in rows], by="Bo")
     assert lines(workspace)["mine"]["corrected"]["value"] == 0.75
     assert "differed on 40 of the 80" in (workspace.root / "data/sums/report.md").read_text()
+
+
+def test_agreement_corrects_nothing_where_the_judges_score_meets_a_threshold(workspace, judged):
+    rubric = {"type": "llm-rubric", "value": "Is it good?"}
+    asserted = {"type": "assert-set", "threshold": 0.9, "assert": [rubric]}
+    scorer = {"name": "assertions", "judge": "grader"}
+    judged(cases=12, target=None, scorer=scorer, **{"assert": [asserted]})
+    hand_in(workspace, [(row["id"], "bad" not in row["answer"]) for row in sheet(workspace)])
+
+    found = lines(workspace)["mine"]["corrected"]
+    assert found["judged"] == found["value"] == 0
+
+
+def test_blank_rows_are_given_the_mean_error_and_a_long_gap_ends_the_sample(workspace, judged):
+    judged()
+    own = [row for row in sheet(workspace, "--sample", 80) if row["answer"].endswith(".")]
+    filled = own[:25:2]
+    hand_in(workspace, [(row["id"], rightly(row)) for row in (*filled, own[35])])
+
+    mine, errors = lines(workspace)["mine"], sum("flattering" in row["answer"] for row in filled)
+    assert (mine["labelled"], mine["skipped"], mine["outside"]) == (13, 12, 1)
+    assert mine["corrected"]["value"] == pytest.approx(0.75 - errors / 13, abs=1e-6) != 0.75
+    assert mine["corrected"]["low"] < 0.5 < 0.75 < mine["corrected"]["high"]
+
+
+@pytest.mark.parametrize("is_fork", [True, False], ids=["fork", "draft"])
+def test_labels_and_verdicts_follow_numbered_rows_when_one_is_inserted(
+    workspace, endpoint, is_fork
+):
+    def write(numbers):
+        workspace.write("suites/sums/cases.csv", "number\n" + "\n".join(map(str, numbers)) + "\n")
+
+    write(range(30))
+    workspace.write(SUITE, {"cases": "cases.csv", "prompt": "Case {{ number }}", "scorer": JUDGE})
+    workspace.model("grader", **({"revision": "r1"} if is_fork else {}))
+    workspace.model("mine", revision="r1")
+    workspace.experiment("sums", "sums")
+    endpoint.script = lambda asked: (lenient if asked["model"] == "grader" else answer)(asked)
+    command = ["run", "--yes", *["--draft"] * (not is_fork)]
+    workspace.run(*command)
+    hand_in(workspace, [(row["id"], rightly(row)) for row in sheet(workspace, "--sample", 12)])
+    if is_fork:
+        workspace.run("fork", "more")
+    write([30, *range(30)])
+    calls = endpoint.calls
+    workspace.run(*command)
+
+    assert endpoint.calls == calls + 2
+    stored = workspace.root / "data" / ("more" if is_fork else "sums") / "results.json"
+    last = json.loads(stored.read_text())["labels"]["runs"][-1]
+    assert (last["labelled"], last["outside"]) == (12, 0)
+    assert not workspace.sql("from labels where judge_value is null")
+    workspace.run("verify")
 
 
 def test_a_workbook_keeps_text_as_text(workspace, judged):

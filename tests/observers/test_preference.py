@@ -64,7 +64,12 @@ def test_a_win_rate_stands_whatever_becomes_of_the_reference(workspace, endpoint
     assert all(each in shown for each in ("win rate against old", "(reference)", "1/3"))
     assert "with this answer second: the second is better" in workspace.run("show", "win").out
 
-    workspace.run("gate", "--threshold", "40%")
+    assert "this is the reference" not in workspace.run("gate", "--threshold", "40%").text + shown
+    assert "by definition a" in shown
+    workspace.run("publish", "--scores-only", "--output", "scores")
+    [bundle] = (workspace.root / "scores").iterdir()
+    assert b'"against": "old"' in bundle.read_bytes()
+    workspace.run("verify", bundle)
     answers["old", "win"] = "by far the longest answer of all"
     workspace.run("run", "--again", "To be sure", "--models", "old", "--yes")
     assert values(workspace) == expected
@@ -73,6 +78,14 @@ def test_a_win_rate_stands_whatever_becomes_of_the_reference(workspace, endpoint
     assert not files_holding(workspace.root, ["secretly"])
     assert values(workspace) == expected
     workspace.run("verify")
+
+
+def test_the_mean_of_the_metrics_leaves_out_the_reference(workspace, answers):
+    answers["mine", "loss"] = "a much, much longer answer"
+    workspace.run("run", "--yes")
+
+    metrics = json.loads((workspace.root / "data/sums/metrics.json").read_text())
+    assert metrics["score"] == workspace.standing()["score"] > 0.5
 
 
 def test_a_missing_reference_is_never_a_win(workspace, endpoint, answers):

@@ -114,6 +114,34 @@ def test_again_resumes_its_own_unfinished_run_first(workspace, endpoint):
     assert (endpoint.calls, len(workspace.results()["unplanned"])) == (15, 2)
 
 
+@pytest.mark.slow
+def test_a_changed_models_draft_is_its_latest_and_another_is_still_resumed(workspace, endpoint):
+    def draft(revision, calls=100, status=0):
+        workspace.model("mine", revision=revision)
+        workspace.run("grant", "--calls", endpoint.calls + calls)
+        workspace.run("run", "--draft", status=status)
+        return workspace.results()["unplanned"]
+
+    def count(runs, model):
+        return sum(run["model"] == model for run in runs)
+
+    workspace.doubling(models=["mine", "rival"])
+    draft("r1")
+    assert count(draft("r2"), "rival") == 2
+    workspace.run("gate", "--threshold", "0")
+
+    before = draft("r2", calls=2, status=3)
+    asked = endpoint.calls
+    after = draft("r3")
+    assert (count(after, "rival"), endpoint.calls) == (count(before, "rival"), asked + 3 + 5)
+    workspace.run("gate", "--threshold", "0")
+
+    draft("r4", calls=2, status=3)
+    draft("r3")
+    draft("r4")
+    workspace.run("gate", "--threshold", "0")
+
+
 def test_of_two_merged_planned_runs_the_earlier_stands(workspace, endpoint, tmp_path):
     workspace.doubling()
     clone = Workspace(shutil.copytree(workspace.root, tmp_path / "clone"), endpoint)

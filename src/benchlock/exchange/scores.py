@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
 from benchlock.core.documents import Document, Typed
 from benchlock.core.files import write_file
@@ -51,6 +52,8 @@ class RunScore(Typed):
     kind: str
     baseline: bool
     judge: str | None
+    against: str | None = Field(None, exclude_if=lambda name: name is None)
+    """The reference model, where the score is a win rate. Its own runs stand at one half."""
     status: str
     trials: int
     answered: int

@@ -187,21 +187,49 @@ class Selection:
     @cached_property
     def invocation(self) -> str:
         """The id that one command's drafts or repeats share: the last, if its work is undone."""
-        fresh = [target for target in self.targets if target.purpose in _FRESH]
-        recorded = self._store.runs() if fresh else []
-        earlier = [run for target in fresh for run in self.matching(target, recorded)]
-        last = max(earlier, key=lambda run: run.invocation, default=None)
+        latest, unfinished = self._latest_fresh, self._unfinished
+        last = max(latest.values(), key=lambda run: run.invocation, default=None)
         if last is None or last.id in self._store.published():
             return new_invocation()
+        joined = {target for target, run in latest.items() if run.invocation == last.invocation}
+        absent = {
+            (target.model, target.condition)
+            for target in self.targets
+            if target.purpose in _FRESH and target not in joined
+        }
+        since = (run for run in self._runs_before if run.invocation >= last.invocation)
+        # Such a model has changed since. Dated back, its new run would hide behind the old one.
+        if any((run.model, run.condition) in absent for run in since):
+            return new_invocation()
+        never_began = absent.intersection(self._store.plan(last.plan).cells)
+        is_undone = never_began or not joined.isdisjoint(unfinished)
+        return last.invocation if is_undone else new_invocation()
+
+    @cached_property
+    def _latest_fresh(self) -> dict[Target, Run]:
+        """Each target's last draft or repeat, as the command found them."""
+        fresh = (target for target in self.targets if target.purpose in _FRESH)
+        return {
+            each: runs[-1] for each in fresh if (runs := self.matching(each, self._runs_before))
+        }
+
+    @cached_property
+    def _unfinished(self) -> dict[Target, Run]:
+        """Those of them that are resumed, whatever has changed about the other targets."""
+        return {target: run for target, run in self._latest_fresh.items() if self._resumes(run)}
+
+    def _resumes(self, run: Run) -> bool:
+        # The gate goes by the latest whole draft, unless overrides say which is meant.
+        if run.purpose is Purpose.DRAFT and not (run.subset or self.job.overrides):
+            kind = run.model, run.condition, run.purpose, False
+            later = (each for each in self._runs_before if each.invocation > run.invocation)
+            if any((x.model, x.condition, x.purpose, x.subset) == kind for x in later):
+                return False
         # Lost trials resume the last run only if `--again` gives the same reason. Some are lost
         # on every try, and would otherwise keep a new run from ever starting.
-        same_repeat = last.purpose is Purpose.AGAIN and last.reason == self.job.scope.reason
-        for target in fresh:
-            if (target.model, target.condition) in self._store.plan(last.plan).cells:
-                progress = self._progress(self._find(target, last.invocation, earlier))
-                if progress.pending or (progress.lost and same_repeat):
-                    return last.invocation
-        return new_invocation()
+        same_repeat = run.purpose is Purpose.AGAIN and run.reason == self.job.scope.reason
+        progress = self._progress(run)
+        return bool(progress.pending or (progress.lost and same_repeat))
 
     def run_of(self, target: Target) -> Run | None:
         return self._find(target, self.invocation)
@@ -246,10 +274,11 @@ class Selection:
         retried = [trial for trial in progress.todo if trial in progress.failed]
         return TrialOrder(self.scenarios.under(progress.condition), untried, retried)
 
-    def _find(self, target: Target, invocation: str, among: list[Run] | None = None) -> Run | None:
-        runs = self.matching(target, among)
+    def _find(self, target: Target, invocation: str) -> Run | None:
+        runs = self.matching(target)
         if target.purpose in _FRESH:
-            return next((run for run in runs if run.invocation == invocation), None)
+            own = (run for run in runs if run.invocation == invocation)
+            return next(own, self._unfinished.get(target))
         if len(runs) < 2:
             return next(iter(runs), None)
         if target.purpose is Purpose.PLANNED:

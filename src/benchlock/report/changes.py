@@ -39,7 +39,7 @@ def renumbered(old: Outcomes, new: Outcomes) -> Outcomes:
     A case is then known by what it asks, so one that is inserted shifts no other.
     """
     before, after = old.reported.scenarios, new.reported.scenarios
-    if before is after or not (_are_numbered(before) and _are_numbered(after)):
+    if before is after or not (are_numbered(before) and are_numbered(after)):
         return old
     names: dict[str, str] = {}
     # Each pass pairs only what the earlier ones left, and the last goes by number alone.
@@ -61,7 +61,7 @@ def renumbered(old: Outcomes, new: Outcomes) -> Outcomes:
     return replace(old, reported=replace(old.reported, scenarios=Scenarios(table, before.images)))
 
 
-def _are_numbered(scenarios: Scenarios) -> bool:
+def are_numbered(scenarios: Scenarios) -> bool:
     """Whether they count from 1, in each suite of a battery."""
     counts = Counter[str]()
     for name in scenarios.position:

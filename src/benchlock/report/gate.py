@@ -291,7 +291,9 @@ def _gated(
 ) -> GatedRun:
     reported = candidate.run.reported
     ids = list(reported.scenarios.position)
-    short = candidate.run.tally.passed < reported.repeats
+    # The reference stands at one half by definition, so it falls short only by a missing answer.
+    tally = candidate.run.tally
+    short = (tally.answered if reported.is_reference else tally.passed) < reported.repeats
     trials = read_trials(store, reported.id, [ids[row] for row in short.nonzero()[0]])
     return GatedRun(
         candidate.result.label,

@@ -30,16 +30,17 @@ from benchlock.report.statistics.correction import (
     corrected_gap,
     corrected_score,
 )
-from benchlock.report.statistics.tally import Floats, Ints, Mask
+from benchlock.report.statistics.tally import Floats, Ints
 from benchlock.store.labels import standing, values_by_item
 from benchlock.store.plan import suite_of
+from benchlock.store.runs import PLANNED
 from benchlock.store.snapshot import Snapshot
 
 FEWEST_LABELS = 10
 """Of one run, for a corrected score."""
 
-_MOST_UNLABELLED = 100
-"""The search for the sample's end gives up after so many trials."""
+_GAP_THAT_ENDS_A_SAMPLE = 10
+"""Trials in a row that lack a label."""
 
 Labels = Mapping[str, Mapping[str, float]]
 
@@ -73,6 +74,8 @@ def labelling(
 ) -> Labelling:
     labels = values_by_item(snapshot.labels)
     dealt = {label.run_id for _, label in standing(snapshot.labels)}
+    if dealt - {run.run_id for run in runs}:  # A fork has its predecessor's labels.
+        dealt |= {run.run_id for run in runs if run.kind == PLANNED}
     scenario_ids = {label.scenario_id for _, label in standing(snapshot.labels)}
     checked: dict[tuple[str, str | None], _Checked] = {}
     for run in runs:
@@ -111,54 +114,60 @@ def decks_of(snapshot: Snapshot, run: RunResult, outcomes: Outcomes) -> Iterator
 
 
 def _check(deck: Deck, labels: Labels, scenario_ids: Collection[str]) -> _Checked:
-    drawn, lacking, missing = [], [], 0
-    for trial in deck:
-        drawn.append(trial)
-        lacking.append(trial.items is None or any(each.id not in labels for each in trial.items))
-        if (missing := missing + lacking[-1]) > _MOST_UNLABELLED:
-            break
-    size = _sample_size(np.array(lacking, np.bool_))
-    labelled = [drawn[at] for at in range(size) if drawn[at].items and not lacking[at]]
+    drawn = _reached(deck, labels)
+    labelled = [trial for trial in drawn if trial.items and not _lacks_label(trial, labels)]
     places = {trial.place for trial in labelled}
     others = [
         trial
         for trial in (*drawn, *deck.after(len(drawn), scenario_ids))
         if trial.place not in places and any(each.id in labels for each in trial.items or ())
     ]
-    return _Checked(deck, *_sample(deck, drawn[:size], labelled, labels), labelled, others)
+    return _Checked(deck, *_sample(deck, drawn, labelled, labels), labelled, others)
+
+
+def _reached(deck: Deck, labels: Labels) -> list[Drawn]:
+    """The order up to its last label before a long gap. Only a start of it is a random sample."""
+    drawn: list[Drawn] = []
+    size, gap, seen = 0, 0, set[str]()
+    for trial in deck:
+        drawn.append(trial)
+        if _lacks_label(trial, labels):
+            if (gap := gap + 1) == _GAP_THAT_ENDS_A_SAMPLE:
+                break
+        # An answer that came up before has its label, however far the person got.
+        elif (ids := {each.id for each in trial.items or ()}) - seen or not gap:
+            size, gap = len(drawn), 0
+            seen |= ids
+    return drawn[:size]
+
+
+def _lacks_label(trial: Drawn, labels: Labels) -> bool:
+    return trial.items is None or any(each.id not in labels for each in trial.items)
 
 
 def _sample(
     deck: Deck, drawn: Sequence[Drawn], labelled: Sequence[Drawn], labels: Labels
 ) -> tuple[Sample, int]:
     """With how many of its trials were skipped."""
-    # A trial that needs no label has no error, and one that was skipped is given none at first.
     errors = np.full(len(deck.rows), np.nan)
-    errors[[trial.place for trial in drawn]] = 0
-    skipped = {trial.place for trial in drawn if trial.items != []}
     for trial, value in zip(labelled, _by_people(deck, labelled, labels), strict=True):
         if value is not None:
             errors[trial.place] = value - deck.values[trial.place]
-            skipped.remove(trial.place)
-    is_skipped = np.isin(np.arange(len(errors)), list(skipped))
+    known = errors[~np.isnan(errors)]
+    skipped = [
+        trial.place for trial in drawn if trial.items != [] and np.isnan(errors[trial.place])
+    ]
+    # One that needs no label has no error. A skipped one is taken to err as the labelled ones do.
+    errors[[trial.place for trial in drawn if trial.items == []]] = 0
+    errors[skipped] = known.mean() if len(known) else 0
+    is_skipped = np.isin(np.arange(len(errors)), skipped)
 
     def reach(room: Floats) -> float:
         moved = np.where(is_skipped, room, errors * 0)
-        return float(np.nanmean(_by_scenario(deck, moved))) if skipped else 0.0
+        return max(float(np.nanmean(_by_scenario(deck, moved))), 0) if skipped else 0.0
 
-    slack = reach(deck.values), reach(1 - deck.values)
+    slack = reach(deck.values + errors), reach(1 - deck.values - errors)
     return Sample(_by_scenario(deck, deck.values), _by_scenario(deck, errors), slack), len(skipped)
-
-
-def _sample_size(lacking: Mask) -> int:
-    """How far into the order the sample reaches. Only a whole start of it is a random sample.
-
-    A trial within it that lacks a label widens the interval by its share, and the interval narrows
-    with the root of the size. So this is about where it is narrowest, whatever the labels say.
-    """
-    sizes = np.arange(1, len(lacking) + 1)
-    widths = np.cumsum(lacking) / sizes + 1.4 / np.sqrt(sizes)
-    return 0 if lacking.all() else int(np.where(lacking, np.inf, widths).argmin()) + 1
 
 
 def _by_people(deck: Deck, trials: Sequence[Drawn], labels: Labels) -> list[float | None]:

@@ -1,10 +1,11 @@
 """The random sample that people label: a fixed order of a run's trials, and what the judge saw.
 
-The order rests on the scenarios' ids alone. So every model is dealt the same scenarios, a larger
-sample holds a smaller one, and nobody can choose among samples.
+The order rests on the scenarios alone. So every model is dealt the same scenarios, a larger
+sample holds a smaller one, a fork keeps the order, and nobody can choose among samples.
 """
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from benchlock.core.hashing import canonical_json, digest, short
 from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
 from benchlock.core.verdict import Verdict
+from benchlock.report.changes import are_numbered
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.statistics.tally import Floats, Ints
 from benchlock.scorers.guarded import GuardedGrader
@@ -25,6 +27,7 @@ from benchlock.scorers.observers.probe import Missing
 from benchlock.store.derived import ANSWERS, DIAGNOSTIC
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Component, Method, in_suite, own_name, suite_of
+from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import Snapshot
 
 _FIRST_CHUNK = 64
@@ -52,6 +55,9 @@ class Item:
 
     def finding_for(self, value: float) -> dict[str, Any]:
         """What the judge would have said, had it agreed with this label."""
+        # A person gives no score beside the verdict, so where they agree the judge's stands.
+        if value == self.judged:
+            return dict(self.finding)
         if scale := self.opinion.scale:
             return {"reason": "", "grade": grade_of(value, scale)}
         return {"reason": "", "pass": value == 1} | (
@@ -165,11 +171,13 @@ class Deck:
     def _order(self) -> list[int]:
         """Every scenario has one repeat dealt before any has two."""
         turns, counts = [], np.zeros(len(self._ids), np.int64)
+        names = _lasting_names(self._snapshot.store.scenarios(self.run.reported.scoring_plan))
+        lots = [names[each] for each in self._ids]
         places = np.flatnonzero(~np.isnan(self.values))
         repeats = (places - self.run.first_trials[self.rows[places]]).tolist()
         trials = zip(places.tolist(), self.rows[places].tolist(), repeats, strict=True)
-        for place, row, _ in sorted(trials, key=lambda each: _lot(self._ids[each[1]], each[2])):
-            turns.append((int(counts[row]), _lot(self._ids[row]), place))
+        for place, row, _ in sorted(trials, key=lambda each: _lot(lots[each[1]], each[2])):
+            turns.append((int(counts[row]), _lot(lots[row]), place))
             counts[row] += 1
         return [place for *_, place in sorted(turns)]
 
@@ -201,6 +209,18 @@ class Deck:
                                 Item(probe, key, entries[key]["finding"]),
                             ]
         return items
+
+
+def _lasting_names(scenarios: Scenarios) -> dict[str, str]:
+    """By id. A row's number shifts when a case is inserted, so such a case goes by its prompt."""
+    if not are_numbered(scenarios):
+        return {name: name for name in scenarios.position}
+    seen, names = Counter[str](), {}
+    for scenario in scenarios:
+        prompt = digest(scenario.prompt)
+        names[scenario.id] = f"{prompt}.{seen[prompt]}"
+        seen[prompt] += 1
+    return names
 
 
 def _lot(*names: str | int) -> str:

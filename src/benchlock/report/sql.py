@@ -154,8 +154,12 @@ def _restorer(
 def _labels(snapshot: Snapshot, results: Results) -> Iterator[dict[str, Any]]:
     runs = results.labels.runs if results.labels else []
     judged = {(run.run_id, each.item): each.judge for run in runs for each in run.items}
+    # A label that a fork took over names its predecessor's run.
+    own = {run.run_id for run in results.runs}
+    by_item = {item: verdict for (_, item), verdict in reversed(judged.items())}
     for file, label in standing(snapshot.labels):
-        verdict = judged.get((label.run_id, label.item))
+        inherited = None if label.run_id in own else by_item.get(label.item)
+        verdict = judged.get((label.run_id, label.item), inherited)
         yield label.model_dump() | {"by": file.by, "at": file.at, "judge_value": verdict}
 
 

@@ -57,6 +57,8 @@ def _number_faults(scores: Scores, trials: pa.Table) -> Iterator[str]:
             "rank": ranks.get(run.run_id),
             "group": groups.get(run.run_id),
         }
+        if run.model == run.against:
+            rebuilt |= {"low": None, "high": None}
         yield from _differences(run.run_id, run.model_dump(), rebuilt)
         for suite, stated in run.by_suite.items():
             mask = pc.equal(_of_scenarios(rows)["suite"], suite).fill_null(False).to_numpy()

@@ -173,10 +173,13 @@ class Earlier:
             if not model or (model.provider, model.name) != (config.provider, config.name):
                 continue
             is_same = (model.weights, model.dtype) == (self._planned.weights, self._planned.dtype)
-            if is_same and model.revision == config.revision and self._is_proven(run):
+            # An experiment keeps its findings anyway, so its own judge needs no proof to be spared
+            # a case that has only moved to another row.
+            is_own_judge = is_judge and store is self._job.store
+            is_proven = self._is_proven(run) or (is_own_judge and self._is_there(run))
+            if is_same and model.revision == config.revision and is_proven:
                 proven.append(run)
-            # An experiment keeps its findings anyway, so its own judge is not asked again.
-            elif not (self._is_pinned or (is_judge and store is self._job.store)):
+            elif not (self._is_pinned or is_own_judge):
                 self.lacks_revision |= store in self._family
         segments = {run.id: store.segment_names(run) for run in proven}
         if proven and self._purpose is Purpose.PLANNED:
@@ -194,13 +197,16 @@ class Earlier:
     def _is_proven(self, run: Run) -> bool:
         if self._config.is_local:
             return bool(self._planned.weights)
-        is_there = bool(self._address and run.address(self._used) == self._address)
+        is_there = self._is_there(run)
         if self._config.is_service:  # Two services may well have the same `revision`.
             return is_there and self._is_pinned
         if not self._config.revision:
             return is_there and self._is_at_vendor
         # To give an address as an override is to ask what that address answers.
         return is_there or not (self._is_readdressed or run.purpose is Purpose.OVERRIDE)
+
+    def _is_there(self, run: Run) -> bool:
+        return bool(self._address and run.address(self._used) == self._address)
 
     @cached_property
     def _address(self) -> str | None:

@@ -22,7 +22,7 @@ _MODELS = "override /models"
 
 
 def fork(job: Job, name: str, overrides: Sequence[str]) -> None:
-    """Copies the experiment's file, writes the overrides into it, and makes it current."""
+    """Copies the experiment's file and its labels, applies the overrides, and makes it current."""
     project, path = job.project, job.project.experiment_file(name)
     # Hydra would take a name such as 2 or `no` for a number or a bool.
     if not NAME.fullmatch(name) or safe_load(name) != name:
@@ -40,6 +40,7 @@ def fork(job: Job, name: str, overrides: Sequence[str]) -> None:
         )
     link = Predecessor(experiment=job.written.name, plan=head.hash)
     source = read_text(project.experiment_file(link.experiment))
+    labels = [job.store.label_file(each) for each in job.store.label_names()]
     write_file(path, _rewritten(source, name, link, overrides))
     try:
         meant = job.config.model_copy(update={"name": name, "forked_from": link})
@@ -51,6 +52,8 @@ def fork(job: Job, name: str, overrides: Sequence[str]) -> None:
     except BenchlockError:
         path.unlink()
         raise
+    for file in labels:
+        file.write(Store(project, name).folder / file.file)
 
 
 def _rewritten(source: str, name: str, link: Predecessor, overrides: Sequence[str]) -> str:

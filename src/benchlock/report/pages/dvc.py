@@ -52,6 +52,8 @@ def run_ids_in(text: str) -> RunIds:
 
 
 def _mean_score(runs: Sequence[RunResult]) -> float | None:
+    """Without a reference, whose one half measures nothing."""
+    runs = [run for run in runs if run.model != run.against]
     scores = [run.score for run in runs if run.score is not None]
     return round(fmean(scores), 6) if runs and len(scores) == len(runs) else None
 

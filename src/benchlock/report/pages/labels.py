@@ -54,12 +54,12 @@ def _notes(found: Labelling, names: Mapping[str, str]) -> Iterator[str]:
         if run.skipped:
             yield (
                 f"{name}: the sample has {counted(run.skipped, 'trial')} skipped or withheld. The "
-                "interval is wider, to hold any verdict on them."
+                "score goes by the labelled ones, and its interval holds any verdict on these."
             )
         if run.outside:
             yield (
                 f"{name}: these figures leave out {counted(run.outside, 'trial')} labelled in "
-                "part, or after too many were skipped. `benchlock label` deals what is missing."
+                "part, or after ten unlabelled in a row. `benchlock label` deals what is missing."
             )
 
 

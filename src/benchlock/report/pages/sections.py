@@ -177,7 +177,8 @@ def _format_column(results: Results, runs: Sequence[RunResult]) -> str | None:
 def _line(run: RunResult, format_column: str | None) -> Row:
     scored = run.status == SCORED
     amended = " (amended)" if run.findings and run.findings.earlier else ""
-    judged = " (reference)" if run.model == run.against else " (judged)" * bool(run.judge)
+    is_reference = run.model == run.against
+    judged = " (reference)" if is_reference else " (judged)" * bool(run.judge)
     return {
         "Rank": str(run.rank) if run.group and run.kind == UNPLANNED else None,
         "Model": f"{run.model} (baseline)" if run.baseline else run.model,
@@ -186,7 +187,7 @@ def _line(run: RunResult, format_column: str | None) -> Row:
         "Why": ": ".join(filter(None, [run.why_unplanned, run.reason])),
         "Score": percent(run.score) + judged + amended if scored else run.status.capitalize(),
         "95% interval": (run.no_interval or interval(run.low, run.high)) if scored else None,
-        "Passed": f"{run.passed}/{run.answered}" if scored else None,
+        "Passed": f"{run.passed}/{run.answered}" if scored and not is_reference else None,
         "Group": run.group,
         "Lost": str(run.lost or ""),
         "Bounds": interval(*run.bounds) if run.bounds else None,

@@ -24,7 +24,9 @@ from benchlock.suites.cases.delimited import (
 from benchlock.suites.cases.rows import Columns, Row, sheet_apart
 
 _MOST_UNPACKED_MIB = 64
-_PADDED = re.compile(r"(0+)(?:\.(0+))?%?")
+# In a number's format: quoted or escaped text, spacing, and a colour or currency in brackets.
+_DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+_PADDED = re.compile(r"[^0#?.]*[#?,]*([0,]*)(?:\.(0*)[#?]*)?[^0#?]*")
 # A cell's type, as openpyxl spells it.
 _FORMULA, _ERROR, _NUMBER = "f", "e", "n"
 
@@ -165,10 +167,14 @@ def _text(value: Any, number_format: str) -> str:
 
 def _number(value: float, number_format: str) -> str:
     """With the zeros and the % that its format shows, and never rounded by it."""
-    percent = "%" * number_format.endswith("%")
+    # A second section is for negative numbers.
+    sections = _DECORATION.sub("", number_format).split(";")
+    shape = sections[1] if value < 0 and sections[1:] else sections[0]
+    percent = "%" * ("%" in shape)
     # Excel keeps 15 digits, and what follows them is the noise of binary fractions.
     exact = Decimal(value if isinstance(value, int) else f"{value:.15g}").scaleb(2 * len(percent))
     whole, _, fraction = f"{abs(exact):f}".partition(".")
-    if padding := _PADDED.fullmatch(number_format):
-        whole, fraction = whole.zfill(len(padding[1])), fraction.ljust(len(padding[2] or ""), "0")
+    if padding := _PADDED.fullmatch(shape):
+        whole = whole.zfill(padding[1].count("0"))
+        fraction = fraction.ljust(len(padding[2] or ""), "0")
     return f"{'-' * (value < 0)}{whole}{'.' * bool(fraction)}{fraction}{percent}"

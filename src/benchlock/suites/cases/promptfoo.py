@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,13 @@ _TYPES = (
 )
 _EXPECTED = re.compile(rf"((?:not-)?(?:{_TYPES}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
 _OTHER_NAMES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript"}
+_USUAL_TYPES = [
+    *(f"{case}contains{part}" for case in ("", "i") for part in ("", "-all", "-any")),
+    *("equals", "regex", "starts-with", "is-json", "contains-json", "llm-rubric", "python"),
+    *("javascript", "similar", "cost", "latency"),
+]
+# A name before a colon, or one that stands alone and is no plain word.
+_LIKE_A_TYPE = re.compile(r"([A-Za-z_ -]{1,30})(?:\([^)]*\)\s*)?:|([A-Za-z]+[-_][A-Za-z_-]+)$")
 _DEFAULT_LIMIT = 0.75
 _SPECIAL = re.compile(
     r"__(expected|description|threshold|metric|metadata|config:|prefix|suffix|provideroutput)"
@@ -268,7 +276,7 @@ def _from_columns(row: Row, folder: Path | None) -> _Test:
         elif not text or name in ("__metric", "__metadata"):
             continue
         elif name.startswith("__expected"):
-            expected.append(_assertion(text))
+            expected.append(_assertion(text, f"{row.place}: {name}"))
         elif name in ("__description", "__threshold"):
             test.cells[name[2:]] = text
         elif found := _CONFIG_COLUMN.fullmatch(name):
@@ -290,7 +298,21 @@ def _threshold(text: str, place: str) -> float:
         raise BenchlockError(f"{place}: {text!r:.40} is not a number") from None
 
 
-def _assertion(text: str) -> dict[str, Any]:
+def _refuse_misspelt_type(text: str, place: str) -> None:
+    if not (found := _LIKE_A_TYPE.match(text)):
+        return
+    written = found[1] or found[2]
+    name = re.sub("[ _]", "-", written.strip().lower())
+    kind = re.sub("^(not-?|no-)", "", name)
+    if close := get_close_matches(kind, _USUAL_TYPES, 1, 0.8):
+        meant = "not-" * (kind != name) + close[0]
+        raise BenchlockError(
+            f"{place}: {written!r} is no type of assertion; write `{meant}`, or put `equals:` in "
+            "front if the reply must be this text"
+        )
+
+
+def _assertion(text: str, place: str) -> dict[str, Any]:
     """From `type:value` or `type(threshold):value`. Anything else must equal the reply."""
     start, colon, rest = text.partition(":")
     if colon and start in _OTHER_NAMES:
@@ -298,6 +320,7 @@ def _assertion(text: str) -> dict[str, Any]:
     if is_link(text) and (script := re.search(r"\.(py|[cm]?[jt]s)(:[\w.]+)?$", text)):
         return {"type": "python" if script[1] == "py" else "javascript", "value": text}
     if not (found := _EXPECTED.fullmatch(text)):
+        _refuse_misspelt_type(text, place)
         return {"type": "equals", "value": text}
     kind, limit, value = found.groups()
     assertion: dict[str, Any] = {"type": kind}
