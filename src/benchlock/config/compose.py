@@ -55,6 +55,22 @@ def conf_folder(project: Project) -> Path:
     return project.conf if has_own else BUNDLED / "conf"
 
 
+def key_variables(project: Project) -> frozenset[str]:
+    """Those that a model of the project takes a key from, whether or not it is selected."""
+    files = (path for path in conf_folder(project).rglob("*.yaml") if path.parent.name != "agents")
+    waiting: list[Any] = []
+    for path in files:
+        with suppress(BenchlockError):  # It is reported once its model is used.
+            waiting.append(read_yaml(path))
+    names: list[Any] = []
+    while waiting:
+        if isinstance(keys := waiting.pop(), dict) and keys.get("provider") != "python":
+            headers = keys.get("headers_env")
+            names += [keys.get("api_key_env"), *(headers.values() if type(headers) is dict else ())]
+            waiting += keys.values()
+    return frozenset(name for name in names if isinstance(name, str))
+
+
 def load(project: Project, experiment: str | None, overrides: Sequence[str] = ()) -> Config:
     """With no experiment, the overrides alone describe one."""
     config = _checked(project, experiment, _compose(project, experiment, overrides), overrides)

@@ -123,6 +123,10 @@ class ModelConfig(Typed):
     uses: list[str] = []
     # The rest changes nothing that a model sees, and is not frozen.
     depends: list[str] | None = None
+    python: Annotated[str, Field(min_length=1)] | None = None
+    max_calls: Annotated[Count, Field(le=10_000)] = 20
+    """To the models that an application uses, in one trial."""
+    max_request_bytes: Count = 250_000
     stream: bool | None = None
     base_url: Annotated[str, _url("https", "http")] | None = None
     base_url_env: Variable | None = None
@@ -144,6 +148,9 @@ class ModelConfig(Typed):
             raise ValueError('`provider: python` and `function: "FILE.py:FUNCTION"` go together')
         if value.get("uses") and not value.get("function"):
             raise ValueError("`uses` names an application's models, and needs `provider: python`")
+        own = value.keys() & {"python", "max_calls", "max_request_bytes"}
+        if own and not value.get("function"):
+            raise ValueError(f"`{min(own)}` is for an application, and needs `provider: python`")
         if value.get("depends") is not None and not value.get("function"):
             raise ValueError("`depends` names an application's files, and needs `provider: python`")
         return {"name": value["function"], **value} if value.get("function") else value

@@ -60,6 +60,8 @@ class Agent(Typed):
     npm: Annotated[str, Field(pattern=r"^(@[\w.-]+/)?\w[\w.-]*$")] | None = None
     pip: Annotated[str, Field(pattern=r"^\w[\w.-]*(\[[\w,.-]+\])?$")] | None = None
     version: str | None = None
+    uses: list[str] = []
+    """The other models that it may ask, such as one that plays the user."""
     programs: list[str] = []
     files: dict[Place, str] = {}
     env: dict[Variable, str] = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from benchlock.core.message import Message
-from benchlock.core.transcript import Ending
+from benchlock.core.transcript import Ending, UsedCall
 
 if TYPE_CHECKING:
     from benchlock.core.protocols import CallError
@@ -31,6 +31,7 @@ class Launch:
     """Unless the task has its own."""
     max_calls: int
     max_request_bytes: int
+    uses: Sequence[str] = ()
 
 
 class Result(NamedTuple):
@@ -70,3 +71,4 @@ class AgentRun:
     """Those of its own that the gateway passed on."""
     skills: Mapping[str, str]
     """The SKILL.md of each skill that it was given."""
+    used_calls: Sequence[UsedCall] = ()

@@ -84,6 +84,30 @@ SANDBOX_FAULT: Finding[str] = Finding("sandbox_fault", str)
 METADATA: Finding[dict[str, JsonValue]] = Finding("metadata", dict[str, JsonValue])
 """What an application returned beside its answer, such as the passages that it retrieved."""
 
+
+@dataclass(frozen=True)
+class UsedCall:
+    """A call that an application or an outside agent made to a model that it `uses`."""
+
+    model: str
+    asked: str | None
+    """What followed the model's last turn in the request. None where it asked for embeddings."""
+    said: str
+    finish: str
+    input_tokens: int | None
+    output_tokens: int | None
+    is_reused: bool
+
+    @classmethod
+    def of(cls, model: str, asked: str | None, reply: Message, is_reused: bool) -> "UsedCall":
+        calls = (f"{each.name}({each.arguments})" for each in reply.tool_calls)
+        said, usage = "\n".join(filter(None, [reply.text, *calls])), reply.usage
+        tokens = usage.input_tokens, usage.output_tokens
+        return cls(model, asked, said, str(reply.finish), *tokens, is_reused)
+
+
+USED_CALLS: Finding[list[UsedCall]] = Finding("used_calls", list[UsedCall])
+
 Event = Message | ToolUse | Observation
 
 

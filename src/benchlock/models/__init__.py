@@ -10,6 +10,7 @@ from benchlock.core.message import Finish
 from benchlock.models.anthropic import Anthropic
 from benchlock.models.chat import ChatCompletions
 from benchlock.models.completions import Completions
+from benchlock.models.embeddings import Embeddings, GeminiEmbeddings
 from benchlock.models.function import Function
 from benchlock.models.gemini import Gemini
 from benchlock.models.local.codec import Transformers
@@ -23,6 +24,17 @@ PROVIDERS: Mapping[str, Provider] = {
     "anthropic": Anthropic(),
     "gemini": Gemini(),
 }
-CODECS: Mapping[str, Codec] = {**PROVIDERS, "python": Function(), "transformers": Transformers()}
+EMBEDDINGS: Mapping[str, Provider] = {
+    "openai-embeddings": Embeddings(),
+    "gemini-embeddings": GeminiEmbeddings(),
+}
+APIS = {**PROVIDERS, **EMBEDDINGS}
+CODECS: Mapping[str, Codec] = {**APIS, "python": Function(), "transformers": Transformers()}
+OTHER_APIS: Mapping[str, tuple[str, ...]] = {
+    "openai": ("openai-responses", "openai-embeddings"),
+    "openai-responses": ("openai", "openai-embeddings"),
+    "gemini": ("gemini-embeddings",),
+}
+"""By provider, what else an application may call at the same address."""
 
 __all__ = ["CODECS", "PROVIDERS", "Completion", "Failure", "Fault", "Finish", "Provider", "Request"]

@@ -35,6 +35,14 @@ class Application:
     function: str
     source: Mapping[str, str] = field(default_factory=dict)
     """What `read_source` gave when a job began. No process may start on any other."""
+    python: str | None = None
+    """Its own interpreter: a path from the project's root, or a program's name."""
+    model_keys: frozenset[str] = frozenset()
+    """The variables that hold the keys of the project's models."""
+    own_keys: frozenset[str] = frozenset()
+    """Those that its own file names."""
+    has_models: bool = False
+    """Whether its file says which models it `uses`."""
 
     @classmethod
     def at(cls, root: Path, function: str) -> Self:

@@ -1,7 +1,10 @@
 """The process in which a user's function is called, one request at a time.
 
 It is started afresh and imports nothing of Benchlock, so no label is anywhere in its memory.
+The interpreter may be the application's own, and as old as Python 3.9.
 """
+
+from __future__ import annotations
 
 import asyncio
 import importlib
@@ -10,6 +13,7 @@ import json
 import os
 import signal
 import sys
+import sysconfig
 import threading
 import time
 import traceback
@@ -20,49 +24,84 @@ from typing import Any
 
 _RETURNED, _FAILED, _UNSUITED = 200, 500, 400
 _GRACE_S = 2
+_LIBRARIES = ("<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 
 
 class _UnsuitedError(Exception):
     """The function has no parameter for some part of the request."""
 
 
-def main(descriptor: str, folder: str, repository: str, module: str, name: str) -> None:
-    """Each reply is three digits of status, and then the body."""
+def main(
+    descriptor: str, pinned: str, folder: str, repository: str, module: str, name: str
+) -> None:
+    """Each reply is three digits of status, a 1 if the application is still at work, and a body."""
     os.set_inheritable(int(descriptor), False)
     pipe = Connection(int(descriptor))
     threading.Thread(target=_end_with_parent, args=(os.dup(0),), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sys.path[:] = [folder, str(Path.cwd()), *sys.path, repository]
+    installed = [each for each in sys.path if Path(each) != Path(__file__).resolve().parent]
+    sys.path[:] = [folder, str(Path.cwd()), *installed, repository]
+    _pin(set(pinned.split()))
     try:
         function = getattr(importlib.import_module(module), name)
-        parameters = set(inspect.signature(function).parameters)
+        parameters = dict(inspect.signature(function).parameters)
     except BaseException as error:
-        pipe.send_bytes(b"%d%b" % (_FAILED, _described(error)))
+        pipe.send_bytes(b"%d0%b" % (_FAILED, _described(error)))
         return
-    pipe.send_bytes(b"%d" % _RETURNED)
+    pipe.send_bytes(b"%d0" % _RETURNED)
     # One loop for all calls, since an async client belongs to the loop that it was first used in.
-    loop = asyncio.new_event_loop()
+    loop, lasting = asyncio.new_event_loop(), set(threading.enumerate())
     while True:
         try:
             request = json.loads(pipe.recv_bytes())
         except EOFError:
             return
-        pipe.send_bytes(b"%d%b" % _reply(function, parameters, request, loop))
+        status, body = _reply(function, parameters, request, loop)
+        pipe.send_bytes(b"%d%d%b" % (status, _is_at_work(lasting, loop), body))
+
+
+def _pin(names: set[str]) -> None:
+    """`load_dotenv(override=True)` would bring the real keys back, and lead past the gateway."""
+    told: set[str] = set()
+
+    class Pinned(type(os.environ)):  # type: ignore[misc]
+        def __setitem__(self, name: str, value: str) -> None:
+            if name not in names:
+                super().__setitem__(name, value)
+            elif value != self.get(name) and name not in told:
+                told.add(name)
+                sys.stderr.write(f"Benchlock: the application set {name}, which stays as it was.\n")
+
+    os.environ.__class__ = Pinned
+
+
+def _is_at_work(lasting: set[threading.Thread], loop: asyncio.AbstractEventLoop) -> bool:
+    """Whether a thread or a task is still in the application's code, and might call a model.
+
+    The `lasting` threads were started by the import, and serve every call.
+    """
+    threads, tops = set(threading.enumerate()) - lasting, sys._current_frames()
+    stacks = [traceback.walk_stack(tops[each.ident]) for each in threads if each.ident in tops]
+    frames = [frame for stack in stacks for frame, _ in stack]
+    frames += (frame for task in asyncio.all_tasks(loop) for frame in task.get_stack())
+    return any(isinstance(each, threading.Timer) for each in threads) or any(
+        not frame.f_code.co_filename.startswith(_LIBRARIES) for frame in frames
+    )
 
 
 def _reply(
     function: Callable[..., Any],
-    parameters: set[str],
+    parameters: dict[str, inspect.Parameter],
     request: dict[str, Any],
     loop: asyncio.AbstractEventLoop,
 ) -> tuple[int, bytes]:
     try:
-        prompt, keywords = _arguments(request["messages"], parameters)
+        prompt, keywords = _arguments(request, parameters)
         result = function(*prompt, **keywords, **request["arguments"])
         if inspect.isawaitable(result):
             result = loop.run_until_complete(result)
         # Only a dict's extra values are spelt out, or any object would pass for an answer.
-        returned = result if isinstance(result, str | dict) else {"type": type(result).__name__}
+        returned = result if isinstance(result, (str, dict)) else {"type": type(result).__name__}
         body = json.dumps(returned, ensure_ascii=False, default=lambda value: {"repr": repr(value)})
         return _RETURNED, body.encode(errors="replace")
     except _UnsuitedError as error:
@@ -72,16 +111,30 @@ def _reply(
 
 
 def _arguments(
-    messages: list[dict[str, str]], parameters: set[str]
+    request: dict[str, Any], parameters: dict[str, inspect.Parameter]
 ) -> tuple[list[str], dict[str, Any]]:
-    if "messages" in parameters:
-        return [], {"messages": messages}
+    messages, takes_all = request["messages"], "messages" in parameters
+    # The first parameter takes the prompt, whatever its name, and `extra_body` has the last word.
+    names = set(list(parameters)[0 if takes_all else 1 :]) - set(request["arguments"])
+    keywords = {name: request[name] for name in names & {"inputs", "conversation_id"}}
+    if keywords.get("inputs") == {}:
+        if parameters["inputs"].default is inspect.Parameter.empty:
+            raise _UnsuitedError(
+                "the function takes `inputs`: list the columns that it may see under `inputs` "
+                "in suite.yaml"
+            )
+        del keywords["inputs"]
+    if takes_all:
+        return [], {**keywords, "messages": messages}
     *earlier, last = messages
-    if any(each["role"] != "system" for each in earlier):
+    remembers = "conversation_id" in keywords and request["is_follow_up"]
+    if not remembers and any(each["role"] != "system" for each in earlier):
         raise _UnsuitedError("the suite holds a conversation: name the parameter `messages`")
-    if earlier and "system" not in parameters:
-        raise _UnsuitedError("there is a system prompt: give the function a parameter `system`")
-    return [last["content"]], {"system": earlier[0]["content"]} if earlier else {}
+    if earlier and earlier[0]["role"] == "system":
+        if "system" not in parameters:
+            raise _UnsuitedError("there is a system prompt: give the function a parameter `system`")
+        keywords["system"] = earlier[0]["content"]
+    return [last["content"]], keywords
 
 
 def _described(error: BaseException) -> bytes:

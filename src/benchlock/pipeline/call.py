@@ -12,6 +12,7 @@ from benchlock.config.schema import Execution
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.protocols import Environment
+from benchlock.core.scenario import Scenario
 from benchlock.core.tuning import on_one_core
 from benchlock.core.wording import listed
 from benchlock.ledger.archive import Archive
@@ -26,6 +27,7 @@ from benchlock.pipeline.calling.budget import (
     allowance_for,
     explained,
     worst_calls,
+    worst_used_calls,
 )
 from benchlock.pipeline.calling.cut_offs import FirstReplies, advice
 from benchlock.pipeline.calling.observing import Observing
@@ -200,11 +202,12 @@ def endpoints_of(job: Job, selected: Proposal, names: set[str]) -> dict[str, End
     if suite.concurrency and execution.concurrency is None:
         execution = execution.model_copy(update={"concurrency": suite.concurrency})
 
+    def used(name: str) -> Endpoint:
+        found = Endpoint.of(name, job.used(name), execution, root)
+        return replace(found, used_as=name, written_name=job.used(name, job.written).name)
+
     def endpoint(name: str) -> Endpoint:
-        uses = {
-            each: replace(Endpoint.of(each, job.used(each), execution, root), used_as=each)
-            for each in selected.plan.request.models[name].uses
-        }
+        uses = {each: used(each) for each in selected.plan.request.models[name].uses}
         return replace(Endpoint.of(name, models[name], execution, root), uses=uses)
 
     found = map(endpoint, sorted(names))
@@ -316,7 +319,7 @@ class _Session:
                 progress.has_answers,
                 progress.served_as,
                 progress.has_later_turns,
-                self.reuse.begun(target).get,
+                self.reuse.begun(target, progress).get,
                 used_served_as=progress.used_served_as,
             )
             first = FirstReplies(progress.has_answers)
@@ -357,6 +360,10 @@ class _Session:
                 )
 
         worst = worst_calls(self.selection, target, endpoint)
-        most = solver_for(self.selection.plan, target.model, target.condition).max_calls
+        solver = solver_for(self.selection.plan, target.model, target.condition)
+
+        def most(scenario: Scenario) -> int:
+            return solver.max_calls(scenario) + len(worst_used_calls(solver, endpoint, scenario))
+
         watched = first.let_through(trials)
         return TrialQueue(self.admission, endpoint, pace, watched, most, worst, report)

@@ -195,6 +195,7 @@ def plan_of(
     sandbox = _frozen_sandbox(job, config, versions, _FOR_AGENTS)
     applies = {SHELL_LOOP: SHELL_LOOP in suite.uses, CASES: suite.kind == "questions"}
     parts = [part for part in REQUEST_PARTS if applies.get(part, True)]
+    of_agents = [name for each in conditions.values() if each.agent for name in each.agent.uses]
     request = Requests(
         scenarios=scenarios.sent_hash,
         sends=scenarios.uses,
@@ -202,7 +203,7 @@ def plan_of(
         generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
         stated=_stated_settings(job, config) if "generation" in scenarios.uses else [],
         models={
-            name: _with_uses(job, config, _under_test(job, name, model), model.uses)
+            name: _with_uses(job, config, _under_test(job, name, model), [*model.uses, *of_agents])
             for name, model in sorted(models.items())
         },
         conditions=conditions or {NO_CONDITION: Condition()},
@@ -276,6 +277,11 @@ def _method(job: Job, config: Config, suite: Suite, versions: Versions) -> Metho
             )
     method = suite.method.model_copy(update={"diagnostics": diagnostics})
     names = sorted({each.judge for each in method.components if each.judge})
+    if users := [name for name in names if job.judge(name, config).uses]:
+        raise BenchlockError(
+            f"the judge {users[0]} has `uses`, which only an application under test can have: "
+            "judge with the model itself"
+        )
     sandbox = _frozen_sandbox(job, config, versions, _FOR_ANSWERS)
     return method.model_copy(
         update={

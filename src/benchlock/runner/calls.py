@@ -268,6 +268,9 @@ class Caller:
                 if self.pace.is_open():
                     self.pace.stop(self.books.fault or ALLOWANCE_SPENT)
                 raise StoppedError
+            if self.endpoint.config.uses:
+                # A call that does not fit waits for those in flight, and this one waits for it.
+                self.books.settle(entry)
             exchange = (
                 relay.post(self.connection, body)
                 if relay
@@ -342,6 +345,7 @@ def settled(
     if isinstance(outcome, Failure):
         record = record._replace(fault=outcome.fault.value, message=outcome.message)
         billable = POLICY[outcome.fault].billable or outcome.follows_output
+        billable = billable and not endpoint.is_free
         return record if billable else record._replace(cost_nanos=0, charged_nanos=0), None
     usage = endpoint.usage_in(outcome.message)
     cost, held = endpoint.cost_nanos(usage), reserved.charged_nanos

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
@@ -30,6 +31,9 @@ from benchlock.sandbox.engines import Sandboxes
 from benchlock.scorers.observers.probe import Probe
 from benchlock.suites.suite import HasSite
 
+if TYPE_CHECKING:
+    from benchlock.runner.application import ApplicationTrial
+
 Redact = Callable[[str], str]
 
 
@@ -45,6 +49,11 @@ class TrialContext:
     """By name, the callers of the models that the run uses."""
     turns: Counter[str | None] = field(default_factory=Counter)
     """Each model's calls are numbered apart. Those of the model under test are under None."""
+    application: "ApplicationTrial | None" = None
+
+    def close(self) -> None:
+        if self.application:
+            self.application.close()
 
     def ask(
         self,
@@ -73,7 +82,13 @@ class TrialContext:
         self.turns[used] += 1
         if not used:
             self.trial.ends_with_call = only
-        outcome = caller.ask(self.trial, body, self.turns[used])
+        if caller.endpoint.application:
+            from benchlock.runner.application import ApplicationTrial
+
+            self.application = self.application or ApplicationTrial(caller, self.used, self.trial)
+            outcome = self.application.ask(body, self.turns[used])
+        else:
+            outcome = caller.ask(self.trial, body, self.turns[used])
         if isinstance(outcome, Failure):
             if used:
                 raise CallError(USED_MODEL, f"{used}: {outcome.message}")
@@ -96,12 +111,15 @@ class TrialContext:
         from benchlock.runner.launching import launch_agent  # Few runs need its server.
 
         assert self.caller and isinstance(self.workspace, HasSite)
-        return launch_agent(launch, self.workspace.site(), self.caller, self.trial, self.redact)
+        return launch_agent(
+            launch, self.workspace.site(), self.caller, self.used, self.trial, self.redact
+        )
 
     def transcript(self, solver: Solver) -> Transcript:
         """What the solver did, and what the observers then found."""
         scenario, found = self.trial.scenario, list[Observation]()
         transcript = solver.solve(scenario, self)
+        found += self.application.observations() if self.application else ()
         try:
             for observer in self.workspace.observers():
                 found += observer.observe(scenario, transcript, self)

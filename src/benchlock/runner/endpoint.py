@@ -7,13 +7,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
+from benchlock.config.compose import key_variables
 from benchlock.config.schema import Execution, ModelConfig
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Message, Usage
 from benchlock.core.project import Project
 from benchlock.core.variables import variables
 from benchlock.core.versions import DECODING, NEWEST
-from benchlock.models import PROVIDERS
+from benchlock.models import APIS, PROVIDERS
 from benchlock.models.application import Application
 from benchlock.models.batches import BATCH_APIS
 from benchlock.models.batches.client import Client
@@ -23,7 +24,6 @@ from benchlock.models.credentials import Credentials, Key, key_from_command
 from benchlock.models.encoding import without
 from benchlock.models.extras import Extras, extras_of, unknown_in_batches
 from benchlock.models.prices import STATED, Rates, listed_rates, requested_tier, stated_rates
-from benchlock.models.processes import FunctionPool
 from benchlock.models.replies import believed_usage, is_longer_than, written
 from benchlock.models.service.codec import Service
 from benchlock.models.service.connection import ServiceConnection
@@ -72,18 +72,35 @@ class Endpoint:
     """The other models that its trials may ask."""
     used_as: str | None = None
     """Set on each of those: the name that its calls are recorded under."""
+    written_name: str | None = None
+    """Its `name` before any override. An application may still ask for that."""
+    api: str | None = None
+    """Set where it speaks another API than that of its provider, at the same address."""
 
     @classmethod
     def of(cls, model: str, config: ModelConfig, execution: Execution, root: Path) -> Self:
         if config.price:
             rates: Rates | None = stated_rates(**dict(config.price), provider=config.provider)
-        elif config.is_local:
+        elif config.is_local or config.uses:
             rates = stated_rates(input=0, output=0, provider=config.provider)
         else:
             is_unlisted = config.base_url_env or config.function or config.is_service
             rates = None if is_unlisted else listed_rates(config.name, _fixed_url(config))
-        application = Application.at(root, config.function) if config.function else None
+        if not config.function:
+            return cls(model, config, execution, rates)
+        application = replace(
+            Application.at(root, config.function),
+            python=config.python,
+            model_keys=key_variables(Project(root, root)),
+            own_keys=frozenset(config.secret_variables),
+            has_models=bool(config.uses),
+        )
         return cls(model, config, execution, rates, application)
+
+    @property
+    def is_free(self) -> bool:
+        """An application with `uses` spends through the gateway, unless it states otherwise."""
+        return bool(self.config.uses) and not self.config.price
 
     @property
     def with_used(self) -> list["Endpoint"]:
@@ -114,7 +131,7 @@ class Endpoint:
         return self.config.stream
 
     def streamed(self, body: bytes) -> bytes:
-        fields = PROVIDERS[self.config.provider].stream_fields
+        fields = APIS[self.api or self.config.provider].stream_fields
         return asking_for_stream(body, without(fields, *self.config.extra_body))
 
     def preflight(self) -> None:
@@ -147,11 +164,17 @@ class Endpoint:
             assert planned
             return LocalModel(self.checkpoint(planned), decoding)
         if self.application:
+            from benchlock.models.processes import FunctionPool
+
             variables().conceal(*map(self._variable, self.config.secret_variables))
-            return FunctionPool(self.application, self.execution.timeout_s, decoding)
+            used = (name for each in self.uses.values() for name in each.config.secret_variables)
+            application = replace(
+                self.application, model_keys=self.application.model_keys.union(used)
+            )
+            return FunctionPool(application, self.execution.timeout_s, decoding)
         config = self.config
         return (ServiceConnection if self.service else Connection)(
-            self.service or PROVIDERS[config.provider],
+            self.service or APIS[self.api or config.provider],
             self._url(),
             config.name,
             self._key(),
@@ -207,7 +230,8 @@ class Endpoint:
     def usage_in(self, reply: Message) -> Usage:
         usage = believed_usage(reply)
         # A function's cost is its author's word, and a cache of its own may make a call free.
-        return replace(usage, cost_usd=reply.usage.cost_usd) if self.application else usage
+        stated = (reply.usage.cost_usd or 0.0) if self.is_free else reply.usage.cost_usd
+        return replace(usage, cost_usd=stated) if self.application else usage
 
     def cost_nanos(self, usage: Usage) -> int | None:
         cost = usage.cost_usd

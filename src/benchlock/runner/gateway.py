@@ -13,17 +13,17 @@ from benchlock.core.launch import Launch, RelayedCall
 from benchlock.core.protocols import CallError
 from benchlock.core.variables import using, variables
 from benchlock.models import Failure, Fault
-from benchlock.models.decoding import parse
+from benchlock.models.decoding import mapping, parse
 from benchlock.models.encoding import Json
 from benchlock.models.gateway import reading
+from benchlock.models.gateway.routing import api_of, model_asked
 from benchlock.models.gateway.rules import RefusedError
 from benchlock.models.gateway.server import Visit
 from benchlock.models.images import input_bound
 from benchlock.models.streams import is_stream as is_streamed
 from benchlock.runner.calls import Caller, Relay, Try
+from benchlock.runner.used_calls import PASSED_ON, UsedCalls
 
-# An agent may get over these, by shortening its conversation for one, so it is told of them.
-_PASSED_ON = (Fault.CONTEXT, Fault.REJECTED)
 # An agent that hangs up sooner on an unanswered call cannot blame the wait.
 _PATIENCE_S = 10
 _KEPT_REFUSALS = 10
@@ -34,7 +34,12 @@ class Gateway:
     """It forwards one call at a time, so a trial holds one reservation, as the shell loop's do."""
 
     def __init__(
-        self, caller: Caller, trial: Try, launch: Launch, redact: Callable[[str], str]
+        self,
+        caller: Caller,
+        others: UsedCalls,
+        trial: Try,
+        launch: Launch,
+        redact: Callable[[str], str],
     ) -> None:
         self.key = f"dummy-{secrets.token_hex(12)}"
         self.relayed: list[RelayedCall] = []
@@ -46,7 +51,7 @@ class Gateway:
         """What ends the trial through no fault of the agent's."""
         self.setback: CallError | None = None
         """Why the latest call that the agent waited for got no reply."""
-        self._caller, self._trial, self._launch = caller, trial, launch
+        self._caller, self._others, self._trial, self._launch = caller, others, trial, launch
         self._rules = caller.encoder.rules
         self._redact = cache(redact)  # Each request repeats the one before.
         self._variables = variables()
@@ -81,6 +86,10 @@ class Gateway:
         is_known = count_field or re.fullmatch(self._rules.format.path, path)
         if visit.command == "HEAD":
             visit.reply(404, b"")  # It only warms a connection up, so nobody need be told.
+        elif self._is_for_another(visit, path):
+            self.is_with_model = True
+            self._others.answer(visit, self.key)
+            self.is_with_model, self.fatal = False, self._others.fatal
         elif visit.command != "POST" or not is_known:
             self._refuse(visit, 404, f"{visit.command} {path[:80]} is no call of the model's API")
         elif not visit.has_key(self.key):
@@ -96,6 +105,13 @@ class Gateway:
         else:
             is_stream = asked.get("stream") is True or path.endswith(":streamGenerateContent")
             self._consider(visit, self._rules.apply(asked), is_stream, arrived)
+
+    def _is_for_another(self, visit: Visit, path: str) -> bool:
+        """An agent that uses no other model reaches the one under test by any name."""
+        if not (self._launch.uses and visit.body and api_of(path)):
+            return False
+        asked = model_asked(path, mapping(parse(visit.body)))
+        return asked != self._caller.encoder.model.name.removeprefix("models/")
 
     def _consider(self, visit: Visit, body: Json, is_stream: bool, arrived: float) -> None:
         name = self._rules.format.conversation
@@ -125,7 +141,7 @@ class Gateway:
         assert last
         if isinstance(outcome, Failure):
             self.setback = CallError(outcome.fault.value, outcome.message)
-            if outcome.fault not in _PASSED_ON:
+            if outcome.fault not in PASSED_ON:
                 raise self.setback
         if not visit.has_begun and last.status == 200 and is_streamed(last.body or b""):
             visit.relay(last.body or b"")  # It was held back to its end.

@@ -13,6 +13,7 @@ from benchlock.core.transcript import Ending
 from benchlock.models.gateway.server import serving
 from benchlock.runner.calls import Caller, Try
 from benchlock.runner.gateway import Gateway
+from benchlock.runner.used_calls import UsedCalls, callers_of
 from benchlock.sandbox import CommandResult, Sandbox, SandboxError, WreckedSandboxError
 from benchlock.sandbox.clock import Stopwatch
 from benchlock.sandbox.installs import INSIDE
@@ -29,16 +30,23 @@ _NOT_STARTED = (126, 127)
 
 
 def launch_agent(
-    launch: Launch, site: Site, caller: Caller, trial: Try, redact: Callable[[str], str]
+    launch: Launch,
+    site: Site,
+    caller: Caller,
+    used: Mapping[str, Caller],
+    trial: Try,
+    redact: Callable[[str], str],
 ) -> AgentRun:
-    gateway = Gateway(caller, trial, launch, redact)
-    with site.sandbox.listen() as listener:
+    limits = launch.max_calls, launch.max_request_bytes
+    others = UsedCalls(callers_of(used, launch.uses), trial, *limits, caller.encoder.model.name)
+    gateway = Gateway(caller, others, trial, launch, redact)
+    with site.sandbox.listen() as listener, others.opened():
         variables = _variables(listener.getsockname()[1], gateway.key, caller.encoder)
         skills = _furnish(site, launch, _filled(launch.files, variables))
         with serving(listener, gateway.answer), closing(gateway):
             done, stopped = _run(launch, site, gateway, variables)
-    if gateway.fatal:
-        raise gateway.fatal
+    if error := gateway.fatal or others.setback:
+        raise error
     if done.exit_code in _NOT_STARTED and not gateway.relayed:
         raise SandboxError(f"the agent did not start: {done.stdout.strip() or done.stderr}")
     return AgentRun(
@@ -50,6 +58,7 @@ def launch_agent(
         refused=list(gateway.refused),
         headers=sorted(gateway.headers),
         skills=skills,
+        used_calls=others.calls,
     )
 
 

@@ -1,17 +1,18 @@
 """Running one trial or one probe of a run, wherever the executor puts it."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from benchlock.core.errors import BenchlockError
 from benchlock.core.protocols import CallError, Environment
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Ending, Transcript
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
-from benchlock.models import Fault
+from benchlock.models import OTHER_APIS, Fault
 from benchlock.runner.calls import (
     ALLOWANCE_SPENT,
     Caller,
@@ -108,6 +109,8 @@ class TrialRunner:
                 run.id, endpoint, connection, encoder, pace, books, rejections, name
             )
             self._used = {name: self._used_caller(each) for name, each in endpoint.uses.items()}
+            for name in endpoint.config.uses:
+                self._used |= _on_other_apis(self._used[name])
 
     def _used_caller(self, endpoint: Endpoint) -> Caller:
         assignment = self._assignment
@@ -179,6 +182,22 @@ class TrialRunner:
             raise StoppedError
 
 
+def _on_other_apis(caller: Caller) -> dict[str, Caller]:
+    """An application chooses its API, and may ask for embeddings. The model's limits are shared."""
+    callers, model = {}, caller.encoder.model
+    for api in OTHER_APIS.get(model.provider, ()):
+        with suppress(BenchlockError):  # That API lacks a setting of the model's file.
+            encoder = replace(caller.encoder, model=model.model_copy(update={"provider": api}))
+            endpoint = replace(caller.endpoint, api=api)
+            callers[f"{endpoint.model} {api}"] = replace(
+                caller,
+                endpoint=endpoint,
+                connection=endpoint.connect(encoder.decoding),
+                encoder=encoder,
+            )
+    return callers
+
+
 def baseline_record(
     environment: Environment, baseline: str, scenario: Scenario, redact: Redact
 ) -> Record:
@@ -208,7 +227,9 @@ def _attempt(
 ) -> _Ended:
     try:
         with environment.open(trial.scenario, mounts) as workspace:
-            return work(TrialContext(trial, workspace, redact, caller, sandboxes, used or {}))
+            context = TrialContext(trial, workspace, redact, caller, sandboxes, used or {})
+            with closing(context):
+                return work(context)
     except SandboxError as error:
         return _Loss("sandbox", redact(str(error)))
     except CallError as error:

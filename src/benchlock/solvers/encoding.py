@@ -84,8 +84,12 @@ class Encoder:
     @cached_property
     def rules(self) -> Rules:
         """For the requests that an outside agent writes itself."""
-        left_out = json.loads(self.requested).keys() - {*self._generation, "constrained"}
-        return Rules(self.model.provider, json.loads(self.sent), left_out, self.encoding)
+        return Rules(self.model.provider, json.loads(self.sent), self.left_out, self.encoding)
+
+    @property
+    def left_out(self) -> list[str]:
+        """The settings that are null."""
+        return [name for name, value in self.settings.items() if value is None]
 
     def body(self, messages: Sequence[Message], tools: Sequence[Tool]) -> bytes:
         body = self._encode(messages, tools)

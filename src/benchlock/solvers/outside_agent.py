@@ -11,7 +11,7 @@ from benchlock.core.launch import AgentRun, File, Launch, RelayedCall, Result
 from benchlock.core.message import Message, ToolCall
 from benchlock.core.protocols import CommandResult, Context
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import Ending, Event, ToolUse, Transcript
+from benchlock.core.transcript import USED_CALLS, Ending, Event, ToolUse, Transcript
 from benchlock.models.decoding import mapping, parse
 from benchlock.sandbox.commands import Command, command_result
 from benchlock.sandbox.installs import installation
@@ -165,6 +165,8 @@ class OutsideAgent(ModelSolver):
             headers=list(run.headers),
         )
         events.append(AGENT.of(report))
+        if run.used_calls:
+            events.append(USED_CALLS.of(list(run.used_calls)))
         if run.skills:
             events.append(SKILLS_READ.of(skills_read(run, launch.instruction)))
         return Transcript(events, ending)
@@ -182,6 +184,7 @@ class OutsideAgent(ModelSolver):
             timeout_s=agent.timeout_s,
             max_calls=self.max_calls(scenario),
             max_request_bytes=agent.max_request_bytes,
+            uses=agent.uses,
         )
 
 

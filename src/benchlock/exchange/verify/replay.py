@@ -18,7 +18,7 @@ from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import RUN_COMMAND, CallError, CommandResult
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import ToolUse
-from benchlock.models import Completion, Failure
+from benchlock.models import CODECS, OTHER_APIS, Completion, Failure
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.gateway.rules import RefusedError
 from benchlock.models.streams import unstreamed
@@ -255,9 +255,12 @@ def reply_faults(store: Store) -> Iterator[str]:
             model = tested.uses.get(used) if tested and used else tested
             is_true = said == [None] * len(SAID)
             if model and version and response:
-                found = codec_of(model).decode(status, response, version)
-                is_true = isinstance(found, Completion) and (
-                    (found.message.finish, *said_in(found.message).values()) == (finish, *said)
+                others = OTHER_APIS.get(model.provider, ()) if used else ()
+                codecs = [codec_of(model), *(CODECS[api] for api in others)]
+                is_true = any(
+                    isinstance(found, Completion)
+                    and (found.message.finish, *said_in(found.message).values()) == (finish, *said)
+                    for found in (each.decode(status, response, version) for each in codecs)
                 )
             if not is_true:
                 yield (

@@ -58,14 +58,16 @@ def reuse_faults(store: Store) -> Iterator[str]:
                 break
             takers[origin].add((copy.scenario_id, copy.repeat))
             is_old = copy.at_us - origin.at_us > OLDEST_US + _LONGEST_COMMAND_US
-            fault = rules(origin.experiment, is_old, copy.used)
+            # An application's interrupted trial goes on from the calls that it had bought.
+            is_resumed = copy.used and origin[:2] == (store.experiment, run.id)
+            fault = None if is_resumed else rules(origin.experiment, is_old, copy.used)
             if copy.charged_nanos:
                 fault = "it was charged for it"
             if len(takers[origin]) > 1 and run.purpose is not Purpose.OBSERVER:
                 fault = "another of its trials has the same one"
             if not fault and (source := stores.get(origin.experiment)):
                 first = bought(source, origin.run_id).get(origin.record_id)
-                fault = runs(source, origin.run_id, copy.used)
+                fault = None if is_resumed else runs(source, origin.run_id, copy.used)
                 fault = fault or _against_source(copy, origin, first)
                 is_kept = copy.exchange and run.purpose is not Purpose.OBSERVER
                 if is_kept and origin.record_id in withheld(source):
@@ -127,13 +129,13 @@ def _run_called(store: Store, run_id: str) -> Run | None:
 
 
 def _answered_calls(store: Store, run_id: str) -> dict[str, _Call]:
-    """By id, the calls that a run paid for and that led to an answer."""
+    """By id, the calls that a run paid for, if they led to an answer or went to a used model."""
     if not (run := _run_called(store, run_id)):
         return {}
     ends = (rows_of(RECORDS.read(path, "try_id", "status")) for path in store.segment_paths(run))
     answered = {try_id for rows in ends for try_id, status in rows if status == ANSWERED}
     calls = _calls(store, run, pc.field("reused_from").is_null() & pc.field("fault").is_null())
-    return {each.record_id: each for each in calls if each.try_id in answered}
+    return {each.record_id: each for each in calls if each.used or each.try_id in answered}
 
 
 def _calls(store: Store, run: Run, which: pc.Expression) -> Iterator[_Call]:

@@ -101,10 +101,15 @@ class RefusedError(Exception):
 
 class Rules:
     def __init__(
-        self, api: str, frozen: Json, left_out: Iterable[str], encoding: int = NEWEST[ENCODING]
+        self,
+        api: str,
+        frozen: Json,
+        left_out: Iterable[str],
+        encoding: int = NEWEST[ENCODING],
+        own: Format | None = None,
     ) -> None:
         """`frozen` are the run's settings as a body holds them, and `left_out` its null ones."""
-        self.format = FORMATS[api]
+        self.format = own or FORMATS[api]
         if encoding < 3:  # These plans left the thinking to the agent, and go on sending the same.
             self.format = replace(self.format, thinking="", counting=None, headers={})
         self._frozen = frozen

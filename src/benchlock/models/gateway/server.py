@@ -15,6 +15,9 @@ _MAX_BODY_BYTES = 32 << 20
 _SILENCE_S = 60
 _POLL_S = 0.02
 _KEY_HEADERS = ("Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key")
+OUTSIDE_TRIAL = (
+    "a model may be called only while the function runs: not at import, and not after it returned"
+)
 
 
 class Visit(BaseHTTPRequestHandler):

@@ -16,6 +16,7 @@ from benchlock.runner.calls import ALLOWANCE_SPENT
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import raised
 from benchlock.solvers import solver_for
+from benchlock.solvers.base import ModelSolver
 from benchlock.store.records import NANOS_PER_USD
 
 # What a model writes is sent back to it as text, at up to about this many bytes a token.
@@ -80,7 +81,7 @@ def worst_calls(
         size, most = input_bound(solver.first_request(scenario)), solver.max_request_bytes
         growth = encoder.max_tokens * BYTES_PER_TOKEN
         growth += solver.most_feedback(scenario, output_bytes)
-        return [
+        return worst_used_calls(solver, endpoint, scenario) + [
             endpoint.worst_nanos(
                 most or size + turn * growth, encoder.max_tokens, encoder.has_preamble
             )
@@ -89,6 +90,21 @@ def worst_calls(
         ]
 
     return of
+
+
+def worst_used_calls(solver: ModelSolver, endpoint: Endpoint, scenario: Scenario) -> list[int]:
+    """Of the calls that an application or an outside agent writes to the models that it uses."""
+    config = endpoint.config
+    if (agent := solver.condition.agent) and agent.uses:
+        names, calls, size = agent.uses, solver.max_calls(scenario), agent.max_request_bytes
+    elif config.uses:
+        names, calls, size = config.uses, config.max_calls, config.max_request_bytes
+    else:
+        return []
+    caps = {name: solver.model.uses[name].generation["max_tokens"] for name in names}
+    return [
+        max(endpoint.uses[name].worst_nanos(size, caps[name], True) or 0 for name in names)
+    ] * calls
 
 
 def worst_case(

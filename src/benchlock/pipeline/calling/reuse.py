@@ -1,9 +1,13 @@
 """Which of a job's trials earlier answers can finish, and which are left to buy."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
+
+import pyarrow.compute as pc
 
 from benchlock.core.console import note
 from benchlock.core.launch import AgentRun, Launch
@@ -18,20 +22,23 @@ from benchlock.ledger.archive import Archive
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.pipeline.calling.earlier import Earlier, Found, samples
 from benchlock.pipeline.selection import Progress, Selection, Target
-from benchlock.runner.calls import EarlierAnswers, StoppedError
+from benchlock.runner.calls import EarlierAnswer, EarlierAnswers, StoppedError, call_key
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.ordering import TrialId
 from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, TrialRunner
 from benchlock.solvers import solver_for
 from benchlock.solvers.encoding import Encoder
+from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED
-from benchlock.store.reuse import request_sha256
+from benchlock.store.reuse import Origin, request_sha256
+from benchlock.store.store import Store
 from benchlock.store.traces import encode_calls, encode_trace, finish_reason
 from benchlock.suites.suite import NoSandbox
 
 # Reused answers come faster than the ledger takes them, and would pile up in memory.
 _UNSAVED_TRIALS = 100
+_CALL = "request_sha256", "turn", "used_model", "http_status", "response", "latency_ms"
 
 
 @dataclass
@@ -70,10 +77,14 @@ class Reuse:
         todo = [trial for trial in progress.todo if trial not in share.free]
         return replace(progress, todo=todo, reused=share.calls)
 
-    def begun(self, target: Target) -> dict[TrialId, EarlierAnswers]:
+    def begun(self, target: Target, progress: Progress) -> dict[TrialId, EarlierAnswers]:
         """The answers for the trials that may also buy. A cluster's workers are sent them."""
         share = self._shares[target]
-        return {trial: share.answers(trial) for trial in share.found if trial not in share.free}
+        answers = {trial: share.answers(trial) for trial in share.found if trial not in share.free}
+        if progress.run and self._selection.job.model(target.model).uses:
+            for trial, own in _interrupted(self._selection.job.store, progress).items():
+                answers[trial] = {**own, **answers.get(trial, {})}
+        return answers
 
     def describe(self, target: Target) -> Iterator[str]:
         if not (share := self._shares.get(target)):
@@ -164,6 +175,26 @@ class Reuse:
                         self.judged.append((_reply(trial, transcript, solver.continues), seen))
             share.calls[trial] = rehearsal.calls
         return share
+
+
+def _interrupted(store: Store, progress: Progress) -> Mapping[TrialId, EarlierAnswers]:
+    """What an application's unfinished trials have bought. Its function runs again, on these."""
+    assert progress.run
+    todo, bought = set(progress.todo), list[tuple[Any, ...]]()
+    is_bought = pc.field("used_model").is_valid() & pc.field("response").is_valid()
+    is_bought &= pc.field("fault").is_null() & pc.field("reused_from").is_null()
+    for segment in store.segments(progress.run):
+        rows = rows_of(
+            segment.filter(is_bought), "at_us", "record_id", "scenario_id", "repeat", *_CALL
+        )
+        bought += (row for row in rows if row[2:4] in todo)
+    answers = defaultdict[TrialId, dict[tuple[str, int], EarlierAnswer]](dict)
+    for at_us, record_id, name, repeat, hashed, turn, used, *reply in sorted(bought):
+        origin = Origin(store.experiment, progress.run.id, record_id, at_us).text()
+        answers[name, repeat].setdefault(
+            call_key(hashed, turn, used), EarlierAnswer(origin, *reply)
+        )
+    return answers
 
 
 def unproven(model: str) -> str:

@@ -1,12 +1,13 @@
 """One trial as lines of text, and two trials at the first place where they part."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile, zip_longest
 
 from benchlock.core.likelihood import likelihoods_in
 from benchlock.core.message import Finish, ToolCall
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import Ending, ToolUse, Transcript
+from benchlock.core.transcript import METADATA, USED_CALLS, Ending, ToolUse, Transcript
 from benchlock.core.verdict import Check
 from benchlock.core.wording import counted
 from benchlock.report.judgements import Judgement
@@ -33,6 +34,7 @@ def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterato
     if scenario.prompt:
         yield from ("", "Prompt", *_quoted(scenario.prompt))
     if trial.trace:
+        yield from _used_calls(trial.transcript)
         yield from _turns(trial.transcript)
         yield from _afterwards(trial)
         return
@@ -161,6 +163,21 @@ def _steps(trial: Trial, by_trace: bool) -> Iterator[Step]:
     yield "the tool calls", "\n".join(map(_spelt, trial.calls))
 
 
+def _used_calls(transcript: Transcript) -> Iterator[str]:
+    for number, call in enumerate(transcript.observed(USED_CALLS) or (), start=1):
+        tokens = call.input_tokens, call.output_tokens
+        notes = {
+            "embeddings": call.asked is None,
+            "{} tokens in, {} out".format(*tokens): None not in tokens,
+            "cut off": call.finish == Finish.LENGTH,
+            "reused": call.is_reused,
+        }
+        noted = ", ".join(filter(notes.get, notes))
+        yield from ("", f"Call {number}, to {call.model}" + (noted and f" ({noted})"))
+        for label, text in (("asked", call.asked), ("said", call.said)):
+            yield from (f"  {label}", *_quoted(text)) if text else ()
+
+
 def _turns(transcript: Transcript) -> Iterator[str]:
     turns = transcript.turns
     for number, (asked, reply, tools) in enumerate(turns, start=1):
@@ -187,6 +204,8 @@ def _turns(transcript: Transcript) -> Iterator[str]:
 
 
 def _afterwards(trial: Trial) -> Iterator[str]:
+    if metadata := trial.transcript.observed(METADATA):
+        yield from ("", "Metadata", *_quoted(json.dumps(metadata, ensure_ascii=False, indent=2)))
     if changes := trial.transcript.observed(CHANGES):
         size = f"{counted(changes.lines, 'line')} in {counted(changes.files, 'file')}"
         yield from ("", f"It changed {size}", *(_quoted(changes.diff) if changes.diff else ()))

@@ -1,0 +1,231 @@
+"""The model calls inside an application: capped, recorded, reused, and made with no real key."""
+
+import json
+import os
+import signal
+import threading
+import venv
+
+import pytest
+from support.endpoint import Raw, failure, prompt_of
+from support.outside import streamed
+from support.streams import chat_events
+from support.workspace import double
+
+pytestmark = pytest.mark.slow
+
+KEY = "sk-real-0123456789abcdefghij"
+ON_AN_SDK = """
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dotenv import load_dotenv
+
+load_dotenv(".env", override=True)
+{client}
+
+def answer(prompt):
+    open("seen", "a").write(repr(os.environ) + client.api_key)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(ask, [[{{"role": "user", "content": prompt}}]] * 5))[-1]
+    except Exception:
+        return "Sorry"
+"""
+CLIENTS = {
+    "openai": """
+import openai
+client = openai.OpenAI()
+
+def ask(messages):
+    stream = client.chat.completions.create(model="m", messages=messages, stream=True)
+    return "".join(chunk.choices[0].delta.content or "" for chunk in stream)
+""",
+    "anthropic": """
+import anthropic
+client = anthropic.Anthropic()
+
+def ask(messages):
+    return client.messages.create(model="m", messages=messages, max_tokens=50).content[0].text
+""",
+}
+PLAIN = """
+import json, os, threading, time, urllib.error, urllib.request
+
+URL, KEY = os.environ["OPENAI_BASE_URL"], os.environ["OPENAI_API_KEY"]
+
+def post(path, key=KEY, **body):
+    headers = {"Authorization": f"Bearer {key}"}
+    request = urllib.request.Request(URL + path, json.dumps(body).encode(), headers)
+    try:
+        return json.load(urllib.request.urlopen(request))
+    except urllib.error.HTTPError as error:
+        return json.load(error)
+
+def ask(prompt, model="inner", **body):
+    messages = [{"role": "user", "content": prompt}]
+    reply = post("/chat/completions", model=model, messages=messages, **body)
+    return reply["choices"][0]["message"]["content"] if "choices" in reply else "Sorry"
+"""
+
+
+def application(workspace, source, size=2, inner=None, **keys):
+    workspace.write("app.py", source)
+    model = {"provider": "python", "function": "app.py:answer", "concurrency": 1, "depends": []}
+    workspace.write("conf/models/mine.yaml", {"mine": model | {"uses": ["inner"]} | keys})
+    workspace.model("inner", **inner or {})
+    workspace.doubling(size)
+
+
+def trials(workspace, column):
+    query = f"select {column} as it from trials where model = 'mine' order by scenario_id"
+    return [row["it"] for row in workspace.sql(query)]
+
+
+@pytest.mark.parametrize("sdk", CLIENTS)
+def test_an_sdk_stays_in_the_allowance_resumes_and_has_no_key(workspace, endpoint, sdk):
+    variable = f"{sdk.upper()}_API_KEY"
+    workspace.write(".env", f"{variable}={KEY}\nSPARE={KEY}\n")
+    inner = {"provider": sdk, "api_key_env": variable}
+    application(workspace, ON_AN_SDK.format(client=CLIENTS[sdk]), size=3, inner=inner)
+    killed = threading.Event()
+
+    def script(request):
+        if endpoint.calls == 13:
+            os.kill(process.pid, signal.SIGKILL)
+            return killed.set()
+        if sdk == "openai":
+            return streamed(chat_events(double(request)))
+        [asked] = request["messages"]
+        content = [{"type": "text", "text": double({"messages": [asked]})}]
+        usage = {"input_tokens": 100, "output_tokens": 10}
+        return Raw(200, {"content": content, "stop_reason": "end_turn", "usage": usage})
+
+    endpoint.script = script
+    workspace.run("grant", "--calls", 4)
+    workspace.run("run", status=3)
+    assert endpoint.calls == 3  # The function's own call is the fourth.
+    assert trials(workspace, "status") == ["pending"] * 3
+
+    workspace.run("grant", "--calls", 30)
+    process = workspace.spawn("run")
+    printed = process.communicate(timeout=300)[1]
+    assert killed.is_set() and f"the application set {variable}" in printed
+    workspace.run("run")
+
+    assert endpoint.calls == 15 + 1  # The one in flight at the kill was never answered.
+    assert workspace.standing()["score"] == 1
+    assert all(KEY in str(each) for each in endpoint.headers)
+    assert KEY not in (workspace.root / "seen").read_text()
+    assert "Call 5, to inner" in workspace.run("show", "1").out
+    workspace.run("verify")
+
+
+def test_calls_are_routed_priced_reused_and_swapped(workspace, endpoint):
+    code = """
+def answer(prompt):
+    assert post("/embeddings", model="vectors-1", input=[prompt])["data"]
+    return ask(prompt, temperature=0.7, top_p=0.5, max_tokens=9)
+"""
+    inner = {"revision": "1", "generation": {"top_p": 0.9}}
+    application(workspace, PLAIN + code, inner=inner, uses=["inner", "vectors"])
+    workspace.model("vectors", name="vectors-1", revision="1")
+    vectors = Raw(200, {"data": [{"embedding": [0.5]}], "usage": {"prompt_tokens": 1000}})
+    endpoint.script = lambda request: vectors if "input" in request else double(request)
+    assert "up to 42 calls" in workspace.run("run", "--dry-run").words
+    workspace.run("grant", "--usd", 100)
+    workspace.run("run")
+
+    assert endpoint.paths == ["/v1/embeddings", "/v1/chat/completions"] * 2
+    sent = endpoint.requests[1]
+    assert (sent["temperature"], sent["top_p"], sent["max_tokens"]) == (0.7, 0.9, 9)
+    assert workspace.standing()["spend"]["cost_usd"] == pytest.approx(2 * (0.001 + 0.00014))
+
+    workspace.edit("app.py", "return ask", "return '' + ask")
+    workspace.run("run")
+    assert endpoint.calls == 4
+    workspace.run("run", "+uses.inner.name=larger")
+    assert [each["model"] for each in endpoint.requests[4:]] == ["larger"] * 2
+    assert [run["score"] for run in workspace.results()["unplanned"]] == [1, 1]
+    workspace.run("verify")
+
+
+def test_an_apology_for_a_call_that_failed_is_no_answer(workspace, endpoint):
+    code = """
+WAYS = [{"model": "customer"}, {"key": "its-own"}, {"n": 2}, {}, {}]
+
+def answer(prompt):
+    number = int(prompt.split()[1])
+    return [ask(prompt, **WAYS[number - 1]) for _ in range(3)][-1]
+"""
+    application(workspace, PLAIN + code, size=5, uses=["inner", "other"], max_calls=2)
+    workspace.model("other")
+    endpoint.script = lambda request: failure(500) if "4" in prompt_of(request) else "10"
+    workspace.run("run", "--yes", status=3)
+
+    causes = ["inner (inner), other (other)", "key of its own", "`n`", "inner: ", "`max_calls`"]
+    assert trials(workspace, "status") == ["lost"] * 5
+    for cause, loss in zip(causes, trials(workspace, "loss"), strict=True):
+        assert cause in loss
+    assert endpoint.calls == 4 + 2  # Benchlock's own attempts, and the two that were allowed.
+
+
+def test_no_call_is_taken_at_import_or_after_the_function_returned(workspace, endpoint):
+    code = """
+assert ask("Double 7") == "Sorry"
+
+def late():
+    time.sleep(0.3)
+    ask("Double 8")
+
+def answer(prompt):
+    threading.Thread(target=late).start()
+    time.sleep(0.1)
+    return ask(prompt)
+"""
+    application(workspace, PLAIN + code, size=3)
+    workspace.run("run", "--yes")
+    assert sorted(map(prompt_of, endpoint.requests)) == ["Double 1", "Double 2", "Double 3"]
+
+
+def test_with_no_uses_it_gets_a_key_only_by_naming_it(workspace, endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
+    application(workspace, PLAIN + "answer = lambda prompt: ask(prompt)", uses=[])
+    assert "has no `uses`" in workspace.run("run", "--yes", status=3).err
+    assert endpoint.calls == 0
+
+    workspace.edit("conf/models/mine.yaml", "uses: []", "api_key_env: OPENAI_API_KEY")
+    workspace.run("run", "--yes")
+    assert endpoint.headers[0]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_its_own_python_gets_inputs_and_returns_what_it_retrieved(workspace, tmp_path):
+    code = """
+import importlib.util, sys
+assert "own-env" in sys.prefix and not importlib.util.find_spec("pyarrow")
+said = {}
+
+def answer(prompt, inputs, conversation_id):
+    said.setdefault(conversation_id, []).append(prompt)
+    metadata = {"sources": [f"{inputs['shop']}.txt"], "names": sorted(inputs)}
+    return {"text": " / ".join(said[conversation_id]), "metadata": metadata}
+"""
+    venv.create(workspace.root / "own-env", symlinks=True)
+    application(workspace, code, uses=[], python="own-env/bin/python", concurrency=2)
+    checks = [
+        {"type": "equals", "value": "{{ said }} / Sure?"},
+        {"type": "contains", "value": "north.txt", "transform": "context.metadata.sources"},
+        {"type": "python", "value": "context['metadata']['names'] == ['shop']"},
+    ]
+    cases = [{"id": name, "said": name, "shop": name} for name in ("north", "south")]
+    workspace.write("suites/sums/cases.json", json.dumps(cases))
+    suite = {"cases": "cases.json", "prompt": "{{ said }}", "follow_ups": ["Sure?"]}
+    suite |= {"assert": checks, "inputs": ["shop"]}
+    workspace.write("suites/sums/suite.yaml", suite | {"target": "shop"})
+    assert "shop is part of the label" in workspace.run("run", "--yes", status=2).err
+
+    workspace.write("suites/sums/suite.yaml", suite)
+    workspace.run("run", "--yes")
+    assert trials(workspace, "passed") == [True, False]
+    assert "south.txt" in workspace.run("show", "south").out
+    workspace.run("verify")
