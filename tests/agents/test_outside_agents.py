@@ -375,3 +375,19 @@ def test_its_calls_are_reused(outside, workspace, endpoint):
     assert endpoint.calls == 2
     assert [trial["passed"] for trial in outside.trials()] == [True, True]
     workspace.run("verify")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("asked", "status"), [("customer", 0), ("stranger", 3)])
+def test_a_simulated_user_is_not_the_model_under_test(outside, workspace, endpoint, asked, status):
+    write_agent(workspace, f"post(model='{asked}', tools=None); work()", uses=["customer"])
+    workspace.model("customer")
+    workspace.experiment("own", "memo", conditions={"own": {"agent": "mine"}})
+    workspace.run("run", "--yes", status=status)
+    models, trial = [each["model"] for each in endpoint.requests], outside.trial()
+    if status:
+        assert not models and "one of mine, customer (customer)" in trial["loss"]
+    else:
+        assert models == ["customer", "mine", "mine"] and trial["passed"]
+        assert len(trial["trace"]["turns"]) == 2
+        workspace.run("verify")

@@ -70,4 +70,4 @@ def test_the_page_goes_from_init_through_ten_edits_to_a_gate(workspace, endpoint
         workspace.commit()
         gate = follow(workspace, in_ci, status)
         assert ("1 new failure: refund-window" in gate.words) == bool(status)
-        assert endpoint.calls - before == 21 + 1
+        assert endpoint.calls - before == 5 + 1  # The cases that read it, and the judge.

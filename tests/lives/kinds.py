@@ -43,6 +43,16 @@ def ask(body):
         raise RuntimeError(f"{os.environ['DATABASE_URL']}: {error.read().decode()}") from None
     return reply["choices"][0]["message"]["content"]
 """
+GATEWAY_CLIENT = """\
+import json, os, urllib.request
+
+
+def ask(body):
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+    request = urllib.request.Request(url, json.dumps(body).encode(), key)
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+"""
 
 
 def questions(target=str, **keys):
@@ -154,6 +164,17 @@ def add_application(project):
         project.write(f"conf/models/{name}.yaml", {name: model | {"extra_body": {"model": name}}})
 
 
+def add_application_with_a_model(project):
+    project.write("app/main.py", APPLICATION)
+    project.write("app/client.py", GATEWAY_CLIENT)
+    for name in ("mine", "second"):
+        inner = {"name": name, "api_key_env": "SHOP_API_KEY"}
+        project.model(f"inside-{name}", **inner)
+        model = {"provider": "python", "function": "app/main.py:answer", "depends": ["app"]}
+        model |= {"uses": [f"inside-{name}"], "extra_body": {"model": name}}
+        project.write(f"conf/models/{name}.yaml", {name: model})
+
+
 def inspect_log(model, answers):
     def sample(number, text):
         asked = {"role": "user", "content": f"Double {number}"}
@@ -211,6 +232,7 @@ KINDS = {
     "battery": Kind(questions(scorer=JUDGE), is_battery=True),
     "lm-eval": Kind(lm_eval_task, experiment={"options": {"data": "suites/sums"}}, is_lm_eval=True),
     "application": Kind(files=add_application),
+    "application-with-a-model": Kind(files=add_application_with_a_model),
     "shell-loop": Kind(tasks, by_shell, turns=2, sandboxed=True),
     "graded-steps": Kind(
         tasks, by_shell, experiment={"diagnostics": {"care": GRADER}}, turns=2, sandboxed=True

@@ -82,7 +82,10 @@ def trials(workspace, column):
 
 
 @pytest.mark.parametrize("sdk", CLIENTS)
-def test_an_sdk_stays_in_the_allowance_resumes_and_has_no_key(workspace, endpoint, sdk):
+def test_an_sdk_stays_in_the_allowance_resumes_and_has_no_key(
+    workspace, endpoint, monkeypatch, sdk
+):
+    monkeypatch.delenv("PYTHON_DOTENV_DISABLED")
     variable = f"{sdk.upper()}_API_KEY"
     workspace.write(".env", f"{variable}={KEY}\nSPARE={KEY}\n")
     inner = {"provider": sdk, "api_key_env": variable}
@@ -95,8 +98,7 @@ def test_an_sdk_stays_in_the_allowance_resumes_and_has_no_key(workspace, endpoin
             return killed.set()
         if sdk == "openai":
             return streamed(chat_events(double(request)))
-        [asked] = request["messages"]
-        content = [{"type": "text", "text": double({"messages": [asked]})}]
+        content = [{"type": "text", "text": double(request)}]
         usage = {"input_tokens": 100, "output_tokens": 10}
         return Raw(200, {"content": content, "stop_reason": "end_turn", "usage": usage})
 

@@ -9,13 +9,12 @@ from urllib.request import Request, urlopen
 HERE = Path(__file__).parent
 
 
-def answer(prompt: str, base_url: str, model: str) -> str:
+def answer(prompt: str) -> str:
     system = f"{(HERE / 'instructions.txt').read_text()}\n{nearest_article(prompt)}"
     messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
-    body = json.dumps({"model": model, "messages": messages, "temperature": 0}).encode()
-    headers = {"Content-Type": "application/json"}
-    if key := os.environ.get("BOT_API_KEY"):
-        headers["Authorization"] = f"Bearer {key}"
+    body = json.dumps({"model": "writer", "messages": messages, "temperature": 0}).encode()
+    base_url, key = os.environ["OPENAI_BASE_URL"], os.environ["OPENAI_API_KEY"]
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
     with urlopen(Request(f"{base_url}/chat/completions", body, headers), timeout=120) as reply:
         return json.load(reply)["choices"][0]["message"]["content"]
 

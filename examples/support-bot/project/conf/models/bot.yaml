@@ -2,7 +2,6 @@ bot:
   provider: python
   function: "bot/bot.py:answer"
   depends: [bot]  # no edit outside this folder makes it another bot
-  extra_body:  # the function's keyword arguments
-    base_url: http://127.0.0.1:9931/v1
-    model: local
+  uses: [writer]  # its calls are capped, recorded and reused
+  max_calls: 1  # for each reply
   concurrency: 2
