@@ -78,6 +78,21 @@ def test_a_query_a_text_and_a_form(workspace, keys, expected):
     assert [(method, target, body) for method, target, _, body in calls] == [expected]
 
 
+def test_assertions_check_what_it_retrieved(workspace):
+    def check(value):
+        return {"type": "contains", "value": value, "transform": "context.metadata.sources"}
+
+    reply = Raw(200, {"data": {"text": "yes", "hits": [{"files": ["1.txt"]}]}})
+    suite = {"scorer": "assertions", "assert": [check("{{ text }}.txt")]}
+    metadata = {"sources": "data.hits[0].files"}
+    calls = deploy(workspace, suite=suite, reply=reply, metadata=metadata, revision="one")
+    workspace.run("run", "--yes")
+    assert workspace.standing("bot")["score"] == 0.5
+    workspace.run("run", "--draft", "--yes")
+    assert (workspace.standing("bot", "unplanned")["score"], len(calls)) == (0.5, 2)
+    workspace.run("verify")
+
+
 def test_a_service_may_keep_the_conversation_itself(workspace):
     body = {"q": "{{ prompt }}", "id": "{{ conversation_id }}"}
     calls = deploy(workspace, suite={"follow_ups": ["Sure?"]}, body=body)

@@ -22,7 +22,7 @@ from benchlock.core.protocols import (
     Workspace,
 )
 from benchlock.core.redaction import SHORTEST_SECRET, Secrets
-from benchlock.core.transcript import SANDBOX_FAULT, Ending, Observation, Transcript
+from benchlock.core.transcript import METADATA, SANDBOX_FAULT, Ending, Observation, Transcript
 from benchlock.core.variables import variables
 from benchlock.models import Failure
 from benchlock.runner.calls import Caller, Try
@@ -50,6 +50,9 @@ class TrialContext:
     turns: Counter[str | None] = field(default_factory=Counter)
     """Each model's calls are numbered apart. Those of the model under test are under None."""
     application: "ApplicationTrial | None" = None
+
+    metadata: Mapping[str, JsonValue] = field(default_factory=dict)
+    """What a service under test returned beside its last answer."""
 
     def close(self) -> None:
         if self.application:
@@ -81,7 +84,8 @@ class TrialContext:
         used = caller.endpoint.used_as
         self.turns[used] += 1
         if not used:
-            self.trial.ends_with_call = only
+            # A call's own record has no place for metadata.
+            self.trial.ends_with_call = only and not caller.encoder.model.metadata
         if caller.endpoint.application:
             from benchlock.runner.application import ApplicationTrial
 
@@ -93,6 +97,8 @@ class TrialContext:
             if used:
                 raise CallError(USED_MODEL, f"{used}: {outcome.message}")
             raise CallError(outcome.fault.value, outcome.message)
+        if not used:
+            self.metadata = outcome.metadata
         return outcome.message
 
     def run(
@@ -120,6 +126,7 @@ class TrialContext:
         scenario, found = self.trial.scenario, list[Observation]()
         transcript = solver.solve(scenario, self)
         found += self.application.observations() if self.application else ()
+        found += [METADATA.of(dict(self.metadata))] if self.metadata else []
         try:
             for observer in self.workspace.observers():
                 found += observer.observe(scenario, transcript, self)
