@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from benchlock.api.results import results
     from benchlock.api.run import run
     from benchlock.api.sql import sql
+    from benchlock.core.message import Message, Tool, ToolCall, ToolError, ToolResult
     from benchlock.report.results import Results, RunResult
 
+    __all__ += ["Message", "Tool", "ToolCall", "ToolError", "ToolResult"]
     __all__ += ["Results", "RunResult", "results", "run", "sql"]
 else:
 
@@ -25,4 +27,6 @@ else:
             return getattr(import_module(f"benchlock.api.{name}"), name)
         if name in ("Results", "RunResult"):
             return getattr(import_module("benchlock.report.results"), name)
+        if name in ("Message", "Tool", "ToolCall", "ToolError", "ToolResult"):
+            return getattr(import_module("benchlock.core.message"), name)
         raise AttributeError(f"module 'benchlock' has no attribute {name!r}")

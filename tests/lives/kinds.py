@@ -24,6 +24,23 @@ ASSERTIONS = [
     {"type": "not-cost", "threshold": 0, "weight": 0},
 ]
 SCORER = "def score(answer, scenario):\n    return answer in scenario.target\n"
+SOLVER = """\
+from benchlock import Message
+
+
+def solve(scenario, context):
+    def tell(value: str):
+        "Give the answer."
+        context.note(told=value)
+        return value
+
+    context.ask([Message.user("Say a number")], model="customer")
+    return context.act(context.opening, [tell])
+"""
+STATE_SCORER = """\
+def score(answer, scenario, state):
+    return state.get("told", answer) in scenario.target
+"""
 APPLICATION = """\
 from client import ask
 
@@ -156,6 +173,16 @@ def add_scorer(project):
     project.write("suites/sums/own.py", SCORER)
 
 
+def by_tool_then_text(text, turn):
+    return "Told" if turn else by_tool(text, turn)
+
+
+def add_solver(project):
+    project.write("suites/sums/agent.py", SOLVER)
+    project.write("suites/sums/own.py", STATE_SCORER)
+    project.model("customer", api_key_env="SHOP_API_KEY")
+
+
 def add_application(project):
     project.write("app/main.py", APPLICATION)
     project.write("app/client.py", CLIENT)
@@ -215,6 +242,15 @@ KINDS = {
     "images": Kind(questions(images="picture"), files=add_picture),
     "tools": Kind(questions(as_calls, tools="tools.yaml", scorer="tool_call"), by_tool, add_tool),
     "own-scorer": Kind(questions(scorer="own.py:score"), files=add_scorer),
+    "own-solver": Kind(
+        questions(
+            scorer="own.py:score",
+            solver={"function": "agent.py:solve", "max_calls": 3, "uses": ["customer"]},
+        ),
+        by_tool_then_text,
+        add_solver,
+        turns=2,
+    ),
     "judged": Kind(questions(scorer=JUDGE)),
     "assertions": Kind(
         questions(scorer={"name": "assertions", "judge": "grader"}, **{"assert": ASSERTIONS})

@@ -59,7 +59,7 @@ class Server:
     def __call__(self, request):
         if (model := request["model"]) == "grader":
             return self._judge(prompt_of(request))
-        if model in self.kind.beside:
+        if model in ("customer", *self.kind.beside):
             return "Some number"
         case, turn = int(re.search(r"Double (\d)", json.dumps(request))[1]), turn_of(request)
         if case == 4 and self.is_down:

@@ -1,6 +1,6 @@
 """A conversation with a model, free of any vendor's spelling."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal, Self, TypeVar
@@ -36,6 +36,12 @@ class Tool:
     name: str
     description: str
     parameters: Mapping[str, Any]
+    run: Callable[..., Any] | None = None
+    """What a suite's own solver calls with the arguments, by name."""
+
+
+class ToolError(Exception):
+    """A tool refuses a call. The model is told why, and the trial goes on."""
 
 
 @dataclass(frozen=True, slots=True)

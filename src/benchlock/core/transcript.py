@@ -108,6 +108,14 @@ class UsedCall:
 
 USED_CALLS: Finding[list[UsedCall]] = Finding("used_calls", list[UsedCall])
 
+CALLS_BETWEEN: Finding[list[tuple[int, UsedCall]]] = Finding(
+    "calls_between", list[tuple[int, UsedCall]]
+)
+"""A solver's calls to the models that it uses, each after so many turns of the one under test."""
+
+STATE: Finding[dict[str, JsonValue]] = Finding("state", dict[str, JsonValue])
+"""What a suite's own solver noted for the scorer."""
+
 Event = Message | ToolUse | Observation
 
 

@@ -196,6 +196,7 @@ def plan_of(
     applies = {SHELL_LOOP: SHELL_LOOP in suite.uses, CASES: suite.kind == "questions"}
     parts = [part for part in REQUEST_PARTS if applies.get(part, True)]
     of_agents = [name for each in conditions.values() if each.agent for name in each.agent.uses]
+    of_solver = suite.solver.uses if suite.solver else []
     request = Requests(
         scenarios=scenarios.sent_hash,
         sends=scenarios.uses,
@@ -203,13 +204,16 @@ def plan_of(
         generation={"max_tokens": config.generation.max_tokens, **config.generation.written()},
         stated=_stated_settings(job, config) if "generation" in scenarios.uses else [],
         models={
-            name: _with_uses(job, config, _under_test(job, name, model), [*model.uses, *of_agents])
+            name: _with_uses(
+                job, config, _under_test(job, name, model), [*model.uses, *of_agents, *of_solver]
+            )
             for name, model in sorted(models.items())
         },
         conditions=conditions or {NO_CONDITION: Condition()},
         answer_schema=suite.answer_schema if constrained else None,
         max_turns=config.max_turns if "max_turns" in suite.uses else None,
         tool=suite.tool,
+        solver=suite.solver,
         sandbox=sandbox if "sandbox" in suite.uses else {},
         versions={part: versions[part] for part in parts if versions[part] > 1},
     )

@@ -63,7 +63,8 @@ def local_models_ready(
             if name in local:
                 solver = solver_for(plan, name, condition)
                 chats = (not (each.is_raw or each.continuations) for each in scenarios)
-                needs = Needs(any(chats), solver.encoder.has_tools)
+                # Whether a suite's own solver offers tools shows only in its requests.
+                needs = Needs(any(chats), solver.encoder.has_tools and not plan.request.solver)
                 WORKER.started().require(local[name].checkpoint(solver.model), needs)
             for used, model in plan.request.models[name].uses.items():
                 if (endpoint := endpoints[name].uses[used]).config.is_local:

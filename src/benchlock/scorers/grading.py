@@ -1,9 +1,11 @@
 """A frozen method of scoring, brought back to life."""
 
+import inspect
 import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from numbers import Real
 from pkgutil import resolve_name
@@ -19,7 +21,7 @@ from benchlock.core.message import Message
 from benchlock.core.protocols import Scorer
 from benchlock.core.reply import Reply
 from benchlock.core.scenario import Baseline, Scenario
-from benchlock.core.transcript import SANDBOX_FAULT, Ending, Transcript
+from benchlock.core.transcript import SANDBOX_FAULT, STATE, Ending, Transcript
 from benchlock.core.verdict import AnswerScorer, Check, FormatError, Parser, Verdict
 from benchlock.core.versions import ASSERTIONS, VERDICTS, pick, require_known, using
 from benchlock.scorers.built_in import BUILT_IN, IMPORTED, TRANSCRIPT_SCORERS, scorer_class
@@ -81,7 +83,8 @@ class Grader:
         self._asserter: Asserter | None = None
         if method.scorer.name == ASSERTIONS:
             self._asserter = resolve_name("benchlock.scorers.assertions.scorer:Asserter")(method)
-        self.takes_text = not (method.is_observed or reads_transcripts(method) or self._asserter)
+        is_whole_trial = reads_transcripts(method) or method.reads_state
+        self.takes_text = not (method.is_observed or is_whole_trial or self._asserter)
         """Whether `score_text` can stand in for `score`."""
         self._verdicts, self._takes_null = method.checks.get(VERDICTS, 1), method.has_unclear_claims
         self._parse: Parser = str
@@ -181,7 +184,24 @@ class Grader:
             return self._checked(self._asserter.score, *given, transcript, record, found)
         if self._observed:
             return self._checked(self._observed.explained, found, *given)
+        if self.method.reads_state:
+            return self._checked(
+                partial(self._score_answer, **self._more(transcript, record)), *given
+            )
         return self._checked(self._score_answer, *given)
+
+    def _more(self, transcript: Transcript, record: Reply | None) -> dict[str, Any]:
+        """What the scorer takes beside the answer and the scenario, by its parameters' names."""
+        state = transcript.observed(STATE)
+        if record and not record.trace:
+            # A baseline runs no solver, so it gives its state as a reply that is a JSON object.
+            with suppress(ValueError):
+                state = STATE.adapter.validate_json(record.text or "")
+        scorer = self._score_answer
+        assert isinstance(scorer, partial)  # Of `SuiteCode.call`, with the function itself.
+        taken = list(inspect.signature(scorer.args[0]).parameters)[2:]
+        offered = {"state": state or {}, "transcript": transcript}
+        return {name: offered[name] for name in taken if name in offered}
 
     def score_text(self, text: str | None, scenario: Scenario, parsed: Parsed) -> Verdict:
         """A trial that is one finished reply, without the cost of making its transcript."""

@@ -109,6 +109,8 @@ class GuardedGrader:
         """A model that writes a call out as text has made none. A baseline has no other way."""
         if self._reads_calls and reply.tool_calls not in (None, "[]"):
             return reply.tool_calls
+        if self._method.reads_state:
+            return reply.text or ""  # The state may be right, though nothing was said of it.
         if self._method.scorer.name == ASSERTIONS:
             return reply.text or ""  # An empty reply can meet some, such as `not-contains`.
         return (reply.tool_calls if self._parses_calls else None) or reply.text

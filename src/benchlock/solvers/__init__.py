@@ -12,5 +12,9 @@ SOLVERS: Sequence[type[ModelSolver]] = (OutsideAgent, ShellLoop, Conversation, Q
 
 
 def solver_for(plan: Plan, model: str, condition: str) -> ModelSolver:
+    if plan.request.solver:
+        from benchlock.solvers.own import OwnSolver
+
+        return OwnSolver(plan, model, condition)
     solvers = (kind(plan, model, condition) for kind in SOLVERS)
     return next(solver for solver in solvers if solver.takes_run())

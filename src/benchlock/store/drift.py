@@ -125,6 +125,8 @@ def changed_keys(key: str, old: Any, new: Any) -> Iterator[str]:
     elif (before := canonical_json(old)) != (after := canonical_json(new)):
         if own := re.fullmatch(r"suites\.(.+?)\.source\.(.+)", key):
             yield f"the scoring code in {own[2]} of the suite {own[1]} changed"
+        elif key.startswith("solver.source."):
+            yield f"the solver's {key.removeprefix('solver.source.')} changed"
         elif key.startswith("source."):
             yield f"the scoring code in {key.removeprefix('source.')} changed"
         else:

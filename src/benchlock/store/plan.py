@@ -127,6 +127,17 @@ class ToolUnderTest(Typed):
     """The help of each."""
 
 
+class SolverCode(Typed):
+    """A suite's own solver. It runs from `source`, never from the files as they stand."""
+
+    function: str
+    max_calls: int
+    max_request_bytes: int
+    uses: list[str] = []
+    source: dict[str, str]
+    checks: dict[str, int] = {}
+
+
 class Requests(Typed):
     """What models are sent."""
 
@@ -142,6 +153,7 @@ class Requests(Typed):
     answer_schema: dict[str, Any] | None = None
     max_turns: int | None = None
     tool: ToolUnderTest | None = None
+    solver: SolverCode | None = None
     sandbox: dict[str, Any] = {}
     """The sandbox settings that change what an agent can do."""
     versions: dict[str, int] = {}
@@ -195,6 +207,8 @@ class Method(Typed):
     contrasts: dict[str, Contrast] = {}
     minimal_pairs: bool = False
     vote: Literal["majority"] | None = None
+    reads_state: bool = False
+    """Its own scorer may also take `state` and `transcript`, as the suite has its own solver."""
     reads_calls: bool = False
     """Where a reply calls tools, its answer is those calls, as JSON, and not its text."""
     checks: dict[str, int] = {}

@@ -35,6 +35,11 @@ def options_of(project: Project, suite: str) -> Callable[[str], bool]:
 
 def combine(suites: Mapping[str, Suite], weights: Mapping[str, float], root: Path) -> Suite:
     for name, suite in suites.items():
+        if suite.solver:
+            raise BenchlockError(
+                f"suite: {name} has its own solver, which a battery cannot hold; "
+                "give it an experiment of its own"
+            )
         if suite.method.scorer.name == IMPORTED:
             raise BenchlockError(
                 f"suite: {name} keeps a log's own scores, so no battery can run it"

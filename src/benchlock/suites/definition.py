@@ -72,6 +72,14 @@ class FewShot(Typed):
     seed: int = 0
 
 
+class Solver(Typed):
+    function: str = Field(description="FILE.py:FUNCTION, which takes the scenario and a context.")
+    max_calls: int = Field(ge=1, le=10_000, description="In one trial, to all models together.")
+    uses: Names = Field([], description="The other models that it may ask.")
+    files: Names = Field([], description="The text files that it needs, beside those it imports.")
+    max_request_bytes: int = Field(400_000, ge=1, description="It bounds a call's worst case.")
+
+
 class Definition(Typed):
     description: str | None = Field(None, description="A note for readers. It is not frozen.")
 
@@ -99,6 +107,7 @@ class Definition(Typed):
     options: dict[str, Any] = Field({}, description="The generator's keyword arguments.")
     dev_options: dict[str, Any] | None = Field(None, description="What --dev lays over `options`.")
 
+    solver: Solver | None = Field(None, description="Your own function, which drives each trial.")
     parser: str | None = Field(None, description="FILE.py:FUNCTION, from a reply to its answer.")
     scorer: dict[str, Any] = Field(
         {"name": "exact"}, description="A built-in scorer, or FILE.py:FUNCTION."
@@ -166,6 +175,9 @@ class Definition(Typed):
             raise ValueError(f"vote: it needs your own scorer, or {', '.join(_READ_ONE_ANSWER)}")
         if self.assertions and not self.asserts:
             raise ValueError(f"assert: it needs `scorer: assertions`; there, write `type: {name}`")
+        if self.solver and (self.follow_ups or self.asks_likelihoods):
+            unused = "follow_ups" if self.follow_ups else "scorer: likelihood"
+            raise ValueError(f"solver: it makes all the calls itself, so leave out `{unused}`")
         if self.asks_likelihoods:
             if self.cases and not self.choices:
                 raise ValueError("scorer: likelihood needs `choices`")

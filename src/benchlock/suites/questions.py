@@ -93,7 +93,7 @@ def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
     if not request.dev:
         _check_contrasts(definition, collected, where)
     files, used = _suite_files(folder), set(map(os.path.realpath, origins.read))
-    return Suite(
+    suite = Suite(
         kind="questions",
         scenarios=collected,
         method=method,
@@ -114,6 +114,11 @@ def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
         wrong_answers=wrong_answers,
         id_column=definition.id,
     )
+    if not definition.solver:
+        return suite
+    from benchlock.suites.solving import with_solver
+
+    return with_solver(suite, definition.solver, source, request)
 
 
 def _lacks_answers(definition: Definition, scenarios: Scenarios, versions: Versions) -> bool:

@@ -1,7 +1,7 @@
 """What every kind of suite provides."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self, runtime_checkable
@@ -11,7 +11,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Transcript
 from benchlock.core.versions import NEWEST, SHELL_LOOP, Versions
 from benchlock.sandbox import CommandResult, Sandbox, SandboxError, SandboxSettings
-from benchlock.store.plan import Condition, Kind, Method, ToolUnderTest
+from benchlock.store.plan import Condition, Kind, Method, SolverCode, ToolUnderTest
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.source import Source
 from benchlock.store.store import Store
@@ -50,7 +50,7 @@ class NoSandbox:
     def preflight(self, scenarios: Iterable[Scenario]) -> None:
         pass
 
-    def open(self, scenario: Scenario, mounts: Sequence[str] = ()) -> nullcontext[Self]:
+    def open(self, scenario: Scenario, mounts: Sequence[str] = ()) -> AbstractContextManager[Self]:
         return nullcontext(self)
 
     def redact(self, text: str) -> str:
@@ -135,6 +135,7 @@ class Suite:
     uses: Collection[str] = ()
     """Those of `SHELL_SETTINGS` that reach its trials, and that a plan must therefore freeze."""
     tool: ToolUnderTest | None = None
+    solver: SolverCode | None = None
     tool_change: Callable[[], str | None] = lambda: None
     """Asks the installed tool, and says how it differs from `tool`."""
     tool_build: Callable[[], str | None] = lambda: None

@@ -4,7 +4,7 @@ Solvers and judges are run again on the recorded replies, and must send the reco
 """
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,7 +17,7 @@ from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
 from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import RUN_COMMAND, CallError, CommandResult
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import ToolUse
+from benchlock.core.transcript import CALLS_BETWEEN, ToolUse
 from benchlock.models import CODECS, OTHER_APIS, Completion, Failure
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.gateway.rules import RefusedError
@@ -126,6 +126,9 @@ def request_faults(snapshot: Snapshot) -> Iterator[str]:
 
 def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     plan = store.plan(run.plan)
+    if plan.request.solver:
+        yield from _stray_transcripts(store.segments(run), plan.request.solver.max_calls)
+        return
     solver = solver_for(plan, run.model, run.condition)
     asked = store.scenarios(plan).under(run.condition)
     scenarios = {scenario.id: scenario for scenario in asked}
@@ -135,6 +138,24 @@ def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
         return
     yield from _stray_openings(tested, scenarios, asked.images, solver)
     yield from _stray_conversations(store, run, scenarios, asked.images, solver)
+
+
+def _stray_transcripts(segments: Iterable[pa.Table], max_calls: int) -> Iterator[str]:
+    """A suite's own solver is never run again. Its transcript must hold what the model said."""
+    said, traces = defaultdict[str, list[str]](list), []
+    columns = "try_id", "scenario_id", "finish_reason", "text", "evidence"
+    for segment in segments:
+        for try_id, name, finish, text, trace in rows_of(of_model(segment, None), *columns):
+            if trace:
+                traces.append((try_id, name, trace))
+            elif finish:
+                said[try_id].append(text or "")
+    for try_id, name, trace in traces:
+        transcript = decode_trace(trace)
+        told = Counter(turn.reply.text or "" for turn in transcript.turns)
+        calls = len(said[try_id]) + len(transcript.observed(CALLS_BETWEEN) or ())
+        if calls > max_calls or Counter(said[try_id]) - told:
+            yield name
 
 
 def _stray_relays(

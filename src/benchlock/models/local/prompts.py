@@ -48,6 +48,8 @@ class Prompts:
     def prompt(self, request: Json) -> list[int]:
         if "prompt" in request:
             return self._raw(request["prompt"]) or self._start
+        if request.get("tools"):
+            self.require_tools()
         tokens: list[int] = self.tokenizer.encode(self._chat(request), add_special_tokens=False)
         return tokens
 

@@ -1,6 +1,6 @@
 """The worst that a job could spend, and the allowance that it spends from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -75,17 +75,18 @@ def worst_calls(
     """Gives the worst cost of each call that a trial may make, or zeros if there is no price."""
     solver = solver_for(selection.plan, target.model, target.condition)
     output_bytes = 2 * selection.job.config.sandbox.max_output_bytes
+    # Any call of a suite's own solver may go to the dearest model that it uses.
+    own = selection.plan.request.solver
+    least = _dearest(solver, endpoint, own.uses, own.max_request_bytes) if own else 0
 
     def of(scenario: Scenario) -> list[int]:
         encoder = solver.encoder_for(scenario)
         size, most = input_bound(solver.first_request(scenario)), solver.max_request_bytes
+        sent = encoder.max_tokens, encoder.has_preamble
         growth = encoder.max_tokens * BYTES_PER_TOKEN
         growth += solver.most_feedback(scenario, output_bytes)
         return worst_used_calls(solver, endpoint, scenario) + [
-            endpoint.worst_nanos(
-                most or size + turn * growth, encoder.max_tokens, encoder.has_preamble
-            )
-            or 0
+            max(least, endpoint.worst_nanos(most or size + turn * growth, *sent) or 0)
             for turn in range(solver.max_calls(scenario))
         ]
 
@@ -101,10 +102,12 @@ def worst_used_calls(solver: ModelSolver, endpoint: Endpoint, scenario: Scenario
         names, calls, size = config.uses, config.max_calls, config.max_request_bytes
     else:
         return []
-    caps = {name: solver.model.uses[name].generation["max_tokens"] for name in names}
-    return [
-        max(endpoint.uses[name].worst_nanos(size, caps[name], True) or 0 for name in names)
-    ] * calls
+    return [_dearest(solver, endpoint, names, size)] * calls
+
+
+def _dearest(solver: ModelSolver, endpoint: Endpoint, used: Sequence[str], size: int) -> int:
+    caps = {name: solver.model.uses[name].generation["max_tokens"] for name in used}
+    return max((endpoint.uses[x].worst_nanos(size, caps[x], True) or 0 for x in used), default=0)
 
 
 def worst_case(

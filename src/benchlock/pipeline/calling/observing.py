@@ -195,6 +195,8 @@ class Observing:
         """That a model's trial can add to what its judge is sent."""
         plan, scenario, quotes = self._selection.plan, want.answer[1], want.probe.quotes
         replies = 1 + len(scenario.follow_ups if quotes else ())
+        if quotes is Quoted.CONVERSATION and plan.request.solver:
+            return plan.request.solver.max_request_bytes
         if quotes is Quoted.STEPS and (
             scenario.task or solver_for(plan, model, condition).max_calls(scenario) > replies
         ):

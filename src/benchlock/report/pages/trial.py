@@ -1,13 +1,22 @@
 """One trial as lines of text, and two trials at the first place where they part."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile, zip_longest
 
 from benchlock.core.likelihood import likelihoods_in
 from benchlock.core.message import Finish, ToolCall
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import METADATA, USED_CALLS, Ending, ToolUse, Transcript
+from benchlock.core.transcript import (
+    CALLS_BETWEEN,
+    METADATA,
+    STATE,
+    USED_CALLS,
+    Ending,
+    ToolUse,
+    Transcript,
+    UsedCall,
+)
 from benchlock.core.verdict import Check
 from benchlock.core.wording import counted
 from benchlock.report.judgements import Judgement
@@ -34,7 +43,7 @@ def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterato
     if scenario.prompt:
         yield from ("", "Prompt", *_quoted(scenario.prompt))
     if trial.trace:
-        yield from _used_calls(trial.transcript)
+        yield from _used_calls(enumerate(trial.transcript.observed(USED_CALLS) or (), start=1))
         yield from _turns(trial.transcript)
         yield from _afterwards(trial)
         return
@@ -163,8 +172,8 @@ def _steps(trial: Trial, by_trace: bool) -> Iterator[Step]:
     yield "the tool calls", "\n".join(map(_spelt, trial.calls))
 
 
-def _used_calls(transcript: Transcript) -> Iterator[str]:
-    for number, call in enumerate(transcript.observed(USED_CALLS) or (), start=1):
+def _used_calls(numbered: Iterable[tuple[int, UsedCall]]) -> Iterator[str]:
+    for number, call in numbered:
         tokens = call.input_tokens, call.output_tokens
         notes = {
             "embeddings": call.asked is None,
@@ -179,11 +188,18 @@ def _used_calls(transcript: Transcript) -> Iterator[str]:
 
 
 def _turns(transcript: Transcript) -> Iterator[str]:
-    turns = transcript.turns
+    turns, between = transcript.turns, transcript.observed(CALLS_BETWEEN) or []
+    whose = ", by the model under test" * bool(between)
+
+    def calls_after(count: int) -> Iterator[str]:
+        numbered = enumerate(between, start=1)
+        return _used_calls((number, call) for number, (after, call) in numbered if after == count)
+
+    yield from calls_after(0)
     for number, (asked, reply, tools) in enumerate(turns, start=1):
         tokens = reply.usage.input_tokens, reply.usage.output_tokens
         usage = "" if None in tokens else " ({} tokens in, {} out)".format(*tokens)
-        yield from ("", f"Turn {number}{usage}")
+        yield from ("", f"Turn {number}{whose}{usage}")
         texts = {"asked": asked and asked.text, "reasoning": reply.reasoning, "said": reply.text}
         for label, text in texts.items():
             if text:
@@ -195,6 +211,7 @@ def _turns(transcript: Transcript) -> Iterator[str]:
             took = result.duration_ms if (result := command_result(done)) else None
             ended = _ended(done) + ("" if took is None else f", {took} ms")
             yield from (f"  {line}" for line in (ended, *_streams(done)))
+        yield from calls_after(number)
     yield from ("", f"Ended after {counted(len(turns), 'turn')}: {transcript.ending.words}")
     if agent := transcript.observed(AGENT):
         yield from (f"The gateway refused a request: {why}" for why in agent.refused)
@@ -204,6 +221,8 @@ def _turns(transcript: Transcript) -> Iterator[str]:
 
 
 def _afterwards(trial: Trial) -> Iterator[str]:
+    if state := trial.transcript.observed(STATE):
+        yield from ("", "The noted state", *_quoted(json.dumps(state, ensure_ascii=False)))
     if metadata := trial.transcript.observed(METADATA):
         yield from ("", "Metadata", *_quoted(json.dumps(metadata, ensure_ascii=False, indent=2)))
     if changes := trial.transcript.observed(CHANGES):

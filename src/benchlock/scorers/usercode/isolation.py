@@ -15,6 +15,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,6 +52,9 @@ _SIGNALLED = 128
 
 _numbers = count()
 _idle: list["_Child"] = []
+# In a child, its pipe. The suite's code may have threads, which take turns on it.
+_parent: list[Connection] = []
+_asking = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,18 @@ class Stopped:
     """Stands for the result of work that never returned."""
 
     how: str
+
+
+@dataclass(frozen=True)
+class _Request:
+    arguments: tuple[Any, ...]
+
+
+def ask_parent(*arguments: Any) -> Any:
+    """In the work of `Isolated.converse`: what its `serve` gives for these."""
+    with _asking:
+        _parent[0].send(_Request(arguments))
+        return _parent[0].recv()
 
 
 class Isolated(Generic[State]):
@@ -83,12 +99,37 @@ class Isolated(Generic[State]):
                 skipped = Stopped(f"{stopped.how} on an earlier reply")
                 yield from (skipped for _ in chain(chunk[len(results) :], remaining))
 
-    def _results(self, work: Callable[..., Any], chunk: list[Any], limit_s: float) -> list[Any]:
+    def converse(
+        self, work: Callable[[State, Item], Result], item: Item, serve: Callable[..., Any]
+    ) -> Result | Stopped:
+        """Work that may `ask_parent`. The time limit holds from one request to the next.
+
+        If `serve` raises, the child is ended. It sees no more folders than it was given.
+        """
+        result: Result | Stopped = self._results(work, [item], _limit_s(), serve)[0]
+        return result
+
+    def _results(
+        self,
+        work: Callable[..., Any],
+        chunk: list[Any],
+        limit_s: float,
+        serve: Callable[..., Any] | None = None,
+    ) -> list[Any]:
         """Up to the first item that is stopped."""
-        child = _take_child(Confinement.showing(self._folders))
+        child = _take_child(Confinement.showing(self._folders), exactly=serve is not None)
+        gives = (*self._gives, _Request) if serve else self._gives
+
+        def ask(request: object) -> Any:
+            sent = child.ask(request, limit_s)
+            return sent if isinstance(sent, Stopped) else _Reader(sent, gives).results()
+
         try:
-            sent = child.ask((self._recipe, work, chunk), limit_s)
-            answer = sent if isinstance(sent, Stopped) else _Reader(sent, self._gives).results()
+            answer: list[Any] | BenchlockError | Stopped | _Request
+            answer = ask((self._recipe, work, chunk))
+            while isinstance(answer, _Request):
+                assert serve
+                answer = ask(serve(*answer.arguments))
         except BaseException:
             child.end()
             raise
@@ -136,13 +177,14 @@ def _limit_s() -> float:
     raise BenchlockError(f"{LIMIT_VARIABLE} must be a number of seconds above 0")
 
 
-def _take_child(wanted: Confinement) -> "_Child":
+def _take_child(wanted: Confinement, exactly: bool) -> "_Child":
     """Each thread at work has its own."""
     with suppress(IndexError):
         while True:
             child = _idle.pop()
+            fits = child.confinement == wanted if exactly else child.confinement.serves(wanted)
             # An idle child's pipe is readable only if it has died.
-            if child.confinement.serves(wanted) and not child.pipe.poll():
+            if fits and not child.pipe.poll():
                 return child
             child.end()
     return _Child(wanted)
@@ -234,6 +276,7 @@ def serve(progress: int, descriptor: int) -> NoReturn:
         os.set_inheritable(each, False)
     pipe, place = Connection(descriptor), memoryview(mmap.mmap(progress, _PLACE_BYTES)).cast("q")
     sys.stdout = sys.stderr
+    _parent.append(pipe)
     try:
         # If the parent is killed, nobody else would stop an endless loop.
         signal.signal(signal.SIGVTALRM, lambda *_: _has_left(pipe) and os._exit(1))

@@ -32,22 +32,26 @@ function toolCall(call, other) {
 }
 
 function traceSteps({ turns, ending, observed }, other) {
-  const steps = turns.map((turn, index) => {
+  const { calls_between: used = [], ...found } = observed ?? {};
+  const usedAfter = (count) =>
+    used.flatMap(([after, call], index) => (after === count ? usedCall(call, index) : []));
+  const whose = used.length > 0 ? ", by the model under test" : "";
+  const steps = turns.flatMap((turn, index) => {
     const theirs = other?.turns[index];
-    return el(
+    const tokens = turn.output_tokens != null && el("small", tokensOf(turn));
+    const step = el(
       "li",
-      el("h4", `Turn ${index + 1}`, turn.output_tokens != null && el("small", tokensOf(turn))),
+      el("h4", `Turn ${index + 1}${whose}`, tokens),
       turn.asked && el("ol.messages", message({ role: "user", content: turn.asked })),
       turn.reasoning && folded("Reasoning", turn.reasoning),
       turn.text && el("pre.said", marked(turn.text, theirs?.text)),
       turn.commands.map((step, place) => commandStep(step, theirs?.commands[place])),
       turn.tool_calls?.map((call, place) => toolCall(call, theirs?.tool_calls?.[place])),
     );
+    return [step, ...usedAfter(index + 1)];
   });
-  return [
-    el("ol.trace", steps, el("li", el("h4", `Ended: ${ending.replaceAll("_", " ")}`))),
-    observations(observed ?? {}),
-  ];
+  const end = el("li", el("h4", `Ended: ${ending.replaceAll("_", " ")}`));
+  return [el("ol.trace", usedAfter(0), steps, end), observations(found)];
 }
 
 function commandStep(step, other) {

@@ -1,0 +1,197 @@
+"""A suite's own solver, and the models that it uses."""
+
+import json
+import shutil
+import textwrap
+
+import pytest
+from support.agents import calling, turn_of
+from support.endpoint import completion, failure, prompt_of
+from support.workspace import REPOSITORY
+
+pytestmark = pytest.mark.slow
+
+START = """\
+import json, os
+from benchlock import FormatError, Message, ToolError, ToolResult
+
+def add(a: int, b: int):
+    "Add two numbers."
+    if a < 0:
+        raise ToolError("too small")
+    return a // b * b + b
+
+def solve(scenario, context):
+    talk = [Message.user(scenario.prompt)]
+"""
+ACT = "return context.act(talk, [add])"
+CUSTOMER = "context.ask(talk, model='customer')\nreturn [context.ask(talk)]"
+GREEDY = "while True:\n    try: context.ask(talk, model='customer')\n    except BaseException: pass"
+BY_HAND = """\
+reply = context.ask(talk, [add])
+told = Message.tool(*(ToolResult(x, add(**json.loads(x.arguments))) for x in reply.tool_calls))
+return [context.ask([*talk, reply, told], [add])]"""
+
+
+def adding(arguments):
+    return calling(arguments, name="add")
+
+
+# The solver's body, the replies of the model under test, the customer's, and what comes of it.
+CASES = {
+    "tools": (ACT, [adding('{"a": 1, "b": 1}'), "2"], None, "passed"),
+    "bad-arguments": (ACT, [adding('{"a": "x"}'), adding("{"), "2"], None, "passed"),
+    "refused-by-tool": (ACT, [adding('{"a": -1, "b": 1}'), "2"], None, "passed"),
+    "by-hand": (BY_HAND, [adding('{"a": 1, "b": 1}'), "2"], None, "passed"),
+    "by-hand-broken": (BY_HAND, [adding("{")], None, "malformed output"),
+    "format": ("context.ask(talk)\nraise FormatError('no')", ["2"], None, "malformed output"),
+    "endless": (ACT, [adding('{"a": 1, "b": 1}')], None, "out of turns"),
+    "greedy": (GREEDY, [], "Hello", "out of turns"),
+    "cut-off": (ACT, [completion("2", "length")], None, "cut off"),
+    "own-answer": ("context.ask(talk)\nreturn [Message.assistant('2')]", ["3"], None, "passed"),
+    "customer-last": (
+        "return [context.ask(talk), context.ask(talk, model='customer')]",
+        ["2"],
+        "3",
+        "passed",
+    ),
+    "no-label": (
+        "assert scenario.target is None and not scenario.inputs\n" + ACT,
+        ["2"],
+        None,
+        "passed",
+    ),
+    "tool-raises": (ACT, [adding('{"a": 1, "b": 0}')], None, "ZeroDivisionError at agent.py"),
+    "exits": ("os._exit(3)", [], None, "the solver ended its process with status 3"),
+    "returns-text": ("return '2'", [], None, "a conversation is a list"),
+    "unlisted": ("context.ask(talk, model='other')", [], None, "`solver.uses` does not list"),
+    "customer-down": (CUSTOMER, ["2"], failure(500), "customer: "),
+    "customer-cut-off": (CUSTOMER, ["2"], completion("I", "length"), "did not finish (cut off)"),
+}
+VERDICTS = ("passed", "malformed output", "out of turns", "cut off")
+
+
+def write_suite(workspace, solve, cases, **keys):
+    rows = "".join(f"{name},2\n" for name in cases)
+    workspace.write("suites/sums/cases.csv", "id,answer\n" + rows)
+    workspace.write("suites/sums/agent.py", START + textwrap.indent(solve, "    "))
+    solver = {"function": "agent.py:solve", "max_calls": 3, "uses": ["customer"]}
+    suite = {"cases": "cases.csv", "prompt": "{{ id }}", "target": "answer", "solver": solver}
+    workspace.write("suites/sums/suite.yaml", suite)
+    workspace.model("customer", price={"input": 10, "output": 40}, revision="1")
+    workspace.model("mine", revision="1")
+    workspace.experiment("sums", "sums", execution={"concurrency": 1, "max_attempts": 1}, **keys)
+
+
+def test_each_failure_is_blamed_on_its_cause(workspace, endpoint):
+    branches = (
+        f"if scenario.id == {name!r}:\n{textwrap.indent(body, '    ')}\n"
+        for name, (body, *_) in CASES.items()
+    )
+    write_suite(workspace, "".join(branches), CASES, max_lost="100%")
+
+    def script(request):
+        _, replies, line, _ = CASES[prompt_of(request)]
+        turn = min(turn_of(request), len(replies) - 1)
+        return line if request["model"] == "customer" else replies[turn]
+
+    endpoint.script = script
+    workspace.run("run", "--yes", status=None)
+
+    query = "SELECT *, trace::VARCHAR AS steps FROM trials WHERE model = 'mine'"
+    trials = {row["scenario_id"]: row for row in workspace.sql(query)}
+    for name, (*_, outcome) in CASES.items():
+        trial = trials[name]
+        if outcome in VERDICTS:
+            assert ("passed" if trial["passed"] else trial["cause"]) == outcome, trial
+        else:
+            assert trial["status"] == "lost" and outcome in trial["loss"], trial
+    for name, told in {"tools": "2", "by-hand": "2", "refused-by-tool": "error: too small"}.items():
+        assert [x["output"] for x in json.loads(trials[name]["steps"])["turns"][0]["commands"]] == [
+            told
+        ]
+    assert sum(prompt_of(each) == "greedy" for each in endpoint.requests) == 3
+    workspace.run("verify")
+
+
+def test_a_used_model_is_capped_priced_reused_and_part_of_the_subject(workspace, endpoint):
+    caught = "try: context.ask(talk, model='customer')\nexcept BaseException: pass\n"
+    write_suite(workspace, caught + "return [context.ask(talk)]", ["one"])
+    endpoint.script = lambda request: "2"
+
+    # Three calls of 400,000 tokens, at the customer's price.
+    assert "up to 3 calls, at most $12.5" in workspace.run("run", "--dry-run").words
+    workspace.run("grant", "--calls", "0")
+    workspace.run("run", status=None)
+    assert endpoint.calls == 0
+    workspace.run("grant", "--calls", "20")
+    workspace.run("run")
+
+    spend = workspace.standing()["spend"]
+    assert spend["cost_usd"] == pytest.approx(0.00154)
+    assert spend["used"]["customer"]["cost_usd"] == pytest.approx(0.0014)
+    assert "to customer" in workspace.run("show", "one", "--run", "mine").out
+
+    workspace.run("run", "--draft")
+    assert endpoint.calls == 2
+    workspace.model("other")
+    workspace.run("run", "uses.customer=other")
+    assert [each["model"] for each in endpoint.requests[2:]] == ["other"]
+    reasons = [run["reason"] or "" for run in workspace.results()["unplanned"]]
+    assert any("uses.customer" in each for each in reasons)
+    workspace.run("verify")
+
+    workspace.edit("suites/sums/agent.py", "Add two", "Sum two")
+    assert "the solver's agent.py changed" in workspace.run("run", status=2).err
+
+
+@pytest.mark.needs("bwrap")
+def test_commands_share_a_sandbox_and_the_solver_sees_no_project(workspace, endpoint):
+    solve = f"""\
+assert not os.path.exists({str(workspace.root / "suites/sums/cases.csv")!r})
+context.run(f"echo {{context.ask(talk).text}} >> kept")
+return [Message.assistant(context.run("cat kept").stdout.strip())]"""
+    write_suite(workspace, solve, ["one", "two"])
+    endpoint.script = lambda request: "2"
+
+    workspace.run("run", "--yes")
+
+    assert workspace.standing()["score"] == 1
+
+
+@pytest.mark.parametrize("tools", ["native", "text"])
+def test_the_shop_is_scored_on_its_final_state(workspace, endpoint, tools):
+    shutil.copytree(REPOSITORY / "examples/shop", workspace.root / "suites/shop")
+    workspace.model("customer")
+    workspace.model("mine", tools=tools)
+    workspace.experiment("shop", "shop", repeats=2, execution={"concurrency": 1})
+    call = {"name": "cancel_order", "arguments": {"order_id": "T1"}}
+    cancelling = {
+        "native": calling(json.dumps(call["arguments"]), name=call["name"]),
+        "text": f"<tool_call>{json.dumps(call)}</tool_call>",
+    }
+
+    def script(request):
+        if request["model"] == "customer":
+            return "Cancel T1." if turn_of(request) == 1 else "[bye]"
+        assert ("tools" in request) == (tools == "native")
+        return ["Which order?", cancelling[tools], "Done."][turn_of(request)]
+
+    endpoint.script = script
+    workspace.run("run", "--yes")
+
+    passed = workspace.sql("SELECT scenario_id FROM trials WHERE model = 'mine' AND passed")
+    assert passed == [{"scenario_id": "cancel"}] * 2
+    assert workspace.standing("does-nothing", experiment="shop")["score"] == 0.25
+    assert workspace.standing(experiment="shop")["findings"]["reliability"]["by_k"]
+
+
+def test_the_mcp_example_gets_its_answer_from_the_server(workspace, endpoint):
+    shutil.copytree(REPOSITORY / "examples/mcp", workspace.root / "suites/mcp")
+    workspace.experiment("mcp", "mcp")
+    asking = calling('{"start": "Skarra", "end": "Holm"}', name="crossing_time")
+    endpoint.script = lambda sent: sent["messages"][-1]["content"] if turn_of(sent) else asking
+
+    workspace.run("run", "--yes", "--filter", "one-leg")
+
+    assert workspace.standing(kind="unplanned", experiment="mcp")["score"] == 1
