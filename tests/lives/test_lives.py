@@ -166,7 +166,7 @@ class Life:
                 {"model": re.match(r"\w+", row["run"])[0], "score": float(row["score"])}
                 for row in rows
             )
-            mean = fmean([*self.scores.values(), *[0.5] * len(self.kind.beside)])
+            mean = fmean(self.scores.values())
             assert json.loads((folder / "metrics.json").read_text())["score"] == pytest.approx(mean)
 
     def assert_no_secret(self):
