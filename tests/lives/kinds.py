@@ -202,6 +202,14 @@ def add_application_with_a_model(project):
         project.write(f"conf/models/{name}.yaml", {name: model})
 
 
+def add_services(project):
+    for name in ("mine", "second"):
+        model = {"provider": "http", "url": project.endpoint.url + "/ask?q={{ prompt }}"}
+        model["body"] = {"model": name, "messages": "{{ messages }}"}
+        model |= {"answer": "choices[0].message.content", "revision": name}
+        project.write(f"conf/models/{name}.yaml", {name: model | {"api_key_env": "SHOP_API_KEY"}})
+
+
 def inspect_log(model, answers):
     def sample(number, text):
         asked = {"role": "user", "content": f"Double {number}"}
@@ -227,6 +235,7 @@ class Kind:
     """A reference model, which stands at one half."""
     is_battery: bool = False
     is_lm_eval: bool = False
+    is_service: bool = False
     turns: int = 1
     sandboxed: bool = False
     log: Callable | None = None
@@ -269,6 +278,7 @@ KINDS = {
     "lm-eval": Kind(lm_eval_task, experiment={"options": {"data": "suites/sums"}}, is_lm_eval=True),
     "application": Kind(files=add_application),
     "application-with-a-model": Kind(files=add_application_with_a_model),
+    "service": Kind(files=add_services, is_service=True),
     "shell-loop": Kind(tasks, by_shell, turns=2, sandboxed=True),
     "graded-steps": Kind(
         tasks, by_shell, experiment={"diagnostics": {"care": GRADER}}, turns=2, sandboxed=True

@@ -339,7 +339,8 @@ def fork(life):
     life.run("fork", "sums-2", "generation.max_tokens=256")
     life.experiment, life.scores = "sums-2", {}
     life.server.judged.clear()
-    life.owe("mine", *CASES)
+    # A service is sent no settings, so it is asked only for the answer that was withheld.
+    life.owe("mine", *([4] if life.kind.is_service else CASES))
     models = ",".join(["mine", *life.kind.beside])
     life.report(*life.asking(), "--model" if life.kind.log else "--models", models, mine=0.8)
     life.experiment, life.scores = "sums", {"mine": 0.8, "second": 0.2}

@@ -44,6 +44,7 @@ def deploy(workspace, texts=("1", "2"), suite=(), reply=None, path="/ask", **key
     return calls
 
 
+@pytest.mark.slow
 def test_text_arrives_as_it_is_and_no_key_or_address_is_kept(workspace, monkeypatch):
     monkeypatch.setenv("BOT_KEY", KEY)
     body = {"q": "{{ prompt }}", "in": ["<{{prompt}}>", 1], "n": "{{ inputs.n }}"}
@@ -78,6 +79,7 @@ def test_a_query_a_text_and_a_form(workspace, keys, expected):
     assert [(method, target, body) for method, target, _, body in calls] == [expected]
 
 
+@pytest.mark.slow
 def test_assertions_check_what_it_retrieved(workspace):
     def check(value):
         return {"type": "contains", "value": value, "transform": "context.metadata.sources"}
@@ -216,6 +218,7 @@ def test_a_redirect_or_half_a_text_is_no_answer(workspace, reply):
     assert not workspace.sql("FROM calls WHERE fault IS NULL")
 
 
+@pytest.mark.slow
 def test_only_the_same_address_and_revision_are_reused_or_pass_the_gate(workspace):
     calls, gate = deploy(workspace), ("gate", "--threshold", "1%")
     workspace.run("run", "--draft", "--yes")
@@ -233,3 +236,18 @@ def test_only_the_same_address_and_revision_are_reused_or_pass_the_gate(workspac
     assert "another address" in workspace.run("run", "--yes", status=2).err
     workspace.run("run", "--draft", "--yes")
     assert len(calls) == 8
+
+
+@pytest.mark.slow
+def test_each_deployment_is_named_by_an_override_and_capped(workspace, monkeypatch):
+    monkeypatch.setenv("BOT_URL", workspace.endpoint.url + "?zone=a")
+    keys = {"url": "/ask?q={{ prompt }}", "base_url_env": "BOT_URL"}
+    calls = deploy(workspace, price={"input": 1, "output": 1}, **keys)
+    assert "{{ prompt }}" in workspace.run("run", "--dry-run").out
+    workspace.run("grant", "--calls", "3")
+    workspace.run("run", "models.bot.revision=one")
+    workspace.run("gate", "--threshold", "1%", "models.bot.revision=one")
+    workspace.run("gate", "--threshold", "1%", status=2)
+    assert workspace.run("run", "models.bot.revision=two", status=None).status
+    assert len(calls) == 3
+    assert {call[1] for call in calls} == {"/v1/ask?zone=a&q=1", "/v1/ask?zone=a&q=2"}
