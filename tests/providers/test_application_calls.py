@@ -4,12 +4,13 @@ import json
 import os
 import signal
 import threading
+import time
 import venv
 
 import pytest
 from support.endpoint import Raw, failure, prompt_of
 from support.outside import streamed
-from support.streams import chat_events
+from support.streams import chat_events, responses_events
 from support.workspace import double
 
 pytestmark = pytest.mark.slow
@@ -148,6 +149,45 @@ def answer(prompt):
     workspace.run("run", "+uses.inner.name=larger")
     assert [each["model"] for each in endpoint.requests[4:]] == ["larger"] * 2
     assert [run["score"] for run in workspace.results()["unplanned"]] == [1, 1]
+    workspace.run("verify")
+
+
+def test_async_clients_of_other_apis_land_in_their_own_trials(workspace, endpoint):
+    code = """
+import asyncio, openai
+from google import genai
+
+gemini, hasty = genai.Client(), openai.AsyncOpenAI(timeout=0.5, max_retries=20)
+
+async def answer(prompt):
+    await gemini.aio.models.embed_content(model="google", contents=prompt)
+    first, second = await asyncio.gather(
+        gemini.aio.models.generate_content(model="google", contents=prompt),
+        hasty.responses.create(model="inner", input=prompt),
+    )
+    return f"{first.text}, {second.output_text}"
+"""
+    application(workspace, code, uses=["inner", "google"], concurrency=2)
+    workspace.model("google", provider="gemini")
+    checks = [{"type": "equals", "value": "Double {{ number }}, Double {{ number }}"}]
+    checks.append({"type": "not-cost", "threshold": 0.0003})
+    suite = {"cases": "cases.csv", "prompt": "Double {{ number }}", "assert": checks}
+    workspace.write("suites/sums/suite.yaml", suite)
+
+    def script(request):
+        counts = {"usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10}}
+        if "requests" in request:
+            return Raw(200, {"embeddings": [{"values": [0.5]}], **counts})
+        if "contents" in request:
+            said = {"content": request["contents"][0], "finishReason": "STOP"}
+            return Raw(200, {"candidates": [said], **counts})
+        time.sleep(0.7)  # The SDK hangs up, and asks again.
+        return Raw(200, responses_events(request["input"])[-1]["response"])
+
+    endpoint.script = script
+    workspace.run("run", "--yes")
+    assert trials(workspace, "passed") == [True, True]
+    assert endpoint.calls == 2 * 3
     workspace.run("verify")
 
 

@@ -302,8 +302,10 @@ def _bought(source: _Source) -> Iterator[tuple[Any, ...]]:
     elif calls:
         asked = store.scenarios(plan).under(run.condition)
         named = samples(solver_for(plan, run.model, run.condition), asked)
+    # An application's last try may hold only copies of what an interrupted one bought.
+    is_resumable = used and plan.request.models[run.model].function
     for name, hashed, try_id, scenario_id, repeat, at_us, record_id, turn, served in calls:
-        if try_id in answered:
+        if try_id in answered or is_resumable:
             sample = (
                 f"{named[scenario_id]}.{repeat}" if named else f"{hashed}.{places[scenario_id]}"
             )
