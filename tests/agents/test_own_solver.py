@@ -132,6 +132,8 @@ def test_a_used_model_is_capped_priced_reused_and_part_of_the_subject(workspace,
     assert spend["used"]["customer"]["cost_usd"] == pytest.approx(0.0014)
     assert "to customer" in workspace.run("show", "one", "--run", "mine").out
 
+    workspace.run("check")
+    assert "projected" in workspace.run("run", "--sample", "1").text
     workspace.run("run", "--draft")
     assert endpoint.calls == 2
     workspace.model("other")
@@ -143,6 +145,29 @@ def test_a_used_model_is_capped_priced_reused_and_part_of_the_subject(workspace,
 
     workspace.edit("suites/sums/agent.py", "Add two", "Sum two")
     assert "the solver's agent.py changed" in workspace.run("run", status=2).err
+
+
+def test_a_solver_that_hangs_loses_its_trial(workspace, endpoint, monkeypatch):
+    write_suite(workspace, "import time; time.sleep(600)", ["one"])
+    monkeypatch.setenv("BENCHLOCK_SCORER_TIMEOUT_S", "1")
+
+    workspace.run("run", "--yes", status=3)
+
+    assert "the solver ran past its time limit" in workspace.standing()["cause"]
+
+
+def test_what_cannot_hold_a_solver_says_so(workspace):
+    write_suite(workspace, ACT, ["one"])
+    refusals = {
+        ("run", "--yes", "execution.batch=true"): "cannot be batched",
+        ("run", "--yes", "suite=[sums]"): "which a battery cannot hold",
+        ("run", "--yes", "uses.nobody=mine"): "nothing uses it",
+        ("run", "--yes", "uses.customer=nobody"): "nobody.yaml does not exist",
+        ("export", "kaggle"): "only a suite of single questions",
+    }
+
+    for command, why in refusals.items():
+        assert why in workspace.run(*command, status=2).err
 
 
 @pytest.mark.needs("bwrap")

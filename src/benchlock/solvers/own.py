@@ -5,7 +5,7 @@ Whatever ends a trial early also ends the solver's process, so no `except` of it
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any
 
@@ -50,7 +50,7 @@ class OwnSolver(ModelSolver):
         super().__init__(plan, model, condition)
         assert plan.request.solver
         self.code = plan.request.solver
-        self.used_encoders = {name: used_encoder(plan, model, name) for name in self.code.uses}
+        self.used_encoder = cache(partial(used_encoder, plan, model))
         # It is shown no folder, since the project's hold the labels.
         self._host = Isolated(partial(SolverHost, self.code), (), _GIVEN)
 
@@ -172,7 +172,7 @@ class _Trial:
 
     def _reply(self, messages: list[Message], tools: list[Tool], model: str | None) -> Message:
         solver = self.solver
-        encoder = solver.used_encoders[model] if model else solver.encoder_for(self.scenario)
+        encoder = solver.used_encoder(model) if model else solver.encoder_for(self.scenario)
         is_text = encoder.model.tools == "text"
         own = messages[0].text if messages[0].role == "system" else None
         system = [own] if model else [own or self.scenario.system, solver.condition.system]
