@@ -37,6 +37,13 @@ def test_a_conversation_shows_every_message_in_the_order_sent(page, workspace):
     assert before in [[each["content"] for each in sent["messages"]] for sent in requests]
 
 
+def test_each_step_of_a_solver_names_its_model(page, workspace):
+    workspace.model("customer")
+    run_example(workspace, "shop", lambda sent: "[bye]")
+    steps = open_first(page, workspace, "shop").locator("ol.trace h4")
+    expect(steps).to_contain_text(["Turn 1, by the model under test", "to customer", "Ended"])
+
+
 def test_an_image_is_shown_and_published(page, workspace):
     run_example(workspace, "images", lambda sent: "red")
     picture = open_first(page, workspace, "images").get_by_role("img", name="Image 1")
