@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Finish, Image, Message, Text, Usage
-from benchlock.models.decoding import string, turn
+from benchlock.models.decoding import mapping, string, turn
 from benchlock.models.wire import Completion, Failure, Fault, Request
 
 RETURNED, FAILED, UNSUITED = 200, 500, 400
@@ -61,6 +61,11 @@ class Function:
             )
         usage = Usage(result.input_tokens, result.output_tokens, cost_usd=result.cost_usd)
         text = string(result.text) or ""
+        metadata = mapping(mapping(returned).get("metadata"))
         if version > 2:
-            return Completion(turn(text, None, (), Finish.STOP, usage, None, version))
-        return Completion(Message("assistant", (Text(text),), Finish.STOP, usage))
+            return Completion(
+                turn(text, None, (), Finish.STOP, usage, None, version), metadata=metadata
+            )
+        return Completion(
+            Message("assistant", (Text(text),), Finish.STOP, usage), metadata=metadata
+        )

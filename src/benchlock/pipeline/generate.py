@@ -125,6 +125,11 @@ def _check_uses(job: Job, plan: Plan, version: int) -> None:
             raise BenchlockError(f"{where}: nothing uses it; used are: {listed(names) or 'none'}")
         if isinstance(change, dict) and change.get("base_url") and job.used(name).base_url_env:
             raise BenchlockError(f"{where}: `base_url` needs uses.{name}.base_url_env=null too")
+    keys = {key for name in names for key in job.used(name).secret_variables}
+    if passed := keys & {*job.config.sandbox.pass_env}:
+        raise BenchlockError(
+            f"sandbox.pass_env would give away the key of a used model: remove {min(passed)}"
+        )
     if names:
         _check_configuration(job, {name: job.used(name) for name in names}, version)
 

@@ -15,7 +15,7 @@ from pyarrow.dataset import FileSystemDataset, ParquetFileFormat
 from pyarrow.fs import LocalFileSystem
 
 from benchlock.core.scenario import Scenario
-from benchlock.models import PROVIDERS, streams
+from benchlock.models import APIS, OTHER_APIS, PROVIDERS, streams
 from benchlock.report.results import Results, RunResult
 from benchlock.store.derived import FILES
 from benchlock.store.labels import standing
@@ -179,8 +179,12 @@ def _assembled(provider: str, decoding: int, body: bytes) -> str | None:
     """A stream as the JSON that would have come whole. None for one that broke off."""
     if provider not in PROVIDERS or not (body and streams.is_stream(body)):
         return None
-    reply, _, ended = PROVIDERS[provider].join(streams.events(body), decoding)
-    return json.dumps(reply) if ended or reply.get("error") else None
+    # An application may speak another of its model's APIs.
+    for api in (provider, *OTHER_APIS.get(provider, ())):
+        reply, _, ended = APIS[api].join(streams.events(body), decoding)
+        if ended or reply.get("error"):
+            return json.dumps(reply)
+    return None
 
 
 def _leaderboard_row(run: RunResult) -> dict[str, Any]:

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
-from benchlock.core.transcript import METADATA, USED_CALLS, Observation
+from benchlock.core.transcript import USED_CALLS, Observation
 from benchlock.models import Completion, Failure, Fault
 from benchlock.models.connection import Exchange, OnChunk
-from benchlock.models.decoding import mapping, parse
 from benchlock.models.processes import FunctionPool, Session
 from benchlock.runner.calls import Caller, Try
 from benchlock.runner.used_calls import NoModelsError, UsedCalls, callers_of
@@ -24,7 +22,6 @@ class ApplicationTrial:
         )
         self._session = Session(caller.connection, trial.id, trial.scenario.given, self._gateway)
         self._caller, self._trial = replace(caller, connection=self), trial
-        self._metadata: dict[str, Any] = {}
 
     def ask(self, body: bytes, turn: int) -> Completion | Failure:
         """Whatever the function returned, it is no answer if a model's reply was kept from it."""
@@ -44,19 +41,17 @@ class ApplicationTrial:
         if error := gateway.fatal or gateway.setback:
             why = str(error) or self._caller.pace.stop_reason or "calling was stopped"
             exchange = replace(exchange, outcome=Failure(Fault.FUNCTION, why))
-        elif exchange.is_answer and b'"metadata"' in (exchange.body or b""):
-            self._metadata = mapping(mapping(parse(exchange.body or b"")).get("metadata"))
+        if isinstance(outcome := exchange.outcome, Completion):
+            has_more = bool(gateway.calls or outcome.metadata)
         else:
-            self._metadata = {}
-        if error or gateway.calls or self._metadata:
+            has_more = bool(gateway.calls or error)
+        if has_more:
             self._trial.ends_with_call = False  # There is more to say than this record holds.
         return replace(exchange, latency_ms=exchange.latency_ms + gateway.spared_ms - spared_ms)
 
     def observations(self) -> Iterator[Observation]:
         if self._gateway.calls:
             yield USED_CALLS.of(self._gateway.calls)
-        if self._metadata:
-            yield METADATA.of(self._metadata)
 
     def close(self) -> None:
         self._session.close()

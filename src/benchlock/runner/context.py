@@ -50,9 +50,8 @@ class TrialContext:
     turns: Counter[str | None] = field(default_factory=Counter)
     """Each model's calls are numbered apart. Those of the model under test are under None."""
     application: "ApplicationTrial | None" = None
-
     metadata: Mapping[str, JsonValue] = field(default_factory=dict)
-    """What a service under test returned beside its last answer."""
+    """What an application or a service under test returned beside its last answer."""
 
     def close(self) -> None:
         if self.application:
