@@ -6,9 +6,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from benchlock.core.likelihood import Pair
 from support.workspace import SHARED
 
+from benchlock.core.likelihood import Pair
 from benchlock.models.local.process import Checkpoint
 
 # torch is imported inside the tests, so that collecting them costs nothing.

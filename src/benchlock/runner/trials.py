@@ -104,9 +104,9 @@ class TrialRunner:
             rejections = Rejections(
                 endpoint.concurrency, assignment.has_answers, assignment.has_later_turns
             )
-            name = ServedName(assignment.served_as, endpoint.config.varies)
+            served = ServedName(assignment.served_as, endpoint.config.varies)
             self._caller = Caller(
-                run.id, endpoint, connection, encoder, pace, books, rejections, name
+                run.id, endpoint, connection, encoder, pace, books, rejections, served
             )
             self._used = {name: self._used_caller(each) for name, each in endpoint.uses.items()}
             for name in endpoint.config.uses:

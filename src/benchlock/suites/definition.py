@@ -176,8 +176,8 @@ class Definition(Typed):
         if self.assertions and not self.asserts:
             raise ValueError(f"assert: it needs `scorer: assertions`; there, write `type: {name}`")
         if self.solver and (self.follow_ups or self.asks_likelihoods):
-            unused = "follow_ups" if self.follow_ups else "scorer: likelihood"
-            raise ValueError(f"solver: it makes all the calls itself, so leave out `{unused}`")
+            key = "follow_ups" if self.follow_ups else "scorer: likelihood"
+            raise ValueError(f"solver: it makes all the calls itself, so leave out `{key}`")
         if self.asks_likelihoods:
             if self.cases and not self.choices:
                 raise ValueError("scorer: likelihood needs `choices`")

@@ -78,7 +78,7 @@ class Service:
         reply = parse(body) if self.answer or self.metadata else None
         if self.answer and not isinstance(text := value_at(reply, self.answer), str):
             if mapping(reply).get("error"):
-                return _without_remedy(explain(status, reply, version))
+                return _without_remedy(explain(status, mapping(reply), version))
             return _no_answer(_not_text(reply, self.answer, text))
         found = {name: value_at(reply, path) for name, path in sorted(self.metadata.items())}
         return Completion(

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -72,7 +72,9 @@ def filled_url(template: str, values: Mapping[str, Any]) -> str:
     pieces[::2] = [quote(text, _URL_SYNTAX) for text in pieces[::2]]
     pieces[1::2] = [quote(as_text(_value(name, values)), "") for name in pieces[1::2]]
     url, shape = "".join(pieces), _PLACEHOLDER.sub("x", template)
-    for part, meant in zip(*(each.partition("?")[0].split("/") for each in (url, shape)), strict=True):
+    for part, meant in zip(
+        *(each.partition("?")[0].split("/") for each in (url, shape)), strict=True
+    ):
         # Servers read these as another path, however they are escaped.
         if part in ("", ".", "..") and part != meant:
             raise BenchlockError(

@@ -147,7 +147,7 @@ class Isolated(Generic[State]):
         _idle.append(child)
         if isinstance(answer, BenchlockError):
             raise answer
-        return answer
+        return list(answer)
 
 
 class _Reader(pickle.Unpickler):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pydantic import TypeAdapter
 
@@ -26,7 +26,7 @@ from benchlock.store.plan import SolverCode
 
 Tools = Sequence[Tool | Mapping[str, Any] | Callable[..., Any]]
 
-_HINTS = {
+_HINTS: Mapping[type, str] = {
     FileNotFoundError: "; it sees only its Python and the files in `solver.files`",
     KeyError: "; scenario.inputs holds only the columns in the suite's `inputs`",
 }
@@ -157,7 +157,7 @@ def _tool(given: Tool | Mapping[str, Any] | Callable[..., Any]) -> Tool:
     if isinstance(given, Mapping):
         return Tool(**given)
     named = given.func if isinstance(given, partial) else given
-    parameters = TypeAdapter(given).json_schema()
+    parameters = TypeAdapter(cast(Any, given)).json_schema()
     return Tool(named.__name__, inspect.getdoc(named) or "", parameters, given)
 
 
