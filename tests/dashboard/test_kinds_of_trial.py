@@ -40,8 +40,8 @@ def test_a_conversation_shows_every_message_in_the_order_sent(page, workspace):
 def test_each_step_of_a_solver_names_its_model(page, workspace):
     workspace.model("customer")
     run_example(workspace, "shop", lambda sent: "[bye]")
-    steps = open_first(page, workspace, "shop").locator("ol.trace h4")
-    expect(steps).to_contain_text(["Turn 1, by the model under test", "to customer", "Ended"])
+    steps = open_first(page, workspace, "shop").locator(".trace > li")
+    expect(steps).to_contain_text(["Turn 1mine", "Call 1customer", "Ended"])
 
 
 def test_an_image_is_shown_and_published(page, workspace):
@@ -98,7 +98,7 @@ def test_an_answer_that_was_run_shows_what_it_printed(page, workspace):
     workspace.edit("suites/sums/suite.yaml", "exact", tests)
     workspace.endpoint.script = lambda sent: "3"
     workspace.run("run", "--yes")
-    transcript = open_first(page, workspace, "sums")
+    transcript = open_first(page, workspace, "sums", text="most recent call")
     expect(transcript.locator("pre").last).to_contain_text("Traceback")
 
 

@@ -24,7 +24,8 @@ from benchlock.store.snapshot import Snapshot
 from benchlock.store.traces import decode_trace
 
 _KEY = ["run_id", "scenario_id", "repeat"]
-_FROM_ANSWERS = ["text", "finish_reason", "trace", "loss", "answer", "tool_calls", "observed"]
+_LONG = ["text", "reasoning", "trace", "answer", "tool_calls", "observed"]
+_FROM_ANSWERS = [*_LONG, "finish_reason", "loss"]
 _FROM_VERDICTS = ["cause", "scorer_fault", "value"]
 
 
@@ -52,9 +53,7 @@ def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
         cells["judgements"] = pa.array(said, pa.string())
         trials = pa.table({**cells, "failing_tests": _failing_tests(answers["trace"])})
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
-        for start, stop in shard_bounds(
-            trials, ["text", "trace", "answer", "tool_calls", "observed", "judgements"]
-        ):
+        for start, stop in shard_bounds(trials, [*_LONG, "judgements"]):
             shard = {name: _between(*each, start, stop) for name, each in details.items()}
             shard["rows"] = packed_table(trials[start:stop])
             scripts.write(f"trials-{len(index.shards)}", shard)

@@ -21,7 +21,7 @@ class Comparison extends Listing {
     const side = Object.hasOwn(sides, state.side) ? state.side : "disagree";
     const { ids } = sides[side];
     const [visible, pager] = paged(ids, PAGE_COMPARISONS, state.page);
-    const cards = await Promise.all(visible.map((id) => comparedScenario(a, b, id)));
+    const cards = await Promise.all(visible.map((id) => comparedScenario(a, b, id, state.text)));
     const choices = Object.entries(sides).map(([name, each]) =>
       countedSegment(name, each.label, each.ids),
     );
@@ -77,12 +77,13 @@ function sidesOf(a, b, ids) {
   };
 }
 
-async function comparedScenario(a, b, id) {
-  // Of several repeats, the telling ones are the better run's best and the other's worst.
-  const telling = (run, other) => {
-    const values = run.valuesOf(id);
-    const pick = leadOf(run, other, id) < 0 ? Math.min : Math.max;
-    return run.trial(id, values.indexOf(pick(...values.filter((value) => !isNaN(value)))));
+async function comparedScenario(a, b, id, text) {
+  // Of the repeats that match, the telling ones are the better run's best and the other's worst.
+  const telling = async (run, other) => {
+    const [values, matching] = [run.valuesOf(id), await matchingRepeats(run, id, { text })];
+    const way = leadOf(run, other, id) < 0 ? 1 : -1;
+    const judged = matching.filter((repeat) => !isNaN(values[repeat]));
+    return run.trial(id, judged.sort((x, y) => way * (values[x] - values[y]))[0] ?? matching[0]);
   };
   const trials = await Promise.all([telling(a, b), telling(b, a)]);
   const [one, other] = trials.map((trial) => trial.scenario);

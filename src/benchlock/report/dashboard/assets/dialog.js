@@ -24,18 +24,19 @@ class TrialDialog {
     const content = await this.content(state);
     if (state !== this.state) return;
     refill(this.element, content);
-    markHits(this.element, state.text);
     if (!this.element.open) this.element.showModal();
     centreChosenRun(this.element);
     if (!this.element.contains(document.activeElement))
       this.element.querySelector("[autofocus]").focus();
+    const hit = this.element.querySelector(".hit");
+    hit?.classList.add("arrived");
+    hit?.scrollIntoView({ block: "center" });
   }
 
   async content({ run: runId, scenario: id, ...state }) {
     const run = this.runs.find((each) => each.run_id === runId);
     const marks = run?.marksOf(id) ?? "";
-    // With no repeat named, the first that did not pass is the one to look at.
-    const repeat = Number(state.repeat ?? Math.max(0, marks.search(/[^P]/)));
+    const repeat = marks && Number(state.repeat ?? (await repeatToOpen(run, id, state)));
     if (!marks[repeat]) {
       return [
         el("header", el("h2", { id: "trial-title" }, id), this.closer()),
@@ -55,6 +56,9 @@ class TrialDialog {
       ["commands", "Rerun and SQL", () => commandsView(this.experiment, trial)],
     ].filter(Boolean);
     const [tab, , view] = tabs.find(([name]) => name === state.tab) ?? tabs[0];
+    const panel = el("div.panel", { tabindex: 0, "data-key": "panel" }, await view(trial));
+    markHits(panel, state.text);
+    cutLongTexts(panel);
     return [
       this.header(trial),
       el(
@@ -66,7 +70,8 @@ class TrialDialog {
         "div.tabs",
         segments("View", tabs, tab, (name) => adjust({ tab: name })),
       ),
-      el("div.panel", { tabindex: 0, "data-key": "panel" }, await view(trial)),
+      jumpBar(panel, trial),
+      panel,
     ];
   }
 
@@ -128,6 +133,7 @@ class TrialDialog {
 
   shortcut(event) {
     if (event.target.matches("select")) return;
+    jumpByKey(this.element, event);
     const panel = this.element.querySelector(".panel");
     // The browser scrolls whatever holds the focus.
     if (SCROLL_KEYS.includes(event.key) && !panel?.contains(event.target))

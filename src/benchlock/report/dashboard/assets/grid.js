@@ -33,20 +33,22 @@ class Grid extends Listing {
   }
 }
 
-function gridFilters({ kinds, kind, ofKind, only, sets }, found, { show, slice, why }) {
+function gridFilters({ kinds, kind, ofKind, only, judged, sets }, found, { show, slice, why }) {
   const kindNames = kinds.map((each) => [each, capital(each)]);
   const outcomes = Object.entries(found).map(([name, rows]) =>
     countedSegment(name, capital(name), rows),
   );
   const runs = ofKind.map((run) => [run.run_id, run.name]);
-  const reasons = failureReasons(ofKind).map(({ key, label }) => [key, label]);
+  const reasons = new Map(failureReasons(judged).map(({ key, label }) => [key, label]));
+  // One that was chosen for other runs still filters, so it must still show.
+  if (why && !reasons.has(why)) reasons.set(why, `${capital(why.replace(":", ": "))} (none here)`);
   return [
     kinds.includes("unplanned") &&
       segments("Runs", kindNames, kind, refine("kind", { only: null, why: null })),
     segments("Outcome", outcomes, show, refine("show")),
     dropdown("Run", [["", "All runs"], ...runs], only?.run_id, refine("only")),
     sliceFilter(sets, slice),
-    reasons.length > 0 &&
+    reasons.size > 0 &&
       dropdown("Failure", [["", "Any cause or check"], ...reasons], why, refine("why")),
   ];
 }
@@ -57,7 +59,7 @@ function columnHeading(run) {
   return heading;
 }
 
-async function gridRow({ set, ids, matching, hit }, runs) {
+async function gridRow({ set, ids, matching, hit, isFound = () => true }, runs) {
   const scenarios = await Promise.all(ids.map((id) => set.scenario(id)));
   const [name, summary] =
     ids.length === 2
@@ -68,7 +70,7 @@ async function gridRow({ set, ids, matching, hit }, runs) {
       "td",
       el(
         "div.cells",
-        ids.map((id) => gridCell(run, id, matching.includes(id))),
+        ids.map((id) => gridCell(run, id, matching.includes(id) && isFound(run, id))),
       ),
     ),
   );
@@ -79,7 +81,7 @@ async function gridRow({ set, ids, matching, hit }, runs) {
   );
 }
 
-/** The half of a pair that the filters leave out stays in its row, faded. */
+/** A run, or the half of a pair, that the filters leave out stays in its row, faded. */
 function gridCell(run, id, isMatching) {
   if (!run.marksOf(id)) return el("span.absent", { title: "Not in this run" }, "–");
   const [{ name, sign }, figure] = run.summaryOf(id);

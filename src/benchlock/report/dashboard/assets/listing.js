@@ -16,7 +16,7 @@ class Listing {
         refine("text")(this.search.value);
       }, TYPING_PAUSE_MS);
     };
-    const placeholder = "Search ids, prompts and replies";
+    const placeholder = "Search prompts, replies, steps and checks";
     this.search = el("input", { type: "search", "aria-label": "Search", placeholder, oninput });
     this.filters = el("div.filters");
     this.toolbar = el("div.toolbar", this.filters, this.search);
@@ -41,9 +41,17 @@ class Listing {
     refill(this.filters, filters);
     refill(this.body, content);
     markHits(this.body, state.text);
+    cutLongTexts(this.body);
+    for (const each of this.body.querySelectorAll(".card:has(.trace.long)")) addJumps(each);
     this.body.querySelector(".cell")?.setAttribute("tabindex", 0);
     this.body.ariaBusy = "false";
   }
+}
+
+function addJumps(card) {
+  const bar = jumpBar(card);
+  if (bar) card.firstChild.after(bar);
+  card.addEventListener("keydown", (event) => jumpByKey(card, event));
 }
 
 /** The handler of a filter's control. */

@@ -33,7 +33,7 @@ function differingParts(text, other) {
 
 /** With no other text, nothing is marked. */
 function marked(text, other) {
-  if (other == null) return text;
+  if (other == null || other === text) return text;
   return differingParts(text, other).map((part, index) =>
     index % 2 ? part && el("mark", part) : part,
   );
@@ -43,11 +43,13 @@ function marked(text, other) {
 function markHits(within, text) {
   if (!text) return;
   const pattern = new RegExp(`(${patternOf(printable(text)).source})`, "iu");
-  const texts = within.querySelectorAll(":is(pre, .searched), :is(pre, .searched) *");
+  const searched = ":is(pre, .searched, .panel .callout, .checks li > div > b)";
+  const texts = within.querySelectorAll(`${searched}, ${searched} *`);
   for (const node of [...texts].flatMap((each) => [...each.childNodes])) {
     const parts = node instanceof Text ? node.data.split(pattern) : [];
     if (parts.length < 2) continue;
-    node.parentElement.closest("details")?.setAttribute("open", "");
+    for (let outer = node.parentElement; outer !== within; outer = outer.parentElement)
+      if (outer.matches("details")) outer.open = true;
     node.replaceWith(...parts.map((part, index) => (index % 2 ? el("mark.hit", part) : part)));
   }
 }

@@ -10,31 +10,23 @@ function failingTests({ failing_tests: names }) {
   );
 }
 
-function observations({ changes, verifier_output: output, used_calls: calls, opening, ...others }) {
+function observations(observed) {
+  // The opening and the calls to other models show above, in their places.
+  const {
+    changes,
+    verifier_output: output,
+    opening,
+    used_calls,
+    calls_between,
+    ...others
+  } = observed;
   const facts = leaves(others).map(([path, value]) => [path.join(" › "), value]);
   return [
-    calls && el("ol.trace", calls.map(usedCall)),
     changes && diffBlock(changes),
     output && el("div.verifier", textBlock("The verifier's output", output)),
     facts.length > 0 &&
       el("details.block", el("summary", el("b", "Observed afterwards")), fieldTable(null, facts)),
   ];
-}
-
-/** A call that an application or an agent made to a model that it uses. */
-function usedCall(call, index) {
-  const notes = [
-    call.asked === null && "embeddings",
-    call.output_tokens !== null && tokensOf(call),
-    call.finish === "length" && "cut off",
-    call.is_reused && "reused",
-  ];
-  return el(
-    "li",
-    el("h4", `Call ${index + 1}, to ${call.model}`, el("small", notes.filter(Boolean).join(", "))),
-    call.asked && folded("Asked", call.asked),
-    call.said && el("pre.said", call.said),
-  );
 }
 
 /** What an answer printed when it was run as a program. A judge's reason is among the checks. */

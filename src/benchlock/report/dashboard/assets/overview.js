@@ -23,6 +23,7 @@ class Overview {
   async draw() {
     const set = this.runs[0]?.set;
     fill(this.element, overview(this.results, this.runs, await set?.scenario(set.ids[0])));
+    cutLongTexts(this.element);
   }
 }
 

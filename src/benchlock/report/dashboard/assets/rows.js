@@ -40,9 +40,13 @@ async function filteredRows({ columns, judged, sets }, state, isStale) {
   let rows = allRows(sets);
   if (state.slice) rows = narrowed(rows, (id, set) => set.isInSlice(id, state.slice));
   if (failed) rows = narrowed(rows, (id) => failed.has(id));
-  if (hits) {
-    rows = narrowed(rows, (id) => hits.has(id));
-    rows.forEach((row) => (row.hit = hits.get(row.matching[0])));
+  if (hits) rows = narrowed(rows, (id) => hits.has(id));
+  if (hits || failed) {
+    const isFound = (run, id) =>
+      (!hits || hits.get(id).runs.includes(run)) && (!failed || failed.get(id).includes(run));
+    rows = narrowed(rows, (id) => columns.some((run) => isFound(run, id)));
+    for (const row of rows)
+      Object.assign(row, { isFound, hit: hits ? hits.get(row.matching[0]).words : null });
   }
   const byOutcome = Object.entries(FILTERS).map(([name, test]) => [
     name,

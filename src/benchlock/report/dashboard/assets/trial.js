@@ -34,6 +34,7 @@ function judgement(trial) {
     ["Cause", cause],
   ];
   return [
+    claimNotice(trial),
     problems.map(([label, text]) => text && el("p.callout", el("b", label), " ", text)),
     trial.outcome.name === "pending" &&
       !cause &&
@@ -76,8 +77,7 @@ function readings({ answer, measures }) {
   const of = (kind) => measures.filter((each) => each.kind === kind);
   const verdict = ({ value }) => (value % 1 ? value.toFixed(3) : value ? "passed" : "failed");
   return [
-    answer !== null &&
-      textBlock("Parsed answer", answer[0] === '"' ? JSON.parse(answer) : answer),
+    answer !== null && textBlock("Parsed answer", answer[0] === '"' ? JSON.parse(answer) : answer),
     fieldTable(
       "Measures",
       of("measure").map((each) => [each.name, each.value ?? "unclear"]),
@@ -103,15 +103,12 @@ function trialView(trial) {
 
 /** `sides` are two pairs of a heading and a trial. */
 function sideBySide(sides) {
-  const columns = sides.map(([heading, trial], index) =>
-    el(
-      "div.stack.side",
-      el("h3", heading),
-      trialFigures(trial),
-      replies(trial, sides[1 - index][1]),
-      judgement(trial),
-    ),
-  );
+  const columns = sides.map(([heading, trial], index) => {
+    const parts = [replies(trial, sides[1 - index][1]), judgement(trial)];
+    // Under many steps, the checks would be out of sight.
+    if (trial.trace?.turns.length > 1) parts.reverse();
+    return el("div.stack.side", el("h3", heading), trialFigures(trial), parts);
+  });
   return el("div.halves", columns);
 }
 
