@@ -1,4 +1,4 @@
-# Everyday git. docs/suites/git.md describes the suite.
+# Everyday git. docs/reference/suites.md describes the suite.
 cli: git
 system_prompt: The current folder is the repository. Be brief.
 

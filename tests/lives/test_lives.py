@@ -209,7 +209,7 @@ def kill_and_resume(life):
     life.server.is_down = True
     life.server.victim = victim = Command(life.ours, *life.asking())
     victim.finish(-signal.SIGKILL)
-    # running.md: a run past its loss limit has no score. gate.md: it is undecided.
+    # A run past its loss limit has no score, and its gate is undecided.
     assert "Error" in life.run(*life.asking(), status=3).out
     life.run("gate", "--threshold", "1%", "--junit", life.out / "gate.xml", status=3)
 
@@ -265,7 +265,7 @@ def verify(life):
 
 def amend(life):
     life.kind.suite(life.ours, LABELS | OUR_LABELS)
-    if not life.kind.log:  # corrections.md: drift is refused, once a planned call binds the plan.
+    if not life.kind.log:  # Drift is refused, once a planned call binds the plan.
         assert "benchlock amend" in life.run("run", "--yes", status=2).err
     life.run("amend", "--reason", "Twice 3 is 6")
     life.report("run", "--yes", mine=0.6)
@@ -304,7 +304,7 @@ def merge(life):
     life.theirs.run("run", "--yes")
     label(life, life.theirs)
     life.pull(life.ours, life.theirs)
-    # teams.md: two lines of amendments must be joined.
+    # Two lines of amendments must be joined.
     assert "amend --merge" in life.run("run", "--yes", status=2).err
     life.kind.suite(life.ours, LABELS | OUR_LABELS | THEIR_LABELS)
     life.run("amend", "--merge", "--reason", "Both hold")

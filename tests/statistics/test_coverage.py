@@ -1,6 +1,6 @@
 """Seeded simulations of how often the 95% intervals hold the truth.
 
-Run as a script, this prints the tables of docs/statistics.md from more samples.
+Run as a script, this prints the figures of docs/reference/statistics.md from more samples.
 """
 
 import numpy as np

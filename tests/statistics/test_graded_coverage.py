@@ -1,6 +1,6 @@
 """Seeded simulations of the intervals and the test on graded values.
 
-Run as a script, this prints the table of docs/statistics.md from more samples.
+Run as a script, this prints the figures of docs/reference/statistics.md from more samples.
 """
 
 import numpy as np

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 
 def digest_columns(table: pa.Table, columns: Iterable[str]) -> str:
-    """SHA-256 of text and integer columns, by the rule in docs/formats.md."""
+    """SHA-256 of text and integer columns, by the rule in docs/reference/formats.md."""
     texts = ((name, table[name].cast(pa.large_string())) for name in columns)
     return digest_cells((name, lengths_of(cells), [cells]) for name, cells in texts)
 

@@ -1,4 +1,4 @@
-"""A transcript as the JSON that a record holds. docs/agents.md describes it."""
+"""A transcript as the JSON that a record holds. docs/reference/agents.md describes it."""
 
 import json
 from collections.abc import Iterator, Sequence

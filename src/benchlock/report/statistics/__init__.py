@@ -1,4 +1,4 @@
-"""Scores, intervals and tests, as pure functions of tallies. See docs/statistics.md."""
+"""Scores, intervals and tests, as pure functions of tallies. See docs/reference/statistics.md."""
 
 from benchlock.report.statistics.comparisons import Comparison, compare, holm, tied_groups
 from benchlock.report.statistics.intervals import Estimate, estimate, too_small

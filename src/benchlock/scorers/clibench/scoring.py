@@ -56,7 +56,7 @@ def score_naming_idleness(transcript: Transcript, scenario: Scenario) -> Verdict
 
 
 def cause(transcript: Transcript, program: str, failed: Sequence[Json]) -> str:
-    """The first rule in docs/agents.md that applies. `failed` are the assertions that broke."""
+    """The first cause in docs/reference/tasks.md that applies, given the `failed` assertions."""
     ran = commands_in(transcript)
     repeats = groupby(done.command.split() for done in ran)
     if any(len(list(same)) >= _SPINNING_FROM for _, same in repeats):

@@ -1,4 +1,4 @@
-"""Suites in the cli-bench.yaml format. docs/cli-bench.md says how each key is read."""
+"""Suites in the cli-bench.yaml format. docs/reference/tasks.md says how each key is read."""
 
 from benchlock.suites.clibench.loader import load
 
