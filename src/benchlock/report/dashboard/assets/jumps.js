@@ -54,8 +54,8 @@ function failureLine(trial) {
   if (!check) return null;
   const words = [
     trial.failing_tests?.split("\n")[0],
-    check.expected !== null && `expected ${check.expected.slice(0, 200)}`,
-    check.actual !== null && `got ${check.actual.slice(0, 200) || "nothing"}`,
+    check.expected !== null && `expected: ${check.expected.slice(0, 200)}`,
+    check.actual !== null && `actual: ${check.actual.slice(0, 200) || "nothing"}`,
   ];
   const text = words.filter(Boolean).join(" · ");
   return el(

@@ -134,7 +134,7 @@ function commandItem(command, { twins, isLong }) {
   const status = problem || (!command.tool && `exit ${command.exit_code ?? "unknown"}`);
   const heading = (each) => each && (each.tool ?? typed(each));
   const summary = el(
-    "summary",
+    /^.{0,200}$/.test(heading(command)) ? "summary.brief" : "summary",
     el("pre", marked(heading(command), heading(twin))),
     command.tool && el("small.gist", [...texts.values()].join(" · ").slice(0, 200)),
     remark && el("span.tag.notice.one-sided", remark),
