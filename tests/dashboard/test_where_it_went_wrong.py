@@ -185,13 +185,12 @@ def test_an_applications_calls_come_before_its_answer_with_their_model(page, rec
 
 def test_each_failure_that_is_offered_matches_and_opens_its_own_repeat(page, recorded):
     visit(page, recorded, "long", view="grid")
-    offered = page.get_by_label("Failure").locator("option")
-    expect(offered.last).to_be_attached()
-    labels = offered.all_text_contents()[1:]
-    assert labels and not any("a.txt" in label for label in labels)  # Only the baseline lacks it.
-    for label in labels:
-        page.get_by_label("Failure").select_option(label=label)
-        expect(page.locator(".cell[data-matching=true]")).to_have_count(1)
+    failures, matching = page.get_by_label("Failure"), page.locator(".cell[data-matching=true]")
+    expect(failures).to_contain_text("Check: file_exists (baselines only)")
+    for label in failures.locator("option").all_text_contents()[1:]:
+        failures.select_option(label=label)
+        run = "nop" if "baselines only" in label else "mine"
+        expect(matching).to_have_attribute("aria-label", re.compile(f"touch, {run}"))
     visit(page, recorded, view="grid", show="lost")
     page.get_by_label("1, mine").click()
     expect(button(page, "Repeat 1: lost")).to_have_attribute("aria-pressed", "true")

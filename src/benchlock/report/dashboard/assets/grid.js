@@ -33,13 +33,15 @@ class Grid extends Listing {
   }
 }
 
-function gridFilters({ kinds, kind, ofKind, only, judged, sets }, found, { show, slice, why }) {
+function gridFilters({ kinds, kind, ofKind, only, columns, models, sets }, found, { show, slice, why }) {
   const kindNames = kinds.map((each) => [each, capital(each)]);
   const outcomes = Object.entries(found).map(([name, rows]) =>
     countedSegment(name, capital(name), rows),
   );
   const runs = ofKind.map((run) => [run.run_id, run.name]);
-  const reasons = new Map(failureReasons(judged).map(({ key, label }) => [key, label]));
+  const reasons = new Map(failureReasons(models).map(({ key, label }) => [key, label]));
+  for (const { key, label } of failureReasons(columns))
+    if (!reasons.has(key)) reasons.set(key, `${label} (baselines only)`);
   // One that was chosen for other runs still filters, so it must still show.
   if (why && !reasons.has(why)) reasons.set(why, `${capital(why.replace(":", ": "))} (none here)`);
   return [

@@ -1,7 +1,7 @@
 // Getting about in a long trial: texts that are cut until asked for, and a bar of jumps.
 "use strict";
 
-const LINES_SHOWN = { aside: 2, other: 14 };
+const LINES_SHOWN = { aside: 2, other: 20 };
 const LINE_LENGTH = 90;
 
 /** By key, the places that it goes through. With Shift it goes back. */

@@ -14,10 +14,13 @@ function gridScope(runs, leading, state) {
   const ofKind = runs.filter((run) => run.kind === kind);
   const only = ofKind.find((run) => run.run_id === state.only);
   const columns = only ? [only] : ofKind;
-  // Trivial baselines fail nearly everything, which would leave no row out.
-  const judged = only ? columns : columns.filter((run) => !run.baseline);
+  // Trivial baselines fail nearly everything, which would leave no row out. They count only for
+  // a failure that no model has.
+  const models = only ? columns : columns.filter((run) => !run.baseline);
+  const isOfModels = !state.why || failureReasons(models).some(({ key }) => key === state.why);
+  const judged = isOfModels ? models : columns;
   const sets = [...new Set(columns.map((run) => run.set))];
-  return { kinds, kind, ofKind, only, columns, judged, sets };
+  return { kinds, kind, ofKind, only, columns, models, judged, sets };
 }
 
 function allRows(sets) {
