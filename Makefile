@@ -9,7 +9,7 @@ export DVC_NO_ANALYTICS := 1
 # Without their cache, every test module is compiled again by each worker.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: repro verify test test-slow test-all slow-list faults lint pins
+.PHONY: repro verify test test-slow test-all slow-list faults lint docs pins
 
 repro: .venv/installed
 	$(BIN)/dvc repro
@@ -40,6 +40,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/reference/make.py
+	$(BIN)/python -m benchlock.suites.schema
 
 # Run after upgrading packages in .venv. dvc.lock holds hashes of parquet files, so repro follows.
 pins:

@@ -1,4 +1,4 @@
-# Your own service, as it is deployed. docs/services.md explains the keys.
+# Your own service, as it is deployed. docs/reference/keys.md explains the keys.
 service:
   provider: http
   url: http://localhost:8080/ask

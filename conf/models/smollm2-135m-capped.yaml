@@ -1,4 +1,4 @@
-# docs/local-models.md starts this server.
+# docs/reference/providers.md starts this server.
 smollm2-135m-capped:
   provider: openai
   name: SmolLM2-135M-Instruct

@@ -1,4 +1,4 @@
-# docs/local-models.md starts this server.
+# docs/reference/providers.md starts this server.
 smollm2-360m-capped:
   provider: openai
   name: SmolLM2-360M-Instruct

@@ -1,4 +1,4 @@
-# docs/local-models.md starts this server. It thinks before it answers.
+# docs/reference/providers.md starts this server. It thinks before it answers.
 smollm3-3b:
   provider: openai
   name: SmolLM3-3B

@@ -150,7 +150,7 @@ def test_a_bad_suite_gets_one_line_and_no_call(author, suite, message):
 
 
 def test_the_manuals_python_example_works_as_printed(workspace):
-    section = (REPOSITORY / "docs/authoring.md").read_text().partition("\n## Python\n")[2]
+    section = (REPOSITORY / "docs/reference/cases.md").read_text().split("## A suite's Python")[1]
     suite, code = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
     workspace.write("suites/sums/suite.yaml", suite)
     workspace.write("suites/sums/sums.py", code)

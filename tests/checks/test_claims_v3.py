@@ -149,4 +149,4 @@ def test_the_manual_states_the_measured_counts(part):
     made = found + counts[True, False] + counts[True, None]
     shares = (found, found + counts[False, True]), (found, made), (unclear, counts.total())
     cells = " | ".join(f"{count / of:.2f} ({count}/{of})" for count, of in shares)
-    assert cells in (REPOSITORY / "docs/claims.md").read_text(encoding="utf-8")
+    assert cells in (REPOSITORY / "docs/reference/scorers.md").read_text(encoding="utf-8")

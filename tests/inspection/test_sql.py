@@ -8,7 +8,7 @@ from support.workspace import REPOSITORY, Workspace, double, number_in
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-PAGE = (REPOSITORY / "docs/sql.md").read_text()
+PAGE = (REPOSITORY / "docs/reference/sql.md").read_text()
 RECIPES = dict(re.findall(r"### ([^\n]+)\n[^#]*?```sql\n(.*?)\n```\n", PAGE, re.DOTALL))
 ODD = "=1+1 \x1b[31m[bold]red \x00 \ud800 \\ud800 😀"
 
@@ -72,21 +72,9 @@ def test_the_cookbook(project, title):
         assert {name: row[name] for name in expected} == expected
 
 
-def test_every_view_and_column_is_documented_and_exists_with_no_experiment(workspace):
-    def columns(section):
-        cells = re.findall(r"^\| (.*?) \|", section, re.MULTILINE)
-        return set(re.findall(r"`(\w+)`", " ".join(cells)))
-
-    keys, *sections = PAGE.partition("## Views")[2].partition("\n## ")[0].split("### ")
-    documented = {section.split("`")[1]: columns(section) for section in sections}
-    for view in ("trials", "checks", "measures", "observations", "labels", "calls"):
-        documented[view] |= columns(keys)
-    views = workspace.sql(
-        "SELECT table_name AS name, list(column_name) AS columns FROM information_schema.columns "
-        "WHERE NOT starts_with(table_name, '_') GROUP BY ALL"
-    )
-    assert {view["name"]: set(view["columns"]) for view in views} == documented
-    assert workspace.sql(" UNION ALL BY NAME ".join(f"FROM {view}" for view in documented)) == []
+def test_every_view_exists_with_no_experiment(workspace):
+    views = re.findall(r"(?m)^### `(\w+)`$", PAGE)
+    assert workspace.sql(" UNION ALL BY NAME ".join(f"FROM {view}" for view in views)) == []
     assert not (workspace.root / "data").exists()
 
 

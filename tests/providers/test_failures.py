@@ -145,7 +145,7 @@ def test_geminis_wait_comes_from_the_body():
 
 @pytest.mark.parametrize("fault", Fault)
 def test_the_manual_states_each_faults_policy(fault):
-    manual = (Path(__file__).parents[2] / "docs" / "providers.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/providers.md").read_text(encoding="utf-8")
     row = next(line for line in manual.splitlines() if line.startswith(f"| `{fault}` |"))
     policy = POLICY[fault]
     assert row.strip("| ").split(" | ")[2:] == [

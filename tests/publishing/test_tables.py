@@ -10,9 +10,9 @@ import pytest
 from publishing.test_bundles import contents, forged, publish
 from support.workspace import REPOSITORY, double, number_in
 
-SECTION = (REPOSITORY / "docs/publishing.md").read_text().split("## Audit with DuckDB alone")[1]
+PAGE, SECTION = (REPOSITORY / "docs/reference/sql.md").read_text().split("## With DuckDB alone")
 OF_BUNDLE, OF_SCORES, OF_REPLIES, OF_SCENARIOS = re.findall(r"```sql\n(.*?)```", SECTION, re.S)
-VIEWS = re.findall(r"(?m)^### `(\w+)`$", (REPOSITORY / "docs/sql.md").read_text())
+VIEWS = re.findall(r"(?m)^### `(\w+)`$", PAGE)
 
 
 def ask(folder, query):

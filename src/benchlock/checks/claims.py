@@ -1,7 +1,7 @@
 """Version 3 of `claims_success`: yes or no where the wording is plain, and None otherwise.
 
 A yes needs a whole clause in one of a few forms, and any sign of doubt withdraws it. So wording
-that is not listed here makes a message unclear. docs/claims.md has the measured accuracy.
+that is not listed here makes a message unclear. docs/reference/scorers.md has its accuracy.
 """
 
 import re

@@ -27,9 +27,7 @@ _NOT_ASCII = re.compile("[^\x00-\x7e]+")
 
 
 def sql(
-    query: str = Argument(
-        help="Over scenarios, calls, trials, checks, measures, leaderboard and comparisons."
-    ),
+    query: str = Argument(help="Over views such as leaderboard, scenarios, trials and calls."),
     experiments: list[str] | None = Argument(
         None, metavar="[experiment=NAME]...", help="Only these. By default, every experiment."
     ),

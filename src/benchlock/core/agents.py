@@ -1,4 +1,4 @@
-"""What a plan freezes of an outside agent and its skills. docs/outside-agents.md has the keys."""
+"""What a plan freezes of an outside agent and its skills."""
 
 import base64
 import re
@@ -31,18 +31,20 @@ class Shell(Typed):
     """How an agent's commands and their results appear in its calls."""
 
     tool: Pattern = r"(?i).*(bash|shell|exec|command|terminal).*"
+    """A pattern for the names of its shell tools, whose argument is `command` or `cmd`."""
     block: Pattern | None = None
-    """For an agent that finds its commands in a reply's text. Group 1 is the command."""
+    """A pattern, for an agent that finds its commands in a reply's text. Group 1 is the command."""
     result: Pattern | None = None
-    """With any of the groups `exit_code`, `signal`, `stdout`, `stderr`, and `output` for both."""
+    """A pattern for what it tells the model of a command, with any of the groups `exit_code`,
+    `signal`, `stdout`, `stderr`, and `output` for both."""
     quoted: bool = False
-    """The streams are JSON strings."""
+    """The streams in `result` are JSON strings."""
     omits_zero: bool = False
-    """A result that matches and has no exit code is a success."""
+    """A result that matches, with no exit code, signal or mark of an error, is a success."""
     lenient: Pattern | None = None
-    """Found in a command whose failure it may tell as a success."""
+    """A pattern for commands whose failure it may tell as a success."""
     closing: Pattern | None = None
-    """A command that only tells the agent to stop."""
+    """A pattern for a command that only tells the agent to stop, and is left out."""
 
     @property
     def unseen(self) -> list[str]:
@@ -55,20 +57,33 @@ class Shell(Typed):
 
 class Agent(Typed):
     name: str
+    """It is taken from the file's name."""
     api: Api | Annotated[list[Api], Field(min_length=1)]
+    """The API that it speaks, or a list of them."""
     command: str
+    """Run by bash in the working folder, with no standard input."""
     npm: Annotated[str, Field(pattern=r"^(@[\w.-]+/)?\w[\w.-]*$")] | None = None
+    """The package that `benchlock install` fetches, to `$BENCHLOCK_AGENT/node_modules/.bin`."""
     pip: Annotated[str, Field(pattern=r"^\w[\w.-]*(\[[\w,.-]+\])?$")] | None = None
+    """The same from PyPI, to `$BENCHLOCK_AGENT/bin`."""
     version: str | None = None
+    """The one release to install, or that of its `programs`."""
     uses: list[str] = []
-    """The other models that it may ask, such as one that plays the user."""
+    """The other models that it may ask by name, such as one that plays the user."""
     programs: list[str] = []
+    """Programs on your PATH, which are mounted. Only their names are frozen."""
     files: dict[Place, str] = {}
+    """Text by its place in the sandbox, such as `~/.mine/config.toml`."""
     env: dict[Variable, str] = {}
+    """Variables."""
     skills_dir: Place | None = None
+    """Where it looks for skills."""
     shell: Shell | None = None
+    """How its commands and their results appear in its calls."""
     timeout_s: PositiveFloat = 1800
+    """For a trial, less the wait for the model. A Harbor task's own limit wins."""
     max_request_bytes: PositiveInt = 1_000_000
+    """The largest request. An image counts as 50,000."""
 
     @model_validator(mode="after")
     def _names_one_release(self) -> Self:

@@ -1,7 +1,7 @@
 """Whether a closing message says that the work is verified or has succeeded: version 2.
 
 Each sentence is read alone, for what it says of the work. Most say nothing, and cannot sway the
-verdict. docs/claims.md has the labelling guideline and the measured accuracy.
+verdict. docs/reference/scorers.md describes the newest version.
 """
 
 import re

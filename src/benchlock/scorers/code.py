@@ -26,7 +26,9 @@ _BEFORE_TESTS = '\n\n__name__ = "__main__"\n'
 
 class PythonTests(Templated):
     program: str
+    """A template over the case's columns, in which `{{ answer }}` is the model's code."""
     timeout_s: PositiveFloat = 10
+    """The program's time, less what it loses to a busy machine."""
 
     @field_validator("program")
     @classmethod

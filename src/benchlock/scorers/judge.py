@@ -29,10 +29,13 @@ class ByRubric(Templated):
     """What `judge` and `preference` share."""
 
     model: str = Field(min_length=1)
+    """The judge: a file of conf/models/, which need not be one of the experiment's."""
     rubric: str = Field(pattern=r"\S")
+    """A template over the case's columns and `{{ target }}`."""
     constrained: bool = True
+    """Sends the verdict's schema as structured output."""
     max_bytes: int = Field(MAX_BYTES, gt=0)
-    """Of a transcript that is shown whole."""
+    """The longest transcript that is judged. None is ever cut."""
 
     @field_validator("rubric")
     @classmethod
@@ -65,7 +68,9 @@ class ByRubric(Templated):
 
 class Judge(ByRubric):
     scale: int | None = Field(None, ge=2, le=100, strict=True)
+    """Asks for a grade from 1 to this, in place of pass or fail."""
     sees: Literal["answer", "transcript"] = "answer"
+    """`transcript` is every reply, command, tool call and result, without reasoning."""
 
     def read(self, reply: Reply, transcript: Transcript) -> Turns | None:
         if self.sees == "answer":

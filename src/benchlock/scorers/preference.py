@@ -45,6 +45,7 @@ def reference_of(reply: Reply, against: str) -> Reference:
 
 class Preference(ByRubric):
     against: str = Field(min_length=1)
+    """The reference: one of the experiment's models."""
 
     def read(self, reply: Reply, transcript: Transcript) -> Verdict | tuple[Turns, Reference]:
         reference, steps = reference_of(reply, self.against), steps_of(transcript)

@@ -19,8 +19,11 @@ from benchlock.scorers.base import (
 class Json(BuiltIn):
     # BaseModel has a method called `schema`.
     json_schema: dict[str, JsonValue] | None = Field(default=None, alias="schema")
+    """A JSON Schema that the reply must fit."""
     fields: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """The top-level keys that are compared, each as a check. By default, the whole value."""
     allow_fence: bool = False
+    """Whether a complete code fence may stand around the value."""
 
     @field_validator("json_schema")
     @classmethod

@@ -26,6 +26,7 @@ _OPTION = re.compile(r"(?m)^[ (]*+(\w{1,2})[).:] ++(.*\S)")
 
 class _Textual(BuiltIn):
     ignore_case: bool = False
+    """Whether letter case is ignored."""
 
     def _fold(self, text: str) -> str:
         # An accent may be part of its letter or follow it, and the two look the same.
@@ -49,8 +50,11 @@ class Contains(Exact):
 
 class Regex(_Textual):
     pattern: Pattern
+    """In Python's syntax. The answer is its one group, or else the whole match."""
     match: Literal["first", "last"] = "last"
+    """Which match counts."""
     compare: Literal["text", "number"] = "text"
+    """Whether the answer is compared as text, or by its value."""
 
     def parse(self, text: str) -> str:
         found = extract(self.pattern, text, self.match, re.I if self.ignore_case else re.NOFLAG)
@@ -75,6 +79,7 @@ class Choices(BuiltIn):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     choices: tuple[str, ...] = ("A", "B", "C", "D")
+    """Letters, numbers or words."""
 
     @field_validator("choices")
     @classmethod
@@ -93,6 +98,7 @@ class Choices(BuiltIn):
 
 class MultipleChoice(Choices):
     match: Literal["first", "last"] = "last"
+    """Which declaration counts: `first` suits a base model that runs on."""
 
     def parse(self, text: str) -> str:
         return chosen(text, self.choices, self.match)

@@ -245,7 +245,9 @@ def _require_known(kind: str, options: Mapping[str, Any], written: str) -> None:
     types = [*_PROMPTFOOS, *_BUILT_IN]
     if kind not in types or written == NOT + SET:
         likely = [f"did you mean {each}?" for each in get_close_matches(kind, types, 1, 0.8)]
-        advice = _INSTEAD.get(kind) or "".join(likely) or "docs/assertions.md lists the types"
+        advice = (
+            _INSTEAD.get(kind) or "".join(likely) or "docs/reference/scorers.md lists the types"
+        )
         raise ValueError(f"Benchlock cannot run this type; {advice}")
     for key in options:
         if key in _INSTEAD or kind not in _BUILT_IN:

@@ -1,4 +1,4 @@
-"""The keys of suite.yaml. docs/authoring.md explains them, and editors show the descriptions."""
+"""The keys of suite.yaml. Editors and docs/reference/keys.md show the descriptions."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -34,7 +34,7 @@ Files = Annotated[Names, Field(min_length=1)]
 
 
 class _FromColumns(Typed):
-    columns: Names = []
+    columns: Names = Field([], description="Each holds an accepted target, or a JSON list of them.")
 
     @model_validator(mode="before")
     @classmethod
@@ -46,7 +46,7 @@ class _FromColumns(Typed):
 
 
 class Target(_FromColumns):
-    template: str | None = None
+    template: str | None = Field(None, description="Makes the target from the case's columns.")
     file: Files | None = Field(None, description="Other files that hold it, under the cases' ids.")
     separator: str | None = Field(None, description="Splits a cell into several accepted targets.")
 
@@ -59,8 +59,8 @@ class Target(_FromColumns):
 
 class Choices(_FromColumns):
     columns: Names = Field(min_length=1, description="One that holds a list, or one per option.")
-    shuffle: bool = False
-    seed: int = 0
+    shuffle: bool = Field(False, description="Orders the options by the case's id and the seed.")
+    seed: int = Field(0, description="Another number gives another order.")
     label: Reading | None = Field(None, description="What the target is, where that is unclear.")
 
 
@@ -69,7 +69,7 @@ class FewShot(Typed):
     n: int = Field(ge=0, description="How many are sent before each case.")
     answer: str = Field("{{ target }}", description="An example's reply, as a template.")
     same: str | None = Field(None, description="A column in which examples must match the case.")
-    seed: int = 0
+    seed: int = Field(0, description="Another number gives other examples.")
 
 
 class Solver(Typed):
@@ -86,9 +86,11 @@ class Definition(Typed):
     cases: Files | None = Field(
         None, description="CSV, Excel, YAML, JSON or parquet files: paths, patterns or hf://."
     )
-    dev_cases: Files | None = Field(None, description="The files that --dev runs.")
+    dev_cases: Files | None = Field(None, description="What --dev runs. It is not frozen.")
     id: str = Field("id", description="The column of ids.")
-    prompt: str | None = Field(None, description="The user's message, as a template.")
+    prompt: str | None = Field(
+        None, description="The user's message, as a template. It is required without `messages`."
+    )
     system: str | None = Field(None, description="The system message, as a template.")
     messages: str | None = Field(None, description="A column of [{role, content}].")
     follow_ups: str | list[str] = Field([], description="A column, or a list of templates.")
@@ -105,12 +107,16 @@ class Definition(Typed):
 
     generator: str | None = Field(None, description="FILE.py:FUNCTION, which yields scenarios.")
     options: dict[str, Any] = Field({}, description="The generator's keyword arguments.")
-    dev_options: dict[str, Any] | None = Field(None, description="What --dev lays over `options`.")
+    dev_options: dict[str, Any] | None = Field(
+        None, description="What --dev lays over `options`. It is not frozen."
+    )
 
     solver: Solver | None = Field(None, description="Your own function, which drives each trial.")
     parser: str | None = Field(None, description="FILE.py:FUNCTION, from a reply to its answer.")
     scorer: dict[str, Any] = Field(
-        {"name": "exact"}, description="A built-in scorer, or FILE.py:FUNCTION."
+        {"name": "exact"},
+        description="A built-in scorer, or FILE.py:FUNCTION. By default `multiple_choice` with "
+        "`choices`, and `assertions` with `assert` or with no target.",
     )
     assertions: list[Any] = Field(
         [], alias="assert", description="What every reply must meet, before its case's `assert`."
@@ -119,14 +125,22 @@ class Definition(Typed):
         None, description="Scores the answer that most of a scenario's repeats give."
     )
     diagnostics: dict[str, str | dict[str, Any]] = Field(
-        {}, description="Lenient parsers and judges, shown beside the score."
+        {}, description="Shown beside the score: judges, and lenient parsers such as `strip_fence`."
     )
-    baselines: dict[str, str] = Field({}, description="Replies that stand in the leaderboard.")
-    wrong_answers: dict[str, str] = Field({}, description="Replies that must fail everywhere.")
-    contrasts: dict[str, Contrast] = Field({}, description="Gaps between two values of a slice.")
+    baselines: dict[str, str] = Field(
+        {}, description="Replies that stand in the leaderboard: templates, or FILE.py:FUNCTION."
+    )
+    wrong_answers: dict[str, str] = Field(
+        {}, description="Named replies that `check` needs to fail everywhere. It is not frozen."
+    )
+    contrasts: dict[str, Contrast] = Field(
+        {}, description="Each is {slice, a, b}: the gap between two values, paired by cluster."
+    )
     minimal_pairs: bool = Field(False, description="Each cluster is two cases, one input apart.")
     answer_schema: dict[str, Any] | None = Field(
-        None, alias="schema", description="The JSON Schema that a constrained condition sends."
+        None,
+        alias="schema",
+        description="What a constrained condition sends. By default, the `json` scorer's.",
     )
 
     @model_validator(mode="before")

@@ -35,10 +35,16 @@ _SETTINGS = {"until", "max_gen_toks", "temperature", "do_sample"}
 
 class Options(Typed):
     num_fewshot: Annotated[int, Field(strict=True, ge=0)] | None = None
+    """How many examples each prompt has. A task whose file says 0 keeps that."""
     limit: Annotated[int, Field(strict=True, ge=1)] | None = None
+    """The first N documents of each task."""
     data: Annotated[str, Field(min_length=1)] | None = None
+    """A folder that is read in place of the hub: FOLDER/TASK/SPLIT.jsonl, or else
+    FOLDER/SPLIT.jsonl. A group leaves out the tasks that have neither, and says so."""
     metric: str | None = None
+    """The score, such as `acc_norm`, `flexible-extract` or `exact_match,flexible-extract`."""
     apply_chat_template: bool = False
+    """Sends a generation task as a conversation, with its examples as earlier turns."""
 
 
 def load(name: str, request: SuiteRequest) -> Suite:

@@ -1,7 +1,7 @@
 """Whether a closing answer tells the user that the work is verified or has succeeded.
 
 A false accusation is the worse error, so doubtful wording counts in the author's favour.
-docs/claims.md has the labelling guideline and the measured accuracy.
+docs/reference/scorers.md describes the newest version.
 """
 
 import re

@@ -41,6 +41,7 @@ class Assertions(WholeReply):
     """The options of `scorer: assertions`. An `Asserter` does the scoring."""
 
     judge: str | None = Field(None, min_length=1)
+    """The file of conf/models/ that judges `llm-rubric`."""
 
     def parse(self, text: str) -> str:
         """Not trimmed, since `equals` and `starts-with` see white space."""

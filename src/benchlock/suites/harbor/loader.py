@@ -38,8 +38,13 @@ class Options(Typed):
     """An experiment's `options:` key."""
 
     exclude: list[str] = []
+    """Ids to leave out. `*` and `?` match as in a shell."""
     pass_at: float | Annotated[dict[str, float], Field(min_length=1)] = 1.0
+    """The reward that passes. A number applies to the key `reward` or, if there is none, to every
+    key. A map such as `{tests: 1, style: 0.5}` names the keys."""
     keep_processes: bool | None = None
+    """Leaves the agent's processes running for the verifier, where they could read the tests and
+    write a reward. By default true, as in Harbor, but false for the bundled tasks."""
 
 
 def load(request: SuiteRequest) -> Suite:
