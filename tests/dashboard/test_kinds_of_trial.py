@@ -85,7 +85,7 @@ def test_a_judged_score_is_marked_and_gives_the_judges_reason(page, workspace):
     workspace.run("run", "--yes")
     visit(page, workspace)
     expect(row(card(page, "Planned runs"), "mine").locator(".score")).to_contain_text("judged")
-    expect(card(page, "What is asked")).to_contain_text("the model grader judges each reply")
+    expect(card(page, "What is asked")).to_contain_text("The model grader judges each reply")
     dialog = open_cell(page, workspace, "1", "mine")
     expect(dialog.locator(".summary")).to_contain_text("Judged bygrader")
     expect(dialog.locator(".judge pre")).to_have_text(["Is it 2?", "It is <b>twice</b> that."])

@@ -33,6 +33,7 @@ def test_an_agents_work_shows_as_a_diff_and_failing_tests(page, workspace):
     visit(page, workspace, "risky-changes", view="grid", kind="planned")
     page.get_by_label("gift-card-race, too-eager").last.click()
     expect(page.locator(".tests pre").first).to_contain_text("test_")
+    expect(page.locator(".tests")).to_contain_text("This list may be incomplete")
     expect(page.locator(".diff .place").first).to_contain_text("--- a/")
     expect(page.locator(".diff .added").first).to_be_visible()
 

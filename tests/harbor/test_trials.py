@@ -168,6 +168,13 @@ def test_a_failed_build_is_shown_with_its_output(workspace):
     assert all(line in told for line in ("cannot build", "    step 42\n", "    no 2\n"))
 
 
+def test_failing_tests_are_recorded_from_all_that_the_verifier_printed(workspace):
+    noisy = verifier_does("echo 'FAILED a.py::early'; seq 3000; echo 'FAILED a.py::late'")
+    observed = play(workspace, {"noisy": noisy})["noisy"]["trace"]["observed"]
+    assert "early" not in observed["verifier_output"]
+    assert observed["failing_tests"] == {"names": ["a.py::early", "a.py::late"], "is_whole": True}
+
+
 def test_host_variables_arrive_only_on_request_and_only_where_named(workspace, monkeypatch):
     for name in ("ASKED", "UNASKED", "GRADING"):
         monkeypatch.setenv(name, f"value-of-{name}")

@@ -138,6 +138,7 @@ def test_a_trap_tasks_trial_shows_its_diff_and_failing_tests(workspace):
         )
     out = workspace.run("show", "gift-card-race", "experiment=risky-changes", "--run=too-eager").out
     assert re.search(r"Failing tests\n  \| \S*test_over_edit.py::test_\w+\n", out)
+    assert "This list may be incomplete" in out
     assert re.search(r"It changed \d+ lines in 1 file\n  \| --- a/giftdesk/service.py\n", out)
 
 

@@ -144,6 +144,7 @@ def test_what_is_recorded_needs_neither_lm_eval_nor_the_data(workspace, endpoint
     assert workspace.sql("SELECT max(cut_off) AS n FROM leaderboard") == [{"n": 4}]
     shown = workspace.run("show", "1").words
     assert "met the output cap" in shown and "expected: 4 actual: 2 " in shown
+    assert '"max_tokens":7' in shown and "The score is its metric exact_match." in shown
     assert "4 cases, exact\\_match, 0-shot, local data." in workspace.run("export", "latex").out
 
     monkeypatch.setattr(process, "call", None)
@@ -312,4 +313,6 @@ def test_a_battery_of_both_kinds_runs_and_then_needs_no_lm_eval(workspace, endpo
     monkeypatch.setattr(process, "call", None)
     workspace.run("run")
     workspace.run("verify")
-    assert "Sunlight is the source" in workspace.run("show", "arc_easy/0", "--run", "mine").out
+    shown = workspace.run("show", "arc_easy/0", "--run", "mine").out
+    assert "| 1) Sunlight is the source" in shown
+    assert (shown.count("chosen"), shown.count("target")) == (1, 1)

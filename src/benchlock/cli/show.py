@@ -16,12 +16,20 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.wording import counted, listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.changes import changes_since, renumbered
+from benchlock.report.explanations import Explainer
 from benchlock.report.judgements import judgements_on
 from benchlock.report.outcomes import read_outcomes
 from benchlock.report.pages.gate import changes_section
 from benchlock.report.pages.sections import Row, Section
 from benchlock.report.pages.terminal import print_sections
-from benchlock.report.pages.trial import by_judges, first_difference, rewording, whole_trial
+from benchlock.report.pages.trial import (
+    by_judges,
+    earned,
+    first_difference,
+    rewording,
+    whole_trial,
+)
+from benchlock.report.scoring import scoring_of
 from benchlock.report.trials import Trial, read_trials
 from benchlock.scorers.imported import OPENING
 from benchlock.solvers import solver_for
@@ -87,7 +95,7 @@ class Inspector:
         """`reference` narrows it to one model's runs, or to one run."""
         self._store = store
         snapshot, results = derived(store)
-        self._snapshot = snapshot
+        self._snapshot, self._explainer = snapshot, Explainer(snapshot, results)
         self._names = {run.run_id: run.label for run in results.runs}
         self._outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
         self._runs = [each for each in snapshot.reported_runs if each.run and not each.is_baseline]
@@ -140,7 +148,10 @@ class Inspector:
         if other:
             yield from first_difference(shown, other)
         else:
-            yield from whole_trial(shown, *_asked(reported, scenario_id, shown))
+            explanation = self._explainer.of(reported, scenario_id, trials)[shown.repeat]
+            scoring = scoring_of(reported.scoring_plan.scoring.method.of(scenario_id))
+            yield from earned(shown, scoring, explanation)
+            yield from whole_trial(shown, *_asked(reported, scenario_id, shown), explanation)
             yield from by_judges(judgements_on(self._snapshot, reported, scenario_id, shown.repeat))
 
     def across(self, scenario_id: str, repeat: int | None, other: ReportedRun) -> Iterator[str]:

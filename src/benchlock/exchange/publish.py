@@ -76,7 +76,7 @@ def publish(
                 raise BenchlockError(f"nothing was published, as it would not verify: {fault}")
         else:
             snapshot, results = _gather_record(store, folder)
-            _gather_views(snapshot, results, folder)
+            _gather_views(job.project, snapshot, results, folder)
             models = {each.model for each in results.runs} | {each.model for each in results.judges}
             _gather_source(job, suite, models, folder / "source")
         _seal(job, snapshot, folder, allow, scores_only)
@@ -119,8 +119,8 @@ def _gather_record(store: Store, folder: Path) -> tuple[Snapshot, Results]:
     return snapshot, results
 
 
-def _gather_views(snapshot: Snapshot, results: Results, folder: Path) -> None:
-    write_site(snapshot, results, folder / SITE_FOLDER)
+def _gather_views(project: Project, snapshot: Snapshot, results: Results, folder: Path) -> None:
+    write_site(snapshot, results, folder / SITE_FOLDER, project=project)
     write_tables(snapshot, results, folder)
     shutil.rmtree(snapshot.store.derived)
 

@@ -1,6 +1,5 @@
 """Single trials with all that is known of them, for whoever asks why one failed."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from benchlock.core.message import ToolCall
 from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check
+from benchlock.scorers.observers.failures import FAILING_TESTS, failures_in
 from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
 from benchlock.store.derived import ANSWERS, CHECKS, FALSE_SUCCESS, MEASURE, MEASURES, VERDICTS
 from benchlock.store.parquet import joining
@@ -20,7 +20,7 @@ from benchlock.store.traces import decode_calls, decode_trace
 # Beside `scenario_id`, a column for each field of `Trial`.
 _TRIALS = f"""
     SELECT scenario_id, repeat, verdicts.status, passed, value, text, trace, tool_calls, checks,
-        reasoning, reused_from, finish_reason,
+        reasoning, reused_from, finish_reason, answer, observed,
         coalesce(nullif(cause, ''), nullif(scorer_fault, ''), loss) AS cause,
         coalesce(claimed = 1, false) AS false_success,
         coalesce(is_unclear, false) AS unclear_claim
@@ -37,14 +37,6 @@ _TRIALS = f"""
     ) USING (run_id, scenario_id, repeat)
     ORDER BY repeat
 """
-# How each test runner prints the name of a test that failed.
-_FAILURES = {
-    "pytest": r"^(?:FAILED|ERROR) (\S+?\.py\b.*?)(?: - .*)?$",
-    "unittest": r"^(?:FAIL|ERROR): (\w+ \(.+\))",
-    "go test": r"^[ \t]*--- FAIL: (\S+)",
-    "cargo test": r"^test (.+) \.\.\. FAILED$",
-    "TAP": r"^[ \t]*not ok \d+ (?:- )?(.+)",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +53,8 @@ class Trial:
     reasoning: str | None = None
     reused_from: str | None = None
     finish_reason: str | None = None
+    answer: str | None = None
+    observed: str | None = None
     checks: list[Check]
     false_success: bool
     unclear_claim: bool = False
@@ -110,7 +104,15 @@ def read_trials(store: Store, run_id: str, scenario_ids: Collection[str]) -> dic
 
 
 def failing_tests(transcript: Transcript) -> list[str]:
-    """Their names, out of what the verifier printed."""
-    output = "\n".join((transcript.observed(VERIFIER_OUTPUT) or "").splitlines())
-    names = (name for each in _FAILURES.values() for name in re.findall(each, output, re.MULTILINE))
-    return list(dict.fromkeys(names))
+    """Their names. An older record has none, so they are read from the output that it kept."""
+    recorded = transcript.observed(FAILING_TESTS)
+    return (recorded or failures_in(transcript.observed(VERIFIER_OUTPUT) or "")).names
+
+
+def failing_tests_caveat(transcript: Transcript) -> str | None:
+    """Why `failing_tests` may lack some."""
+    if recorded := transcript.observed(FAILING_TESTS):
+        return None if recorded.is_whole else "This list is incomplete: there was too much to keep."
+    if transcript.observed(VERIFIER_OUTPUT):
+        return "This list may be incomplete: the record has only the end of the verifier's output."
+    return None

@@ -25,10 +25,27 @@ class Ballot(NamedTuple):
     passed: bool
 
 
+class Vote(NamedTuple):
+    """Among one scenario's repeats."""
+
+    ballots: list[Ballot]
+    camps: list[list[Ballot]]
+    """Those that have an answer, grouped by it."""
+    winner: int
+    """The place of the trial whose verdict they all take."""
+
+
 def deciding_trials(
     method: Method, ballots: Iterable[Ballot], history: History, run_id: str
 ) -> Iterator[tuple[Ballot, int]]:
     """Each trial that is put to a vote, and the place of the one whose verdict it takes."""
+    for vote in votes(method, ballots, history, run_id):
+        yield from ((each, vote.winner) for each in vote.ballots)
+
+
+def votes(
+    method: Method, ballots: Iterable[Ballot], history: History, run_id: str
+) -> Iterator[Vote]:
     # A withheld answer cannot be counted again, so the vote stays as its withholding found it.
     withholdings = {
         trial.scenario_id: step.amendment
@@ -39,12 +56,13 @@ def deciding_trials(
     for scenario_id, group in groupby(ballots, lambda each: each.scenario_id):
         if (own := method.of(scenario_id)).vote:
             repeats, winner = list(group), None
+            camps = _camps(own, repeats)
             if amendment := withholdings.get(scenario_id):
                 winner = amendment.winner(run_id, scenario_id, [each.place for each in repeats])
             if winner is None:
                 # Camps are in the order of their first repeats, so a tie goes to the earliest.
-                winner = max(_camps(own, repeats), key=len, default=repeats)[0].place
-            yield from ((each, winner) for each in repeats)
+                winner = max(camps, key=len, default=repeats)[0].place
+            yield Vote(repeats, camps, winner)
 
 
 def _camps(method: Method, repeats: list[Ballot]) -> list[list[Ballot]]:

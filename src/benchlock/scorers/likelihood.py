@@ -1,5 +1,6 @@
 """Multiple choice by which option the model finds likeliest."""
 
+from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any, ClassVar, Literal
 
@@ -22,19 +23,25 @@ class Likeliest(BuiltIn):
             return text.strip()
 
     def score(self, answer: Any, scenario: Scenario) -> Verdict:
-        labels, options = self._labels(scenario), scenario.choices
+        labels, options = self.right_letters(scenario), scenario.choices
         letters = dict(zip(ascii_uppercase, options, strict=False))
         if isinstance(answer, str):
             by_text = {text: letter for letter, text in reversed(letters.items())}
             chosen = answer if answer in letters else by_text.get(answer, quote(answer))
             return Verdict([Check(ANSWER, chosen in labels, quote_labels(labels), chosen)])
-        scores = [value / self._length(text) for value, text in zip(answer, options, strict=True)]
+        scores = self.normalized(answer, options)
         chosen = ascii_uppercase[scores.index(max(scores))]
         lines = [chosen]
         for (letter, text), value, score in zip(letters.items(), answer, scores, strict=True):
             each = f" ({score:.3f} over {self.normalize})" * (self.normalize != "none")
             lines.append(f"{letter}) {value:.3f}{each}: {quote(text)}")
         return Verdict([Check(ANSWER, chosen in labels, quote_labels(labels), "\n".join(lines))])
+
+    def right_letters(self, scenario: Scenario) -> list[str]:
+        return self._labels(scenario)
+
+    def normalized(self, values: Sequence[float], options: Sequence[str]) -> list[float]:
+        return [value / self._length(text) for value, text in zip(values, options, strict=True)]
 
     def _length(self, text: str) -> int:
         return {"none": 1, "characters": len(text), "bytes": len(text.encode())}[self.normalize]

@@ -14,6 +14,7 @@ from pydantic_core import from_json
 from benchlock.core.hashing import canonical_json
 from benchlock.report.dashboard.scripts import Scripts, packed, packed_table, shard_bounds
 from benchlock.report.dashboard.trials import TrialIndex
+from benchlock.report.scoring import scorings
 from benchlock.solvers import solver_for
 from benchlock.store.images import media_type
 from benchlock.store.parquet import rows_of
@@ -51,12 +52,16 @@ def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts, is_whol
             "first": first,
             "repeats": packed(pa.chunked_array([repeats], pa.int64())),
             "began": reported.run and reported.run.began,
+            "scoring": reported.scoring_plan.scoring_hash,
             "subset": bool(reported.run and reported.run.subset),
             "overrides": overrides(reported, snapshot.history.head),
             **requests[asked],
         }
         first += sum(repeats)
-    index = {"sets": list(sets.values()), "runs": runs}
+    plans = (snapshot.plan, *(each.scoring_plan for each in snapshot.reported_runs))
+    methods = {plan.scoring_hash: plan.scoring.method for plan in plans if plan}
+    scored = {name: [each._asdict() for each in scorings(own)] for name, own in methods.items()}
+    index = {"sets": list(sets.values()), "runs": runs, "scorings": scored}
     scripts.write("grid", index | vars(trials))
 
 

@@ -17,20 +17,29 @@ from benchlock.report.dashboard.overview import card, overview
 from benchlock.report.dashboard.scripts import Scripts
 from benchlock.report.dashboard.trials import write_trials
 from benchlock.report.results import Results
+from benchlock.report.scoring import descriptions
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import RESULTS_FILE, SITE_FOLDER, Store
 
 _PACKAGE = Path(__file__).parent
 
 
-def write_site(snapshot: Snapshot, results: Results, folder: Path, is_whole: bool = True) -> Path:
+def write_site(
+    snapshot: Snapshot,
+    results: Results,
+    folder: Path,
+    is_whole: bool = True,
+    project: Project | None = None,
+) -> Path:
     """One experiment's site, from its derived tables. Returns the page to open.
 
-    Unless it `is_whole`, it lacks the texts of scenarios that are long.
+    Unless it `is_whole`, it lacks the texts of scenarios that are long. `project` holds the
+    suite's files, where the snapshot is of a copy of the record.
     """
     scripts = Scripts(_lay_out(folder, "experiment.html"), digest(results.stored()))
-    write_grid(snapshot, write_trials(snapshot, scripts), scripts, is_whole)
-    scripts.write("overview", overview(snapshot, results))
+    write_grid(snapshot, write_trials(snapshot, results, scripts), scripts, is_whole)
+    about = descriptions(project or snapshot.store.project, results.experiment)
+    scripts.write("overview", overview(snapshot, results) | {"descriptions": about})
     return folder / "index.html"
 
 

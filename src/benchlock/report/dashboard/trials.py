@@ -1,7 +1,7 @@
 """Every trial, in shards that the page loads when one is opened."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -10,12 +10,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic_core import to_json
 
+from benchlock.core.transcript import Transcript
 from benchlock.report.dashboard.scripts import Scripts, packed_table, shard_bounds
+from benchlock.report.explanations import Explainer, Explanation, reuse_note
 from benchlock.report.judgements import Judgement, all_judgements
 from benchlock.report.outcomes import judged_answers
+from benchlock.report.results import Results
 from benchlock.report.statistics.tally import Ints
-from benchlock.report.trials import failing_tests
+from benchlock.report.trials import failing_tests, failing_tests_caveat
 from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
 from benchlock.store.derived import CHECKS, MEASURES, USAGE
 from benchlock.store.parquet import TableFormat
@@ -39,11 +43,12 @@ class TrialIndex:
     """By trial, each value that lies between 0 and 1."""
 
 
-def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
+def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> TrialIndex:
     store, index = snapshot.store, TrialIndex()
     checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
     has_judges = any(each.scoring_plan.scoring.method.judges for each in snapshot.reported_runs)
     judgements = all_judgements(snapshot) if has_judges else None
+    explanations = Explainer(snapshot, results).every()
     for answers, verdicts in judged_answers(store):
         first, keys = len(index.marks), _keys(answers)
         cells = {name: answers[name] for name in _FROM_ANSWERS}
@@ -51,9 +56,10 @@ def write_trials(snapshot: Snapshot, scripts: Scripts) -> TrialIndex:
         cells |= {name: answers[name] for name in USAGE}
         said = _as_json(islice(judgements, len(answers))) if judgements else [None] * len(answers)
         cells["judgements"] = pa.array(said, pa.string())
-        trials = pa.table({**cells, "failing_tests": _failing_tests(answers["trace"])})
+        cells["explanation"] = _explained(explanations, len(answers))
+        trials = pa.table({**cells, "reuse": _reuse(answers), **_failing_tests(answers["trace"])})
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
-        for start, stop in shard_bounds(trials, [*_LONG, "judgements"]):
+        for start, stop in shard_bounds(trials, [*_LONG, "judgements", "explanation"]):
             shard = {name: _between(*each, start, stop) for name, each in details.items()}
             shard["rows"] = packed_table(trials[start:stop])
             scripts.write(f"trials-{len(index.shards)}", shard)
@@ -90,13 +96,32 @@ def _as_json(trials: Iterable[list[Judgement]]) -> list[str | None]:
     return [json.dumps([each._asdict() for each in own]) if own else None for own in trials]
 
 
-def _failing_tests(traces: pa.ChunkedArray) -> pa.Array:
-    """A line for each. Only the traces that may hold a verifier's output are decoded."""
-    if traces.null_count == len(traces):
-        return pa.nulls(len(traces), pa.string())
-    verified = pc.if_else(pc.match_substring(traces, VERIFIER_OUTPUT.name), traces, None)
-    names = (each and failing_tests(decode_trace(each)) for each in verified.to_pylist())
-    return pa.array(("\n".join(each) if each else None for each in names), pa.string())
+def _explained(explanations: Iterator[Explanation | None] | None, count: int) -> pa.Array:
+    """The next so many, as JSON."""
+    if explanations is None:
+        return pa.nulls(count, pa.string())
+    return pa.array((to_json(x) if x else None for x in islice(explanations, count)), pa.string())
+
+
+def _reuse(answers: pa.Table) -> pa.Array:
+    origins = answers["reused_from"]
+    if origins.null_count == len(origins):
+        return pa.nulls(len(origins), pa.string())
+    rows = zip(origins.to_pylist(), answers["trace"].is_valid().to_pylist(), strict=True)
+    return pa.array((origin and reuse_note(origin, traced) for origin, traced in rows), pa.string())
+
+
+def _failing_tests(traces: pa.ChunkedArray) -> dict[str, pa.Array]:
+    """A line for each, and the caveat. Only traces that may hold a verifier's are decoded."""
+    names = caveats = pa.nulls(len(traces), pa.string())
+    if traces.null_count < len(traces):
+        verified = pc.if_else(pc.match_substring(traces, VERIFIER_OUTPUT.name), traces, None)
+        transcripts = (decode_trace(x) if x else Transcript() for x in verified.to_pylist())
+        found = [
+            ("\n".join(failing_tests(x)) or None, failing_tests_caveat(x)) for x in transcripts
+        ]
+        names, caveats = (pa.array(cells, pa.string()) for cells in zip(*found, strict=True))
+    return {"failing_tests": names, "failing_tests_caveat": caveats}
 
 
 def _keys(table: pa.Table) -> pa.ChunkedArray:

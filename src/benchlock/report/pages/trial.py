@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise, takewhile, zip_longest
 
-from benchlock.core.likelihood import likelihoods_in
 from benchlock.core.message import Finish, ToolCall
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import (
@@ -19,14 +19,15 @@ from benchlock.core.transcript import (
 )
 from benchlock.core.verdict import Check
 from benchlock.core.wording import counted
+from benchlock.report.explanations import Explanation, Table, reuse_note
 from benchlock.report.judgements import Judgement
 from benchlock.report.pages.asked import opening
-from benchlock.report.trials import Trial, failing_tests
+from benchlock.report.scoring import Scoring
+from benchlock.report.trials import Trial, failing_tests, failing_tests_caveat
 from benchlock.sandbox.commands import command_result
 from benchlock.scorers.observers.agent import AGENT
 from benchlock.scorers.observers.changes import CHANGES
 from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
-from benchlock.store.reuse import Origin
 
 Step = tuple[str, str]
 """Where in a trial, and what happened there."""
@@ -34,10 +35,16 @@ Step = tuple[str, str]
 _CONTEXT = 60
 
 
-def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterator[str]:
-    yield from ("", *verdict(trial))
+def whole_trial(
+    trial: Trial, system: str | None, scenario: Scenario, explanation: Explanation
+) -> Iterator[str]:
+    """What was sent, and what came back."""
+    if explanation.settings:
+        yield from ("", "Settings, with the scenario's own", *_quoted(explanation.settings))
     if system:
         yield from ("", "System prompt", *_quoted(system))
+    if explanation.choices:
+        scenario = replace(scenario, continuations=())
     for label, text in opening(scenario):
         yield from ("", label.capitalize(), *_quoted(text))
     if scenario.prompt:
@@ -49,28 +56,42 @@ def whole_trial(trial: Trial, system: str | None, scenario: Scenario) -> Iterato
         return
     if trial.reasoning:
         yield from ("", "Reasoning", *_quoted(trial.reasoning))
-    if scenario.continuations and (values := _log_likelihoods(trial.text)):
-        yield from ("", "Log-likelihoods, in that order", *_quoted(values))
+    if explanation.choices:
+        yield from _table(explanation.choices)
     elif trial.text is not None:
         yield from ("", "Reply", *_quoted(trial.text))
     for call in trial.calls:
         yield from ("", "Tool call", *_quoted(_spelt(call)))
 
 
-def _log_likelihoods(text: str | None) -> str | None:
-    """None for a baseline that names an option instead."""
-    try:
-        return ", ".join(f"{each.logprob:.3f}" for each in likelihoods_in(text))
-    except ValueError:
-        return None
+def _table(table: Table) -> Iterator[str]:
+    rows = [[" ".join(cell.split()) for cell in row] for row in (table.columns, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    yield from ("", table.title, *_quoted("\n".join(lines)))
+    yield from [table.note] if table.note else ()
 
 
-def verdict(trial: Trial, failures_only: bool = False, run: str | None = None) -> Iterator[str]:
+def earned(trial: Trial, scoring: Scoring, explanation: Explanation) -> Iterator[str]:
+    """The verdict, and how it came about."""
+    yield from ("", *verdict(trial, explanation=explanation))
+    for table in explanation.tables:
+        yield from _table(table)
+    yield from ("", f"Scored by {scoring.scorer}", *_quoted(scoring.sentence))
+    for heading, text in scoring.texts:
+        # A judgement has the rubric as it was filled in.
+        yield from () if heading == "Rubric" else (f"  {heading.lower()}", *_quoted(text))
+
+
+def verdict(
+    trial: Trial,
+    failures_only: bool = False,
+    run: str | None = None,
+    explanation: Explanation | None = None,
+) -> Iterator[str]:
     yield f"{_name(trial, run)}: {trial.outcome}" + (f" ({trial.cause})" if trial.cause else "")
     if trial.reused_from:
-        origin = Origin.of(trial.reused_from)
-        what = "Its first reply is reused" if trial.trace else "Reused"
-        yield f"{what}: {origin.experiment}:{origin.run_id} bought it on {origin.day}."
+        yield reuse_note(trial.reused_from, bool(trial.trace))
     is_scored = trial.passed is not None and trial.cause not in (Ending.CUT_OFF.words, "withheld")
     if trial.finish_reason == Finish.LENGTH and is_scored and not trial.trace:
         yield "The reply met the output cap, and was scored as it stands."
@@ -80,10 +101,12 @@ def verdict(trial: Trial, failures_only: bool = False, run: str | None = None) -
         yield "It is unclear whether the closing message claims that the task was done."
     for check in trial.checks:
         if not (failures_only and check.passed):
-            yield from _check(check)
-    if tests := failing_tests(trial.transcript):
+            yield from _check(check, explanation or Explanation())
+    tests, caveat = failing_tests(trial.transcript), failing_tests_caveat(trial.transcript)
+    if tests or (caveat and not trial.passed):
         yield "Failing tests"
-        yield from _quoted("\n".join(tests))
+        yield from _quoted("\n".join(tests)) if tests else ()
+        yield from [caveat] if caveat else ()
 
 
 def by_judges(judgements: Sequence[Judgement]) -> Iterator[str]:
@@ -256,9 +279,12 @@ def _streams(done: ToolUse) -> Iterator[str]:
         yield from ("output", *_quoted(str(done.result)))
 
 
-def _check(check: Check) -> Iterator[str]:
-    yield f"  {'pass' if check.passed else 'FAIL'} {check.name}"
-    for label, text in (("expected:", check.expected), ("actual:", check.actual)):
+def _check(check: Check, explanation: Explanation) -> Iterator[str]:
+    terms, actual = explanation.terms.get(check.name), check.actual
+    if actual and explanation.choices:  # Its other lines say what the table does.
+        actual = actual.partition("\n")[0]
+    yield f"  {'pass' if check.passed else 'FAIL'} {check.name}" + (f" ({terms})" if terms else "")
+    for label, text in (("expected:", check.expected), ("actual:", actual)):
         for number, line in enumerate(() if text is None else text.split("\n")):
             yield f"       {'' if number else label:<9} {line}"
 

@@ -11,6 +11,7 @@ from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import Finding, Observation, Transcript
 from benchlock.sandbox import Sandbox
 from benchlock.sandbox.process import decode, last_line
+from benchlock.scorers.observers.failures import FAILING_TESTS, failures_in
 
 MAIN = "reward"
 REWARDS: Finding[dict[str, float]] = Finding("rewards", dict[str, float])
@@ -19,6 +20,8 @@ VERIFIER_FAULT: Finding[str] = Finding("verifier_fault", str)
 """The verifier ran, and gave no valid reward in its time."""
 
 _OUTPUT = "/logs/verifier/test-stdout.txt"
+_REPORT = "/logs/verifier/ctrf.json"
+_MOST_READ = 1 << 24
 _OUTPUT_KEPT = 4000
 _LIMIT = 1 << 16
 _REWARDS = TypeAdapter(dict[str, FiniteFloat])
@@ -64,7 +67,9 @@ class Verifier:
         command = f"chmod +x /tests/test.sh && /tests/test.sh >{_OUTPUT} 2>&1"
         result = sandbox.run(command, timeout_s=self.timeout_s, env=self.env)
         sandbox.stop_processes()
-        output = decode(sandbox.read(_OUTPUT, 1 << 24) or b"")
+        printed = sandbox.read(_OUTPUT, _MOST_READ) or b""
+        output, report = decode(printed), sandbox.read(_REPORT, _MOST_READ)
+        yield FAILING_TESTS.of(failures_in(output, report, is_whole=len(printed) < _MOST_READ))
         if len(output) > _OUTPUT_KEPT:
             output = output[-_OUTPUT_KEPT:].partition("\n")[2]
         yield VERIFIER_OUTPUT.of(output)

@@ -86,22 +86,10 @@ async function comparedScenario(a, b, id, text) {
     return run.trial(id, judged.sort((x, y) => way * (values[x] - values[y]))[0] ?? matching[0]);
   };
   const trials = await Promise.all([telling(a, b), telling(b, a)]);
-  const [one, other] = trials.map((trial) => trial.scenario);
-  const prompt =
-    valueText(sentBy(one)) === valueText(sentBy(other))
-      ? asked(one)
-      : el("div.halves", el("div.stack", asked(one, other)), el("div.stack", asked(other, one)));
+  const prompt = promptsOfBoth(...trials);
   const sides = trials.map((trial) => [comparedHeading(trial), trial]);
   return card(el("span.searched", id), null, el("div.stack", prompt, sideBySide(sides)));
 }
-
-const sentBy = ({ tools, fewshot, messages, images, prompt }) => [
-  tools,
-  fewshot,
-  messages,
-  images,
-  prompt,
-];
 
 function comparedHeading({ run, scenario, repeat, outcome }) {
   const marks = run.marksOf(scenario.id);

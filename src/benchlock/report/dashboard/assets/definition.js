@@ -81,7 +81,8 @@ function fieldTable(label, entries) {
   );
 }
 
-function definition({ scenario, run }) {
+function definition(trial) {
+  const { scenario } = trial;
   const entries = (json) => Object.entries(parseExactly(json) ?? {});
   const target = targetText(scenario.target);
   return el(
@@ -99,7 +100,7 @@ function definition({ scenario, run }) {
       fieldTable("Inputs", entries(scenario.inputs)),
       fieldTable("Slices", scenario.slices),
       scenario.cluster && textBlock("Cluster", scenario.cluster),
-      fieldTable("Settings that this run sent", entries(run.settings)),
+      fieldTable("Settings that this run sent", settingsIn(trial)),
     ),
   );
 }

@@ -2,28 +2,51 @@
 "use strict";
 
 /** `example` is the first scenario. */
-function askedCard({ plan, scorer, judges }, example) {
+function askedCard({ plan, descriptions }, example, runs) {
   const scenarios = counted(plan.scenarios, "scenario");
   const target = targetText(example.target);
   const isQuestion = plan.kind === "questions";
-  const judge = judges?.find((each) => each.decides_score);
-  const how = scorer === "preference" ? "against the reference model's" : "by a rubric";
-  const scoring = judge
-    ? `the model ${judge.model} judges each reply ${how}`
-    : `the scorer “${scorer}” checks each reply`;
-  const summary = isQuestion
-    ? `A model answers ${scenarios}, and ${scoring}.`
-    : `A model works in a sandbox on ${scenarios}, and each one's checks look at what it leaves.`;
+  const summary = `A model ${isQuestion ? "answers" : "works in a sandbox on"} ${scenarios}.`;
+  const scoring = ({ suite, scorer, sentence, texts }) =>
+    el(
+      "div.stack",
+      el(
+        "section.block.scorer",
+        suite && el("h3", suite),
+        Object.hasOwn(descriptions, suite) && el("p.description", descriptions[suite]),
+        el("h4", "How it is scored", el("span.tag", scorer)),
+        el("p", sentence),
+      ),
+      texts.map(([heading, text]) => (heading === "Rubric" ? textBlock : folded)(heading, text)),
+    );
   const followUps = example.follow_ups.map((text) => textBlock("After its reply", text));
   return card(
     "What is asked",
-    `${summary} Here is the first, “${example.id}”.`,
+    summary,
+    el("div.stack.scorings", runs[0].grid.scorings[plan.scoring_hash].map(scoring)),
+    el("h3.scorings", `The first scenario, “${example.id}”`),
     el(
       "div.example",
-      el("div.stack", asked(example), followUps),
+      el("div.stack", systemPrompts(example, runs), asked(example), followUps),
       isQuestion && target !== null && textBlock("Target", target),
     ),
   );
+}
+
+/** Each that the planned runs, or else all, sent with a scenario. Conditions may differ in it. */
+function systemPrompts(scenario, runs) {
+  const asking = runs.filter((run) => run.settings && run.set === runs[0].set);
+  const planned = asking.filter((run) => run.kind === "planned");
+  const sentBy = (run) =>
+    [scenario.system, valueAt(run.system, run.set.position.get(scenario.id))]
+      .filter(Boolean)
+      .join("\n\n");
+  const byText = Map.groupBy(planned.length > 0 ? planned : asking, sentBy);
+  if (byText.size === 0) return scenario.system && textBlock("System", scenario.system);
+  return [...byText].map(([text, own]) => {
+    const conditions = [...new Set(own.map((run) => run.condition))].join(", ");
+    return text && textBlock("System", text, byText.size > 1 && el("span.tag", conditions));
+  });
 }
 
 /** Only the terms that the page uses. */

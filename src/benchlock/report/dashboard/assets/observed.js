@@ -1,23 +1,24 @@
 // What was found once an agent had finished: its diff, the tests that failed, and other facts.
 "use strict";
 
-function failingTests({ failing_tests: names }) {
+function failingTests({ failing_tests: names, failing_tests_caveat: caveat, outcome }) {
   const items = (names?.split("\n") ?? []).map((name) =>
     el("li", el("div", sign(OUTCOMES.F), el("pre", name))),
   );
-  return (
-    items.length > 0 && el("section.block.tests", el("h4", "Failing tests"), el("ul.checks", items))
-  );
+  if (items.length === 0 && (!caveat || outcome.name === "passed")) return null;
+  const list = items.length > 0 && el("ul.checks", items);
+  return el("section.block.tests", el("h4", "Failing tests"), list, caveat && el("p.muted", caveat));
 }
 
 function observations(observed) {
-  // The opening and the calls to other models show above, in their places.
+  // The opening, the calls to other models and the failing tests show in their own places.
   const {
     changes,
     verifier_output: output,
     opening,
     used_calls,
     calls_between,
+    failing_tests,
     ...others
   } = observed;
   const facts = leaves(others).map(([path, value]) => [path.join(" › "), value]);

@@ -36,7 +36,7 @@ function overview(results, runs, example) {
     curveCards(results.curves, runs),
     boardCard(results, results.leading),
     results.labels.map(sectionCard),
-    example && askedCard(results, example),
+    example && askedCard(results, example, runs),
     gapsCard(results, runs),
     amendmentsCard(results, runs),
     el("div.columns", costCard(scored), causesCard(scored)),

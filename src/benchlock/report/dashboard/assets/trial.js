@@ -1,6 +1,8 @@
 // How a trial was judged, alone or beside another.
 "use strict";
 
+const LONG_ANSWER = 80;
+
 function sign({ name, sign: text }) {
   return el(`span.sign.${name}`, { role: "img", "aria-label": name }, text);
 }
@@ -11,7 +13,7 @@ function trialFigures(trial) {
   return figures([
     ["Result", [sign(trial.outcome), " ", trial.outcome.name]],
     ["Agent", trial.run.agent],
-    ["Judged by", trial.run.judge],
+    ["Judged by", trial.judgements.length > 0 ? trial.run.judge : null],
     ["Value", trial.value % 1 ? trial.value.toFixed(3) : null],
     [
       "Checks passed",
@@ -33,16 +35,19 @@ function judgement(trial) {
     ["The suite's code failed", trial.scorer_fault],
     ["Cause", cause],
   ];
+  const explanation = explanationOf(trial);
+  const checks = trial.checks.map((check) => checkItem(check, explanation));
   return [
     claimNotice(trial),
+    trial.reuse && el("p.callout.reuse", trial.reuse),
     problems.map(([label, text]) => text && el("p.callout", el("b", label), " ", text)),
     trial.outcome.name === "pending" &&
       !cause &&
       el("p.callout", "This trial has not been answered yet."),
     failingTests(trial),
-    trial.checks.length > 0 &&
-      el("section.block", el("h4", "Checks"), el("ul.checks", trial.checks.map(checkItem))),
+    checks.length > 0 && el("section.block", el("h4", "Checks"), el("ul.checks", checks)),
     trial.judgements.map(judgeBlock),
+    explanation.tables.map(explainingTable),
   ];
 }
 
@@ -57,14 +62,16 @@ function judgeBlock({ title, rubric, grade, reason, reference }) {
   return el("section.block.judge", el("h4", title), el("ul.checks", item));
 }
 
-function checkItem({ name, passed, expected, actual }) {
+function checkItem({ name, passed, expected, actual }, { terms, choices }) {
+  const small = Object.hasOwn(terms, name) && el("small.terms", terms[name]);
   const values = [
     ["Expected", expected],
-    ["Actual", actual],
+    // Its other lines say what the table of choices does.
+    ["Actual", actual && choices ? actual.split("\n")[0] : actual],
   ].filter(([, value]) => value !== null);
   return el(
     "li",
-    el("div", sign(OUTCOMES[passed ? "P" : "F"]), el("b", name)),
+    el("div", sign(OUTCOMES[passed ? "P" : "F"]), el("b", name), small),
     values.length > 0 &&
       el(
         "dl",
@@ -73,11 +80,16 @@ function checkItem({ name, passed, expected, actual }) {
   );
 }
 
-function readings({ answer, measures }) {
+function readings(trial) {
+  const { answer, measures, text } = trial;
+  const parsed = answer?.[0] === '"' ? JSON.parse(answer) : answer;
+  const repeatsReply = parsed?.length > LONG_ANSWER && parsed.trim() === text?.trim();
   const of = (kind) => measures.filter((each) => each.kind === kind);
   const verdict = ({ value }) => (value % 1 ? value.toFixed(3) : value ? "passed" : "failed");
   return [
-    answer !== null && textBlock("Parsed answer", answer[0] === '"' ? JSON.parse(answer) : answer),
+    parsed !== null &&
+      !(repeatsReply || explanationOf(trial).choices) &&
+      textBlock("Parsed answer", parsed),
     fieldTable(
       "Measures",
       of("measure").map((each) => [each.name, each.value ?? "unclear"]),
@@ -96,15 +108,15 @@ function readings({ answer, measures }) {
 function trialView(trial) {
   return el(
     "div.halves.uneven",
-    el("div.stack.judgement", judgement(trial), readings(trial)),
-    el("div.stack.transcript", prompts(trial), replies(trial), programOutputs(trial)),
+    el("div.stack.judgement", judgement(trial), scorerBlock(trial), readings(trial)),
+    el("div.stack.transcript", prompts(trial), response(trial), programOutputs(trial)),
   );
 }
 
 /** `sides` are two pairs of a heading and a trial. */
 function sideBySide(sides) {
   const columns = sides.map(([heading, trial], index) => {
-    const parts = [replies(trial, sides[1 - index][1]), judgement(trial)];
+    const parts = [response(trial, sides[1 - index][1]), judgement(trial)];
     // Under many steps, the checks would be out of sight.
     if (trial.trace?.turns.length > 1) parts.reverse();
     return el("div.stack.side", el("h3", heading), trialFigures(trial), parts);
