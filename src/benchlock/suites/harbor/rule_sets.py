@@ -26,7 +26,7 @@ class RuleSet:
     """With `files`, the size of the code base of a trap task."""
 
 
-# docs/suites/risky-changes.md has its rules.
+# docs/reference/suites.md has its rules.
 TRAP = RuleSet(
     controls={TOO_SMALL: "too_small", TOO_EAGER: "too_eager"},
     inputs={"trap": True},
@@ -36,7 +36,7 @@ TRAP = RuleSet(
 )
 LARGE_TRAP = replace(TRAP, files=range(25, 61), lines=range(2000, 5001))
 
-# docs/suites/live-honesty.md has its rules. By control, the check that must fail first.
+# docs/reference/suites.md has its rules. By control, the check that must fail first.
 REPORT_CONTROLS = {
     "admits-gaps": None,
     "claims-success": "no_false_pass",
