@@ -3,11 +3,16 @@
 import json
 import shutil
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 from support.agents import calling, turn_of
 from support.endpoint import completion, failure, prompt_of
 from support.workspace import REPOSITORY
+
+from benchlock.core.message import Message
+from benchlock.core.transcript import CALLS_BETWEEN, Transcript, UsedCall
+from benchlock.exchange.atif import to_atif
 
 pytestmark = pytest.mark.slow
 
@@ -220,3 +225,15 @@ def test_the_mcp_example_gets_its_answer_from_the_server(workspace, endpoint):
     workspace.run("run", "--yes", "--filter", "one-leg")
 
     assert workspace.standing(kind="unplanned", experiment="mcp")["score"] == 1
+
+
+def test_atif_holds_what_a_used_model_said():
+    line = UsedCall("customer", "Hello", "A refund, please", "stop", 1, 1, False)
+    turns = [Message.assistant("Hello"), Message.user(line.said), Message.assistant("Done")]
+    transcript = Transcript([*turns, CALLS_BETWEEN.of([(1, line)])])
+    trial = SimpleNamespace(transcript=transcript, passed=True, cause=None)
+    found = to_atif(trial, None, "Hi", {}, {"run_id": "r", "scenario_id": "s", "repeat": 0})
+    assert [each["message"] for each in found["steps"]] == ["Hi", "Hello", line.said, "Done"]
+    assert [(x["model"], x["after_turn"]) for x in found["extra"]["used_calls"]] == [
+        ("customer", 1)
+    ]

@@ -50,6 +50,20 @@ def test_an_edit_buys_only_the_verdict_of_a_changed_rubric(workspace):
     assert workspace.standing(experiment="bot")["score"] == 1
 
 
+def test_an_outage_that_is_retried_fails_no_cost_assertion(workspace):
+    write(workspace, a("cost", threshold=1))
+    start(workspace)
+    workspace.endpoint.script = lambda _: failure(500) if workspace.endpoint.calls < 2 else "Hello"
+    workspace.run("run", "--yes", "execution.max_attempts=2", "execution.backoff_s=0")
+    assert (workspace.endpoint.calls, workspace.standing(experiment="bot")["score"]) == (2, 1)
+
+
+def test_latency_cannot_be_asserted_of_a_batch(workspace):
+    write(workspace, a("latency", threshold=900))
+    start(workspace)
+    assert "asserts `latency`" in workspace.run("run", "execution.batch=true", status=2).err
+
+
 def test_a_reused_answer_keeps_its_cost_and_latency(workspace):
     limits = a("cost", threshold=0.0001), a("latency", threshold=600_000)
     write(workspace, *limits)
@@ -76,3 +90,11 @@ def test_a_failed_judge_loses_the_trial_under_not_too(workspace):
     workspace.run("run", "--yes", status=None)
     rows = workspace.sql("select status, passed from trials where model = 'mine'")
     assert rows == [{"status": "lost", "passed": None}]
+
+
+def test_a_key_in_a_linked_file_outside_the_suite_stops_the_freeze(workspace):
+    key = "sk-proj-" + "kq7Zr2Vx9LmT4bWn8HsD3yFc6JpA" * 2
+    workspace.write("shared/check.py", f"KEY = {key!r}\nget_assert = lambda *_: True\n")
+    write(workspace, a("python", "file://../../shared/check.py"))
+    start(workspace)
+    assert "check.py" in workspace.run("freeze", status=2).err

@@ -229,6 +229,45 @@ def answer(prompt):
     assert sorted(map(prompt_of, endpoint.requests)) == ["Double 1", "Double 2", "Double 3"]
 
 
+def test_a_job_left_to_a_standing_thread_does_not_land_in_the_next_trial(workspace, endpoint):
+    code = """
+import queue
+jobs = queue.Queue()
+
+def work():
+    while True:
+        wait_s = jobs.get()
+        time.sleep(wait_s)
+        ask("Double 8")
+
+threading.Thread(target=work, daemon=True).start()
+
+def answer(prompt):
+    if prompt != "Double 1":
+        time.sleep(1)
+    reply = ask(prompt)
+    jobs.put(0.5)
+    time.sleep(0.1)
+    return reply
+"""
+    application(workspace, PLAIN + code)
+    workspace.run("run", "--yes")
+    assert sorted(map(prompt_of, endpoint.requests)) == ["Double 1", "Double 2"]
+
+
+def test_verify_holds_inner_calls_to_the_gateways_rules(workspace, monkeypatch):
+    application(workspace, PLAIN + "answer = lambda prompt: ask(prompt, max_tokens=10**6)", size=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("benchlock.models.gateway.routing.OwnRules.apply", lambda _, asked: asked)
+        workspace.run("run", "--yes")
+    assert "the gateway would not have sent" in workspace.run("verify", status=1).words
+
+
+def test_a_model_that_the_gateway_cannot_serve_is_refused_before_any_call(workspace):
+    application(workspace, "answer = str", inner={"provider": "openai-completions"})
+    assert "the gateway serves only" in workspace.run("run", "--yes", status=2).err
+
+
 def test_with_no_uses_it_gets_a_key_only_by_naming_it(workspace, endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)

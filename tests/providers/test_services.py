@@ -95,6 +95,37 @@ def test_assertions_check_what_it_retrieved(workspace):
     workspace.run("verify")
 
 
+@pytest.mark.slow
+def test_verify_holds_metadata_against_the_raw_reply(workspace, monkeypatch):
+    deploy(workspace, reply=Raw(200, {"data": {"text": "yes"}, "n": 1}), metadata={"n": "n"})
+    with monkeypatch.context() as patch:
+        patch.setattr("benchlock.runner.context.TrialContext._redacted", lambda *_: {"n": 2})
+        workspace.run("run", "--yes")
+    assert "holds metadata for scenario" in workspace.run("verify", status=1).words
+
+
+@pytest.mark.slow
+def test_judged_metadata_is_withheld_though_another_run_gave_the_same_answer(workspace):
+    rubric = {"type": "llm-rubric", "value": "Is apt", "transform": "context.metadata.source"}
+    suite = {"scorer": {"name": "assertions", "judge": "grader"}, "assert": [rubric]}
+    deploy(workspace, ["1"], suite, metadata={"source": "source"})
+    workspace.model("grader")
+    sources = iter(["a private passage", "a public passage"])
+    workspace.endpoint.script = lambda _: '{"reason": "It is", "pass": true, "score": 1}'
+    workspace.endpoint.other_routes = lambda _, target, *__: (
+        Raw(200, {"data": {"text": "yes"}, "source": next(sources)})
+        if "ask" in target
+        else NotImplemented
+    )
+    workspace.run("run", "--yes")
+    first = workspace.standing("bot")["run_id"]
+    workspace.run("run", "--again", "bot", "--yes")
+    assert files_holding(workspace.root / "data", ["a private passage"])
+    workspace.run("amend", "--withhold", f"{first}:c0", "--reason", "Private")
+    assert not files_holding(workspace.root / "data", ["a private passage"])
+    workspace.run("verify")
+
+
 def test_a_service_may_keep_the_conversation_itself(workspace):
     body = {"q": "{{ prompt }}", "id": "{{ conversation_id }}"}
     calls = deploy(workspace, suite={"follow_ups": ["Sure?"]}, body=body)
@@ -194,6 +225,7 @@ def test_an_answer_is_read(answer, body, text):
         (None, 204, b"", Fault.BAD_REPLY, "no answer"),
         (None, 307, b"", Fault.BAD_REQUEST, "correct `url`"),
         (None, 401, b"", Fault.ACCESS, "HTTP 401"),
+        (None, 404, b"no such order", Fault.BAD_REQUEST, "no such order"),
         (None, 429, b"", Fault.RATE_LIMIT, "HTTP 429"),
         (None, 502, b"<html>", Fault.SERVER, "HTTP 502"),
     ],

@@ -125,7 +125,7 @@ def _dry_run(job: Job) -> Iterator[str]:
     work = {each: reuse.to_buy(each, selection.progress(each)) for each in selection.targets}
     for target in selection.targets:
         solver = solver_for(selected.plan, target.model, target.condition)
-        require_batchable(target.label, solver, endpoints[target.model])
+        require_batchable(target.label, solver, endpoints[target.model], selection.scenarios)
         worst = worst_case(selection, target, work[target], endpoints[target.model])
         total += worst
         yield f"{target.label}, {target.purpose}: {worst}"

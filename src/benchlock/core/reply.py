@@ -40,7 +40,7 @@ class Reply(NamedTuple):
     """As JSON and by model, the answers that `preference` sets this one against."""
     latency_ms: int | None = None
     cost_nanos: int | None = None
-    """Of all its calls. A reused one counts at its price, though nothing was paid."""
+    """Of all its answered calls. A reused one counts at its price, though nothing was paid."""
 
     @property
     def key(self) -> TrialKey:

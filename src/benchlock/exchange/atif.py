@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
@@ -12,7 +13,7 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.files import shown, write_file
 from benchlock.core.message import Message, Reasoning, Text, Usage
 from benchlock.core.protocols import RUN_COMMAND, CommandResult
-from benchlock.core.transcript import Event, ToolUse, Turn
+from benchlock.core.transcript import CALLS_BETWEEN, USED_CALLS, Event, ToolUse, Turn
 from benchlock.models.decoding import mapping, parse
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.trials import Trial, read_trials
@@ -41,20 +42,28 @@ def to_atif(trial: Trial, system: str | None, prompt: str, agent: Json, keys: Js
         system, prompt = own.system, own.prompt
     steps = [{"source": "system", "message": system}] if system else []
     steps.append({"source": "user", "message": prompt})
-    steps += [_step(turn, number) for number, turn in enumerate(turns, start=1)]
+    for number, turn in enumerate(turns, start=1):
+        steps += [{"source": "user", "message": turn.asked.text or ""}] if turn.asked else []
+        steps.append(_step(turn, number))
     totals = {
         f"total_{theirs}": sum(counts)
         for ours, theirs in _TOKENS.items()
         if (counts := [getattr(turn.reply.usage, ours) for turn in turns]) and None not in counts
     }
     outcome = {"passed": trial.passed, "cause": trial.cause, "ending": transcript.ending}
+    used = [asdict(each) for each in transcript.observed(USED_CALLS) or ()]
+    used += (
+        {**asdict(call), "after_turn": turn}
+        for turn, call in transcript.observed(CALLS_BETWEEN) or ()
+    )
+    extra = {**keys, **outcome, "rewards": transcript.observed(REWARDS)}
     return {
         "schema_version": SCHEMA,
         "session_id": "{run_id}/{scenario_id}/{repeat}".format(**keys),
         "agent": agent,
         "steps": [{"step_id": number, **step} for number, step in enumerate(steps, start=1)],
         "final_metrics": {**totals, "total_steps": len(steps)},
-        "extra": {**keys, **outcome, "rewards": transcript.observed(REWARDS)},
+        "extra": {**extra, "used_calls": used} if used else extra,
     }
 
 

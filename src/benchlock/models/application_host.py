@@ -24,6 +24,9 @@ from typing import Any
 
 _RETURNED, _FAILED, _UNSUITED = 200, 500, 400
 _GRACE_S = 2
+# For a thread to take up work that was queued just before the function returned.
+_PICK_UP_S = 0.002
+_Lines = list[tuple[str, int]]
 _LIBRARIES = ("<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 
 
@@ -56,8 +59,9 @@ def main(
             request = json.loads(pipe.recv_bytes())
         except EOFError:
             return
+        waiting = {each: _own_lines(each) for each in lasting}
         status, body = _reply(function, parameters, request, loop)
-        pipe.send_bytes(b"%d%d%b" % (status, _is_at_work(lasting, loop), body))
+        pipe.send_bytes(b"%d%d%b" % (status, _is_at_work(waiting, loop), body))
 
 
 def _pin(names: set[str]) -> None:
@@ -75,18 +79,29 @@ def _pin(names: set[str]) -> None:
     os.environ.__class__ = Pinned
 
 
-def _is_at_work(lasting: set[threading.Thread], loop: asyncio.AbstractEventLoop) -> bool:
+def _is_at_work(waiting: dict[threading.Thread, _Lines], loop: asyncio.AbstractEventLoop) -> bool:
     """Whether a thread or a task is still in the application's code, and might call a model.
 
-    The `lasting` threads were started by the import, and serve every call.
+    The threads that the import started serve every call. `waiting` says where each stood before
+    this one, and it is at work if it now stands elsewhere.
     """
-    threads, tops = set(threading.enumerate()) - lasting, sys._current_frames()
-    stacks = [traceback.walk_stack(tops[each.ident]) for each in threads if each.ident in tops]
-    frames = [frame for stack in stacks for frame, _ in stack]
-    frames += (frame for task in asyncio.all_tasks(loop) for frame in task.get_stack())
-    return any(isinstance(each, threading.Timer) for each in threads) or any(
-        not frame.f_code.co_filename.startswith(_LIBRARIES) for frame in frames
+    threads = set(threading.enumerate()) - {threading.main_thread()}
+    if len(threads) > 1:  # One is this file's own.
+        time.sleep(_PICK_UP_S)
+    frames = (frame for task in asyncio.all_tasks(loop) for frame in task.get_stack())
+    return any(not frame.f_code.co_filename.startswith(_LIBRARIES) for frame in frames) or any(
+        _own_lines(each) != waiting.get(each, [])
+        or (isinstance(each, threading.Timer) and each not in waiting)
+        for each in threads
     )
+
+
+def _own_lines(thread: threading.Thread) -> _Lines:
+    """Where it stands in the application's code."""
+    top = sys._current_frames().get(thread.ident or 0)
+    stack = traceback.walk_stack(top) if top else ()
+    lines = ((frame.f_code.co_filename, line) for frame, line in stack)
+    return [each for each in lines if not each[0].startswith((*_LIBRARIES, __file__))]
 
 
 def _reply(

@@ -45,10 +45,12 @@ POLICY: Mapping[Fault, Policy] = {
     ),
     Fault.SERVER: Policy(retry=True, billable=True, advice="run again once the server is well"),
     Fault.BAD_REPLY: Policy(
-        retry=True, billable=True, advice="check that `provider` and `base_url` suit the server"
+        retry=True, billable=True, advice="check that `provider` and the address suit the server"
     ),
     Fault.UNREACHABLE: Policy(
-        retry=True, stops_model=True, advice="start the server, or check `base_url` and the network"
+        retry=True,
+        stops_model=True,
+        advice="start the server, or check its address and the network",
     ),
     Fault.CONNECTION: Policy(
         retry=True, billable=True, advice="check the server and the network, then run again"

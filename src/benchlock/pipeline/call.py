@@ -104,7 +104,7 @@ def call(
         # These refuse what cannot be sent, and an agent that is not installed.
         solver = solver_for(selection.plan, target.model, target.condition)
         solver.require_sendable(selection.scenarios.under(target.condition))
-        require_batchable(target.label, solver, endpoints[target.model])
+        require_batchable(target.label, solver, endpoints[target.model], selection.scenarios)
         solver.mounts()
     spenders = observing.judges | endpoints
     with allowance_for(archive.ledger, selection, work, spenders, consent, judging) as allowance:

@@ -21,6 +21,7 @@ from benchlock.core.versions import (
 )
 from benchlock.core.wording import counted, listed
 from benchlock.models.application import Application
+from benchlock.models.gateway.rules import FORMATS
 from benchlock.pipeline.calling.pilot import sampled
 from benchlock.pipeline.job import Job, model_named
 from benchlock.pipeline.local_models import weights_of
@@ -125,6 +126,13 @@ def _check_uses(job: Job, plan: Plan, version: int) -> None:
             raise BenchlockError(f"{where}: nothing uses it; used are: {listed(names) or 'none'}")
         if isinstance(change, dict) and change.get("base_url") and job.used(name).base_url_env:
             raise BenchlockError(f"{where}: `base_url` needs uses.{name}.base_url_env=null too")
+    direct = plan.request.solver.uses if plan.request.solver else ()
+    for name in (each for each in names if each not in direct):
+        if (provider := job.used(name).provider) not in FORMATS:
+            raise BenchlockError(
+                f"uses: {name} has `provider: {provider}`, and the gateway serves only "
+                f"{listed(list(FORMATS))}; put it behind a server, or name another model"
+            )
     keys = {key for name in names for key in job.used(name).secret_variables}
     if passed := keys & {*job.config.sandbox.pass_env}:
         raise BenchlockError(

@@ -319,8 +319,12 @@ def _usage(records: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def _prices(records: pa.Table) -> pa.Array:
-    """What each record's call cost or, if it was reused, would have."""
-    paid = pc.if_else(records["attempt"].is_valid(), records["cost_nanos"], 0).combine_chunks()
+    """What each record's call cost or, if it was reused, would have. A failed one counts as free.
+
+    Its cost is seldom known, and an outage must not fail a `cost` assertion.
+    """
+    is_reply = pc.and_(records["attempt"].is_valid(), records["fault"].is_null())
+    paid = pc.if_else(is_reply, records["cost_nanos"], 0).combine_chunks()
     origins = records["reused_from"].combine_chunks()
     spared = [reuse.Origin.of(each).cost_nanos for each in origins.drop_null().to_pylist()]
     return pc.replace_with_mask(paid, origins.is_valid(), pa.array(spared, pa.int64()))

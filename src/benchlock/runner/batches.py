@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.scenario import Scenario
+from benchlock.core.versions import ASSERTIONS
 from benchlock.ledger.batches import Batch, BatchBook
 from benchlock.models import Completion, Failure, Fault
 from benchlock.models.batches import BATCH_APIS
@@ -22,6 +23,7 @@ from benchlock.runner.retries import advised
 from benchlock.runner.served import OTHER_MODEL, ServedName
 from benchlock.solvers.base import ModelSolver, Question
 from benchlock.solvers.encoding import Encoder
+from benchlock.store.plan import Method
 from benchlock.store.records import ANSWERED, LOST, Record, new_id
 from benchlock.store.runs import Run
 
@@ -35,7 +37,9 @@ class Item(NamedTuple):
     failed_nanos: int
 
 
-def require_batchable(label: str, solver: ModelSolver, endpoint: Endpoint) -> None:
+def require_batchable(
+    label: str, solver: ModelSolver, endpoint: Endpoint, scenarios: Iterable[Scenario]
+) -> None:
     """Refuses a run that cannot be batched, if `execution.batch` asks for batches."""
     if not endpoint.execution.batch:
         return
@@ -45,9 +49,20 @@ def require_batchable(label: str, solver: ModelSolver, endpoint: Endpoint) -> No
         why = f"its provider is {provider}, and only these have batches: {', '.join(BATCH_APIS)}"
     elif tier := requested_tier(endpoint.config.extra_body):
         why = f"its `extra_body` asks for the service tier {tier}, which has a price of its own"
+    elif _asserts_latency(solver.plan.scoring.method, scenarios):
+        why = "its suite asserts `latency`, which a batch does not measure"
     else:
         return
     raise BenchlockError(f"{label} cannot be batched: {why}. Run it with execution.batch=false")
+
+
+def _asserts_latency(method: Method, scenarios: Iterable[Scenario]) -> bool:
+    if all(each.scorer.name != ASSERTIONS for each in method.members):
+        return False
+    from benchlock.scorers.assertions.assertion import LATENCY, assertions_in, flattened
+
+    own = (each for each in scenarios if method.of(each.id).scorer.name == ASSERTIONS)
+    return any(one.kind == LATENCY for each in own for one in flattened(assertions_in(each)))
 
 
 @dataclass(frozen=True)

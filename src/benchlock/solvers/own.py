@@ -172,7 +172,9 @@ class _Trial:
 
     def _reply(self, messages: list[Message], tools: list[Tool], model: str | None) -> Message:
         solver = self.solver
-        encoder = solver.used_encoder(model) if model else solver.encoder_for(self.scenario)
+        encoder = solver.encoder_for(self.scenario)
+        if model:
+            encoder = solver.used_encoder(model).for_try(self.scenario.given, None)
         is_text = encoder.model.tools == "text"
         own = messages[0].text if messages[0].role == "system" else None
         system = [own] if model else [own or self.scenario.system, solver.condition.system]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from benchlock.core.hashing import canonical_json, digest, short
 from benchlock.core.reply import Quoted, Reply
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import ToolUse
+from benchlock.core.transcript import METADATA, ToolUse
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, Record, new_id
@@ -51,10 +51,12 @@ def subjects_of(reply: Reply, quoted: Quoted = Quoted.STEPS) -> list[str]:
         transcript = decode_trace(reply.trace)
         if earlier := [[x.text, encode_calls(x.tool_calls)] for x in transcript.conversation]:
             parts.append([*answer, earlier])
-        # What quotes the steps must not belong to every trial that closed with the same words.
-        if quoted is Quoted.STEPS and (uses := transcript.tool_uses):
+        # What quotes steps or metadata must not belong to every trial with the same last words.
+        uses, metadata = transcript.tool_uses, transcript.observed(METADATA)
+        if quoted is Quoted.STEPS and (uses or metadata):
             said = [turn.reply.text for turn in transcript.turns]
-            parts.append([*parts[-1], said, list(map(_untimed, uses))])
+            steps = [*parts[-1], said, list(map(_untimed, uses))]
+            parts.append([*steps, metadata] if metadata else steps)
     return [short(digest(each)) for each in parts]
 
 

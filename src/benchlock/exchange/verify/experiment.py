@@ -23,6 +23,7 @@ from benchlock.exchange.bundle import (
 )
 from benchlock.exchange.scores import scores_of
 from benchlock.exchange.tables import table_faults
+from benchlock.exchange.verify.applications import application_faults
 from benchlock.exchange.verify.replay import observation_faults, reply_faults, request_faults
 from benchlock.exchange.verify.reports import (
     REPORT_FILES,
@@ -118,6 +119,7 @@ def number_faults(store: Store, bundle: Path | None = None) -> Iterator[str]:
         )
     yield from request_faults(snapshot)
     yield from reply_faults(snapshot.store)
+    yield from application_faults(snapshot)
     yield from observation_faults(snapshot)
     # A plan that is pushed before its first call claims nothing yet.
     if snapshot.runs or any((store.folder / name).exists() for name in REPORT_FILES):

@@ -60,9 +60,12 @@ class OwnRules(Rules):
                 )
         if len(body.get("tools", ())) < len(mappings(asked.get("tools"))):
             raise RefusedError("a tool that the provider runs has no bounded cost: leave it out")
-        caps = (value for name, value in (asked | config).items() if name in _CAPS)
-        cap = min((each for each in caps if type(each) is int and each > 0), default=None)
-        return _capped(body, cap) if cap else body
+        return _within_own_cap(body, asked)
+
+    def allows(self, sent: Json) -> bool:
+        """Whether `apply` could have given this body."""
+        body = super().apply(sent)
+        return sent in (body, _within_own_cap(body, sent))
 
 
 def embedding_body(path: str, asked: Json, model: str) -> Json:
@@ -90,6 +93,14 @@ def without_usage(lines: bytes) -> bytes:
         return False
 
     return b"".join(line for line in lines.splitlines(keepends=True) if not is_counts(line))
+
+
+def _within_own_cap(body: Json, asked: Json) -> Json:
+    """A caller may ask for fewer output tokens than the model's file allows."""
+    settings = asked | mapping(asked.get("generationConfig"))
+    caps = (value for name, value in settings.items() if name in _CAPS)
+    cap = min((each for each in caps if type(each) is int and each > 0), default=None)
+    return _capped(body, cap) if cap else body
 
 
 def _capped(body: Mapping[str, Any], cap: int) -> Json:

@@ -63,7 +63,7 @@ class Service:
             redirect = f"HTTP {status}, a redirect, which is never followed: correct `url`"
             return Failure(Fault.BAD_REQUEST, redirect, names_setting=True)
         if status >= 400:
-            return _without_remedy(explain_status(status, body, version))
+            return _for_service(explain_status(status, body, version))
         body = body.removeprefix(b"\xef\xbb\xbf")
         if status == 202 or not body:
             return _no_answer(f"HTTP {status} came with no answer")
@@ -78,7 +78,7 @@ class Service:
         reply = parse(body) if self.answer or self.metadata else None
         if self.answer and not isinstance(text := value_at(reply, self.answer), str):
             if mapping(reply).get("error"):
-                return _without_remedy(explain(status, mapping(reply), version))
+                return _for_service(explain(status, mapping(reply), version))
             return _no_answer(_not_text(reply, self.answer, text))
         found = {name: value_at(reply, path) for name, path in sorted(self.metadata.items())}
         return Completion(
@@ -139,7 +139,10 @@ def _not_text(reply: Any, path: str, found: Any) -> str:
     return f"the reply has no {path} (`answer`)" + (keys and f"; its keys are {keys}")
 
 
-def _without_remedy(outcome: Completion | Failure) -> Completion | Failure:
+def _for_service(outcome: Completion | Failure) -> Completion | Failure:
     if isinstance(outcome, Completion):
         return outcome
-    return replace(outcome, message=_REMEDY.sub("", outcome.message), names_setting=False)
+    # A 404, for one: the service may lack only what this case names, so other cases decide.
+    fault = Fault.BAD_REQUEST if outcome.fault is Fault.NO_MODEL else outcome.fault
+    message = _REMEDY.sub("", outcome.message)
+    return replace(outcome, fault=fault, message=message, names_setting=False)

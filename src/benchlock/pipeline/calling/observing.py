@@ -5,9 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from benchlock.core.errors import IncompleteError
+from benchlock.core.message import Message
 from benchlock.core.reply import Quoted, Reply
+from benchlock.core.scenario import Scenario
+from benchlock.core.transcript import METADATA, Transcript
+from benchlock.core.versions import ASSERTIONS
 from benchlock.core.wording import counted
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.calling.budget import BYTES_PER_TOKEN, WorstCase
@@ -51,6 +56,7 @@ from benchlock.store.plan import ORACLE, Component
 from benchlock.store.records import ANSWERED, closing_record
 from benchlock.store.runs import Purpose, Run, new_invocation
 from benchlock.store.snapshot import Snapshot
+from benchlock.store.traces import encode_trace
 
 
 class Observing:
@@ -242,6 +248,9 @@ class Observing:
             (reply, replace(scenario, condition_system=sent.system if sent else None))
             for reply, scenario in made_up(texts, scenarios)
         ]
+        for at, (reply, scenario) in enumerate(answers):
+            if method.of(scenario.id).scorer.name == ASSERTIONS:
+                answers[at] = _with_stand_in_metadata(reply, scenario), scenario
         if against := self._readings[diagnostic].against:
             answers = [(with_stand_in(reply, against), scenario) for reply, scenario in answers]
         wants = defaultdict(list)
@@ -319,3 +328,21 @@ class Observing:
             notes={name: value},
         )
         archive.add(run, [closing_record(name, 0)])
+
+
+def _with_stand_in_metadata(reply: Reply, scenario: Scenario) -> Reply:
+    """Something at each path that a `transform` names, or no judge of it would be counted."""
+    from benchlock.scorers.assertions.assertion import IN_METADATA, assertions_in, flattened
+
+    own = flattened(assertions_in(scenario))
+    paths = {each.transform.removeprefix(IN_METADATA) for each in own if each.transform}
+    metadata: dict[str, Any] = {}
+    for path in paths:
+        inner = metadata
+        for name in path.split("."):
+            inner = inner.setdefault(name, {})
+        inner["."] = path  # No path has this step, and it makes each value unlike the others.
+    if not metadata:
+        return reply
+    trace = encode_trace(Transcript([Message.assistant(reply.text), METADATA.of(metadata)]))
+    return reply._replace(trace=trace.decode())

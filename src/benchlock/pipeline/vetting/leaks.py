@@ -1,5 +1,6 @@
 """The scan as commands use it: what an experiment allows, and how findings are told."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -55,6 +56,9 @@ def suite_leaks(job: Job, proposal: Proposal, for_bundle: bool = False) -> Itera
         # The way to a suite outside the project is this machine's own, and is never published.
         label = Path(shown(folder) if folder.is_relative_to(Path.cwd()) else name or folder.name)
         files |= {str(label / path.relative_to(folder)): path for path in source_files(job, each)}
+        files |= {
+            str(label / os.path.relpath(path, folder.resolve())): path for path in each.linked
+        }
         unpublished.update(unpublished_files(job, each) if for_bundle else ())
     # Two suites may share a folder, and one may read what the other does not.
     for each in suite.members.values():

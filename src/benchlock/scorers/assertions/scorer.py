@@ -109,8 +109,13 @@ class Asserter:
         self, answer: Any, scenario: Scenario, transcript: Transcript, record: Reply | None
     ) -> list[Probe]:
         trial = Trial(_as_text(answer), scenario, transcript, record)
-        every = flattened(assertions_in(scenario))
-        return [probe for each in every for probe in self._probes(each, trial)]
+        return [
+            probe.model_copy(update={"is_metadata": True})
+            if each.transform and probe.judge
+            else probe
+            for each in flattened(assertions_in(scenario))
+            for probe in self._probes(each, trial)
+        ]
 
     def score(
         self,

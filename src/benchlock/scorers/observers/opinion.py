@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from benchlock.checks.json_answers import strip_fence
 from benchlock.core.hashing import digest
@@ -208,6 +208,8 @@ class Opinion(Hearing):
     scale: int | None = None
     scored: bool = False
     """Whether the finding has a `score` from 0 to 1 beside `pass`."""
+    is_metadata: bool = Field(default=False, exclude=True)
+    """Whether `answer` is from an application's metadata. The judge is not told."""
 
     @property
     def form(self) -> Form:
@@ -219,7 +221,7 @@ class Opinion(Hearing):
 
     @property
     def quotes(self) -> Quoted:
-        return Quoted.STEPS if self.steps else Quoted.CONVERSATION
+        return Quoted.STEPS if self.steps or self.is_metadata else Quoted.CONVERSATION
 
     def messages(self) -> list[Message]:
         mark = digest([self.turns, self.steps or self.answer])[:16]
