@@ -1,4 +1,4 @@
-"""The findings on recorded answers. They lie in runs of their own, and docs/formats.md says how."""
+"""The findings on recorded answers. They lie in runs of their own: see docs/reference/formats.md."""
 
 import json
 from collections import defaultdict
