@@ -1,4 +1,4 @@
-"""The findings on recorded answers. They lie in runs of their own: see docs/reference/formats.md."""
+"""The findings on recorded answers, in runs of their own. See docs/reference/formats.md."""
 
 import json
 from collections import defaultdict
