@@ -60,13 +60,17 @@ def commands() -> Iterator[str]:
 
 
 def command(called: Any, name: str) -> Iterator[str]:
-    context, rows = Context(called), []
-    yield f"## {name}"
-    yield described(called.help, name)
+    context, usage, rows = Context(called), f"benchlock {name}", []
     for each in called.params:
-        if record := each.get_help_record(context):
-            described(each.help, f"{name}: {each.name}")
-            rows.append([f"`{record[0]}`", " ".join(record[1].split())])
+        spelling, meaning = each.get_help_record(context)
+        described(each.help, f"{name}: {each.name}")
+        if each.param_type_name == "argument":
+            spelling = spelling.partition(" <")[0]  # What follows is its type in Python.
+            usage += f" {spelling}"
+        if spelling != "[OVERRIDE]...":  # The page explains it once.
+            rows.append([f"`{spelling}`", " ".join(meaning.split())])
+    yield f"## `{usage}`"
+    yield described(called.help, name)
     if rows:
         yield table(["Takes", "Meaning"], rows)
     for inner_name, inner in getattr(called, "commands", {}).items():

@@ -14,6 +14,7 @@ class Likeliest(BuiltIn):
     has_format: ClassVar[bool] = False
 
     normalize: Literal["none", "characters", "bytes"] = "none"
+    """Divides each log-probability by the option's length."""
 
     def parse(self, text: str) -> list[float] | str:
         """Each option's log-probability. A baseline names an option instead."""
