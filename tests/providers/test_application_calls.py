@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 import venv
+import zipfile
 
 import pytest
 from support.endpoint import Raw, failure, prompt_of
@@ -261,6 +262,14 @@ def test_verify_holds_inner_calls_to_the_gateways_rules(workspace, monkeypatch):
         patch.setattr("benchlock.models.gateway.routing.OwnRules.apply", lambda _, asked: asked)
         workspace.run("run", "--yes")
     assert "the gateway would not have sent" in workspace.run("verify", status=1).words
+
+
+def test_a_bundle_holds_the_file_of_a_used_model(workspace):
+    application(workspace, PLAIN + "answer = ask", size=1)
+    workspace.run("run", "--yes")
+    workspace.run("publish")
+    with zipfile.ZipFile(next(workspace.root.glob("bundles/*.zip"))) as bundle:
+        assert "source/conf/models/inner.yaml" in bundle.namelist()
 
 
 def test_a_model_that_the_gateway_cannot_serve_is_refused_before_any_call(workspace):

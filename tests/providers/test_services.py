@@ -126,6 +126,23 @@ def test_judged_metadata_is_withheld_though_another_run_gave_the_same_answer(wor
     workspace.run("verify")
 
 
+@pytest.mark.slow
+def test_a_new_rubric_for_reused_metadata_is_in_the_worst_case(workspace):
+    rubric = {"type": "llm-rubric", "value": "Is apt", "transform": "context.metadata.source"}
+    suite = {"scorer": {"name": "assertions", "judge": "grader"}, "assert": [rubric]}
+    calls = deploy(workspace, ["1"], suite, metadata={"source": "data.text"}, revision="one")
+    route = workspace.endpoint.other_routes
+    workspace.endpoint.other_routes = lambda *call: (
+        route(*call) if "ask" in call[1] else NotImplemented
+    )
+    workspace.model("grader")
+    workspace.endpoint.script = lambda _: '{"reason": "It is", "pass": true, "score": 1}'
+    workspace.run("run", "--draft", "--yes")
+    workspace.edit("suites/s/suite.yaml", "Is apt", "Is short")
+    workspace.run("run", "--draft", "--yes")
+    assert (len(calls), workspace.endpoint.calls) == (1, 2)
+
+
 def test_a_service_may_keep_the_conversation_itself(workspace):
     body = {"q": "{{ prompt }}", "id": "{{ conversation_id }}"}
     calls = deploy(workspace, suite={"follow_ups": ["Sure?"]}, body=body)

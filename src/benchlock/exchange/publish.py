@@ -78,7 +78,7 @@ def publish(
             snapshot, results = _gather_record(store, folder)
             _gather_views(job.project, snapshot, results, folder)
             models = {each.model for each in results.runs} | {each.model for each in results.judges}
-            _gather_source(job, suite, models, folder / "source")
+            _gather_source(job, suite, models | _used_models(job, snapshot), folder / "source")
         _seal(job, snapshot, folder, allow, scores_only)
         bundle, digest = pack(folder, name, output or _ignored_folder(job.project))
     if snapshot.runs:
@@ -103,6 +103,13 @@ def _frozen_suite(job: Job) -> Suite:
         raise BenchlockError("the files have drifted from the frozen plan: run `benchlock freeze`")
     refuse_drift(job.store, written)
     return written.loaded(job)
+
+
+def _used_models(job: Job, snapshot: Snapshot) -> set[str]:
+    """Those that a solver or an application uses, and those that `uses` puts in their place."""
+    tested = (model for run in snapshot.reported_runs for model in run.plan.request.models.values())
+    swapped_in = {each for each in job.config.uses.values() if isinstance(each, str)}
+    return {name for model in tested for name in model.uses} | swapped_in
 
 
 def _gather_record(store: Store, folder: Path) -> tuple[Snapshot, Results]:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow.compute as pc
+from pydantic import JsonValue
 
 from benchlock.core.console import note
 from benchlock.core.launch import AgentRun, Launch
@@ -16,7 +17,7 @@ from benchlock.core.message import Message, Tool
 from benchlock.core.protocols import CommandResult
 from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import Transcript
+from benchlock.core.transcript import METADATA, Transcript
 from benchlock.core.wording import counted, listed
 from benchlock.ledger.archive import Archive
 from benchlock.ledger.bookkeeper import Bookkeeper
@@ -172,7 +173,8 @@ class Reuse:
                     share.free.add(trial)
                     if plan.scoring.method.judges:
                         seen = replace(scenario, condition_system=system)
-                        self.judged.append((_reply(trial, transcript, solver.continues), seen))
+                        reply = _reply(trial, transcript, solver.continues, rehearsal.metadata)
+                        self.judged.append((reply, seen))
             share.calls[trial] = rehearsal.calls
         return share
 
@@ -211,6 +213,8 @@ class _Rehearsal:
     encoder: Encoder
     answers: EarlierAnswers
     calls: int = 0
+    metadata: Mapping[str, JsonValue] = field(default_factory=dict)
+    """Of a service's last answer."""
 
     def ask(
         self,
@@ -229,7 +233,7 @@ class _Rehearsal:
         call = request_sha256(body), self.calls + 1
         if not (reply := call in self.answers and self.answers[call].read(self.encoder)):
             raise StoppedError
-        self.calls += 1
+        self.calls, self.metadata = self.calls + 1, reply.metadata
         return reply.message
 
     def run(
@@ -241,8 +245,13 @@ class _Rehearsal:
         raise StoppedError
 
 
-def _reply(trial: TrialId, transcript: Transcript, is_traced: bool) -> Reply:
+def _reply(
+    trial: TrialId, transcript: Transcript, continues: bool, metadata: Mapping[str, JsonValue]
+) -> Reply:
     """The reply that the parse stage will make of this transcript."""
+    is_traced = continues or bool(metadata)
+    if metadata:
+        transcript = replace(transcript, events=[*transcript.events, METADATA.of(dict(metadata))])
     turns = transcript.turns
     return Reply(
         "",
