@@ -30,7 +30,7 @@ def test_imports_lead_the_page_ranked_grouped_and_marked(page, project):
     expect(page.locator(".title")).to_contain_text("Run 0 times before the freeze")
     expect(card(page, "What is asked")).to_contain_text("Where is pin 1?")
     expect(card(page, "By slice").locator("thead span")).to_have_text(["ace", "mid", "low"])
-    expect(row(card(page, "Is the gap real?"), "low against always-3")).to_contain_text("real gap")
+    expect(row(card(page, "Is the gap real?"), "low against always-3")).to_contain_text("better")
     expect(page.get_by_role("heading", name="Calls and cost")).to_have_count(0)
     page.get_by_role("link", name="Scenarios").click()
     expect(page.locator(".grid thead span")).to_have_text(["ace", "mid", "low"])

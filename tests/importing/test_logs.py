@@ -307,3 +307,10 @@ def test_examples_stay_in_the_case_and_a_sample_without_its_score_is_lost(projec
     project.run("import", edited_log(tmp_path, edit), "--score", "match", "max_lost=2")
     assert run_of(project, "legs")["lost"] == 2
     assert "And a cat?" in (project.root / "suites/legs/cases.jsonl").read_text()
+
+
+def test_an_amended_label_says_that_it_cannot_move_a_kept_score(project):
+    project.run("import", LOGS / "legs.eval", status=3)
+    project.edit("suites/legs/cases.jsonl", '"8"', '"9"')
+    printed = project.run("amend", "experiment=legs", "--reason", "One more leg", status=None).words
+    assert "Amendment 1 changed labels, which moves no score" in printed

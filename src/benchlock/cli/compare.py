@@ -13,6 +13,7 @@ from benchlock.core.errors import BenchlockError
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.comparisons import is_significant, require_score
 from benchlock.report.outcomes import Outcomes, read_outcomes
+from benchlock.report.pages.conclusions import about_clusters
 from benchlock.report.pages.sections import Section, comparisons, leaderboard
 from benchlock.report.pages.terminal import print_sections
 from benchlock.report.pairing import compare_runs
@@ -43,13 +44,14 @@ def compare(
         cut_off = {"a": first.line.cut_off, "b": second.line.cut_off}
         print(json.dumps(gap.model_dump(mode="json") | remarks | {"cut_off": cut_off}))
         return
-    results = first.results.model_copy(update={"planned": runs, "unplanned": []})
+    results = first.results.model_copy(update={"planned": runs, "unplanned": [], "rankings": []})
     # One test needs no correction.
-    rows = [{**row, "Holm p": None} for row in comparisons(results, [gap]).rows]
+    rows = [{**row, "Holm p": None, "Verdict": None} for row in comparisons(results, [gap]).rows]
     differed = [f"From A to B, {'; '.join(found.differences)}."] if found.differences else []
     notes = [_conclusion(gap, *runs), *differed, *found.caveats]
     # Ranks and groups come from other tests than this one.
-    board = leaderboard(results, "Runs", [run.model_copy(update={"group": None}) for run in runs])
+    unranked = {"group": None, "rank": None}
+    board = leaderboard(results, "Runs", [run.model_copy(update=unranked) for run in runs])
     print_sections([board, Section("Paired comparison", rows, notes)])
 
 
@@ -95,5 +97,6 @@ def _conclusion(gap: RunGap, a: RunResult, b: RunResult) -> str:
     if gap.p is None:
         return "There is too little to test."
     if not is_significant(gap):
-        return "The two cannot be told apart."
+        why = f" {about_clusters(gap, a.label, b.label)}" if gap.clusters else ""
+        return f"The two cannot be told apart.{why}"
     return f"{(a if (gap.difference or 0) > 0 else b).label} is better."

@@ -6,10 +6,10 @@ from pathlib import Path
 from benchlock.core.errors import BenchlockError
 from benchlock.core.escaping import printable
 from benchlock.core.files import write_file
-from benchlock.core.wording import counted, listed
+from benchlock.core.wording import listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.pages.latex import latex_table
-from benchlock.report.pages.sections import Row, board, board_runs, leading_kind, scored_on
+from benchlock.report.pages.sections import Row, board, board_runs, leading_kind, scored_on, size
 from benchlock.report.pages.suites import by_suite
 from benchlock.report.results import Curve, Results
 from benchlock.store.runs import PLANNED, UNPLANNED
@@ -62,7 +62,7 @@ def export_latex(store: Store, unplanned: bool) -> str:
     rows = [{name: row.get(name) for name in _COLUMNS} for row in section.rows]
     caption = [f"{kind.capitalize()} runs of {results.experiment}."]
     if plan := results.plan:
-        caption.append(f"Plan {plan.hash[:12]} has {counted(plan.scenarios, 'scenario')}.")
+        caption.append(f"Plan {plan.hash[:12]} has {size(plan)}.")
         caption += (
             f"Amendment {each.number}: {each.reason.rstrip('.')}." for each in plan.amendments
         )

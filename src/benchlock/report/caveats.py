@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from benchlock.core.wording import UNPROVEN, counted, listed
 from benchlock.report.metrics import metric_caveats
 from benchlock.report.results import JudgeSummary, Labelling, PlanSummary, Reused, RunResult
+from benchlock.scorers.built_in import IMPORTED
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
 from benchlock.store.runs import PLANNED, Purpose
@@ -41,6 +42,13 @@ def caveats(
     for amendment, before, after in snapshot.history.steps():
         yield from _known_models(snapshot, amendment, before, after)
         yield from _loss_limit(runs, amendment, before, after)
+        keeps_scores = snapshot.history.versions[-1].scoring.method.scorer.name == IMPORTED
+        if keeps_scores and before.scoring.labels != after.scoring.labels:
+            yield (
+                f"Amendment {amendment.number} changed labels, which moves no score: the imports "
+                "keep their own tool's scores. To score them by the labels, name another scorer "
+                "in suite.yaml and amend again."
+            )
     if outdated := _outdated_imports(snapshot):
         yield (
             f"The imports of {listed(outdated)} were scored under other scenarios, labels or rules "

@@ -8,6 +8,7 @@ from pydantic import Field, PlainSerializer
 from benchlock.core.documents import Document, Typed
 from benchlock.store.plan import Kind, Predecessor
 from benchlock.store.run_names import label_of
+from benchlock.store.runs import Purpose
 from benchlock.store.snapshot import RIVAL
 
 METHOD = 3
@@ -111,6 +112,8 @@ class RunGap(Gap):
     unplanned: bool
     few_repeats: bool
     """Conditions were compared on under three repeats, where chance alone moves scores far."""
+    clusters: Annotated[int | None, _IF_SET] = None
+    """How few clusters hold the wins and losses, where that alone makes the gap a tie."""
 
 
 class AtK(Typed):
@@ -222,6 +225,10 @@ class RunResult(Typed):
     condition: str
     tag: Annotated[str | None, _IF_SET] = None
     """What sets it apart from the other runs of its model and condition."""
+    rerun_of: Annotated[str | None, _IF_SET] = None
+    """The planned run that it repeats, with the same settings."""
+    subset: Annotated[bool, _IF_SET] = False
+    """It covers only some of the suite's scenarios, as a pilot does."""
     kind: str
     purpose: str
     baseline: bool
@@ -262,6 +269,11 @@ class RunResult(Typed):
     verdicts: str
     """A hash of every trial's status and verdict."""
     segments: list[str]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its score is of the suite, and not of a part or of the development cases."""
+        return not self.subset and self.purpose != Purpose.DEV
 
     @property
     def cut_off(self) -> int | None:
@@ -405,6 +417,8 @@ class PlanSummary(Typed):
     state: Literal["draft", "frozen", "bound", "published"]
     kind: Kind
     scenarios: int
+    subset: Annotated[bool, _IF_SET] = False
+    """Only part of the suite is on record, so `scenarios` is not its size."""
     proven: bool
     """It has an oracle, which passes everything."""
     runs_before_freeze: int
@@ -445,6 +459,8 @@ class Results(Document):
     unplanned_comparisons: list[RunGap] = []
     baseline_comparisons: list[RunGap] = []
     """Each ranked run against each baseline but the oracle."""
+    rerun_comparisons: Annotated[list[RunGap], _IF_SET] = []
+    """Each scored rerun against its planned run, the oldest first."""
     spend: dict[Literal["planned", "unplanned", "judges", "total"], Spend]
     caveats: list[str]
     projections: list[Projection] = Field(default=[], exclude=True)

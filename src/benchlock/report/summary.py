@@ -9,6 +9,7 @@ from benchlock.report.curves import curves
 from benchlock.report.leaderboard import SpendRow, run_result, total_spend
 from benchlock.report.outcomes import read_outcomes
 from benchlock.report.rankings import Ranked, Ranker, best_first
+from benchlock.report.reruns import repeated_runs, rerun_gaps
 from benchlock.report.results import (
     METHOD,
     AmendmentSummary,
@@ -38,7 +39,8 @@ def summarize(
     What `earlier` results say of the runs that are `kept`, and of pairs of them, is taken over.
     """
     lines = {run.run_id: run for run in (earlier.runs if earlier else ()) if run.run_id in kept}
-    gaps = (gap for gap in (earlier.gaps if earlier else ()) if {gap.a, gap.b} <= kept)
+    tested = [*earlier.gaps, *earlier.rerun_comparisons] if earlier else []
+    gaps = [gap for gap in tested if {gap.a, gap.b} <= kept]
     outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
     spent = {row["run_id"]: row for row in snapshot.store.read(SPEND).to_pylist()}
     runs = [
@@ -47,8 +49,7 @@ def summarize(
     ]
     runs = runs if method > 1 else list(map(_with_no_baseline_history, runs))
     runs = runs if method > 2 else list(map(_with_one_k, runs))
-    if method > 2:  # A tag depends on the other runs, so that of a kept line may be outdated.
-        runs = [run.model_copy(update={"tag": outcomes[run.run_id].reported.tag}) for run in runs]
+    runs = list(_among_the_others(snapshot, runs)) if method > 2 else runs
     planned = sorted((run for run in runs if run.kind == PLANNED), key=best_first)
     unplanned = [run for run in runs if run.kind != PLANNED]
     ranker = Ranker(runs, outcomes, gaps)
@@ -77,6 +78,7 @@ def summarize(
         comparisons=in_plan.among_models,
         unplanned_comparisons=apart.among_models,
         baseline_comparisons=in_plan.against_baselines + apart.against_baselines,
+        rerun_comparisons=list(rerun_gaps(runs, outcomes, gaps)),
         spend={
             "planned": spend(planned),
             "unplanned": spend(unplanned),
@@ -89,6 +91,17 @@ def summarize(
         labels=labels,
         curves=list(curves(runs, outcomes)) if method > 2 else [],
     )
+
+
+def _among_the_others(snapshot: Snapshot, runs: Iterable[RunResult]) -> Iterator[RunResult]:
+    """With what depends on the other runs, and so may be outdated in a kept line."""
+    reported, repeated = {run.id: run for run in snapshot.reported_runs}, repeated_runs(snapshot)
+    for run in runs:
+        own = reported[run.run_id]
+        subset = bool(own.run and own.run.subset)
+        yield run.model_copy(
+            update={"tag": own.tag, "rerun_of": repeated.get(own.id), "subset": subset}
+        )
 
 
 def _with_no_baseline_history(run: RunResult) -> RunResult:
@@ -131,8 +144,15 @@ def _plan_summary(
     unasked = {
         run.run_id for run in runs if method > 2 and run.spend.reused and not run.spend.calls
     }
+    is_subset = False
+    if method > 2 and not snapshot.history.head:
+        # A pilot's plan holds only its sample, so the last whole draft says what the suite is.
+        whole = [run for run in snapshot.runs if run.purpose is Purpose.DRAFT and not run.subset]
+        last = (whole or snapshot.runs)[-1]
+        plan, is_subset = snapshot.store.plan(last.plan), last.subset
     scoring = plan.scoring.method
     return PlanSummary(
+        subset=is_subset,
         hash=plan.hash,
         request_hash=plan.request_hash,
         scoring_hash=plan.scoring_hash,

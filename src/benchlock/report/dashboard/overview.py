@@ -1,11 +1,18 @@
 """The results for the page, with the report's own wording and figures wherever it has them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from benchlock.core.wording import p_value
 from benchlock.report.comparisons import is_significant
-from benchlock.report.pages.conclusions import conclusions
+from benchlock.report.pages.conclusions import (
+    about_clusters,
+    alarms,
+    conclusions,
+    fallen,
+    incomparable,
+    verdict,
+)
 from benchlock.report.pages.curves import curve_section
 from benchlock.report.pages.details import appendix, diagnosis
 from benchlock.report.pages.labels import label_sections
@@ -17,6 +24,7 @@ from benchlock.report.pages.sections import (
     board_runs,
     gap_cells,
     leading_kind,
+    size,
     spend,
 )
 from benchlock.report.pages.suites import by_suite
@@ -50,20 +58,28 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
 
 def card(results: Results) -> dict[str, Any]:
     """Enough to draw the leaderboards."""
+    labels = {run.run_id: run.label for run in results.runs}
     return {
         **results.model_dump(mode="json", include={"experiment", "plan", "rankings"}),
         **{kind: _board(results, kind) for kind in (PLANNED, UNPLANNED)},
         "leading": leading_kind(results),
-        "gaps": [_gap(gap) for gap in results.gaps],
+        "size": results.plan and size(results.plan),
+        "alarms": list(alarms(results)),
+        "gaps": [_gap(gap, labels) for gap in (*results.rerun_comparisons[::-1], *results.gaps)],
     }
 
 
 def _board(results: Results, kind: str) -> dict[str, Any]:
-    section = board(results, kind)
+    section, falls = board(results, kind), fallen(results)
+    scores = {run.run_id: run.score for run in results.runs}
+    apart = {run.run_id for run in incomparable(results, kind)}
     lines = [
         {
             **run.model_dump(mode="json", exclude={"segments"}),
             "name": run.label,
+            "is_whole": run.is_whole,
+            "is_comparable": run.run_id not in apart,
+            "fell_to": scores[falls[run.run_id].a] if run.run_id in falls else None,
             "cost": cost(run.spend),
             "cells": cells,
         }
@@ -78,9 +94,14 @@ def _curve(results: Results, curve: Curve) -> dict[str, Any]:
     return {**curve.model_dump(mode="json"), "is_logarithmic": curve.is_logarithmic, "table": table}
 
 
-def _gap(gap: RunGap) -> dict[str, Any]:
-    cells = {**gap_cells(gap), "Holm p": p_value(gap.p_holm)}
-    return {**gap.model_dump(mode="json"), "is_real": is_significant(gap), "cells": cells}
+def _gap(gap: RunGap, labels: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        **gap.model_dump(mode="json"),
+        "is_real": is_significant(gap),
+        "verdict": verdict(gap),
+        "about_clusters": gap.clusters and about_clusters(gap, labels[gap.a], labels[gap.b]),
+        "cells": {**gap_cells(gap), "Holm p": p_value(gap.p_holm)},
+    }
 
 
 def _table(section: Section) -> dict[str, Any]:

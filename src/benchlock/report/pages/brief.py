@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from rich.cells import cell_len, set_cell_size
 
-from benchlock.core.wording import counted
-from benchlock.report.pages.conclusions import conclusions
+from benchlock.core.wording import counted, listed, percent, points
+from benchlock.report.pages.conclusions import conclusions, verdict
 from benchlock.report.pages.curves import curve_sections
 from benchlock.report.pages.labels import label_sections
 from benchlock.report.pages.metrics import metrics_table
@@ -16,6 +16,7 @@ from benchlock.report.pages.sections import (
     Section,
     amendments,
     board_runs,
+    diagnostic_title,
     kinds,
     leaderboard,
     leading_kind,
@@ -23,6 +24,7 @@ from benchlock.report.pages.sections import (
 from benchlock.report.pages.suites import by_suite, in_strips
 from benchlock.report.rankings import MOST_UNPLANNED
 from benchlock.report.results import Results, RunResult
+from benchlock.store.plan import suite_of
 from benchlock.store.runs import PLANNED
 from benchlock.store.store import REPORT_FILE
 
@@ -71,7 +73,8 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
     every, runs = board_runs(results, kind), _shown(results, kind, leads)
     whole = leaderboard(results, f"{kind.capitalize()} runs", runs)
     section = replace(whole, rows=_fitted(whole))
-    notes = [note for note in section.notes if _applies(note, section)]
+    readings = list(_hidden_diagnostics(runs, section))
+    notes = [*readings, *(note for note in section.notes if readings or _applies(note, section))]
     if "Bounds" not in section.columns:
         notes += (
             f"{run.label}: {interval(*run.bounds)}, had its lost trials all failed or all passed."
@@ -92,7 +95,35 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
     )
     if left_out := len(every) - len(runs):
         notes.append(f"Not shown: {counted(left_out, 'earlier run')}.")
+    if verdicts := _rerun_verdicts(results, runs):
+        notes.insert(0, f"Against the planned run: {verdicts}.")
     return replace(section, notes=notes).opened_with(conclusions(results, kind) * leads)
+
+
+def _rerun_verdicts(results: Results, runs: list[RunResult]) -> str:
+    labels = {run.run_id: run.label for run in runs}
+    return "; ".join(
+        f"{labels[gap.a]} {points(gap.difference)}, {verdict(gap)}"
+        for gap in results.rerun_comparisons
+        if gap.a in labels
+    )
+
+
+def _hidden_diagnostics(runs: list[RunResult], section: Section) -> Iterator[str]:
+    """A line for each diagnostic that has no room as a column, where it differs from a score."""
+    moved: dict[str, list[tuple[float, str]]] = {}
+    for run in (each for each in runs if not each.baseline):
+        scores = {each.suite: each.score for each in run.suites}
+        for name, reading in run.findings.diagnostics.items() if run.findings else ():
+            title, score = diagnostic_title(name, reading), scores.get(suite_of(name), run.score)
+            if title in section.columns or score is None or not reading.of:
+                continue
+            value = reading.count / reading.of if reading.score is None else reading.score
+            if percent(value) != percent(score):
+                said = f"{run.label} {percent(value)} (scored {percent(score)})"
+                moved.setdefault(title, []).append((abs(value - score), said))
+    for title, each in moved.items():
+        yield f"{title}: {listed([said for _, said in sorted(each, reverse=True)])}."
 
 
 def _latest(results: Results, runs: list[RunResult], most: int) -> list[RunResult]:

@@ -3,30 +3,105 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from benchlock.core.wording import percent
-from benchlock.report.comparisons import is_significant
+from benchlock.core.wording import counted, p_value, percent, points
+from benchlock.report.comparisons import is_significant, is_tie_after_holm, is_worse
 from benchlock.report.pages.numbers import interval
-from benchlock.report.results import Results, RunGap, RunResult
+from benchlock.report.results import ERROR, Results, RunGap, RunResult
 from benchlock.store.runs import NO_CONDITION, PLANNED
 
 _NAMES_LISTED = 4
 
 
+def verdict(gap: RunGap) -> str:
+    """Of the first run against the second."""
+    if is_significant(gap):
+        return "worse" if is_worse(gap) else "better"
+    if gap.clusters:
+        return f"tie: {counted(gap.clusters, 'cluster')}"
+    return "no test" if gap.p is None else "tie after Holm" if is_tie_after_holm(gap) else "tie"
+
+
+def about_clusters(gap: RunGap, a: str, b: str) -> str:
+    """Why a gap that has `clusters` is a tie. `a` and `b` name its runs."""
+    return (
+        f"{a} does better than {b} on {counted(gap.wins, 'scenario')} and worse on {gap.losses}, "
+        f"but these lie in {counted(gap.clusters or 0, 'cluster')}, "
+        "and the test counts each cluster once."
+    )
+
+
+def fallen(results: Results) -> dict[str, RunGap]:
+    """By planned run, the gap of its latest scored rerun, where that is really worse."""
+    latest = {gap.b: gap for gap in results.rerun_comparisons}
+    return {planned: gap for planned, gap in latest.items() if is_worse(gap)}
+
+
+def alarms(results: Results) -> Iterator[str]:
+    """What the latest reruns say that the planned scores do not."""
+    runs = {run.run_id: run for run in results.runs}
+    for gap in fallen(results).values():
+        rerun, planned = runs[gap.a], runs[gap.b]
+        yield (
+            f"{planned.label} got worse: from {percent(planned.score)} in its planned run to "
+            f"{percent(rerun.score)} in {rerun.tag} "
+            f"({points(gap.difference)} points, Holm p {p_value(gap.p_holm)})."
+        )
+    latest = {run.rerun_of: run for run in results.unplanned if run.rerun_of}
+    for run in (each for each in latest.values() if each.status == ERROR):
+        yield f"The latest rerun of {run.cell} ended in Error, and has no score."
+
+
+def leading_rankings(results: Results, kind: str) -> dict[str, list[RunResult]]:
+    """By condition, the latest ranking. One of a pilot leads only if none is of the whole suite."""
+    runs = {run.run_id: run for run in results.runs}
+    rankings = [
+        [runs[name] for name in ids] for ids in results.rankings if runs[ids[0]].kind == kind
+    ]
+    latest: dict[str, list[RunResult]] = {}
+    for ranking in [each for each in rankings if each[0].is_whole] or rankings:
+        latest.setdefault(ranking[0].condition, ranking)
+    return latest
+
+
+def incomparable(results: Results, kind: str) -> list[RunResult]:
+    """The ranked runs that took another test than the leading ones of their condition."""
+    leading = leading_rankings(results, kind)
+    ids = {run.run_id for ranking in leading.values() for run in ranking}
+    return [run for run in results.runs if run.kind == kind and run.rank and run.run_id not in ids]
+
+
 def conclusions(results: Results, kind: str) -> list[str]:
     """A paragraph for each ranking of the planned runs, or of the latest unplanned ones."""
     runs = {run.run_id: run for run in results.runs}
-    rankings = [[runs[name] for name in ids] for ids in results.rankings]
-    latest: dict[str, list[RunResult]] = {}
-    for ranking in (each for each in rankings if each[0].kind == kind):
-        latest.setdefault(ranking[0].condition, ranking)
     paragraphs = []
-    for condition, ranking in latest.items():
+    for condition, ranking in leading_rankings(results, kind).items():
         opening = f"Under {condition}: " * (condition != NO_CONDITION)
-        sentences = [*_among_models(ranking, results), *_against_baseline(ranking, results)]
+        sentences = [
+            *_about_part(ranking[0]),
+            *_among_models(ranking, results),
+            *_against_baseline(ranking, results),
+            *_about_reruns(ranking, results),
+        ]
         paragraphs.append(opening + " ".join(sentences))
     gaps = results.comparisons if kind == PLANNED else results.unplanned_comparisons
     between = [gap for gap in gaps if runs[gap.a].condition != runs[gap.b].condition]
     return paragraphs + [_between_conditions(between, runs)] * bool(between)
+
+
+def _about_part(run: RunResult) -> Iterator[str]:
+    if not run.is_whole:
+        part = "a pilot" if run.reason == "pilot" else "a subset"
+        yield f"This is only {part if run.subset else 'the development set'}, not the whole suite."
+
+
+def _about_reruns(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
+    names, runs = _names(ranking), {run.run_id: run for run in results.runs}
+    for planned, gap in fallen(results).items():
+        if planned in names:
+            yield f"But {names[planned]} has since fallen to {percent(runs[gap.a].score)}."
+    gaps = results.rerun_comparisons
+    if worse := [names[gap.a] for gap in gaps if gap.a in names and is_worse(gap)]:
+        yield f"{_joined(worse)} {'are' if worse[1:] else 'is'} worse than the planned run."
 
 
 def _among_models(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
@@ -39,7 +114,12 @@ def _among_models(ranking: Sequence[RunResult], results: Results) -> Iterator[st
         )
         yield from ["There is too little to test it against the others."] * bool(others)
     elif not any(map(is_significant, gaps)):
-        yield f"{_joined(list(names.values()))} cannot be told apart."
+        yield (
+            f"No gap between {_joined(list(names.values()))} holds once all {len(gaps)} pairs "
+            "are counted."
+            if any(map(is_tie_after_holm, gaps))
+            else f"{_joined(list(names.values()))} cannot be told apart."
+        )
     else:
         yield f"{score}, the top score."
         own = [gap for gap in gaps if gap.a == top.run_id]
@@ -47,6 +127,8 @@ def _among_models(ranking: Sequence[RunResult], results: Results) -> Iterator[st
             yield f"It is better than {_joined(beaten)}."
         if tied := [names[gap.b] for gap in own if not is_significant(gap)]:
             yield f"It cannot be told apart from {_joined(tied)}."
+    if clustered := next((gap for gap in gaps if gap.clusters), None):
+        yield about_clusters(clustered, names[clustered.a], names[clustered.b])
 
 
 def _against_baseline(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
@@ -56,13 +138,21 @@ def _against_baseline(ranking: Sequence[RunResult], results: Results) -> Iterato
         return
     best = next(run for run in results.runs if run.run_id == gaps[0].b)
     baseline = f"the best trivial baseline, {best.model} ({percent(best.score)})"
-    winners = [names[gap.a] for gap in gaps if gap.b == best.run_id and _wins(gap)]
+    gaps = [gap for gap in gaps if gap.b == best.run_id]
+    winners, losers = ([names[gap.a] for gap in filter(test, gaps)] for test in (_wins, is_worse))
+    if len(losers) == len(ranking):
+        yield f"{'Each' if losers[1:] else losers[0]} is worse than {baseline}."
+        return
     if len(ranking) == 1:
         yield f"It {'beats' if winners else 'is not shown to beat'} {baseline}."
     elif len(winners) in (0, len(ranking)):
         yield f"{'Each beats' if winners else 'None is shown to beat'} {baseline}."
     else:
         yield f"Only {_joined(winners)} {'beat' if winners[1:] else 'beats'} {baseline}."
+    if losers:
+        yield f"{_joined(losers)} {'are' if losers[1:] else 'is'} worse than that baseline."
+    if clustered := next((gap for gap in gaps if gap.clusters), None):
+        yield about_clusters(clustered, names[clustered.a], best.model)
 
 
 def _between_conditions(gaps: Sequence[RunGap], runs: dict[str, RunResult]) -> str:
@@ -74,7 +164,10 @@ def _between_conditions(gaps: Sequence[RunGap], runs: dict[str, RunResult]) -> s
             + ", though on under 3 repeats" * gap.few_repeats
             + "."
         )
-    return " ".join(dict.fromkeys(sentences)) or "No model is shown to differ between conditions."
+    said = " ".join(dict.fromkeys(sentences)) or "No model is shown to differ between conditions."
+    if clustered := next((gap for gap in gaps if gap.clusters), None):
+        said += " " + about_clusters(clustered, runs[clustered.a].label, runs[clustered.b].label)
+    return said
 
 
 def _wins(gap: RunGap) -> bool:

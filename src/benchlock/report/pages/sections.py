@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Self
 
 from benchlock.core.wording import counted, listed, p_value, percent, points
-from benchlock.report.pages.conclusions import conclusions
+from benchlock.report.pages.conclusions import alarms, conclusions, incomparable, verdict
 from benchlock.report.pages.numbers import cost, fraction, interval, mean
 from benchlock.report.results import (
     ERROR,
@@ -16,6 +16,7 @@ from benchlock.report.results import (
     EarlierScore,
     Findings,
     Gap,
+    PlanSummary,
     Results,
     RunGap,
     RunResult,
@@ -59,12 +60,16 @@ def preface(results: Results) -> list[str]:
     if (plan := results.plan) is None:
         return ["Nothing is frozen or recorded yet."]
     amended = f", amended {counted(len(plan.amendments), 'time')}" if plan.amendments else ""
-    lines = [
-        f"Plan {plan.hash[:12]}, {plan.state}{amended}: {counted(plan.scenarios, 'scenario')}."
-    ]
+    lines = [f"Plan {plan.hash[:12]}, {plan.state}{amended}: {size(plan)}."]
     if plan.state != "draft":
         lines[0] += f" They were {before_freeze(results)}."
-    return lines + results.caveats
+    return [*lines, *alarms(results), *results.caveats]
+
+
+def size(plan: PlanSummary) -> str:
+    if plan.subset:
+        return f"{plan.scenarios:,} of the suite's scenarios"
+    return counted(plan.scenarios, "scenario")
 
 
 def before_freeze(results: Results) -> str:
@@ -89,6 +94,7 @@ def headline(results: Results) -> list[Section]:
     sections = [
         boards[0],
         tables[0],
+        comparisons(results, results.rerun_comparisons, "Reruns against their planned runs"),
         amendments(results),
         comparisons(results, results.comparisons),
         boards[1],
@@ -117,7 +123,10 @@ def board_runs(results: Results, kind: str) -> list[RunResult]:
         return results.planned
     places = {name: place for place, name in enumerate(chain(*results.rankings))}
     latest_first = results.unplanned[::-1]
-    return sorted(latest_first, key=lambda run: (run.baseline, places.get(run.run_id, len(places))))
+    return sorted(
+        latest_first,
+        key=lambda run: (run.baseline, not run.is_whole, places.get(run.run_id, len(places))),
+    )
 
 
 def board(results: Results, kind: str) -> Section:
@@ -129,6 +138,13 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
     notes = [f"{names}: {trouble}" for names, trouble in _once(troubles)]
     if kind := next((run.kind for run in runs if run.group), None):
         notes.append(_ABOUT_GROUPS[kind])
+    shown = {run.run_id for run in runs if run.rank and run.is_whole}
+    apart = [run.label for run in incomparable(results, UNPLANNED) if run.run_id in shown]
+    if 0 < len(apart) < len(shown):
+        notes.append(
+            f"{listed(apart)} had other scenarios, labels or rules, and cannot be compared with "
+            "the runs above."
+        )
     if against := listed(sorted({run.against for run in runs if run.against})):
         notes.append(
             f"A score is the win rate against {against}. A tie counts one half, and so does a "
@@ -206,13 +222,12 @@ def _beside_score(found: Findings, format_column: str | None) -> Row:
         "Skill read": mean(read) if (read := found.measures.get(SKILL_READ)) else None,
         "Order decided": mean(order) if (order := found.measures.get(ORDER_DECIDED)) else None,
         **{
-            _diagnostic_title(name, each): _lenient(each)
-            for name, each in found.diagnostics.items()
+            diagnostic_title(name, each): _lenient(each) for name, each in found.diagnostics.items()
         },
     }
 
 
-def _diagnostic_title(name: str, reading: Diagnostic) -> str:
+def diagnostic_title(name: str, reading: Diagnostic) -> str:
     return f"{name} ({'post hoc ' * reading.post_hoc}{'judged ' * bool(reading.judge)}diagnostic)"
 
 
@@ -282,6 +297,7 @@ def comparisons(
             "Against": runs[gap.b].label,
             **gap_cells(gap),
             "Holm p": p_value(gap.p_holm),
+            "Verdict": verdict(gap),
             "Note": "; ".join(
                 ["unplanned"] * gap.unplanned + ["under 3 repeats"] * gap.few_repeats
             ),

@@ -25,7 +25,7 @@ function amendmentsCard({ plan, amended }, runs) {
       ),
       shortened(changes, CHANGES_SHOWN, notes),
       amended[hash].labels.length > 0 && shortened(amended[hash].labels, CHANGES_SHOWN, labelTable),
-      rows.length > 0 && table(["Run", "Before", "After", ...headings], rows),
+      rows.length > 0 && listTable(["Run", "Before", "After", ...headings], rows),
     );
   });
   return card("Amendments", "Changes to the plan after it was frozen.", entries);

@@ -42,7 +42,7 @@ function curveCard(curve, runs, choice) {
     choice && el("p", choice),
     chart(title, () => curveChart(lines, curve)),
     lines.length > 1 && seriesLegend(lines.map((line) => line.name)),
-    table(headings, rows),
+    listTable(headings, rows),
     notes(said),
   );
 }

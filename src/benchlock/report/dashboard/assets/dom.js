@@ -42,7 +42,23 @@ function card(title, subtitle, ...children) {
 
 function table(headings, rows) {
   const cells = headings.map((each) => (each instanceof Node ? each : el("th", each)));
-  return el("div.scrolls", el("table", el("thead", el("tr", cells)), el("tbody", rows)));
+  const drawn = el("table", el("thead", el("tr", cells)), el("tbody", rows));
+  const frame = el("div.scrolls", drawn);
+  // Phones show no scroll bar, so a table that is cut at its edge would look complete.
+  const mark = () => frame.classList.toggle("is-cut", frame.scrollWidth > frame.clientWidth + 1);
+  const observer = new ResizeObserver(() => requestAnimationFrame(mark));
+  for (const each of [frame, drawn]) observer.observe(each);
+  return frame;
+}
+
+/** For rows that are read one at a time. On a phone each is a block, and each cell is named. */
+function listTable(headings, rows) {
+  const frame = table(headings, rows);
+  const names = [...frame.querySelectorAll("thead th")].map((each) => each.textContent);
+  for (const row of rows)
+    for (const cell of [...row.cells].slice(1)) cell.dataset.heading = names[cell.cellIndex];
+  frame.classList.toggle("list", names.length > 2);
+  return frame;
 }
 
 function notes(lines) {

@@ -3,22 +3,23 @@
 
 const GAPS_SHOWN = 8;
 const GAP_COLUMNS = ["Difference", "95% interval", "Better on", "Worse on", "Of", "p", "Holm p"];
-const ALPHA = 0.05;
-
-/** A pair that would pass a test of its own can fail once the other pairs are counted. */
-const isTieAfterHolm = (gap) => !gap.is_real && gap.p !== null && gap.p <= ALPHA;
+const VERDICT_TONES = { better: ".passed", worse: ".failed" };
+const OPPOSITES = { better: "worse", worse: "better" };
 
 function gapBetween(gaps, one, other) {
   const ids = [one.run_id, other.run_id];
   return gaps.find(({ a, b }) => ids.includes(a) && ids.includes(b));
 }
 
-function gapTags(gap) {
-  const tie = isTieAfterHolm(gap) ? "tie after Holm" : "tie";
+/** The verdict is on the gap's first run, or on its second if `isReversed`. */
+function verdictTag(gap, isReversed) {
+  const verdict = (isReversed && OPPOSITES[gap.verdict]) || gap.verdict;
+  return el(`span.tag${VERDICT_TONES[verdict] ?? ""}`, { title: gap.about_clusters }, verdict);
+}
+
+function gapTags(gap, isReversed) {
   return [
-    gap.is_real
-      ? el("span.tag.passed", "real gap")
-      : el("span.tag", gap.p === null ? "no test" : tie),
+    verdictTag(gap, isReversed),
     gap.unplanned && [" ", el("span.tag.notice", "unplanned")],
     gap.few_repeats && [" ", el("span.tag.notice", "under 3 repeats")],
   ];
@@ -26,7 +27,7 @@ function gapTags(gap) {
 
 function gapsCard(results, runs) {
   const byId = new Map(runs.map((run) => [run.run_id, run]));
-  const isApart = (gap) => byId.get(gap.a).kind !== results.leading;
+  const isApart = (gap) => byId.get(gap.a).kind !== results.leading || !byId.get(gap.a).is_whole;
   const gaps = results.gaps.toSorted((one, other) => isApart(one) - isApart(other));
   if (gaps.length === 0) return null;
   const row = (gap) => {
@@ -45,10 +46,10 @@ function gapsCard(results, runs) {
   const headings = ["Runs", "Verdict", ...GAP_COLUMNS.map((name) => el("th.number", name))];
   return card(
     "Is the gap real?",
-    "Each pair is tested on the scenarios that both answered. Follow one to see where they disagree.",
+    "The verdict is on the first run of each pair, over the scenarios that both answered. Follow a pair to see where they disagree.",
     el(
       "div.gaps",
-      shortened(gaps, GAPS_SHOWN, (some) => table(headings, some.map(row))),
+      shortened(gaps, GAPS_SHOWN, (some) => listTable(headings, some.map(row))),
     ),
   );
 }
@@ -60,13 +61,18 @@ function gapSummary({ experiment, gaps }, a, b) {
   const { Difference: points, "95% interval": interval, p, "Holm p": holm } = gap.cells;
   const figures = `${first.name} less ${second.name} is ${points} points (95% interval ${interval}, p ${p}, Holm p ${holm}).`;
   const text =
-    gap.p === null ? `There is too little to test: ${interval}.` : [meaningOf(gap), " ", figures];
-  return el("p.gap-summary", gapTags(gap), " ", text);
+    gap.p === null
+      ? `There is too little to test: ${interval}.`
+      : [meaningOf(gap, a, b), " ", figures];
+  return el("p.gap-summary", gapTags(gap, first !== a), " ", text);
 }
 
-function meaningOf(gap) {
-  if (gap.is_real) return "Chance does not explain this gap.";
-  return isTieAfterHolm(gap)
+function meaningOf(gap, a, b) {
+  const verdict = gap.a === a.run_id ? gap.verdict : OPPOSITES[gap.verdict];
+  if (gap.is_real)
+    return `${a.name} is ${verdict} than ${b.name}. Chance does not explain this gap.`;
+  if (gap.about_clusters) return gap.about_clusters;
+  return gap.verdict === "tie after Holm"
     ? "Alone, this gap would look real. Among all the pairs that were tested, chance could give one like it."
     : "Chance could give a gap like this, so the two cannot be told apart.";
 }

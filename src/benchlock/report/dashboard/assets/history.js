@@ -4,21 +4,32 @@
 const HISTORY_SHOWN = 6;
 
 const timeOf = (run) => run.began.slice(0, 16).replace("T", " ");
-const seriesOf = (run) =>
+const cellName = (run) =>
   run.condition === "default" ? run.model : `${run.model} (${run.condition})`;
 
-function historyCard(runs) {
+/** A line joins a planned run and its reruns, or drafts, or imports. An override stands alone. */
+function seriesOf(run) {
+  if (run.kind === "planned" || run.rerun_of) return cellName(run);
+  if (run.purpose === "draft") return `${cellName(run)}, drafts`;
+  return run.purpose === "import" && run.is_comparable ? `${cellName(run)}, imports` : run.name;
+}
+
+function historyCard({ gaps }, runs) {
+  const hasEnded = (run) => run.findings || run.status === "error";
   // A score on some of the scenarios, or on the development cases, would look like a change.
-  const isWhole = (run) => run.findings && !run.baseline && !run.subset && run.purpose !== "dev";
-  const inOrder = runs.filter(isWhole).sort((a, b) => a.began.localeCompare(b.began));
+  const inOrder = runs
+    .filter((run) => hasEnded(run) && run.is_whole && !run.baseline)
+    .sort((a, b) => a.began.localeCompare(b.began));
+  if (new Set(inOrder.map(cellName)).size === inOrder.length) return null;
   const series = Map.groupBy(inOrder, seriesOf);
-  if (series.size === inOrder.length) return null;
   const row = (run) => {
     const own = series.get(seriesOf(run));
-    return historyRow(run, own[own.indexOf(run) - 1]);
+    const earlier = own.slice(0, own.indexOf(run)).filter((each) => each.findings);
+    const before = earlier.find((each) => each.run_id === run.rerun_of) ?? earlier.at(-1);
+    return historyRow(run, run.findings && before, gaps);
   };
   const headings = [
-    "Model",
+    "Run",
     "Began (UTC)",
     "Why",
     el("th.number", "Score"),
@@ -26,21 +37,24 @@ function historyCard(runs) {
   ];
   return card(
     "Scores over time",
-    "Every scored run of the whole suite. Planned runs are the large points. A change may be chance.",
+    "Every finished run of the whole suite. Planned runs are the large points. A rerun's change is from its planned run, and a draft's from the draft before. An override stands alone.",
     chart(`The scores of ${counted(inOrder.length, "run")}, in order`, () => historyChart(series)),
     seriesLegend([...series.keys()]),
-    shortened(inOrder.toReversed(), HISTORY_SHOWN, (some) => table(headings, some.map(row))),
+    shortened(inOrder.toReversed(), HISTORY_SHOWN, (some) => listTable(headings, some.map(row))),
   );
 }
 
-function historyRow(run, previous) {
+function historyRow(run, before, gaps) {
   const change = () => {
-    const points = (100 * (run.score - previous.score)).toLocaleString("en", {
+    const points = (100 * (run.score - before.score)).toLocaleString("en", {
       ...TENTHS,
       signDisplay: "exceptZero",
     });
-    return el("a", { href: comparisonLink(run, previous) }, points);
+    const gap = gapBetween(gaps, run, before);
+    const tag = gap && [" ", verdictTag(gap, gap.a !== run.run_id)];
+    return [el("a", { href: comparisonLink(run, before) }, points), tag];
   };
+  const cutOff = run.cells["Cut off"] && ` (${run.cells["Cut off"]} cut off)`;
   return el(
     "tr",
     el("th", { scope: "row" }, el("a", { href: gridLink(run) }, run.name)),
@@ -48,27 +62,30 @@ function historyRow(run, previous) {
     el(
       "td",
       run.cells.Why || "planned",
-      previous && run.set !== previous.set && " (other scenarios or labels)",
+      before && run.set !== before.set && " (other scenarios or labels)",
+      !run.findings && el("div.cause", run.cause),
     ),
-    el(
-      "td.number",
-      percent(run.score),
-      run.cells["Cut off"] && ` (${run.cells["Cut off"]} cut off)`,
-    ),
-    el("td.number", previous && change()),
+    el("td.number", run.findings ? [percent(run.score), cutOff] : el("span.tag.alarm", "Error")),
+    el("td.number", before && change()),
   );
 }
 
 /** Commands are evenly spaced, or a busy day's runs would fall on one spot. */
 function historyChart(series) {
-  const moments = [...new Set([...series.values()].flat().map((run) => run.began))].sort();
+  const every = [...series.values()].flat();
+  const moments = [...new Set(every.map((run) => run.began))].sort();
+  // A run in Error breaks its line, and is named on the axis.
+  const errors = new Set(every.filter((run) => !run.findings).map((run) => run.began));
   const datasets = [...series].map(([label, runs], index) => ({
     ...seriesStyle(index),
     label,
     data: runs.map((run) => ({ x: moments.indexOf(run.began), y: run.score, began: timeOf(run) })),
     pointRadius: runs.map((run) => (run.kind === "planned" ? 7 : 3.5)),
   }));
-  const callback = (place) => moments[place] && timeOf({ began: moments[place] }).split(" ");
+  const callback = (place) => {
+    const began = moments[place];
+    return began && [...timeOf({ began }).split(" "), errors.has(began) ? "✕ Error" : ""];
+  };
   const x = { min: 0, max: moments.length - 1, ticks: { precision: 0, maxRotation: 0, callback } };
   const callbacks = {
     title: ([{ raw }]) => raw.began,

@@ -9,7 +9,7 @@ function experimentCard(experiment) {
   const { plan, unplanned, rankings, leading } = experiment;
   const board = experiment[leading];
   const facts = [
-    plan && counted(plan.scenarios, "scenario"),
+    experiment.size,
     unplanned.runs.length > 0 && counted(unplanned.runs.length, "unplanned run"),
     board === unplanned && "no planned run of a model, so these are unplanned",
   ];
@@ -25,7 +25,7 @@ function experimentCard(experiment) {
 
 function modelsCard(experiments) {
   const columns = experiments.map((experiment) => {
-    const runs = experiment[experiment.leading].runs.filter((run) => !run.baseline);
+    const runs = wholeIfAny(leadingRuns(experiment, experiment[experiment.leading].runs));
     return { experiment, runs, standing: standings(experiment) };
   });
   const models = [...new Set(columns.flatMap(({ runs }) => runs.map((run) => run.model)))];
@@ -41,7 +41,7 @@ function modelsCard(experiments) {
     rows.length > 0 &&
     card(
       "Models by experiments",
-      "Scores compare down a column, and not along a row. “Tied” runs cannot be told apart from the top score.",
+      "Scores compare down a column, and not along a row. “Tied” runs cannot be told apart from the top score. One that is “not comparable” had other scenarios, labels or rules.",
       el("div.heat.models", table(["Model", ...headings], rows)),
     )
   );
@@ -69,21 +69,28 @@ function modelCell({ experiment, runs, standing }, model) {
     const remarks = [
       run.condition !== "default" && run.condition,
       run.judge && "judged",
-      standing.get(run.run_id),
+      !run.is_whole && run.tag,
+      run.is_comparable ? standing.get(run.run_id) : "not comparable",
       run.lost > 0 && `${number(run.lost)} lost`,
       run.findings?.cut_off > 0 && `${number(run.findings.cut_off)} cut off`,
       run.why_unplanned,
     ];
-    const attributes = { href: pageOf(experiment) + gridLink(run), "--score": run.score ?? 0 };
+    const shade = run.is_whole && run.is_comparable ? (run.score ?? 0) : 0;
+    const attributes = { href: pageOf(experiment) + gridLink(run), "--score": shade };
     const score = run.status === "scored" ? percent(run.score) : run.cells.Score;
-    return el("a", attributes, score, " ", el("small", remarks.filter(Boolean).join(" · ")));
+    const fall = run.fell_to !== null && el("small.fall", `fell to ${percent(run.fell_to)}`);
+    const small = el("small", remarks.filter(Boolean).join(" · "));
+    return el("a", attributes, score, " ", small, fall && [" ", fall]);
   });
   return el("td", links.length > 0 ? links : el("div.absent", { title: "Not run" }, "–"));
 }
 
 function showExperiments({ experiments }) {
   watchForChanges("home");
-  const title = el("header.title", el("h1", "Experiments"));
+  const alarms = experiments.flatMap((each) =>
+    each.alarms.map((text) => [el("a", { href: pageOf(each) }, each.experiment), ": ", text]),
+  );
+  const title = el("header.title", el("h1", "Experiments"), alarmNotes(alarms));
   const cards = [modelsCard(experiments), experiments.map(experimentCard)];
   fill(document.body, topBar(), el("main", el("div.overview", title, cards)));
 }

@@ -12,6 +12,15 @@ function conclusions(board) {
   return paragraphs.length > 0 && el("div.conclusions", paragraphs);
 }
 
+/** A pilot stands for the suite only until there is a run of the whole. */
+function wholeIfAny(runs) {
+  return runs.some((run) => run.is_whole) ? runs.filter((run) => run.is_whole) : runs;
+}
+
+function alarmNotes(alarms) {
+  return alarms.map((text) => el("p.callout.alarm", text));
+}
+
 /** `linkTo` gives the URL that a run's name leads to. */
 function leaderboard(board, rankings, linkTo, columns = board.columns) {
   const others = columns.filter((name) => !DRAWN_COLUMNS.includes(name));
@@ -39,6 +48,8 @@ function runName(run, href) {
       ? el("span.tag", "baseline")
       : run.condition !== "default" && el("span.tag", run.condition),
     run.tag && el("span.tag", run.tag),
+    run.fell_to !== null && el("span.tag.alarm", `fell to ${percent(run.fell_to)}`),
+    run.is_whole && !run.is_comparable && el("span.tag.notice", "not comparable"),
     run.cells.Why && el("small", run.cells.Why),
   ];
 }
