@@ -48,3 +48,5 @@ def test_a_battery_offers_the_curve_of_each_suite(page, workspace):
     expect(row(card(page, "Score on sums by step, unplanned runs"), "mine step-2")).to_contain_text(
         "+100.0 rise"
     )
+    by_suite = card(page, "Planned runs by suite")
+    expect(row(by_suite, "mine").locator(".shaded")).to_have_text(["0.0%", "50.0%", "25.0%"])

@@ -22,7 +22,8 @@ def caveats(
     if not plan.proven:
         yield UNPROVEN
     yield from metric_caveats(snapshot)
-    yield from (_judged(each, labels) for each in judges if each.decides_score)
+    can_label = not any(run.against for run in runs)
+    yield from (_judged(each, labels, can_label) for each in judges if each.decides_score)
     if labels and labels.unused:
         yield (
             f"The labels of {counted(labels.unused, 'answer')} are not used: the rubric has "
@@ -38,7 +39,7 @@ def caveats(
     latest = {run.id for run in snapshot.runs if run.invocation == snapshot.runs[-1].invocation}
     shown = [(run.label, run.spend) for run in runs if run.kind == PLANNED or run.run_id in latest]
     for name, spend in (*shown, *((f"The judge {each.model}", each.spend) for each in judges)):
-        yield from [_reused(name, spend.reused)] if spend.reused else ()
+        yield from [about_reuse(name, spend.reused)] if spend.reused else ()
     for amendment, before, after in snapshot.history.steps():
         yield from _known_models(snapshot, amendment, before, after)
         yield from _loss_limit(runs, amendment, before, after)
@@ -61,7 +62,7 @@ def caveats(
         )
 
 
-def _reused(name: str, reused: Reused) -> str:
+def about_reuse(name: str, reused: Reused) -> str:
     one_day = reused.first == reused.last
     when = f"on {reused.first}" if one_day else f"from {reused.first} to {reused.last}"
     return (
@@ -76,8 +77,9 @@ def _outdated_imports(snapshot: Snapshot) -> list[str]:
     return sorted({each.model for each in imports} - current) if snapshot.history.head else []
 
 
-def _judged(judge: JudgeSummary, labels: Labelling | None) -> str:
-    agreement = "It is not yet measured against any pinned answer, nor by `benchlock label`."
+def _judged(judge: JudgeSummary, labels: Labelling | None, can_label: bool) -> str:
+    nor = ", nor by `benchlock label`" * can_label
+    agreement = f"It is not yet measured against any pinned answer{nor}."
     if labels and labels.runs:
         agreement = "People's labels measure it below."
     if judge.pins and judge.pins.of:

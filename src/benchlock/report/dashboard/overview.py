@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from benchlock.core.wording import p_value
+from benchlock.report.caveats import about_reuse
 from benchlock.report.comparisons import is_significant
 from benchlock.report.pages.conclusions import (
     about_clusters,
@@ -16,6 +17,7 @@ from benchlock.report.pages.conclusions import (
 from benchlock.report.pages.curves import curve_section
 from benchlock.report.pages.details import appendix, diagnosis
 from benchlock.report.pages.labels import label_sections
+from benchlock.report.pages.metrics import metrics_table
 from benchlock.report.pages.numbers import cost
 from benchlock.report.pages.sections import (
     Section,
@@ -38,8 +40,12 @@ from benchlock.store.snapshot import Snapshot
 
 def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
     sections = [spend(results), *diagnosis(results), *appendix(results, with_slices=False)]
+    beside = [metrics_table(results.runs), *label_sections(results)]
     return {
         **card(results),
+        "reuse": [
+            about_reuse(run.label, run.spend.reused) for run in results.runs if run.spend.reused
+        ],
         **results.model_dump(mode="json", include={"caveats", "spend", "judges"}),
         "cost": cost(results.spend["total"]),
         "scorer": snapshot.plan and snapshot.plan.scoring.method.scorer.name,
@@ -51,8 +57,8 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
         },
         "before_freeze": results.plan and before_freeze(results),
         "curves": [_curve(results, curve) for curve in results.curves],
-        "labels": list(map(_table, label_sections(results))),
-        "sections": [_table(section) for section in sections if section.rows],
+        "beside_scores": [_table(section) for section in beside if section.rows],
+        "sections": [_table(each) for each in sections if each.rows and each not in beside],
     }
 
 

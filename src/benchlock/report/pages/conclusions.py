@@ -81,6 +81,7 @@ def conclusions(results: Results, kind: str) -> list[str]:
             *_among_models(ranking, results),
             *_against_baseline(ranking, results),
             *_about_reruns(ranking, results),
+            *_about_labels(ranking, results),
         ]
         paragraphs.append(opening + " ".join(sentences))
     gaps = results.comparisons if kind == PLANNED else results.unplanned_comparisons
@@ -102,6 +103,17 @@ def _about_reruns(ranking: Sequence[RunResult], results: Results) -> Iterator[st
     gaps = results.rerun_comparisons
     if worse := [names[gap.a] for gap in gaps if gap.a in names and is_worse(gap)]:
         yield f"{_joined(worse)} {'are' if worse[1:] else 'is'} worse than the planned run."
+
+
+def _about_labels(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
+    names = _names(ranking)
+    scores = [
+        f"{names[run.run_id]} {percent(run.corrected.value)}"
+        for run in (results.labels.runs if results.labels else ())
+        if run.run_id in names and run.corrected and run.reading is None
+    ]
+    if scores:
+        yield f"Corrected by people's labels: {_joined(scores)}."
 
 
 def _among_models(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:

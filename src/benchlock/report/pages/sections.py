@@ -168,7 +168,8 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
 def scored_on(runs: Sequence[RunResult]) -> Iterator[str]:
     """A line for each suite. Where runs differ in it, a line for each setup, with their names."""
     labels: dict[str, dict[str, list[str]]] = {}
-    for run in (each for each in runs if not each.baseline):
+    models = [run for run in runs if not run.baseline]
+    for run in [run for run in models if run.is_whole] or models:
         for suite, setup in run.scored_on:
             labels.setdefault(suite, {}).setdefault(setup, []).append(run.label)
     for suite, setups in labels.items():

@@ -23,6 +23,7 @@ function curveCard(curve, runs, choice) {
   }));
   const { title, columns, cells, notes: said } = curve.table;
   const inOrder = lines.flatMap((line) => line.points);
+  const isText = (name) => name === "Run" || name === columns[0];
   const rows = inOrder.map((point, index) => {
     const links = {
       Run: gridLink(point.run),
@@ -30,16 +31,16 @@ function curveCard(curve, runs, choice) {
     };
     const cell = (text, column) => {
       const href = links[columns[column]];
-      const tag = columns[column] === "Run" ? "td" : "td.number";
+      const tag = isText(columns[column]) ? "td" : "td.number";
       return el(tag, href ? el("a", { href }, text) : text);
     };
     return el("tr", cells[index].map(cell));
   });
-  const headings = columns.map((name) => el(name === "Run" ? "th" : "th.number", name));
+  const headings = columns.map((name) => el(isText(name) ? "th" : "th.number", name));
   return card(
     title,
     "With the 95% interval as a band. A run with no score leaves a gap.",
-    choice && el("p", choice),
+    choice && el("div.toolbar", choice),
     chart(title, () => curveChart(lines, curve)),
     lines.length > 1 && seriesLegend(lines.map((line) => line.name)),
     listTable(headings, rows),

@@ -74,11 +74,12 @@ function historyRow(run, before, gaps) {
 function historyChart(series) {
   const every = [...series.values()].flat();
   const moments = [...new Set(every.map((run) => run.began))].sort();
-  // A run in Error breaks its line, and is named on the axis.
+  // A run in Error has no point, so the axis names it.
   const errors = new Set(every.filter((run) => !run.findings).map((run) => run.began));
   const datasets = [...series].map(([label, runs], index) => ({
     ...seriesStyle(index),
     label,
+    spanGaps: true,
     data: runs.map((run) => ({ x: moments.indexOf(run.began), y: run.score, began: timeOf(run) })),
     pointRadius: runs.map((run) => (run.kind === "planned" ? 7 : 3.5)),
   }));

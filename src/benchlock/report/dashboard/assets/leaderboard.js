@@ -49,6 +49,7 @@ function runName(run, href) {
       : run.condition !== "default" && el("span.tag", run.condition),
     run.tag && el("span.tag", run.tag),
     run.fell_to !== null && el("span.tag.alarm", `fell to ${percent(run.fell_to)}`),
+    run.spend.reused && el("span.tag", `${number(run.spend.reused.answers)} reused`),
     run.is_whole && !run.is_comparable && el("span.tag.notice", "not comparable"),
     run.cells.Why && el("small", run.cells.Why),
   ];
@@ -93,6 +94,21 @@ function otherCell(name, text) {
     name === "Group" ? [...(text ?? "")].map((each) => el("span.letter", each)) : text;
   const selector = name.endsWith("diagnostic)") ? "td.number.diagnostic" : "td.number";
   return el(selector, { "data-heading": name }, text ? content : null);
+}
+
+/** A battery's table, with each score shaded and its letters set apart. */
+function suitesCard({ title, columns, cells, notes: lines }) {
+  const cell = (text) => {
+    const [, score, letters, marks] = text.match(/^([\d.]+)%( \w+)?( \(.*)?$/) ?? [];
+    if (!score) return el("td.number", text || null);
+    const small = el("small", letters, marks);
+    return el("td.number", el("span.shaded", { "--score": score / 100 }, `${score}%`, small));
+  };
+  const rows = cells.map(([name, ...rest]) =>
+    el("tr", el("th", { scope: "row" }, name), rest.map(cell)),
+  );
+  const headings = columns.map((name, index) => el(index > 0 ? "th.number" : "th", name));
+  return card(title, null, listTable(headings, rows), notes(lines));
 }
 
 function planState(plan) {
