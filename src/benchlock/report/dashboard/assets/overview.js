@@ -2,6 +2,7 @@
 "use strict";
 
 const FLAKY_SHOWN = 12;
+const ROWS_SHOWN = 24;
 const LONG_CELL = 20;
 const ABOUT_BOARDS = {
   planned: "The first run of each model and condition in the frozen plan.",
@@ -28,14 +29,20 @@ class Overview {
 }
 
 function overview(results, runs, example) {
-  const shown = leadingRuns(results, runs);
+  const shown = wholeIfAny(leadingRuns(results, runs));
+  const history = historyCard(results, runs);
+  const hasAlarm = results.alarms.length > 0;
+  // An unplanned curve leads only where there is no planned one.
+  const ahead = results.curves.filter((curve) => curve.kind === results.curves[0].kind);
+  const behind = results.curves.slice(ahead.length);
   const scored = shown.filter((run) => run.findings);
   return [
     planHeader(results),
     quickStats(results, shown),
-    curveCards(results.curves, runs),
+    curveCards(ahead, runs),
     boardCard(results, results.leading),
-    results.labels.map(sectionCard),
+    hasAlarm && history,
+    results.beside_scores.map((section) => sectionCard(section, runs)),
     example && askedCard(results, example, runs),
     gapsCard(results, runs),
     amendmentsCard(results, runs),
@@ -43,13 +50,14 @@ function overview(results, runs, example) {
     slicesCard(scored),
     flakyCard(scored),
     boardCard(results, results.leading === "planned" ? "unplanned" : "planned"),
-    historyCard(runs),
+    curveCards(behind, runs),
+    !hasAlarm && history,
     glossaryCard(results, runs),
-    results.sections.map(sectionCard),
+    results.sections.map((section) => sectionCard(section, runs)),
   ];
 }
 
-function planHeader({ experiment, plan, caveats, before_freeze: beforeFreeze }) {
+function planHeader({ experiment, plan, alarms, caveats, reuse, before_freeze: beforeFreeze }) {
   const hash = (name, value) =>
     el("span", `${name} `, el("code", { title: value }, value.slice(0, 12)));
   return el(
@@ -63,7 +71,14 @@ function planHeader({ experiment, plan, caveats, before_freeze: beforeFreeze }) 
         hash("Scoring", plan.scoring_hash),
         plan.state !== "draft" && el("span", capital(beforeFreeze)),
       ),
-    caveats.map((caveat) => el("p.callout", caveat)),
+    alarmNotes(alarms),
+    caveats.filter((caveat) => !reuse.includes(caveat)).map((caveat) => el("p.callout", caveat)),
+    reuse.length > 0 &&
+      el(
+        "details.callout",
+        el("summary", `${counted(reuse.length, "run")} reused answers that were bought earlier.`),
+        notes(reuse),
+      ),
   );
 }
 
@@ -77,7 +92,7 @@ function quickStats(results, runs) {
   return el(
     "div.card.stats",
     figures([
-      ["Scenarios", number(results.plan?.scenarios)],
+      [results.plan?.subset ? "Scenarios tried" : "Scenarios", number(results.plan?.scenarios)],
       [`${kind} runs`, runs.length],
       [`${kind} trials`, total((run) => run.trials)],
       ["Lost", total((run) => run.lost)],
@@ -94,7 +109,7 @@ function boardCard(results, kind) {
   const content = [conclusions(board), rows, notes(board.notes)];
   return [
     board.runs.length > 0 && card(`${capital(kind)} runs`, ABOUT_BOARDS[kind], content),
-    kind in results.suites && sectionCard(results.suites[kind]),
+    kind in results.suites && suitesCard(results.suites[kind]),
   ];
 }
 
@@ -120,7 +135,7 @@ function flakyCard(runs) {
 }
 
 /** A table of the report, as it stands there. */
-function sectionCard({ title, columns, cells, notes: lines }) {
+function sectionCard({ title, columns, cells, notes: lines }, runs) {
   const isNumeric = columns.map((_, index) =>
     cells.every((row) => /^([-+$]?[\d.,/%e-]+( to \S+)?)?$/.test(row[index])),
   );
@@ -128,6 +143,16 @@ function sectionCard({ title, columns, cells, notes: lines }) {
     const kind = index > 0 && isNumeric[index] ? ".number" : text.length > LONG_CELL ? ".long" : "";
     return el(tag + kind, text);
   };
-  const rows = cells.map((row) => el("tr", row.map(cell("td"))));
-  return card(title, null, table(columns.map(cell("th")), rows), notes(lines));
+  const row = (texts) => {
+    const drawn = texts.map(cell("td"));
+    const place = columns.indexOf("Scenario");
+    const run = place > 0 && runs.find((each) => each.name === texts[0]);
+    if (run) {
+      const [, id, repeat = 0] = texts[place].match(/^(.*?)(?: \(repeat (\d+)\))?$/s);
+      fill(drawn[place], trialLink(run, id, repeat, texts[place]));
+    }
+    return el("tr", drawn);
+  };
+  const draw = (some) => listTable(columns.map(cell("th")), some.map(row));
+  return card(title, null, shortened(cells, ROWS_SHOWN, draw), notes(lines));
 }
