@@ -34,7 +34,9 @@ def compare(
     a: str = Argument(metavar="A", help=f"{RUN_HELP} Put EXPERIMENT: before another's."),
     b: str = Argument(metavar="B", help="The run to set it against."),
     overrides: Overrides = None,
-    form: Literal["table", "json"] = Option("table", "--format", case_sensitive=False),
+    form: Literal["table", "json"] = Option(
+        "table", "--format", case_sensitive=False, help="For a terminal, or for a program."
+    ),
 ) -> None:
     first, second = _sides(job_of(overrides).store, a, b)
     found = compare_runs(first.outcomes, second.outcomes)
