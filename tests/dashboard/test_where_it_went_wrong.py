@@ -1,7 +1,6 @@
 """Finding the way in a long trial, and finding a trial by anything that it shows."""
 
 import json
-import os
 import re
 from collections import Counter
 
@@ -97,19 +96,11 @@ def open_long(page, workspace, **state):
     return page.get_by_role("dialog")
 
 
-def shot(page, name):
-    if folder := os.environ.get("SHOTS"):
-        for theme in ("light", "dark"):
-            page.emulate_media(color_scheme=theme)
-            page.screenshot(path=f"{folder}/{name}-{page.viewport_size['width']}-{theme}.png")
-
-
 def test_a_long_trial_is_an_outline_with_its_failure_in_sight(page, recorded, any_width):
     dialog = open_long(page, recorded)
     expect(dialog.locator(".trace > li")).to_have_count(41)
     expect(dialog.locator(".judgement > :first-child")).to_contain_text("False success")
     assert dialog.locator(".trace").bounding_box()["height"] < 2.5 * page.viewport_size["height"]
-    shot(page, "open")
     for key, command in (("f", "cat missing"), ("f", "exit 3"), ("Shift+F", "cat missing")):
         page.keyboard.press(key)
         expect(dialog.locator(":focus")).to_contain_text(command)
@@ -117,12 +108,10 @@ def test_a_long_trial_is_an_outline_with_its_failure_in_sight(page, recorded, an
     expect(dialog.locator(".command[open] .output").first).to_contain_text("No such file")
     expect(dialog.locator(".jumps p")).to_contain_text(re.compile("b.txt.*false success"))
     expect(dialog.locator(".jumps p")).to_be_in_viewport()
-    shot(page, "failed")
     page.keyboard.press("s")
     expect(dialog.locator(":focus")).to_have_text("Turn 18")
     page.keyboard.press("u")
     expect(dialog.locator(".command[open]")).to_have_count(39)
-    shot(page, "unfolded")
     button(dialog, "Show all 299 lines").click()
     catch_the_wheel = """(all) => all.filter((each) => each.scrollHeight > each.clientHeight
         && /auto|scroll/.test(getComputedStyle(each).overflowY)).length"""
@@ -137,22 +126,19 @@ def test_two_repeats_show_where_they_part_and_what_one_side_ran(page, recorded, 
     expect(alone).to_have_text([BAD[16], BAD[30], *GOOD[-2:]])
     button(dialog, "Where they part").click()
     expect(dialog.locator(".parting").first).to_be_in_viewport()
-    shot(page, "part")
 
 
-def test_a_hit_deep_in_folded_output_is_brought_into_sight(page, recorded, any_width):
+def test_a_hit_deep_in_folded_output_is_brought_into_sight(page, recorded):
     dialog = open_long(page, recorded, text="needle")
     expect(dialog.locator(".hit")).to_have_text("NEEDLE")
     expect(dialog.locator(".hit")).to_be_in_viewport()
-    shot(page, "hit")
 
 
-def test_compared_runs_have_the_same_jumps(page, recorded, any_width):
+def test_compared_runs_have_the_same_jumps(page, recorded):
     visit(page, recorded, "long", view="compare", text="needle")
     button(page, "Failed command").click()
     expect(page.locator(":focus")).to_contain_text("cat missing")
     expect(page.locator(".jumps")).to_be_in_viewport()
-    shot(page, "compare")
 
 
 @pytest.mark.parametrize(
@@ -180,7 +166,6 @@ def test_an_applications_calls_come_before_its_answer_with_their_model(page, rec
     page.get_by_label("1, bot").click()
     expect(page.locator(".trace h4")).to_contain_text(["Call 1", "Turn 1", "Ended"])
     expect(page.locator(".speaker b")).to_have_text(["inner", "bot"])
-    shot(page, "app")
 
 
 def test_each_failure_that_is_offered_matches_and_opens_its_own_repeat(page, recorded):
@@ -189,8 +174,7 @@ def test_each_failure_that_is_offered_matches_and_opens_its_own_repeat(page, rec
     expect(failures).to_contain_text("Check: file_exists (baselines only)")
     for label in failures.locator("option").all_text_contents()[1:]:
         failures.select_option(label=label)
-        run = "nop" if "baselines only" in label else "mine"
-        expect(matching).to_have_attribute("aria-label", re.compile(f"touch, {run}"))
+        expect(matching).to_have_text(["✕" if "baselines only" in label else "≈1/2"])
     visit(page, recorded, view="grid", show="lost")
     page.get_by_label("1, mine").click()
     expect(button(page, "Repeat 1: lost")).to_have_attribute("aria-pressed", "true")

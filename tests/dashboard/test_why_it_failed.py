@@ -87,7 +87,7 @@ def test_search_reads_text_and_marks_the_hit(page, project):
     expect(page.locator("mark.hit")).to_have_text("東京")
     page.get_by_label("1, mid:").click()
     expect(page.locator(".reply mark.hit")).to_have_text("東京")
-    expect(page.locator(".judgement .block > pre")).to_have_text("東京")
+    expect(page.locator(".judgement section.block > pre")).to_have_text("東京")
 
 
 def test_the_grid_filters_by_cause_and_by_check(page, project):

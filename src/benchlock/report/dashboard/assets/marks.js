@@ -43,7 +43,7 @@ function marked(text, other) {
 function markHits(within, text) {
   if (!text) return;
   const pattern = new RegExp(`(${patternOf(printable(text)).source})`, "iu");
-  const searched = ":is(pre, .searched, .panel .callout, .checks li > div > b)";
+  const searched = ":is(pre, .searched, .panel .callout, .checks li > div > b, .explaining td)";
   const texts = within.querySelectorAll(`${searched}, ${searched} *`);
   for (const node of [...texts].flatMap((each) => [...each.childNodes])) {
     const parts = node instanceof Text ? node.data.split(pattern) : [];

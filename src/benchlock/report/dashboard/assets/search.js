@@ -48,6 +48,7 @@ const IN_SCENARIOS = {
   messages: fieldsIn("content"),
   fewshot: fieldsIn("prompt", "answer"),
   follow_ups: valuesIn,
+  continuations: (json) => JSON.parse(json).flat(),
   tools: valuesIn,
   task: valuesIn,
 };

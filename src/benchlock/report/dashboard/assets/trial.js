@@ -115,11 +115,14 @@ function trialView(trial) {
 
 /** `sides` are two pairs of a heading and a trial. */
 function sideBySide(sides) {
+  // Under many steps, the checks would be out of sight.
+  const hasSteps = sides.some(([, trial]) => trial.trace?.turns.length > 1);
   const columns = sides.map(([heading, trial], index) => {
-    const parts = [response(trial, sides[1 - index][1]), judgement(trial)];
-    // Under many steps, the checks would be out of sight.
-    if (trial.trace?.turns.length > 1) parts.reverse();
-    return el("div.stack.side", el("h3", heading), trialFigures(trial), parts);
+    const top = [el("h3", heading), trialFigures(trial)];
+    const [work, verdict] = [response(trial, sides[1 - index][1]), judgement(trial)];
+    return hasSteps
+      ? el("div.side.level", el("div.stack", top, verdict), el("div.stack", work))
+      : el("div.stack.side", top, work, verdict);
   });
   return el("div.halves", columns);
 }
