@@ -48,7 +48,6 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
         ],
         **results.model_dump(mode="json", include={"caveats", "spend", "judges"}),
         "cost": cost(results.spend["total"]),
-        "scorer": snapshot.plan and snapshot.plan.scoring.method.scorer.name,
         "amended": amendment_details(snapshot),
         "suites": {
             kind: _table(table)
