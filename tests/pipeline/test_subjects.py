@@ -175,7 +175,7 @@ def test_other_files_are_another_application(bot, name, old, new):
     bot.run("verify")
     bot.run("run", "--yes")
     assert scores(bot) == [("unplanned", 0), ("planned", 1)]
-    assert bot.standing(kind="unplanned")["reason"] == f"{name} changed"
+    assert bot.standing(kind="unplanned")["reason"] == "the application's files changed"
     bot.run("gate", "--threshold", "100%", status=1)
     bot.git("checkout", name)
     bot.run("gate", "--threshold", "100%")

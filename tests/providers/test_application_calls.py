@@ -11,6 +11,7 @@ import zipfile
 import pytest
 from support.endpoint import Raw, failure, prompt_of
 from support.outside import streamed
+from support.private import files_holding
 from support.streams import chat_events, responses_events
 from support.workspace import double
 
@@ -150,6 +151,7 @@ def answer(prompt):
     workspace.run("run", "+uses.inner.name=larger")
     assert [each["model"] for each in endpoint.requests[4:]] == ["larger"] * 2
     assert [run["score"] for run in workspace.results()["unplanned"]] == [1, 1]
+    assert workspace.results()["unplanned"][-1]["tag"] == "inner=larger"
     workspace.run("verify")
 
 
@@ -210,6 +212,30 @@ def answer(prompt):
     for cause, loss in zip(causes, trials(workspace, "loss"), strict=True):
         assert cause in loss
     assert endpoint.calls == 4 + 2  # Benchlock's own attempts, and the two that were allowed.
+    shown = workspace.run("show", "5").words
+    assert "Call 2, to inner" in shown and "Call 3" not in shown
+    assert shown.count("Double 5") == 1 + 2 and "said" in shown
+    assert workspace.run("show", "4").out.count("\n  failed\n") == 4
+
+
+def test_its_limits_are_frozen_and_its_files_stay_unnamed(workspace, endpoint):
+    code = "answer = lambda prompt: [ask(prompt) for _ in range(int(prompt[-1]))][-1]"
+    workspace.write("merger.txt", "a")
+    application(workspace, PLAIN + code, depends=["merger.txt"], max_calls=1)
+    workspace.run("run", "--yes", "models.mine.max_calls=2")
+    assert workspace.standing(kind="unplanned")["tag"] == "max_calls=2"
+    workspace.run("run", "--yes", status=None)
+    assert (workspace.standing()["answered"], workspace.standing()["lost"]) == (1, 1)
+
+    workspace.edit("conf/models/mine.yaml", "max_calls: 1", "max_calls: 3")
+    assert "max_calls changed from 1 to 3" in workspace.run("run", "--yes", status=2).err
+    assert "fork" in workspace.run("amend", "--reason", "More room", status=2).err
+
+    workspace.edit("conf/models/mine.yaml", "max_calls: 3", "max_calls: 1")
+    workspace.write("merger.txt", "b")
+    workspace.run("run", "--yes", status=None)
+    assert workspace.results()["unplanned"][-1]["reason"] == "the application's files changed"
+    assert not files_holding(workspace.root / "data", ["merger"])
 
 
 def test_no_call_is_taken_at_import_or_after_the_function_returned(workspace, endpoint):

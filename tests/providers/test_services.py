@@ -90,6 +90,7 @@ def test_assertions_check_what_it_retrieved(workspace):
     calls = deploy(workspace, suite=suite, reply=reply, metadata=metadata, revision="one")
     workspace.run("run", "--yes")
     assert workspace.standing("bot")["score"] == 0.5
+    assert 'metadata.sources: it lacks "2.txt"' in workspace.run("show", "c1").words
     workspace.run("run", "--draft", "--yes")
     assert (workspace.standing("bot", "unplanned")["score"], len(calls)) == (0.5, 2)
     workspace.run("verify")
@@ -300,3 +301,30 @@ def test_each_deployment_is_named_by_an_override_and_capped(workspace, monkeypat
     assert workspace.run("run", "models.bot.revision=two", status=None).status
     assert len(calls) == 3
     assert {call[1] for call in calls} == {"/v1/ask?zone=a&q=1", "/v1/ask?zone=a&q=2"}
+
+
+def test_a_declared_charset_is_honoured_and_an_unfit_reply_is_bought_once(workspace):
+    replies = {
+        "latin": ('"sí"'.encode("latin-1"), "ISO-8859-1"),
+        "wide": ('"sí"'.encode("utf-16-le"), "utf-16le"),
+        "mislabelled": ('"sí"'.encode(), "iso-8859-1"),
+        "unknown": ('"sí"'.encode("latin-1"), "nonsense"),
+        "null": (b"null", "utf-8"),
+    }
+    deploy(workspace, list(replies))
+    workspace.experiment("sums", "s", ["bot"], max_lost=2)
+    asked = []
+
+    def route(method, target, headers, body):
+        asked.append(name := json.loads(body)["question"])
+        text, charset = replies[name]
+        around = "utf-16-le" if name == "wide" else "ascii"
+        body = '{"data": {"text": '.encode(around) + text + "}}".encode(around)
+        return Raw(200, body, {"Content-Type": f"application/json; charset={charset}"})
+
+    workspace.endpoint.other_routes = route
+    workspace.run("run", "--yes", status=None)
+    assert sorted(asked) == sorted(replies)
+    rows = workspace.sql("SELECT answer FROM trials WHERE model = 'bot' ORDER BY scenario_id")
+    assert [row["answer"] for row in rows] == ["sí"] * 3 + [None] * 2
+    workspace.run("verify")

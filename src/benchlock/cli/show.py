@@ -24,6 +24,7 @@ from benchlock.report.pages.sections import Row, Section
 from benchlock.report.pages.terminal import print_sections
 from benchlock.report.pages.trial import (
     by_judges,
+    calls_so_far,
     earned,
     first_difference,
     rewording,
@@ -31,8 +32,10 @@ from benchlock.report.pages.trial import (
 )
 from benchlock.report.scoring import scoring_of
 from benchlock.report.trials import Trial, read_trials
+from benchlock.report.unfinished import recorded_calls
 from benchlock.scorers.imported import OPENING
 from benchlock.solvers import solver_for
+from benchlock.store.records import ANSWERED
 from benchlock.store.runs import PLANNED
 from benchlock.store.snapshot import ReportedRun, find_run, runs_named
 from benchlock.store.store import Store
@@ -152,6 +155,10 @@ class Inspector:
             scoring = scoring_of(reported.scoring_plan.scoring.method.of(scenario_id))
             yield from earned(shown, scoring, explanation)
             yield from whole_trial(shown, *_asked(reported, scenario_id, shown), explanation)
+            if shown.status != ANSWERED:
+                yield from calls_so_far(
+                    recorded_calls(self._store, reported, scenario_id, shown.repeat)
+                )
             yield from by_judges(judgements_on(self._snapshot, reported, scenario_id, shown.repeat))
 
     def across(self, scenario_id: str, repeat: int | None, other: ReportedRun) -> Iterator[str]:

@@ -147,15 +147,15 @@ class ModelConfig(Typed):
     """Whether the name in its replies may vary."""
     uses: list[str] = []
     """The models that an application calls, each a file of conf/models/."""
+    max_calls: Annotated[Count, Field(le=10_000)] = 20
+    """The most calls that an application makes in one trial, to the models that it uses."""
+    max_request_bytes: Count = 250_000
+    """The largest of those requests."""
     # The rest changes nothing that a model sees, and is not frozen.
     depends: list[str] | None = None
     """The paths that an application is made of. By default, all that git tracks."""
     python: Annotated[str, Field(min_length=1)] | None = None
     """An application's own interpreter. It needs Python 3.9 or later, and no Benchlock."""
-    max_calls: Annotated[Count, Field(le=10_000)] = 20
-    """The most calls that an application makes in one trial, to the models that it uses."""
-    max_request_bytes: Count = 250_000
-    """The largest of those requests."""
     stream: bool | None = None
     """By default, a call streams if `max_tokens` is over 1,024."""
     base_url: Annotated[str, _url("https", "http")] | None = None

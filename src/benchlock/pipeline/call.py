@@ -344,9 +344,11 @@ class _Session:
         subject = self.selection.subject(target.model)
 
         def report(outcome: Outcome) -> None:
-            if change := subject.change_meanwhile():
+            if pace.is_open() and (change := subject.change_meanwhile()):
+                # A reason to stop may reach the record, which names none of its files.
+                note(f"{target.model}: {change} during its run.")
                 pace.stop(
-                    f"{change} during its run, which makes it another application. If it writes "
+                    "a file changed, which makes it another application. If it writes "
                     "that file itself, leave the file out with `depends`"
                 )
             meter.add(outcome)

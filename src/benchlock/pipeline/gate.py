@@ -125,7 +125,7 @@ def _latest(job: Job, now: Proposal, runs: Sequence[ReportedRun]) -> tuple[Repor
     for reported in reversed(runs):
         changes, seen = _changes(reported, now), None
         if subject and reported.run and reported.was_prompted:
-            seen = subject.change_since(reported.run, reported.plan)
+            seen = subject.change_since(reported.run, reported.plan, names_files=True)
         if not (changes or seen):
             return reported, []
         latest = latest or (reported, [*changes, *filter(None, [seen])])

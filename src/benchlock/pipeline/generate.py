@@ -362,4 +362,6 @@ def _judge(job: Job, model: ModelConfig) -> PlannedModel:
 def _planned(job: Job, model: ModelConfig, source: dict[str, str]) -> PlannedModel:
     frozen = {name: value for name, value in model if name in PlannedModel.model_fields}
     frozen |= {"generation": model.generation.written(), "uses": {}, "source": source}
+    if not model.uses:
+        del frozen["max_calls"], frozen["max_request_bytes"]
     return PlannedModel(**frozen, weights=weights_of(job, model))

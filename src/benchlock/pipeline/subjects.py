@@ -79,15 +79,18 @@ class PresentSubject:
         files, untracked = map(self._by_key, (self._hashes, _hashed(small)))
         return Subject(tool=self._tool, files=files, untracked=untracked, uses=uses)
 
-    def change_since(self, run: Run, plan: Plan) -> str | None:
-        """What makes it another subject than that run's, if anything does."""
+    def change_since(self, run: Run, plan: Plan, names_files: bool = False) -> str | None:
+        """What makes it another subject than that run's, if anything does.
+
+        Only the terminal may be told files' names. A run's reason is published.
+        """
         then = run.subject
         if then and then.tool and self._tool and then.tool != self._tool:
             return "the tool was rebuilt"
         if self._application:
             frozen = plan.request.models[run.model].source
             if changes := self._changed_files(then) if then else self._changed_source(frozen):
-                return listed(changes, 2)
+                return listed(changes, 2) if names_files else "the application's files changed"
         elif _answered_elsewhere(run, None, self._model, self.is_readdressed):
             return OTHER_ADDRESS
         for name, model in self._used.items():

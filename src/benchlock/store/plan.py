@@ -82,6 +82,9 @@ class PlannedModel(Typed):
     varies: bool = False
     uses: dict[str, "PlannedModel"] = {}
     """The other models that its trials may ask: an application's, and a suite's own solver's."""
+    max_calls: int | None = None
+    """Of an application that uses models. A trial past either limit is lost, and does not count."""
+    max_request_bytes: int | None = None
 
     @property
     def identity(self) -> tuple[str | None, ...]:

@@ -19,6 +19,7 @@ Facts = Mapping[str, Any]
 """By dotted keys, the most telling first."""
 
 NOTE = "notes."
+_USES = "uses."
 _LONGEST = 28
 _SELF_EXPLAINING = ("revision", "name", "model", "condition", "address")
 _PORT = re.compile(rf"{OTHER_ADDRESS}, (port \d+)")
@@ -154,15 +155,18 @@ def _shared_start(texts: set[str]) -> str:
 
 
 def _worded(key: str, value: Any, shared: str) -> str:
-    name = key.rpartition(".")[2]
+    name, is_name = key.rpartition(".")[2], key == "name"
+    if key.startswith(_USES):  # Several models may be used, so it says whose key this is.
+        is_name = name == "name"
+        name = key.removeprefix(_USES).removesuffix(".name").replace(".generation.", ".")
     if value is None:
         return f"no {name}"
     text = value if isinstance(value, str) else canonical_json(value)
-    if key == "name" or len(text) > _LONGEST:
+    if is_name or len(text) > _LONGEST:
         text = text.removeprefix(shared).rstrip("/")
     if hashed := re.fullmatch(r"(?:\w+:)?([0-9a-f]{40,})", text):
         text = hashed[1][:8]
-    text = text[-_LONGEST:] if key == "name" else text[:_LONGEST]
+    text = text[-_LONGEST:] if is_name else text[:_LONGEST]
     is_clear = key in _SELF_EXPLAINING and not text.replace(".", "").isdecimal()
     return " ".join(printable(text if is_clear else f"{name}={text}").split())
 

@@ -195,6 +195,13 @@ def _steps(trial: Trial, by_trace: bool) -> Iterator[Step]:
     yield "the tool calls", "\n".join(map(_spelt, trial.calls))
 
 
+def calls_so_far(calls: Iterable[tuple[UsedCall, str | None]]) -> Iterator[str]:
+    """Those of a trial that has no transcript, each with why it failed if it did."""
+    for number, (call, failure) in enumerate(calls, start=1):
+        yield from _used_calls([(number, call)])
+        yield from ("  failed", *_quoted(failure)) if failure else ()
+
+
 def _used_calls(numbered: Iterable[tuple[int, UsedCall]]) -> Iterator[str]:
     for number, call in numbered:
         tokens = call.input_tokens, call.output_tokens

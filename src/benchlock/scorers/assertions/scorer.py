@@ -168,7 +168,13 @@ class Asserter:
         own = [next(findings) for _ in self._probes(assertion, trial)]
         if (output := trial.output(assertion)) is None:
             return _without_metadata(assertion, trial)
-        trial = trial._replace(text=_as_text(output))
+        found = self._check(assertion, output, trial._replace(text=_as_text(output)), own)
+        if assertion.transform is None:
+            return found
+        where = assertion.transform.removeprefix("context.")
+        return found._replace(actual=f"{where}: {found.actual}")
+
+    def _check(self, assertion: Assertion, output: Any, trial: Trial, own: Sequence[Any]) -> Found:
         if assertion.options is not None:
             return self._by_built_in(assertion, trial, own)
         if assertion.kind == RUBRIC:
