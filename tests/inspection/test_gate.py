@@ -238,7 +238,7 @@ def test_the_documented_job_passes_despite_an_informational_task(notes, workspac
     notes.change(eggs={"behavior": "informational"}, thresholds={"default": 100})
     notes.attempts["eggs"] = ["notes append eggs"]
     page = (REPOSITORY / "docs/gate.md").read_text()
-    workflow = yaml.safe_load(re.search(r"```yaml\n(name:.*?)```", page, re.DOTALL)[1])
+    workflow = yaml.safe_load(re.search(r"```yaml\n(# .github.*?)```", page, re.DOTALL)[1])
     scripts = "\n".join(step.get("run", "") for step in workflow["jobs"]["bench"]["steps"])
     for command in re.findall(r"^benchlock (.*)", scripts, re.MULTILINE):
         arguments = shlex.split(command.replace("$GITHUB_STEP_SUMMARY", "summary.md"))
