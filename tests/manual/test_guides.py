@@ -183,6 +183,7 @@ def support_bot(reader, workspace, endpoint):
     workspace.write("README.md", "A shop.\n")
     workspace.shell("git", "init", "--quiet")
     workspace.commit()
+    _, in_ci = reader.blocks.pop()
 
     reader.follow()
 
@@ -194,7 +195,6 @@ def support_bot(reader, workspace, endpoint):
         counts = f"bot {step.asked.count('local')}, judge {step.asked.count('grader')}"
         assert counts == (step.comment or "bot 0, judge 0"), step.command
     # Each pull request edits an article on which one rubric rests.
-    _, in_ci = reader.blocks[-1]
     for old, new, status in (("full refund", "whole refund", 0), ("30 days", "14 days", 1)):
         workspace.shell("git", "clone", "--quiet", shop, clone := shop.with_name(f"pull-{status}"))
         workspace.root, before = clone, endpoint.calls
