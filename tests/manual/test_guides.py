@@ -58,7 +58,7 @@ def authoring(reader, workspace, endpoint):
 
 
 def batteries(reader, workspace, endpoint):
-    """A folder of two rows for each split stands in for the hub."""
+    """A folder of a few rows stands in for the hub."""
     choices = {"text": ["ice", "steam"], "label": ["A", "B"]}
     rows = {
         "arc_easy": {"question": "Which is cold?", "choices": choices, "answerKey": "A"},
@@ -70,14 +70,13 @@ def batteries(reader, workspace, endpoint):
             text = "".join(f"{json.dumps(each)}\n" for each in asked)
             workspace.write(f"evals/rows/{task}/{split}.jsonl", text)
     with_random_weights(reader, workspace.root / "evals/checkpoints")
-    reader.swaps["options.limit=20"] = "options.limit=20 options.data=rows"
     reader.blocks = [
         (language, text.replace("{limit: 20}", "{limit: 20, data: rows}"))
         for language, text in reader.blocks
     ]
     reader.follow()
-    assert "gsm8k" in reader.printed("benchlock run --yes options")
-    assert len(workspace.results("weighted")["curves"]) >= 1
+    assert workspace.standing("local", experiment="battery")["status"] == "scored"
+    assert workspace.results("battery")["curves"]
     scored = "FROM suite_scores WHERE model = 'local' AND score IS NOT NULL"
     assert len(workspace.sql(scored)) == 3 * 2  # Runs by suites.
 
