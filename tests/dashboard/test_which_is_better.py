@@ -131,5 +131,7 @@ def test_scores_are_drawn_over_time(page, copy):
     assert dict(chart_of(page, "Scores over time", series))["steady"] == [1, 0.2]
     latest.get_by_role("link", name="-80.0").click()
     expect(button(page, "B better")).to_have_text("B better 4")
+    expect(page.locator(".gap-summary")).to_contain_text("is -80.0 points")
+    page.get_by_label("Run B").select_option(copy.standing("shaky")["run_id"])
     command = shlex.split(copied(page, "Copy command"))
-    assert "-80.0" in copy.run(*command[1:]).out
+    assert "-53.3" in copy.run(*command[1:]).out

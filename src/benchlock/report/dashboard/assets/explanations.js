@@ -2,11 +2,10 @@
 "use strict";
 
 /** `example` is the first scenario. */
-function askedCard({ plan, descriptions }, example, runs) {
-  const scenarios = counted(plan.scenarios, "scenario");
+function askedCard({ plan, size, descriptions }, example, runs) {
   const target = targetText(example.target);
   const isQuestion = plan.kind === "questions";
-  const summary = `A model ${isQuestion ? "answers" : "works in a sandbox on"} ${scenarios}.`;
+  const summary = `A model ${isQuestion ? "answers" : "works in a sandbox on"} ${size}.`;
   const scoring = ({ suite, scorer, sentence, texts }) =>
     el(
       "div.stack",
