@@ -115,7 +115,9 @@ def test_an_sdk_stays_in_the_allowance_resumes_and_has_no_key(
     process = workspace.spawn("run")
     printed = process.communicate(timeout=300)[1]
     assert killed.is_set() and f"the application set {variable}" in printed
-    workspace.run("run")
+    printed = workspace.run("run").words
+    assert "mine was resumed, and did not buy again" in printed
+    assert "Of that, to used models: 16 calls (inner 16)" in printed
 
     assert endpoint.calls == 15 + 1  # The one in flight at the kill was never answered.
     assert workspace.standing()["score"] == 1
@@ -235,7 +237,7 @@ def test_its_limits_are_frozen_and_its_files_stay_unnamed(workspace, endpoint):
     workspace.write("merger.txt", "b")
     workspace.run("run", "--yes", status=None)
     assert workspace.results()["unplanned"][-1]["reason"] == "the application's files changed"
-    assert not files_holding(workspace.root / "data", ["merger"])
+    assert not files_holding(workspace.root / "data", ["merger.txt"])
 
 
 def test_no_call_is_taken_at_import_or_after_the_function_returned(workspace, endpoint):

@@ -12,9 +12,13 @@ from support.private import files_holding
 from benchlock.config.schema import ModelConfig
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Image, Message, Tool
+from benchlock.core.project import Project
 from benchlock.models import Fault, Request
 from benchlock.models.service.codec import Service
 from benchlock.models.service.templates import FORM
+from benchlock.report.summary import summarize
+from benchlock.store.snapshot import Snapshot
+from benchlock.store.store import Store
 
 TEXTS = ['a "b"\n\\c', "a&b=c#d?e+%41", "../../x", "{{ system }}", '{"a": 1}', "007", "@é😀/"]
 KEY = "kq7Zr2Vx9LmT4bWn8HsD3yFc6JpA"
@@ -327,4 +331,10 @@ def test_a_declared_charset_is_honoured_and_an_unfit_reply_is_bought_once(worksp
     assert sorted(asked) == sorted(replies)
     rows = workspace.sql("SELECT answer FROM trials WHERE model = 'bot' ORDER BY scenario_id")
     assert [row["answer"] for row in rows] == ["sí"] * 3 + [None] * 2
+    assert workspace.standing("bot")["cause"] == (
+        "1 trial: the reply has null at data.text (`answer`), not text; "
+        "1 trial: the reply is not text in UTF-8"
+    )
+    older = summarize(Snapshot(Store(Project(workspace.root, workspace.root), "sums")), method=2)
+    assert next(run.cause for run in older.runs if run.model == "bot").startswith("the reply has")
     workspace.run("verify")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from benchlock.core.wording import UNPROVEN, counted, listed
 from benchlock.report.metrics import metric_caveats
-from benchlock.report.results import JudgeSummary, Labelling, PlanSummary, Reused, RunResult
+from benchlock.report.results import JudgeSummary, Labelling, PlanSummary, RunResult, Spend
 from benchlock.scorers.built_in import IMPORTED
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
@@ -37,9 +37,10 @@ def caveats(
         yield f"This succeeds {plan.forked_from.experiment}, plan {plan.forked_from.plan[:12]}."
     # A line for every draft would bury the rest, so only the latest command's unplanned runs show.
     latest = {run.id for run in snapshot.runs if run.invocation == snapshot.runs[-1].invocation}
-    shown = [(run.label, run.spend) for run in runs if run.kind == PLANNED or run.run_id in latest]
-    for name, spend in (*shown, *((f"The judge {each.model}", each.spend) for each in judges)):
-        yield from [about_reuse(name, spend.reused)] if spend.reused else ()
+    for run in runs:
+        if run.spend.reused and (run.kind == PLANNED or run.run_id in latest):
+            yield about_reuse(run.label, run.spend, run.run_id)
+    yield from (about_reuse(f"The judge {x.model}", x.spend) for x in judges if x.spend.reused)
     for amendment, before, after in snapshot.history.steps():
         yield from _known_models(snapshot, amendment, before, after)
         yield from _loss_limit(runs, amendment, before, after)
@@ -62,13 +63,19 @@ def caveats(
         )
 
 
-def about_reuse(name: str, reused: Reused) -> str:
+def about_reuse(name: str, spend: Spend, run_id: str | None = None) -> str:
+    reused = spend.reused
+    assert reused
+    answers = counted(reused.answers, "answer")
+    used = {model: each.reused.answers for model, each in (spend.used or {}).items() if each.reused}
+    if sum(used.values()) == reused.answers:
+        answers += f" of the models that it uses ({listed(list(used))})"
+    if not (others := [each for each in reused.runs if each.partition(":")[2] != run_id]):
+        return f"{name} was resumed, and did not buy again {answers}."
     one_day = reused.first == reused.last
     when = f"on {reused.first}" if one_day else f"from {reused.first} to {reused.last}"
-    return (
-        f"{name} reused {counted(reused.answers, 'answer')}, "
-        f"bought {when} by {listed(reused.runs, 2)}."
-    )
+    own = ", and by itself before it was resumed" * (others != reused.runs)
+    return f"{name} reused {answers}, bought {when} by {listed(others, 2)}{own}."
 
 
 def _outdated_imports(snapshot: Snapshot) -> list[str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from benchlock.core.wording import listed
+from benchlock.core.wording import counted, listed
 from benchlock.report import statistics
 from benchlock.report.findings import findings
 from benchlock.report.outcomes import Outcomes
@@ -16,16 +16,17 @@ from benchlock.store.runs import SPENT_ELSEWHERE, Purpose, Run
 from benchlock.store.snapshot import ReportedRun, Snapshot
 
 SpendRow = Mapping[str, Any]
+_MOST_CAUSES = 3
 _HASHED = ("scenario_id", "repeat", "status", "passed")
 
 
-def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None) -> RunResult:
+def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None, method: int) -> RunResult:
     reported, record = run.reported, run.reported.run
     statuses = {ANSWERED: 0, LOST: 0, PENDING: 0} | run.counts["status"]
     limit = reported.scoring_plan.scoring.loss_limit(len(run.trials))
     served = json.loads(spent["served_models"]) if spent else []
     mixture = _mixture(reported, served)
-    status, cause = mixture or _status(run, statuses, limit)
+    status, cause = mixture or _status(run, statuses, limit, method)
     return RunResult(
         run_id=reported.id,
         model=reported.model,
@@ -112,11 +113,23 @@ def _mixture(reported: ReportedRun, served: Sequence[str]) -> tuple[str, str] | 
     return None
 
 
-def _status(run: Outcomes, statuses: Mapping[str, int], limit: int) -> tuple[str, str | None]:
+def _causes(losses: Mapping[str, int], method: int) -> str | None:
+    """The commonest first. Up to method 2, that one stood for all."""
+    if len(losses) < 2 or method < 3:
+        return next(iter(losses), None)
+    shown = list(losses.items())[:_MOST_CAUSES]
+    if rest := sum(losses.values()) - sum(count for _, count in shown):
+        shown.append(("other causes", rest))
+    return "; ".join(f"{counted(count, 'trial')}: {cause}" for cause, count in shown)
+
+
+def _status(
+    run: Outcomes, statuses: Mapping[str, int], limit: int, method: int
+) -> tuple[str, str | None]:
     if faults := run.counts["scorer_fault"]:
         blame = f"the suite's fault, not the model's, on {sum(faults.values())} trial(s)"
         return ERROR, f"{blame}: {next(iter(faults))}"
-    cause = next(iter(run.counts["loss"]), None)
+    cause = _causes(run.counts["loss"], method)
     if statuses[LOST] > limit or statuses[LOST] == len(run.trials):
         return ERROR, cause
     if why := outage(run, run.reported.scoring_plan.scoring, run.where("status", LOST)):

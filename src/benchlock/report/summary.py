@@ -44,7 +44,7 @@ def summarize(
     outcomes = {run.reported.id: run for run in read_outcomes(snapshot)}
     spent = {row["run_id"]: row for row in snapshot.store.read(SPEND).to_pylist()}
     runs = [
-        lines.get(run_id) or run_result(snapshot, run, spent.get(run_id))
+        lines.get(run_id) or run_result(snapshot, run, spent.get(run_id), method)
         for run_id, run in outcomes.items()
     ]
     runs = runs if method > 1 else list(map(_with_no_baseline_history, runs))

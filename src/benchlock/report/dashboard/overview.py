@@ -44,7 +44,9 @@ def overview(snapshot: Snapshot, results: Results) -> dict[str, Any]:
     return {
         **card(results),
         "reuse": [
-            about_reuse(run.label, run.spend.reused) for run in results.runs if run.spend.reused
+            about_reuse(run.label, run.spend, run.run_id)
+            for run in results.runs
+            if run.spend.reused
         ],
         **results.model_dump(mode="json", include={"caveats", "spend", "judges"}),
         "cost": cost(results.spend["total"]),

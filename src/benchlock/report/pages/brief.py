@@ -58,6 +58,12 @@ def brief(results: Results) -> Iterator[Section]:
 def closing(results: Results) -> Iterator[str]:
     if (total := results.spend["total"]).calls:
         yield f"Spent in all: {counted(total.calls, 'call')}, {cost(total)}."
+    if used := {name: each.calls for name, each in (total.used or {}).items() if each.calls}:
+        parts = listed([f"{name} {calls:,}" for name, calls in used.items()])
+        yield (
+            f"Of that, to used models: {counted(sum(used.values()), 'call')} ({parts}). "
+            "Each call of an application's own function counts in the total too."
+        )
     if (judging := results.spend.get("judges")) and judging.calls:
         yield f"Of that, on judges: {counted(judging.calls, 'call')}, {cost(judging)}."
     yield f"More: data/{results.experiment}/{REPORT_FILE}, or `benchlock view`."
