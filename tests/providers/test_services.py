@@ -327,14 +327,15 @@ def test_a_declared_charset_is_honoured_and_an_unfit_reply_is_bought_once(worksp
         return Raw(200, body, {"Content-Type": f"application/json; charset={charset}"})
 
     workspace.endpoint.other_routes = route
-    workspace.run("run", "--yes", status=None)
+    printed = workspace.run("run", "--yes", status=None).words
     assert sorted(asked) == sorted(replies)
     rows = workspace.sql("SELECT answer FROM trials WHERE model = 'bot' ORDER BY scenario_id")
     assert [row["answer"] for row in rows] == ["sí"] * 3 + [None] * 2
-    assert workspace.standing("bot")["cause"] == (
+    causes = (
         "1 trial: the reply has null at data.text (`answer`), not text; "
         "1 trial: the reply is not text in UTF-8"
     )
+    assert causes in printed
     older = summarize(Snapshot(Store(Project(workspace.root, workspace.root), "sums")), method=2)
-    assert next(run.cause for run in older.runs if run.model == "bot").startswith("the reply has")
+    assert not any(run.causes for run in older.runs)
     workspace.run("verify")

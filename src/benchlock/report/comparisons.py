@@ -84,5 +84,5 @@ def require_score(run: RunResult) -> None:
     if run.status != SCORED:
         raise BenchlockError(
             f"{run.label} has no score to compare: {run.lost} of its {run.trials} trials are lost "
-            f"and {run.pending} pending" + (f"; {run.cause}" if run.cause else "")
+            f"and {run.pending} pending" + (f"; {run.causes or run.cause}" if run.cause else "")
         )

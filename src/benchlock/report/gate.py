@@ -90,7 +90,8 @@ def unjudgeable(candidate: Candidate) -> Ruling | None:
     limit = min(run.reported.scoring_plan.scoring.loss_limit(trials), trials - 1)
     if lost > limit:
         reason = f"{lost} of {trials} trials lost, past the limit of {limit}"
-        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {candidate.result.cause}")
+        cause = candidate.result.causes or candidate.result.cause
+        return Ruling("loss limit", Decision.UNDECIDED, f"{reason}; {cause}")
     if why := outage(run, run.reported.scoring_plan.scoring, counts & run.where("status", LOST)):
         return Ruling("loss limit", Decision.UNDECIDED, why)
     return None

@@ -26,7 +26,9 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None, method
     limit = reported.scoring_plan.scoring.loss_limit(len(run.trials))
     served = json.loads(spent["served_models"]) if spent else []
     mixture = _mixture(reported, served)
-    status, cause = mixture or _status(run, statuses, limit, method)
+    losses = run.counts["loss"]
+    status, cause = mixture or _status(run, statuses, limit, next(iter(losses), None))
+    _, causes = mixture or _status(run, statuses, limit, _counted_losses(losses))
     return RunResult(
         run_id=reported.id,
         model=reported.model,
@@ -38,6 +40,7 @@ def run_result(snapshot: Snapshot, run: Outcomes, spent: SpendRow | None, method
         reason=reported.reason,
         status=status,
         cause=cause,
+        causes=causes if method > 2 and causes != cause else None,
         trials=len(run.trials),
         answered=statuses[ANSWERED],
         passed=int(run.passed.sum()),
@@ -113,9 +116,8 @@ def _mixture(reported: ReportedRun, served: Sequence[str]) -> tuple[str, str] | 
     return None
 
 
-def _causes(losses: Mapping[str, int], method: int) -> str | None:
-    """The commonest first. Up to method 2, that one stood for all."""
-    if len(losses) < 2 or method < 3:
+def _counted_losses(losses: Mapping[str, int]) -> str | None:
+    if len(losses) < 2:
         return next(iter(losses), None)
     shown = list(losses.items())[:_MOST_CAUSES]
     if rest := sum(losses.values()) - sum(count for _, count in shown):
@@ -124,12 +126,11 @@ def _causes(losses: Mapping[str, int], method: int) -> str | None:
 
 
 def _status(
-    run: Outcomes, statuses: Mapping[str, int], limit: int, method: int
+    run: Outcomes, statuses: Mapping[str, int], limit: int, cause: str | None
 ) -> tuple[str, str | None]:
     if faults := run.counts["scorer_fault"]:
         blame = f"the suite's fault, not the model's, on {sum(faults.values())} trial(s)"
         return ERROR, f"{blame}: {next(iter(faults))}"
-    cause = _causes(run.counts["loss"], method)
     if statuses[LOST] > limit or statuses[LOST] == len(run.trials):
         return ERROR, cause
     if why := outage(run, run.reported.scoring_plan.scoring, run.where("status", LOST)):

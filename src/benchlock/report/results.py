@@ -237,6 +237,8 @@ class RunResult(Typed):
     status: str
     cause: str | None
     """Why trials are lost or pending, or what the scorer raised."""
+    causes: Annotated[str | None, _IF_SET] = None
+    """Where `cause` is only the commonest of several: each of them, with its count."""
     trials: int
     answered: int
     passed: int

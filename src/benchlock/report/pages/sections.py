@@ -247,7 +247,7 @@ def _trouble(run: RunResult) -> str | None:
         parts.append(
             f"{run.pending} of {run.trials} trials pending" if run.segments else "not run yet"
         )
-    return "; ".join(filter(None, [*parts, run.cause])) or None
+    return "; ".join(filter(None, [*parts, run.causes or run.cause])) or None
 
 
 def amendments(results: Results) -> Section:

@@ -76,7 +76,7 @@ function errorRow(run, hash, amendments, amended) {
     el("th", { scope: "row" }, run.name),
     el("td", `${before(last).passed}/${before(last).answered}`),
     versionCell(run),
-    el("td.cause", { colspan: 2 }, run.cause),
+    el("td.cause", { colspan: 2 }, run.causes ?? run.cause),
   );
 }
 

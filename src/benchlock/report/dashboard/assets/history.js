@@ -63,7 +63,7 @@ function historyRow(run, before, gaps) {
       "td",
       run.cells.Why || "planned",
       before && run.set !== before.set && " (other scenarios or labels)",
-      !run.findings && el("div.cause", run.cause),
+      !run.findings && el("div.cause", run.causes ?? run.cause),
     ),
     el("td.number", run.findings ? [percent(run.score), cutOff] : el("span.tag.alarm", "Error")),
     el("td.number", before && change()),

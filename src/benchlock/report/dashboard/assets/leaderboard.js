@@ -79,7 +79,7 @@ function scoreCells(run) {
 function noScoreCells(run) {
   return [
     el("td.number", el(run.status === "error" ? "span.tag.alarm" : "span.tag", run.cells.Score)),
-    el("td.cause", { colspan: 2 }, run.cause ?? `${counted(run.pending, "trial")} pending`),
+    el("td.cause", { colspan: 2 }, run.causes ?? run.cause ?? `${counted(run.pending, "trial")} pending`),
   ];
 }
 
