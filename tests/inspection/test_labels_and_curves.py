@@ -53,7 +53,7 @@ def named(key, *values, **shared):
         ),
         (
             named("name", "m2-1.5b", "m2-70m", "m2-7b"),
-            "number in the name",
+            "size",
             {"": [7e7, 1.5e9, 7e9]},
         ),
         (
@@ -136,6 +136,9 @@ def test_a_sweep_is_labelled_and_drawn_by_its_revisions(workspace):
         in workspace.run("compare", "mine step-200", "step-1000").words
     )
     assert "& step-200 &" in workspace.run("export", "latex", "--unplanned").out
+
+    workspace.run("run", "--yes", "--sample", "2", "-m", "models.mine.revision=step-1,step-2")
+    assert workspace.results()["curves"] == [curve]
 
 
 @pytest.mark.slow

@@ -58,7 +58,9 @@ def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Itera
     models = [run for run in runs if not run.baseline]
     known = {run.run_id: facts(outcomes[run.run_id].reported) for run in models}
     for kind in (PLANNED, UNPLANNED):
-        for latest_first in grouped(models[::-1], test_taken):
+        groups = grouped(models[::-1], test_taken)
+        # A pilot's curve is drawn only where the whole suite has none.
+        for latest_first in sorted(groups, key=lambda group: not group[0].is_whole):
             # The value of a sweep that the files hold too makes a planned run, and is on its curve.
             swept = {run.model for run in latest_first if run.kind == kind}
             alike = [run for run in latest_first[::-1] if run.kind == kind or kind == UNPLANNED]
@@ -132,7 +134,7 @@ def _numbers_in(key: str, text: str) -> Iterator[tuple[_Axis, float, str]]:
         yield _Axis(key, word, True), _value(found), _masked(text, list(marked.values()))
     for place, found in enumerate(numbers[::-1]):
         if not _word(found):
-            name = "revision" if key == "revision" else "number in the name"
+            name = "revision" if key == "revision" else "size" if found["unit"] else "number"
             yield _Axis(key, name, False, place), _value(found), _masked(text, [found])
 
 

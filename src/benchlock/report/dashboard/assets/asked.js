@@ -55,12 +55,12 @@ function promptsOfBoth(...trials) {
   ];
 }
 
-/** A baseline and an import have no settings to compare. */
+/** A baseline and an import have no settings to compare, and the headings name the models. */
 function settingsDifference(...trials) {
   const sent = trials.map((trial) => new Map(trial.run.settings ? settingsIn(trial) : []));
   const rows = [...new Set(sent.flatMap((each) => [...each.keys()]))]
     .map((name) => [name, ...sent.map((each) => valueText(each.get(name)))])
-    .filter(([, one, other]) => one !== other);
+    .filter(([name, one, other]) => one !== other && name !== "model");
   const columns = ["Setting", ...trials.map((trial) => trial.run.name)];
   return (
     rows.length > 0 &&
