@@ -95,6 +95,17 @@ def test_the_digest_is_the_same_again_and_in_any_clone(recorded, tmp_path, endpo
 
     recorded.run("run", "--yes", "--again", "to see")
     assert publish(recorded).name != first
+    bundles = recorded.root.glob("bundles/*.zip")
+    assert recorded.run("verify", *bundles).out.count("The hashes are verified") == 2
+
+
+def test_publishing_says_when_no_run_is_planned(workspace):
+    workspace.doubling()
+    workspace.run("freeze")
+    workspace.run("run", "--yes", "generation.max_tokens=24")
+    assert "no planned run" in workspace.run("publish").text
+    workspace.run("run", "--yes")
+    assert "no planned run" not in workspace.run("publish").text
 
 
 def test_a_published_run_is_not_continued(workspace, endpoint):

@@ -15,8 +15,10 @@ from benchlock.exchange.verify.experiment import verify as faults_of
 
 
 def verify(
-    target: str | None = Argument(
-        None, metavar="[BUNDLE]", help="A bundle, or experiment=NAME. By default, every experiment."
+    targets: list[str] | None = Argument(
+        None,
+        metavar="[BUNDLE]...",
+        help="Bundles, or experiment=NAME. By default, all under data/.",
     ),
     rebuild: bool = Option(
         False, "--rebuild", help="Rebuild a bundle's numbers too. This runs its own Python."
@@ -27,12 +29,16 @@ def verify(
 ) -> None:
     project = Project.find()
     recorded = verifiable(project)
-    if target and target not in recorded and not target.startswith("experiment="):
-        _verify_bundle(Path(target), rebuild, any_size)
-        return
-    chosen = [target.removeprefix("experiment=")] if target else recorded
-    if not chosen or not set(chosen) <= set(recorded):
-        raise BenchlockError(f"nothing is recorded under data/{''.join(chosen)}")
+    if not (targets or recorded):
+        raise BenchlockError("nothing is recorded under data/")
+    chosen = []
+    for target in targets or recorded:
+        if (name := target.removeprefix("experiment=")) in recorded:
+            chosen.append(name)
+        elif name == target:
+            _verify_bundle(Path(target), rebuild, any_size)
+        else:
+            raise BenchlockError(f"nothing is recorded under data/{name}")
     failed = []
     for name in chosen:
         faults = faults_of(project, name)

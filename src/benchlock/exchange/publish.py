@@ -84,6 +84,8 @@ def publish(
     if snapshot.runs:
         _record_publication(store, snapshot, digest)
         rebuild(store)
+    if not any(run.segments and not run.baseline for run in results.planned):
+        note("The bundle holds no planned run of a model.")
     for run in results.runs:
         if run.segments and (unanswered := run.pending + run.lost):
             note(f"{run.run_id} is now closed, with {unanswered} trial(s) unanswered.")
