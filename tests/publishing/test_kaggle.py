@@ -161,6 +161,11 @@ def test_what_cannot_be_exported_is_refused(workspace):
     assert not list(workspace.root.glob("*.py"))
 
 
+def test_a_type_that_is_named_in_quotes_is_carried():
+    files = excerpts(["benchlock.exchange.kaggle.playing"])
+    assert "class Member(" in files["benchlock/store/plan.py"]
+
+
 def test_every_built_in_scorer_is_carried():
     files = excerpts(["benchlock.scorers.built_in"])
     exportable = (versions for name, versions in BUILT_IN.items() if name != "assertions")

@@ -51,6 +51,11 @@ class _Package:
                 self.need(module, node.id)
             elif isinstance(node, ast.Constant) and (named := _NAMED.fullmatch(str(node.value))):
                 self.need(named[1], named[2])
+            elif isinstance(node, ast.AnnAssign):
+                # pydantic looks up a field's type even where it is named in quotes.
+                for part in ast.walk(node.annotation):
+                    if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                        self.need(module, part.value)
             elif isinstance(node, ast.ImportFrom) and isinstance(statement, ast.FunctionDef):
                 for each in node.names:
                     self._follow_import(node.module or "", each.name)
