@@ -35,6 +35,13 @@ _SHORTEST_REASON = 12
 _ALWAYS = ("Rank", "Model", "Condition", "Run", "Score", "95% interval", "Passed", "Group", "Lost")
 # What is left of the width goes to these first, and then to the others in their order.
 _WANTED = ("Cut off", "Solved", "False success", "Why", "Bounds")
+# These are said in a line where there is no room for them.
+_IN_WORDS = {
+    "Cut off": "{run}: {cell} cut off.",
+    "False success": "False success in {cell} trials of {run}.",
+    "Skill read": "{run}: a skill was read in {cell} trials.",
+    "Order decided": "{run}: the order decided {cell} pairs.",
+}
 _UNPLANNED_BESIDE_A_PLAN = 5
 _RUNS_WITH_METRICS = 4
 
@@ -87,14 +94,13 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
             for run in runs
             if run.bounds
         )
-    if "Cut off" not in section.columns:
-        notes += (f"{run.label}: {run.cut_off} cut off." for run in runs if run.cut_off)
-    if "Skill read" not in section.columns:
-        reads = ((run, row.get("Skill read")) for run, row in zip(runs, whole.rows, strict=True))
-        notes += (f"{run.label}: a skill was read in {read} trials." for run, read in reads if read)
-    if "Order decided" not in section.columns:
-        cells = ((run, row.get("Order decided")) for run, row in zip(runs, whole.rows, strict=True))
-        notes += (f"{run.label}: the order decided {cell} pairs." for run, cell in cells if cell)
+    notes += (
+        sentence.format(run=run.label, cell=cell)
+        for column, sentence in _IN_WORDS.items()
+        if column not in section.columns
+        for run, row in zip(runs, whole.rows, strict=True)
+        if (cell := row.get(column))
+    )
     pairs = zip(whole.rows, section.rows, strict=True)
     notes += dict.fromkeys(
         f"Why: {row['Why']}." for row, cut in pairs if row["Why"] and row["Why"] != cut.get("Why")
