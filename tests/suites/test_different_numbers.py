@@ -274,10 +274,11 @@ def pairs(rng):
     return [(text, other) for other in others]
 
 
-@pytest.mark.parametrize(
-    "name",
-    sorted(set(BUILT_IN) - {"assertions", "judge", "preference", "python_tests", "tool_call"}),
-)
+# These do not look for a target in a reply's text.
+OTHERS = {"assertions", "judge", "likelihood", "preference", "python_tests", "tool_call"}
+
+
+@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - OTHERS))
 def test_no_scorer_gives_full_marks_to_a_different_number(name):
     rng = random.Random(7)
     frames = ["{}", "The answer is {}.", "Final answer: **{}**", r"\boxed{{{}}}", "答案是{}。"]
