@@ -137,7 +137,8 @@ def test_check_reports_a_task_that_passes_by_itself(bench, workspace):
 
 def test_with_no_sandbox_only_an_explicit_setting_runs_on_the_host(bench, endpoint, monkeypatch):
     def absent(engine, settings):
-        raise SandboxError(f"{engine} is not installed")
+        program = "bwrap" if engine == "bubblewrap" else engine
+        raise SandboxError(f"{program} is not installed")
 
     monkeypatch.setattr(engines, "_try_out", absent)
     assert "apt install bubblewrap" in bench.run(status=2).err
