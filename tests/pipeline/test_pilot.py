@@ -35,3 +35,11 @@ def test_the_progress_line_and_the_report_show_one_cost(workspace, endpoint):
     cost = "$0.000420 and 1 call of unknown cost"
     assert f"4 calls, {cost}" in printed.err
     assert cost in printed.out
+
+
+def test_a_free_models_call_costs_nothing_however_it_ends(workspace, endpoint):
+    workspace.model("mine", price={"input": 0, "output": 0})
+    workspace.doubling(3, execution={"max_attempts": 1})
+    endpoint.script = lambda request: failure(500) if number_in(request) == 3 else double(request)
+    assert "unknown cost" not in workspace.run("run", "--yes", status=3).text
+    assert workspace.standing()["spend"]["cost_usd"] == 0

@@ -319,6 +319,7 @@ def reservation(
         turn=turn,
         attempt=attempt,
         fault=ABANDONED,
+        cost_nanos=0 if charge == 0 else None,  # What is free at worst is free however it ends.
         charged_nanos=charge,
         requested=encoder.requested,
         sent=encoder.sent,
