@@ -80,6 +80,17 @@ def test_a_bundle_holds_every_run_the_source_and_the_site(recorded, endpoint):
     recorded.run("verify")
 
 
+def test_a_plan_that_replaces_one_published_with_no_planned_run_is_not_published(workspace):
+    workspace.doubling()
+    workspace.run("freeze")
+    workspace.run("run", "--yes", "repeats=2")
+    publish(workspace)
+    workspace.model("mine", revision="2")
+    workspace.run("freeze")
+    workspace.run("run", "--yes")
+    assert workspace.results()["plan"]["state"] == "bound"
+
+
 def test_the_digest_is_the_same_again_and_in_any_clone(recorded, tmp_path, endpoint):
     def clone(name):
         ignored = shutil.ignore_patterns(".benchlock", "derived", "bundles")

@@ -124,9 +124,12 @@ def _state(snapshot: Snapshot, method: int) -> Literal["draft", "frozen", "bound
     history, published = snapshot.history, snapshot.recorded.published
     if history.head is None:
         return "draft"
-    # A plan that did not bind may have been replaced since its runs were published.
+    # Other runs bind no plan, so it may have been replaced since they were published.
     is_current = (
-        each.scoring_plan is history.head for each in snapshot.reported_runs if each.id in published
+        each.scoring_plan is history.head
+        and (method < 3 or each.purpose in (Purpose.PLANNED, Purpose.IMPORT))
+        for each in snapshot.reported_runs
+        if each.id in published
     )
     if published and (method == 1 or any(is_current)):
         return "published"
