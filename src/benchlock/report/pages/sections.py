@@ -148,7 +148,8 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
     if against := listed(sorted({run.against for run in runs if run.against})):
         notes.append(
             f"A score is the win rate against {against}. A tie counts one half, and so does a "
-            "pair whose order decided: the judge said otherwise once the two had changed places."
+            "pair whose order decided: the judge said otherwise once the two had changed places. "
+            "Only a win in both orders has passed."
         )
     elif any(run.findings and run.findings.graded for run in runs):
         notes.append("A score is the mean of values from 0 to 1. Only a value of 1 has passed.")
