@@ -8,7 +8,7 @@ from support.endpoint import Endpoint, Raw, completion, prompt_of
 from support.likelihoods import echoed
 from support.workspace import Workspace
 
-from .pages import card, visit
+from .pages import card, row, visit
 
 pytestmark = [pytest.mark.needs("chromium"), pytest.mark.slow, pytest.mark.usefixtures("any_width")]
 
@@ -108,6 +108,17 @@ def test_compare_shows_what_each_side_was_asked(page, explained):
     visit(page, explained, "mix", view="compare", a=a, b=b)
     sent = card(page, "graded/a").locator(".sent > .stack")
     expect(sent).to_contain_text(["Be kind.", "Be terse."])
+
+
+def test_the_grid_and_compare_go_by_the_vote(page, explained):
+    visit(page, explained, "mix", view="grid")
+    cells = row(page, "voted/a").locator(".cell").filter(has_text="2/3")
+    expect(cells).to_have_class(["cell passed"] * 2)
+
+    runs = explained.results("mix")["planned"]
+    old = next(run["run_id"] for run in runs if run["model"] == "old")
+    visit(page, explained, "mix", view="compare", a=run_id(explained, "mix"), b=old, side="agree")
+    expect(card(page, "voted/a")).to_be_visible()
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from benchlock.core.transcript import Transcript
 from benchlock.report.dashboard.scripts import Scripts, packed_table, shard_bounds
 from benchlock.report.explanations import Explainer, Explanation, reuse_note
 from benchlock.report.judgements import Judgement, all_judgements
-from benchlock.report.outcomes import judged_answers
+from benchlock.report.outcomes import judged_answers, read_outcomes
 from benchlock.report.results import Results
 from benchlock.report.statistics.tally import Ints
 from benchlock.report.trials import failing_tests, failing_tests_caveat
@@ -41,10 +41,12 @@ class TrialIndex:
     """The first trial of each shard."""
     partial: dict[int, float] = field(default_factory=dict)
     """By trial, each value that lies between 0 and 1."""
+    outvoted: dict[int, float] = field(default_factory=dict)
+    """By trial, the value that it counts with where a vote has replaced its own."""
 
 
 def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> TrialIndex:
-    store, index = snapshot.store, TrialIndex()
+    store, index = snapshot.store, TrialIndex(outvoted=dict(_outvoted(snapshot)))
     checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
     has_judges = any(each.scoring_plan.scoring.method.judges for each in snapshot.reported_runs)
     judgements = all_judgements(snapshot) if has_judges else None
@@ -70,6 +72,15 @@ def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> Tria
             first + int(row): round(values[row], 6) for row in np.flatnonzero(values % 1)
         }
     return index
+
+
+def _outvoted(snapshot: Snapshot) -> Iterator[tuple[int, float]]:
+    methods = (each.scoring_plan.scoring.method for each in snapshot.reported_runs)
+    has_votes, first = any(own.vote for each in methods for own in each.members), 0
+    for run in read_outcomes(snapshot) if has_votes else ():
+        for place in np.flatnonzero(run.values != (run.unvoted or run).values):
+            yield first + int(place), round(run.values[place], 6)
+        first += len(run.trials)
 
 
 class _Details:

@@ -98,18 +98,25 @@ class Run {
     return [...this.marksOf(id)].map(value);
   }
 
+  /** As they count in the score, where a vote gives every repeat its winner's value. */
+  countedOf(id) {
+    const first = this.firstTrials[this.set.position.get(id)];
+    return this.valuesOf(id).map((own, repeat) => this.grid.outvoted[first + repeat] ?? own);
+  }
+
   /** The mean over the repeats that have a verdict, and NaN where none has. */
   scoreOf(id) {
-    const values = this.valuesOf(id).filter((value) => !isNaN(value));
+    const values = this.countedOf(id).filter((value) => !isNaN(value));
     return values.reduce((sum, value) => sum + value, 0) / values.length;
   }
 
   /** Of all a scenario's repeats: the outcome, and the figure that stands beside its sign. */
   summaryOf(id) {
-    const marks = this.marksOf(id);
-    if (this.valuesOf(id).some((value) => value % 1) && !marks.includes("U"))
+    const [marks, values] = [this.marksOf(id), this.countedOf(id)];
+    if (values.some((value) => value % 1) && !marks.includes("U"))
       return [PARTIAL, this.scoreOf(id).toFixed(2)];
-    return [outcomeOf(marks), marks.length > 1 && passesOf(marks)];
+    const counted = values.map((value, repeat) => ["F", "P"][value] ?? marks[repeat]);
+    return [outcomeOf(counted), marks.length > 1 && passesOf(marks)];
   }
 
   outcomeAt(id, repeat) {
