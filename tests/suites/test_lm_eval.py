@@ -316,3 +316,11 @@ def test_a_battery_of_both_kinds_runs_and_then_needs_no_lm_eval(workspace, endpo
     shown = workspace.run("show", "arc_easy/0", "--run", "mine").out
     assert "| 1) Sunlight is the source" in shown
     assert (shown.count("chosen"), shown.count("target")) == (1, 1)
+
+
+def test_runs_with_other_examples_are_compared_by_document(workspace):
+    doubling(workspace)
+    workspace.run("run", "--yes")
+    workspace.run("run", "--yes", "options.num_fewshot=1", "options.apply_chat_template=true")
+    gap = json.loads(workspace.run("compare", "mine", "override 1", "--format", "json").out)
+    assert gap["scenarios"] == 4

@@ -17,6 +17,9 @@ from benchlock.store.parquet import rows_of
 from benchlock.store.scenarios import SENT_COLUMNS
 from benchlock.store.snapshot import ReportedRun
 
+_OF_LM_EVAL = {"task", "doc_id", "doc", "hash"}
+"""The inputs of a scenario that lm-eval built."""
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -49,6 +52,9 @@ def _same_cases(a: ReportedRun, b: ReportedRun) -> set[str]:
 
 
 def _is_same_case(a: Scenario, b: Scenario, labels_agree: bool) -> bool:
+    if all(each.inputs.keys() >= _OF_LM_EVAL for each in (a, b)):
+        # Its examples are in the prompt or the messages, and are no part of the case.
+        return bool(a.inputs["doc"] == b.inputs["doc"])
     if (a.images, a.messages, sorted(a.choices)) != (b.images, b.messages, sorted(b.choices)):
         return False
     # Options may be shuffled otherwise, and were compared above.
