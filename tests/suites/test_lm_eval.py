@@ -324,3 +324,9 @@ def test_runs_with_other_examples_are_compared_by_document(workspace):
     workspace.run("run", "--yes", "options.num_fewshot=1", "options.apply_chat_template=true")
     gap = json.loads(workspace.run("compare", "mine", "override 1", "--format", "json").out)
     assert gap["scenarios"] == 4
+
+
+def test_the_plan_does_not_stand_in_for_data_that_an_override_names(workspace):
+    doubling(workspace)
+    workspace.run("freeze")
+    assert "no folder rwos" in workspace.run("run", "--dry-run", "options.data=rwos", status=2).err

@@ -17,6 +17,7 @@ from benchlock.pipeline.job import Job
 from benchlock.store.plan import Condition, Plan
 from benchlock.store.runs import Purpose
 from benchlock.store.scenarios import Scenarios
+from benchlock.store.store import Store
 from benchlock.suites import battery, loading
 from benchlock.suites.cases.links import is_link
 from benchlock.suites.cells import case_bytes
@@ -70,15 +71,23 @@ def versions_for(job: Job) -> Versions:
 
 
 def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Suite:
-    if not isinstance(config.suite, str):
-        suites = {}
-        for name, own in member_configs(job, config).items():
-            try:
-                suites[name] = load_suite(job, own, versions)
-            except BenchlockError as error:
-                raise BenchlockError(f"the suite {name}: {error}") from None
-        weights = {each.called: each.weight for each in config.suite}
-        return battery.combine(suites, weights, job.project.root)
+    # The plan stands in for files that are absent, but not for those that an override names.
+    is_as_written = (config.suite, config.options) == (job.written.suite, job.written.options)
+    store = job.store if is_as_written else None
+    if isinstance(config.suite, str):
+        return _load_one(job, config, versions, store)
+    suites = {}
+    for name, own in member_configs(job, config).items():
+        try:
+            suites[name] = _load_one(job, own, versions, store)
+        except BenchlockError as error:
+            raise BenchlockError(f"the suite {name}: {error}") from None
+    weights = {each.called: each.weight for each in config.suite}
+    return battery.combine(suites, weights, job.project.root)
+
+
+def _load_one(job: Job, config: Config, versions: Versions | None, store: Store | None) -> Suite:
+    assert isinstance(config.suite, str)
     try:
         path = loading.locate(job.project, config.suite)
     except BenchlockError as error:
@@ -96,7 +105,7 @@ def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Su
     request = SuiteRequest(
         path=path,
         name=config.suite,
-        store=job.store,
+        store=store,
         options=config.options,
         dev=job.scope.purpose is Purpose.DEV,
         sandbox=config.sandbox,
