@@ -330,3 +330,9 @@ def test_the_plan_does_not_stand_in_for_data_that_an_override_names(workspace):
     doubling(workspace)
     workspace.run("freeze")
     assert "no folder rwos" in workspace.run("run", "--dry-run", "options.data=rwos", status=2).err
+
+
+def test_an_override_says_how_to_run_where_the_files_own_plan_cannot_load(workspace):
+    doubling(workspace, {"data": "gone"})
+    assert "with --draft" in workspace.run("run", "--yes", "options.data=rows", status=2).err
+    workspace.run("run", "--yes", "options.data=rows", "--draft")

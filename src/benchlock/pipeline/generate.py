@@ -98,7 +98,13 @@ def _generate(job: Job, versions: Versions) -> Generated:
     if is_reworded or any(
         getattr(written, key) != getattr(job.config, key) for key in read_by_suite
     ):
-        suite = load_suite(job, written, versions)
+        try:
+            suite = load_suite(job, written, versions)
+        except BenchlockError as error:
+            raise BenchlockError(
+                f"the plan is conf/experiment/{written.name}.yaml without the overrides, and that "
+                f"cannot be loaded: {error}. Write them into the file, or run them with --draft"
+            ) from None
     models = written.models or {name: model_named(job.project, name) for name in suite.models}
     plan = plan_of(job, written, suite, suite.scenarios, models, versions)
     return Generated(Proposal(plan, suite.scenarios, suite), selected)
