@@ -8,6 +8,14 @@ from benchlock.pipeline.corrections import amend
 
 EXPERIMENT = "conf/experiment/sums.yaml"
 THINKING = completion("<think>Twice that would", "length")
+OWN_CAPS = """\
+from benchlock import Scenario
+
+def make():
+    for n in range(8):
+        own = {"max_tokens": 50}
+        yield Scenario(id=str(n), prompt=f"Double {n}", target=str(2 * n), generation=own)
+"""
 
 
 def thinker(request):
@@ -51,6 +59,27 @@ def test_beside_a_model_that_answered_only_its_own_cap_can_rise(workspace, endpo
     workspace.run("amend", "--reason", "Room")
     workspace.run("run", "--yes")
     assert (workspace.standing()["passed"], endpoint.calls) == (8, 5 + 8 + 8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", [EXPERIMENT, "conf/models/mine.yaml"])
+def test_a_scenarios_own_cap_is_the_one_to_raise(workspace, endpoint, file):
+    """As in lm-eval's tasks, it lies below the default cap."""
+    workspace.write("suites/sums/make.py", OWN_CAPS)
+    workspace.write("suites/sums/suite.yaml", {"generator": "make.py:make"})
+    workspace.experiment("sums", "sums", execution={"concurrency": 1})
+    endpoint.script = thinker
+    assert "cut off at 50 tokens" in workspace.run("run", "--yes", status=3).err
+
+    indent = "  " * (file != EXPERIMENT)
+    text = (workspace.root / file).read_text()
+    workspace.write(file, f"{text}{indent}generation: {{max_tokens: 40}}\n")
+    workspace.run("amend", "--reason", "Less room", status=2)
+    workspace.edit(file, "max_tokens: 40", "max_tokens: 200")
+    workspace.run("amend", "--reason", "Room to think")
+    workspace.run("run", "--yes")
+    assert workspace.standing()["passed"] == 8
+    workspace.run("verify")
 
 
 def test_run_again_it_goes_on_and_samples_nothing_twice(workspace, endpoint):

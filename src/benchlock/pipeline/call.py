@@ -326,7 +326,7 @@ class _Session:
             queue = self._queue(target, progress, endpoint, pace, meter, first)
             self.executor.execute(assignment, queue)
         if first.are_all_cut_off:
-            pace.stop(advice(selection.plan, target))
+            pace.stop(advice(selection.plan, selection.scenarios, target))
         elif first.held_back:  # A trial that was still running has answered after all.
             self._run(target, endpoint, pace, meter, secrets)
 

@@ -79,7 +79,7 @@ def _remedy(store: Store, written: Proposal, found: Drift) -> str:
         )
     remedy = f"{opening} `benchlock fork NAME`"
     lines = [*found.sent, *(line for name in fixed for line in found.models[name])]
-    if all("generation.max_tokens " in line for line in lines):
+    if all("max_tokens" in line for line in lines):
         return f"{remedy} or, if no answer was seen under the old cap, `benchlock amend`"
     return remedy if found.sent else f"{remedy}, as {listed(fixed)} has answered"
 

@@ -416,6 +416,11 @@ class Plan(Document):
             **request.models[model].generation,
         }
 
+    def caps(self, model: str, condition: str, scenarios: "Scenarios") -> list[int]:
+        """A run's output caps. Scenarios may have their own, as lm-eval's tasks do."""
+        settings = scenarios.under(condition).own_settings
+        return [self.requested(model, condition, each)["max_tokens"] for each in settings]
+
     def setup(self, model: str, condition: str) -> str:
         """A hash of what one run is sent, whatever else the plan holds."""
         if (model, condition) not in self._setups:

@@ -190,6 +190,14 @@ class Scenarios:
         return [name for name in OPTIONAL_COLUMNS if self.fills(name)]
 
     @cached_property
+    def own_settings(self) -> list[dict[str, Any]]:
+        """Each distinct `generation` among those that ask for text."""
+        if "generation" not in self.uses:
+            return [{}]
+        rows = rows_of(self.select("generation", "continuations"))
+        return [from_json(each or "{}") for each in {own for own, pairs in rows if not pairs}]
+
+    @cached_property
     def sent_hash(self) -> str:
         used = [name for name in SENT_COLUMNS if name not in OPTIONAL_COLUMNS or name in self.uses]
         others = {name: own.sent_hash for name, own in self.wordings.items()}

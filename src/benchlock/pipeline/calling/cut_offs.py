@@ -8,6 +8,7 @@ from benchlock.runner.calls import Outcome
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED
 from benchlock.store.runs import Purpose
+from benchlock.store.scenarios import Scenarios
 
 _FIRST_REPLIES = 5
 Trial = TypeVar("Trial")
@@ -39,7 +40,7 @@ class FirstReplies:
             yield trial
 
 
-def advice(plan: Plan, target: Target) -> str:
+def advice(plan: Plan, scenarios: Scenarios, target: Target) -> str:
     request, own = plan.request, f"models.{target.model}.generation.max_tokens"
     if "max_tokens" in request.models[target.model].generation or len(request.models) > 1:
         key = own  # The experiment's own cap would also change the models that have answered.
@@ -47,9 +48,10 @@ def advice(plan: Plan, target: Target) -> str:
         key = f"conditions.{target.condition}.generation.max_tokens"
     else:
         key = "generation.max_tokens"
-    cap = plan.requested(target.model, target.condition)["max_tokens"]
+    caps = sorted({*plan.caps(target.model, target.condition, scenarios)})
+    cap = " or ".join(f"{each:,}" for each in caps)
     amend = ", then `benchlock amend --reason TEXT`" * (target.purpose is Purpose.PLANNED)
     return (
-        f"its first replies were all cut off at {cap:,} tokens, before any answer. "
+        f"its first replies were all cut off at {cap} tokens, before any answer. "
         f"Raise {key}{amend}. To go on and count them as failures, run it again as it is"
     )

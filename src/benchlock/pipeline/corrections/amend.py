@@ -139,7 +139,7 @@ def _amendable(snapshot: Snapshot, written: Proposal, head: Plan) -> tuple[Drift
         )
 
     def drift_from(old: Plan) -> Drift:
-        new = without_raised_caps(old, written.plan)
+        new = without_raised_caps(old, written.plan, written.scenarios)
         return drift(old, store.scenarios(old), new, written.scenarios)
 
     found, changes = drift_from(head), whole.changes if whole else []

@@ -1,28 +1,32 @@
 """The one change to what is sent that can be amended: a higher cap, where no answer was seen."""
 
 from collections.abc import Iterator
+from operator import lt
 from typing import Any
 
 from benchlock.core.reply import Reply
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED
 from benchlock.store.runs import Purpose
+from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import ReportedRun
 from benchlock.store.traces import transcript_of
 
 _CAP = "max_tokens"
 
 
-def without_raised_caps(old: Plan, new: Plan) -> Plan:
+def without_raised_caps(old: Plan, new: Plan, scenarios: Scenarios) -> Plan:
     """`new` with the output caps of `old`, unless it lowers one."""
-    cells = set(old.cells) & set(new.cells)
-    if any(new.requested(*cell)[_CAP] < old.requested(*cell)[_CAP] for cell in cells):
-        return new
+    for cell in set(old.cells) & set(new.cells):
+        if any(map(lt, new.caps(*cell, scenarios), old.caps(*cell, scenarios))):
+            return new
     body, before = new.model_dump(), dict(_settings(old.model_dump()))
     for place, settings in _settings(body):
         if place in before:
             settings.pop(_CAP, None)
             settings.update({key: value for key, value in before[place].items() if key == _CAP})
+    stated = ({*new.request.stated} - {_CAP}) | ({*old.request.stated} & {_CAP})
+    body["request"]["stated"] = sorted(stated)
     return Plan.model_validate(body)
 
 

@@ -105,7 +105,7 @@ def amendment_faults(snapshot: Snapshot) -> Iterator[str]:
         if run.purpose is Purpose.PLANNED and history.version_of(store.plan(run.plan)) is None:
             yield f"the planned run {run.id} ran under a plan that no amendment leads to"
     for amendment, old, new in history.steps():
-        uncapped = without_raised_caps(old, new)
+        uncapped = without_raised_caps(old, new, store.scenarios(new))
         if sent := drift(old, store.scenarios(old), uncapped, store.scenarios(new)).sent:
             yield f"amendment {amendment.number} changes what was sent: {sent[0]}"
         for run_id in sorted(amendment.replaced.keys() - snapshot.recorded.segments.keys()):
