@@ -52,6 +52,17 @@ def test_it_judges_the_latest_full_run(sums):
     assert "80.0% is below" in sums.run("gate", "--threshold", "0.9", status=1).err
 
 
+@pytest.mark.slow
+def test_a_lost_repeat_that_could_turn_a_vote_leaves_it_undecided(workspace):
+    workspace.doubling(2, repeats=3, max_lost=1, execution={"max_attempts": 1, "concurrency": 1})
+    workspace.edit("suites/sums/suite.yaml", "scorer:", "vote: majority\nscorer:")
+    replies = {1: ["2", "2", "2"], 2: ["4", "7", failure(500)]}
+    workspace.endpoint.script = lambda request: replies[number_in(request)].pop(0)
+    workspace.run("run", "--yes")
+    assert "50.0% to 100.0%" in workspace.run("gate", "--threshold", "0.8", status=3).err
+    assert workspace.standing()["bounds"] == [0.5, 1]
+
+
 def test_lost_trials_leave_it_undecided_only_where_they_matter(sums):
     run(sums, wrong=(1,), lost=(2, 3))
     sums.run("gate", "--threshold", "0.7")

@@ -64,7 +64,7 @@ class Candidate:
 
     def supposing(self, missing_pass: bool) -> Outcomes:
         run = self.run
-        return run.with_values(np.where(run.judged, run.values, missing_pass), self.counts)
+        return run.with_values(np.where(run.settled, run.values, missing_pass), self.counts)
 
     def failing_everything(self) -> Outcomes:
         return self.run.with_values(np.zeros(len(self.counts)), self.counts)

@@ -143,8 +143,9 @@ def _status(
 
 def _numbers(snapshot: Snapshot, run: Outcomes) -> dict[str, Any]:
     found = statistics.estimate(run.tally)
-    lost, repeats = run.per_scenario(~run.judged), run.reported.repeats
-    worst, best = run.tally.passed / repeats, (run.tally.passed + lost) / repeats
+    lost, repeats = run.per_scenario(~run.settled), run.reported.repeats
+    sure = run.tally_of(run.values * run.settled, run.settled).passed
+    worst, best = sure / repeats, (sure + lost) / repeats
     interval = {"low": found.low, "high": found.high, "interval": found.method}
     is_reference = run.reported.is_reference
     return {

@@ -78,6 +78,8 @@ class Outcomes:
     """Where a vote gave the verdicts: the same run with each repeat's own."""
     deciders: Ints | None = None
     """For each trial, the place of the one whose verdict the vote gave it."""
+    in_open_vote: Mask | None = None
+    """The trials of each vote that its missing repeats could still turn."""
 
     @cached_property
     def passed(self) -> Mask:
@@ -86,6 +88,11 @@ class Outcomes:
     @cached_property
     def judged(self) -> Mask:
         return _mask(self.trials["passed"].is_valid())
+
+    @property
+    def settled(self) -> Mask:
+        """The trials whose verdict stands, whatever the missing ones would say."""
+        return self.judged if self.in_open_vote is None else self.judged & ~self.in_open_vote
 
     @cached_property
     def values(self) -> Floats:
@@ -169,7 +176,7 @@ def _voted(store: Store, history: History, run: Outcomes) -> Outcomes:
     method = run.reported.scoring_plan.scoring.method
     if max(run.reported.repeats) == 1 or not any(each.vote for each in method.members):
         return run
-    from benchlock.report.votes import Ballot, deciding_trials
+    from benchlock.report.votes import Ballot, votes
 
     chunks = ANSWERS.chunks(store.table(ANSWERS), "run_id", "answer")
     own = (chunk.filter(pc.equal(chunk["run_id"], run.reported.id)) for chunk in chunks)
@@ -180,11 +187,14 @@ def _voted(store: Store, history: History, run: Outcomes) -> Outcomes:
         for place, ((scenario_id, cause, passed), answer) in enumerate(trials)
         if passed is not None
     )
-    deciders = np.arange(len(run.trials))
-    for ballot, winner in deciding_trials(method, ballots, history, run.reported.id):
-        deciders[ballot.place] = winner
+    deciders, is_open = np.arange(len(run.trials)), np.zeros(len(run.trials), np.bool_)
+    missing = np.repeat(run.per_scenario(~run.judged), run.reported.repeats)
+    for vote in votes(method, ballots, history, run.reported.id):
+        places = [each.place for each in vote.ballots]
+        *_, second, first = sorted([0, 0, *map(len, vote.camps)])
+        deciders[places], is_open[places] = vote.winner, missing[places] >= max(first - second, 1)
     voted = run.with_values(run.values[deciders], run.judged)
-    return replace(voted, unvoted=run, deciders=deciders)
+    return replace(voted, unvoted=run, deciders=deciders, in_open_vote=is_open)
 
 
 def judged_answers(store: Store, *columns: str) -> Iterator[tuple[pa.Table, pa.Table]]:
