@@ -139,6 +139,13 @@ def test_a_fork_buys_only_the_suite_that_it_adds(battery):
 
 
 @pytest.mark.slow
+def test_a_fork_takes_an_override_of_one_suite(battery):
+    battery.run("run", "--yes")
+    battery.run("fork", "more", "suite.1.weight=2")
+    assert "weight: 2" in (battery.root / "conf/experiment/more.yaml").read_text()
+
+
+@pytest.mark.slow
 def test_drift_advises_only_what_would_work(battery):
     battery.run("run", "--yes")
     battery.model("mine", revision="one")

@@ -87,13 +87,15 @@ def _choose_models(document: Any, names: Any) -> None:
 
 
 def _assign(document: Any, keys: Sequence[str], value: Any) -> None:
-    for key in keys[:-1]:
-        if not isinstance(document.get(key), dict):
-            document[key] = {}
-        document = document[key]
-    if isinstance(value, dict) and value:
-        # Hydra merges a mapping into the one that is there.
-        for key, inner in value.items():
-            _assign(document, [keys[-1], key], inner)
-    else:
-        document[keys[-1]] = value
+    first, *rest = keys
+    key = int(first) if isinstance(document, list) else first
+    if not (rest or (isinstance(value, dict) and value)):
+        document[key] = value
+        return
+    held = document[key] if isinstance(document, list) else document.get(key)
+    # A key may be a place in a list, as in `suite.1.weight`.
+    if not (isinstance(held, dict) or (isinstance(held, list) and rest and rest[0].isdecimal())):
+        document[key] = {}
+    # Hydra merges a mapping into the one that is there.
+    for own, inner in [(rest, value)] if rest else (([name], value[name]) for name in value):
+        _assign(document[key], own, inner)
