@@ -336,3 +336,15 @@ def test_an_override_says_how_to_run_where_the_files_own_plan_cannot_load(worksp
     doubling(workspace, {"data": "gone"})
     assert "with --draft" in workspace.run("run", "--yes", "options.data=rows", status=2).err
     workspace.run("run", "--yes", "options.data=rows", "--draft")
+
+
+def test_one_task_on_two_sets_of_data_needs_neither_once_frozen(workspace):
+    doubling(workspace)
+    write_rows(workspace, "more/test.jsonl", [{"number": 9, "answer": "18"}])
+    own = {"suite": "lm-eval:tasks/own.yaml"}
+    suites = [own | {"name": name, "options": {"data": name}} for name in ("rows", "more")]
+    workspace.experiment("sums", suites)
+    frozen = workspace.run("freeze").out
+    for folder in ("rows", "more"):
+        shutil.rmtree(workspace.root / folder)
+    assert workspace.run("freeze").out == frozen

@@ -79,14 +79,16 @@ def load_suite(job: Job, config: Config, versions: Versions | None = None) -> Su
     suites = {}
     for name, own in member_configs(job, config).items():
         try:
-            suites[name] = _load_one(job, own, versions, store)
+            suites[name] = _load_one(job, own, versions, store, name)
         except BenchlockError as error:
             raise BenchlockError(f"the suite {name}: {error}") from None
     weights = {each.called: each.weight for each in config.suite}
     return battery.combine(suites, weights, job.project.root)
 
 
-def _load_one(job: Job, config: Config, versions: Versions | None, store: Store | None) -> Suite:
+def _load_one(
+    job: Job, config: Config, versions: Versions | None, store: Store | None, member: str = ""
+) -> Suite:
     assert isinstance(config.suite, str)
     try:
         path = loading.locate(job.project, config.suite)
@@ -105,6 +107,7 @@ def _load_one(job: Job, config: Config, versions: Versions | None, store: Store 
     request = SuiteRequest(
         path=path,
         name=config.suite,
+        member=member,
         store=store,
         options=config.options,
         dev=job.scope.purpose is Purpose.DEV,

@@ -81,7 +81,8 @@ def _load(name: str, request: SuiteRequest) -> Suite:
         "chat": asked.apply_chat_template,
     }
     process.forget_other_project()
-    if frozen := request.store and _frozen(request.store, asked, options.metric, data):
+    store = request.store
+    if frozen := store and _frozen(store, request.member, asked, options.metric, data):
         (method, scenarios), warnings = frozen, list[str]()
         origin = Origin(arguments, scenarios)
     else:
@@ -154,24 +155,24 @@ def _names_in(path: Path) -> set[str]:
 
 
 def _frozen(
-    store: Store, asked: Recipe, metric: str | None, data: Path | None
+    store: Store, suite: str, asked: Recipe, metric: str | None, data: Path | None
 ) -> tuple[Method, Scenarios] | None:
     """The plan's own, if it is what was asked for. Files that are absent have not changed."""
     if (head := store.history().head) is None:
         return None
     whole = head.scoring.method
-    for suite, method in {k: v.method for k, v in whole.suites.items()}.items() or [("", whole)]:
-        if method.scorer.name != LM_EVAL:
-            continue
-        scorer = LmEval(**method.scorer.options)
-        apart = {"data"} if asked.definition else {"data", "definition"}
-        is_same = scorer.recipe.model_dump(exclude=apart) == asked.model_dump(exclude=apart)
-        if is_same and scorer.metric == metric and _has_same_data(scorer, data):
-            scenarios = store.scenarios(head)
-            # Diagnostics and their judges are the experiment's, which adds them again.
-            own = method.model_copy(update={"diagnostics": {}, "judges": {}, "sandbox": {}})
-            return own, Scenarios.collect(_members(scenarios, suite)) if suite else scenarios
-    return None
+    method = whole.suites[suite].method if suite in whole.suites else whole
+    if method.scorer.name != LM_EVAL:
+        return None
+    scorer = LmEval(**method.scorer.options)
+    apart = {"data"} if asked.definition else {"data", "definition"}
+    is_same = scorer.recipe.model_dump(exclude=apart) == asked.model_dump(exclude=apart)
+    if not (is_same and scorer.metric == metric and _has_same_data(scorer, data)):
+        return None
+    scenarios = store.scenarios(head)
+    # Diagnostics and their judges are the experiment's, which adds them again.
+    own = method.model_copy(update={"diagnostics": {}, "judges": {}, "sandbox": {}})
+    return own, Scenarios.collect(_members(scenarios, suite)) if whole.suites else scenarios
 
 
 def _members(battery: Scenarios, suite: str) -> Iterator[Scenario]:

@@ -89,6 +89,8 @@ class SuiteRequest:
     path: Path
     name: str = ""
     """As the experiment writes it."""
+    member: str = ""
+    """What a battery calls it."""
     store: Store | None = None
     """The experiment's, whose plan may spare a loader its work."""
     options: Mapping[str, Any] = field(default_factory=dict)
