@@ -1,5 +1,6 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Writing files so that a kill or a full disk never leaves half of one, and hashing them."""
 
+import hashlib
 import os
 import re
 import secrets
@@ -27,6 +28,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: bytes | str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def writable(folder: Path) -> Path:

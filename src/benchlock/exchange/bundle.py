@@ -3,7 +3,6 @@
 It is not compressed, since compressors differ between machines and the digest must not.
 """
 
-import hashlib
 import re
 import shutil
 import stat
@@ -17,7 +16,7 @@ from pydantic import Field
 from benchlock.config.schema import NAME
 from benchlock.core.documents import Document
 from benchlock.core.errors import BenchlockError, DamagedError
-from benchlock.core.files import replacing, shown
+from benchlock.core.files import file_sha256, replacing, shown
 from benchlock.store.parquet import unpacks_within
 
 MANIFEST_FILE = "manifest.json"
@@ -40,11 +39,6 @@ class BundleManifest(Document):
     scores_only: bool = False
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def files_under(folder: Path) -> dict[str, Path]:
     found = (path for path in folder.rglob("*") if path.is_file())
     return dict(sorted((path.relative_to(folder).as_posix(), path) for path in found))
@@ -64,7 +58,7 @@ def pack(folder: Path, experiment: str, output: Path) -> tuple[Path, str]:
             entry.file_size = about.st_size
             with path.open("rb") as source, archive.open(entry, "w") as target:
                 shutil.copyfileobj(source, target)
-    digest = sha256(packed)
+    digest = file_sha256(packed)
     bundle = output / f"{experiment}-{digest}.zip"
     with replacing(bundle) as scratch:
         shutil.move(packed, scratch)
@@ -112,7 +106,7 @@ def manifest_faults(manifest: BundleManifest, folder: Path) -> Iterator[str]:
             yield f"{name} is missing"
         elif name not in manifest.files:
             yield f"{name} is not in the manifest"
-        elif sha256(files[name]) != manifest.files[name]:
+        elif file_sha256(files[name]) != manifest.files[name]:
             yield f"{name} was altered: it does not match its hash in the manifest"
 
 

@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 from benchlock.core.console import note
 from benchlock.core.documents import read_text
 from benchlock.core.errors import BenchlockError
-from benchlock.core.files import keep_out_of_git, shown, write_file
+from benchlock.core.files import file_sha256, keep_out_of_git, shown, write_file
 from benchlock.core.project import Project
 from benchlock.core.wording import listed
-from benchlock.exchange.bundle import MANIFEST_FILE, BundleManifest, files_under, pack, sha256
+from benchlock.exchange.bundle import MANIFEST_FILE, BundleManifest, files_under, pack
 from benchlock.exchange.gated import refuse_gated
 from benchlock.exchange.scores import write_scores
 from benchlock.exchange.tables import write_tables
@@ -212,7 +212,7 @@ def _seal(
         experiment=job.config.name,
         plan=snapshot.history.versions[-1].hash,
         benchlock=version("benchlock"),
-        files={name: sha256(path) for name, path in files.items()},
+        files={name: file_sha256(path) for name, path in files.items()},
         scores_only=scores_only,
     ).write(folder / MANIFEST_FILE)
 

@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from benchlock.core.errors import DamagedError
-from benchlock.core.files import replacing, shown, write_file
+from benchlock.core.files import file_sha256, replacing, shown, write_file
 from benchlock.ledger.database import Execute
 from benchlock.ledger.ledger import Ledger
 from benchlock.ledger.sealing import add_files
@@ -156,8 +156,8 @@ def _hash_in(content: bytes) -> str | None:
 
 
 def _hash(path: Path) -> str | None:
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    with suppress(FileNotFoundError):
+        return file_sha256(path)
     return None
 
 

@@ -98,6 +98,7 @@ def _installation(folder: Path | None, is_python: bool, programs: Sequence[str])
 
 
 def interpreter() -> Path:
+    """Benchlock's own Python, outside any virtual environment."""
     return Path(sys.executable).resolve()
 
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchlock.config import compose
 from benchlock.core.errors import BenchlockError, DamagedError
-from benchlock.core.files import shown
+from benchlock.core.files import file_sha256, shown
 from benchlock.core.project import Project
 from benchlock.core.variables import Variables, using
 from benchlock.core.wording import listed
@@ -17,7 +17,6 @@ from benchlock.exchange.bundle import (
     BundleManifest,
     manifest_faults,
     name_faults,
-    sha256,
     size_faults,
     unpack,
 )
@@ -152,7 +151,7 @@ def _drift_faults(store: Store) -> Iterator[str]:
 
 def verify_bundle(bundle: Path, rebuild: bool, any_size: bool) -> tuple[str, list[str], bool]:
     """Its digest, its faults, and whether it has scores only. Only to `rebuild` is code run."""
-    digest, scores_only = sha256(bundle), False
+    digest, scores_only = file_sha256(bundle), False
     with TemporaryDirectory() as scratch:
         folder, faults = Path(scratch), list(name_faults(bundle, digest))
         try:

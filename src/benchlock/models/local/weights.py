@@ -1,6 +1,5 @@
 """Finding a local model's files, and telling which they are: by a commit of the hub, or a hash."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
-from benchlock.core.files import write_file
+from benchlock.core.files import file_sha256, write_file
 from benchlock.core.hashing import digest
 from benchlock.core.variables import variables
 
@@ -172,8 +171,7 @@ def _sha256(path: Path) -> str:
         return memo.read_text()
     if stat.st_size > _SLOW_TO_HASH_BYTES:
         note(f"Hashing {path.parent.name}/{path.name}, once.")
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, "sha256").hexdigest()
+    found = file_sha256(path)
     with suppress(OSError):
         write_file(memo, found)
     return found

@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec, PathSpec
 
 from benchlock.core.documents import read_text
 from benchlock.core.errors import BenchlockError
-from benchlock.core.files import shown
+from benchlock.core.files import file_sha256, shown
 
 _FILES = ("task.toml", "instruction.md", "README.md", "trajectory.json")
 _FOLDERS = ("environment", "tests", "solution", "steps")
@@ -48,17 +48,12 @@ def _litter() -> GitIgnoreSpec:
 
 
 def task_digest(task: Path, files: Iterable[str]) -> str:
-    return files_digest((name, _sha256(task / name)) for name in files)
+    return files_digest((name, file_sha256(task / name)) for name in files)
 
 
 def files_digest(hashes: Iterable[tuple[str, str]]) -> str:
     lines = "".join(f"{name}\0{sha256}\n" for name, sha256 in hashes)
     return f"sha256:{hashlib.sha256(lines.encode()).hexdigest()}"
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _walk(task: Path, path: Path, rules: Rules) -> Iterator[Path]:

@@ -13,7 +13,7 @@ from benchlock.core.hashing import digest, short
 from benchlock.core.variables import variables
 from benchlock.core.wording import excerpt
 from benchlock.sandbox import SandboxError, python_tool
-from benchlock.sandbox.installs import cache_folder
+from benchlock.sandbox.installs import cache_folder, interpreter
 from benchlock.sandbox.process import decode
 
 _READY = "requirements.txt"
@@ -23,15 +23,10 @@ def environments_folder() -> Path:
     return cache_folder() / "environments"
 
 
-def _interpreter() -> Path:
-    """Benchlock's own, outside any virtual environment."""
-    return Path(sys.executable).resolve()
-
-
 @cache
 def _installation() -> list[Path]:
     """The interpreter's folder, unless it is part of the system."""
-    return list(filter(_interpreter().is_relative_to, python_tool(_interpreter()).read_only))
+    return list(filter(interpreter().is_relative_to, python_tool(interpreter()).read_only))
 
 
 def python_folders() -> dict[Path, str]:
@@ -44,7 +39,7 @@ def python_folders() -> dict[Path, str]:
 
 def environment_for(requirements: Sequence[str], timeout_s: float) -> Path:
     wanted = sorted(set(requirements))
-    folder = environments_folder() / short(digest([str(_interpreter()), sys.version, wanted]))
+    folder = environments_folder() / short(digest([str(interpreter()), sys.version, wanted]))
     if not (folder / _READY).exists():
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +56,7 @@ def environment_for(requirements: Sequence[str], timeout_s: float) -> Path:
 
 def _build(folder: Path, requirements: Sequence[str], timeout_s: float) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    steps = [[str(_interpreter()), "-I", "-m", "venv", str(folder)]]
+    steps = [[str(interpreter()), "-I", "-m", "venv", str(folder)]]
     if requirements:
         # Wheels only: building from source would run a stranger's code outside the sandbox.
         pip = [str(folder / "bin/python"), "-I", "-m", "pip", "--disable-pip-version-check"]
