@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from benchlock.core.wording import UNPROVEN, counted, listed
-from benchlock.report.metrics import metric_caveats
 from benchlock.report.results import JudgeSummary, Labelling, PlanSummary, RunResult, Spend
 from benchlock.scorers.built_in import IMPORTED
+from benchlock.store.figures import lm_eval_scorers
 from benchlock.store.history import Amendment
 from benchlock.store.plan import Plan
 from benchlock.store.runs import PLANNED, Purpose
@@ -21,7 +21,7 @@ def caveats(
 ) -> Iterator[str]:
     if not plan.proven:
         yield UNPROVEN
-    yield from metric_caveats(snapshot)
+    yield from _missing_tasks(snapshot)
     can_label = not any(run.against for run in runs)
     yield from (_judged(each, labels, can_label) for each in judges if each.decides_score)
     if labels and labels.unused:
@@ -134,3 +134,11 @@ def _loss_limit(
         f"Amendment {amendment.number} changed the loss limit "
         f"from {old.max_lost} to {new.max_lost}.{''.join(moved)}"
     )
+
+
+def _missing_tasks(snapshot: Snapshot) -> Iterator[str]:
+    assert snapshot.plan
+    for scorer in lm_eval_scorers(snapshot.plan.scoring.method).values():
+        name, tasks = scorer.options["recipe"]["name"], len(scorer.options["headlines"])
+        if left_out := len(scorer.options.get("left_out", ())):
+            yield f"The data of lm-eval:{name} holds only {tasks} of its {tasks + left_out} tasks."

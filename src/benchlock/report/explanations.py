@@ -13,8 +13,8 @@ from benchlock.core.reply import TrialKey
 from benchlock.core.scenario import Scenario
 from benchlock.core.versions import ASSERTIONS, LM_EVAL
 from benchlock.report.outcomes import judged_answers
+from benchlock.report.pages.numbers import grade
 from benchlock.report.results import Results
-from benchlock.report.sample import grade_of
 from benchlock.report.trials import Trial
 from benchlock.report.votes import Ballot, Vote, votes
 from benchlock.scorers.assertions.assertion import Assertion, assertions_in
@@ -266,16 +266,12 @@ def _labels(results: Results) -> dict[TrialKey, Table]:
             # In a battery the score's reading is named after the suite, which says nothing here.
             reading = None if item.scenario_id.startswith(f"{run.reading}/") else run.reading
             about = ", ".join(filter(None, [reading, f"rubric {item.rubric}" * bool(item.rubric)]))
-            judged = _grade(item.judge, item.scale)
+            judged = grade(item.judge, item.scale)
             for person, value in item.people.items():
-                said = _grade(value, item.scale)
+                said = grade(value, item.scale)
                 who = f"{person} ({about})" if about else person
                 row = [who, said, judged, "agree" if said == judged else "disagree"]
                 rows[TrialKey(run.run_id, item.scenario_id, item.repeat)].append(row)
     note = "A label measures the judge. It never changes this trial's verdict."
     columns = ["Person", "Label", "Judge", ""]
     return {key: Table("Labelled by people", columns, own, note) for key, own in rows.items()}
-
-
-def _grade(value: float, scale: int | None) -> str:
-    return f"{grade_of(value, scale)} of {scale}" if scale else "pass" if value == 1 else "fail"

@@ -12,7 +12,6 @@ from benchlock.core.versions import LM_EVAL
 from benchlock.models import Finish
 from benchlock.report import statistics
 from benchlock.report.classification import classification
-from benchlock.report.metrics import metrics
 from benchlock.report.outcomes import Outcomes, Readings
 from benchlock.report.results import (
     ERROR,
@@ -24,6 +23,7 @@ from benchlock.report.results import (
     Findings,
     Gap,
     Mean,
+    Metric,
     Reliability,
     SliceScore,
 )
@@ -33,6 +33,7 @@ from benchlock.report.suites import outage, strata_of
 from benchlock.scorers.grading import FINISHED, FORMAT, has_format, reads_transcripts
 from benchlock.scorers.imported import REDUCED
 from benchlock.store.derived import DIAGNOSTIC, EARLIER, FALSE_SUCCESS, MEASURE
+from benchlock.store.figures import figures_key, lm_eval_scorers, recorded_figures
 from benchlock.store.history import History
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Contrast, Method, own_name, suite_of
@@ -66,7 +67,7 @@ def findings(snapshot: Snapshot, run: Outcomes) -> Findings:
         graded=run.tally.graded,
         single_sample=statistics.estimate(run.unvoted.tally).score if run.unvoted else None,
         classification=classification(snapshot.store, run.unvoted or run),
-        metrics=list(metrics(snapshot, run)),
+        metrics=list(_metrics(snapshot, run)),
     )
 
 
@@ -277,3 +278,15 @@ def _verdicts(run: Outcomes, readings: Readings | None) -> tuple[Floats, Mask]:
 
 def _named(run: Outcomes, trials: Mask) -> list[tuple[str, int]]:
     return list(rows_of(run.trials.filter(trials), "scenario_id", "repeat"))
+
+
+def _metrics(snapshot: Snapshot, run: Outcomes) -> Iterator[Metric]:
+    """lm-eval's own figures for the run, from the record."""
+    for suite, scorer in lm_eval_scorers(run.reported.scoring_plan.scoring.method).items():
+        key = figures_key(run.reported.id, int(run.judged.sum()), scorer)
+        headlines = scorer.options["headlines"]
+        for task, name, value in recorded_figures(snapshot.observer_runs).get(key, ()):
+            scored_by = {headlines[task]} if task in headlines else {*headlines.values()}
+            # With repeats, lm-eval's figure is of the first reply, and the score of them all.
+            is_score = scored_by == {name} and "repeats" not in scorer.options
+            yield Metric(suite=suite, task=task, name=name, value=value, is_score=is_score)

@@ -12,7 +12,7 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.wording import counted, listed, p_value, percent, points
 from benchlock.report import statistics
 from benchlock.report.changes import Changes, changes_since, new_failures, renumbered
-from benchlock.report.comparisons import compare_family, is_significant, require_score
+from benchlock.report.comparisons import compare_family, is_worse, require_score
 from benchlock.report.outcomes import Outcomes, read_outcomes
 from benchlock.report.results import Results, RunGap, RunResult
 from benchlock.report.statistics.tally import Mask
@@ -123,7 +123,7 @@ def drop_rulings(
     )
     ruined = compare_family([(new.failing_everything(), old) for new, old in pairs])
     for (new, old), low, high, lowest in zip(pairs, worst, best, ruined, strict=True):
-        rulings = [_significance_ruling(new, low, high, _is_drop(lowest), against)]
+        rulings = [_significance_ruling(new, low, high, is_worse(lowest), against)]
         if against.max_drop is not None:
             rulings.append(_max_drop_ruling(new, low, high, against.max_drop))
         if against.no_new_failures:
@@ -134,7 +134,7 @@ def drop_rulings(
 def _significance_ruling(
     candidate: Candidate, worst: RunGap, best: RunGap, can_fail: bool, against: Against
 ) -> Ruling:
-    decision = _decide(_is_drop(worst), _is_drop(best))
+    decision = _decide(is_worse(worst), is_worse(best))
     words = {Decision.PASSED: "no significant drop", Decision.FAILED: "a significant drop"}
     found = _gap(worst)
     if candidate.missing:
@@ -178,10 +178,6 @@ def _decide(fails_at_worst: bool, fails_at_best: bool) -> Decision:
     if fails_at_worst != fails_at_best:
         return Decision.UNDECIDED
     return Decision.FAILED if fails_at_best else Decision.PASSED
-
-
-def _is_drop(gap: RunGap) -> bool:
-    return is_significant(gap) and (gap.difference or 0) < 0
 
 
 def _gap(gap: RunGap) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from benchlock.core.wording import counted, listed, percent, points
-from benchlock.report.pages.numbers import fraction, interval
+from benchlock.report.pages.numbers import fraction, grade, interval
 from benchlock.report.pages.sections import Row, Section
 from benchlock.report.results import Corrected, ErrorRate, Labelling, Results
 
@@ -120,9 +120,9 @@ def _disagreements(found: Labelling, names: Mapping[str, str], most: int | None)
             "Of": run.reading,
             "Scenario": item.scenario_id + (f" (repeat {item.repeat})" if item.repeat else ""),
             "Rubric": str(item.rubric or ""),
-            "Judge": _verdict(item.judge, item.scale),
+            "Judge": grade(item.judge, item.scale),
             "People": ", ".join(
-                f"{_verdict(value, item.scale)} ({person})" for person, value in item.people.items()
+                f"{grade(value, item.scale)} ({person})" for person, value in item.people.items()
             ),
         }
         for run in found.runs
@@ -133,9 +133,3 @@ def _disagreements(found: Labelling, names: Mapping[str, str], most: int | None)
     if left_out := len(rows[most:]) if most else 0:
         notes.insert(0, f"The report has {left_out} more.")
     return Section("Disagreements with the judge", rows[:most], notes)
-
-
-def _verdict(value: float, scale: int | None) -> str:
-    if scale:
-        return f"{round(value * (scale - 1)) + 1} of {scale}"
-    return "pass" if value == 1 else "fail"

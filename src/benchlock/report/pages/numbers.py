@@ -18,6 +18,13 @@ def mean(measure: Mean) -> str:
     return known + unclear + " (judged)" * measure.judged
 
 
+def grade(value: float, scale: int | None) -> str:
+    """A label or a judge's verdict, from 0 to 1, as it was given: "4 of 5", "pass" or "fail"."""
+    if scale:
+        return f"{round(value * (scale - 1)) + 1} of {scale}"
+    return "pass" if value == 1 else "fail"
+
+
 def dollars(usd: float) -> str:
     return f"${usd:,.{2 if usd >= 1 or not usd else 4 if usd >= 0.001 else 6}f}"
 
