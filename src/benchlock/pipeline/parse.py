@@ -23,7 +23,7 @@ from benchlock.scorers.grading import Parsed, as_text, loss_in
 from benchlock.scorers.guarded import GuardedGrader, target_alone
 from benchlock.solvers.encoding import codec_of
 from benchlock.store import reuse
-from benchlock.store.derived import ANSWERS, PARSED, SPEND, USAGE
+from benchlock.store.derived import ANSWERS, PARSED, SPEND, USAGE, as_replies
 from benchlock.store.parquet import CHUNK_ROWS, chunk_rows, rows_of
 from benchlock.store.plan import ORACLE
 from benchlock.store.records import ANSWERED, LOST, PENDING, SAID, of_model
@@ -84,7 +84,7 @@ def _parse_run(
     def to_parse(rows: pa.Table) -> tuple[Distinct, Iterator[Reply | None]]:
         keys = rows.select(["status", "text", "tool_calls"]).columns
         chunk = Distinct.of(rows, keys if grader.reads_only_target else None)
-        replies = map(Reply._make, rows_of(rows.select(Reply._fields).take(chunk.firsts)))
+        replies = as_replies(rows.select(Reply._fields).take(chunk.firsts))
         return chunk, (each if each.status == ANSWERED else None for each in replies)
 
     for chunk, parsed in once_each(map(to_parse, _replies(reported, segments())), grader.parse):
@@ -92,12 +92,10 @@ def _parse_run(
         for name, cells in zip(PARSED, columns, strict=True):
             rows = _with(rows, name, pa.array(cells, pa.string()).take(chunk.groups))
         if snapshot.observer_runs:
-            replies = map(Reply._make, rows_of(rows, *Reply._fields))
-            observed = [snapshot.observations.attached(each).observed for each in replies]
+            observed = [snapshot.observations.attached(each).observed for each in as_replies(rows)]
             rows = _with(rows, "observed", pa.array(observed, pa.string()))
         if snapshot.reference_models:
-            replies = map(Reply._make, rows_of(rows, *Reply._fields))
-            found = [each.against for each in references.attached(reported, replies)]
+            found = [each.against for each in references.attached(reported, as_replies(rows))]
             rows = _with(rows, "against", pa.array(found, pa.string()))
         answers.extend(rows.cast(ANSWERS.schema))
     if reported.run:
@@ -107,7 +105,7 @@ def _parse_run(
 def replies_in(snapshot: Snapshot, reported: ReportedRun) -> Iterator[Reply]:
     """Straight from its records or, for a baseline that is code, from that."""
     for chunk in _replies(reported, _segments(snapshot, reported.run, reported.segments)):
-        yield from map(Reply._make, rows_of(chunk, *Reply._fields))
+        yield from as_replies(chunk)
 
 
 def _segments(snapshot: Snapshot, run: Run | None, names: Iterable[str]) -> Iterator[pa.Table]:

@@ -50,15 +50,10 @@ class _Placed(NamedTuple):
 
 def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Iterator[Curve]:
     """That of the planned runs, then that of the unplanned. `runs` are the oldest first."""
-
-    def test_taken(run: RunResult) -> tuple[str, str]:
-        plan = outcomes[run.run_id].reported.scoring_plan
-        return plan.request.scenarios, plan.scoring_hash
-
     models = [run for run in runs if not run.baseline]
     known = {run.run_id: facts(outcomes[run.run_id].reported) for run in models}
     for kind in (PLANNED, UNPLANNED):
-        groups = grouped(models[::-1], test_taken)
+        groups = grouped(models[::-1], lambda run: outcomes[run.run_id].reported.test_taken)
         # A pilot's curve is drawn only where the whole suite has none.
         for latest_first in sorted(groups, key=lambda group: not group[0].is_whole):
             # The value of a sweep that the files hold too makes a planned run, and is on its curve.

@@ -242,7 +242,7 @@ def gate_runs(
             "give --threshold or --against, or set `thresholds` in a cli-bench file"
         )
 
-    lines = {run.run_id: run for run in results.runs}
+    lines = results.by_id
     every = {
         run.reported.id: Candidate(run, lines[run.reported.id]) for run in read_outcomes(snapshot)
     }

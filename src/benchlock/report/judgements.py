@@ -11,8 +11,7 @@ from benchlock.report.sample import is_score, judged_readings
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observers.comparison import Comparison
 from benchlock.scorers.observers.probe import Missing, Probe
-from benchlock.store.derived import ANSWERS
-from benchlock.store.parquet import rows_of
+from benchlock.store.derived import ANSWERS, as_replies
 from benchlock.store.records import ANSWERED
 from benchlock.store.snapshot import ReportedRun, Snapshot
 
@@ -50,7 +49,7 @@ def all_judgements(snapshot: Snapshot) -> Iterator[list[Judgement]]:
 
 def _replies(snapshot: Snapshot) -> Iterator[Reply]:
     chunks = ANSWERS.chunks(snapshot.store.table(ANSWERS), *Reply._fields)
-    return (Reply._make(row) for chunk in chunks for row in rows_of(chunk, *Reply._fields))
+    return (reply for chunk in chunks for reply in as_replies(chunk))
 
 
 def _judgements(

@@ -88,9 +88,7 @@ class Ranker:
         return sorted(by_name.values(), key=best_first)
 
     def _test_taken(self, run: RunResult) -> tuple[str, str]:
-        """Scores compare only on the same scenarios, under the same scoring."""
-        judge = self._outcomes[run.run_id].reported.scoring_plan
-        return judge.request.scenarios, judge.scoring_hash
+        return self._outcomes[run.run_id].reported.test_taken
 
     def _suite_groups(self, ids: Iterable[str]) -> dict[tuple[str, str], str]:
         return suite_groups([self._outcomes[each] for each in ids])

@@ -477,6 +477,10 @@ class Results(Document):
         return [*self.planned, *self.unplanned]
 
     @property
+    def by_id(self) -> dict[str, RunResult]:
+        return {run.run_id: run for run in self.runs}
+
+    @property
     def gaps(self) -> list[RunGap]:
         return [*self.comparisons, *self.unplanned_comparisons, *self.baseline_comparisons]
 

@@ -3,10 +3,13 @@
 Answers and verdicts have a row for every trial. Tables are joined on a trial's key.
 """
 
+from collections.abc import Iterator
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlock.store.parquet import TableFormat, required
+from benchlock.core.reply import Reply
+from benchlock.store.parquet import TableFormat, required, rows_of
 from benchlock.store.records import ANSWERED, LOST, PENDING
 from benchlock.store.validation import Rule, has, lacks, one_of
 
@@ -137,3 +140,7 @@ FILES = {
     CHECKS: "checks.parquet",
     MEASURES: "measures.parquet",
 }
+
+
+def as_replies(answers: pa.Table) -> Iterator[Reply]:
+    return map(Reply._make, rows_of(answers, *Reply._fields))

@@ -145,6 +145,11 @@ class ReportedRun:
         return self.model == self.scoring_plan.scoring.method.against
 
     @property
+    def test_taken(self) -> tuple[str, str]:
+        """Hashes of its scenarios and its scoring. Scores compare only where both are the same."""
+        return self.scoring_plan.request.scenarios, self.scoring_plan.scoring_hash
+
+    @property
     def is_code(self) -> bool:
         """A baseline whose replies are never recorded, as its plan can give them again."""
         return self.is_baseline and not self.run

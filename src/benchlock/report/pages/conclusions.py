@@ -38,7 +38,7 @@ def fallen(results: Results) -> dict[str, RunGap]:
 
 def alarms(results: Results) -> Iterator[str]:
     """What the latest reruns say that the planned scores do not."""
-    runs = {run.run_id: run for run in results.runs}
+    runs = results.by_id
     for gap in fallen(results).values():
         rerun, planned = runs[gap.a], runs[gap.b]
         yield (
@@ -53,7 +53,7 @@ def alarms(results: Results) -> Iterator[str]:
 
 def leading_rankings(results: Results, kind: str) -> dict[str, list[RunResult]]:
     """By condition, the latest ranking. One of a pilot leads only if none is of the whole suite."""
-    runs = {run.run_id: run for run in results.runs}
+    runs = results.by_id
     rankings = [
         [runs[name] for name in ids] for ids in results.rankings if runs[ids[0]].kind == kind
     ]
@@ -72,7 +72,7 @@ def incomparable(results: Results, kind: str) -> list[RunResult]:
 
 def conclusions(results: Results, kind: str) -> list[str]:
     """A paragraph for each ranking of the planned runs, or of the latest unplanned ones."""
-    runs = {run.run_id: run for run in results.runs}
+    runs = results.by_id
     paragraphs = []
     for condition, ranking in leading_rankings(results, kind).items():
         opening = f"Under {condition}: " * (condition != NO_CONDITION)
@@ -96,7 +96,7 @@ def _about_part(run: RunResult) -> Iterator[str]:
 
 
 def _about_reruns(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
-    names, runs = _names(ranking), {run.run_id: run for run in results.runs}
+    names, runs = _names(ranking), results.by_id
     for planned, gap in fallen(results).items():
         if planned in names:
             yield f"But {names[planned]} has since fallen to {percent(runs[gap.a].score)}."

@@ -20,7 +20,7 @@ def curve_sections(results: Results, by_suite: bool = True) -> list[Section]:
 
 
 def curve_section(results: Results, curve: Curve) -> Section:
-    runs = {run.run_id: run for run in results.runs}
+    runs = results.by_id
     rows = [
         {f"At {curve.axis}": _number(point.x), **_cells(curve, point, runs[point.run_id])}
         for line in curve.lines

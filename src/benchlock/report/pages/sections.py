@@ -292,7 +292,7 @@ def _trials(trials: Sequence[tuple[str, int]]) -> str:
 def comparisons(
     results: Results, gaps: Sequence[RunGap], title: str = "Paired comparisons"
 ) -> Section:
-    runs = {run.run_id: run for run in results.runs}
+    runs = results.by_id
     rows = [
         {
             "Run": runs[gap.a].label,
