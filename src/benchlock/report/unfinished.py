@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from benchlock.core.transcript import UsedCall
 from benchlock.models.decoding import mapping, parse
-from benchlock.models.gateway.reading import relayed_call
+from benchlock.models.gateway.reading import last_asked
 from benchlock.store.snapshot import ReportedRun
 from benchlock.store.store import Store
 from benchlock.store.texts import with_texts
@@ -54,5 +54,4 @@ def _asked(request: bytes) -> str | None:
     # The Responses API has `input` too, and always a cap.
     if body.keys() & {"requests", "content", "input"} and "max_output_tokens" not in body:
         return None
-    sent = relayed_call(next((body[key] for key in _CONVERSATIONS if key in body), None), False)
-    return "\n".join(filter(None, [*(each.text for each in sent.results), sent.said]))
+    return last_asked(next((body[key] for key in _CONVERSATIONS if key in body), None))

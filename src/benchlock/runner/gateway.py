@@ -16,11 +16,11 @@ from benchlock.models import Failure, Fault
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.encoding import Json
 from benchlock.models.gateway import reading
-from benchlock.models.gateway.routing import api_of, model_asked
+from benchlock.models.gateway.routing import api_of, model_asked, wants_stream
 from benchlock.models.gateway.rules import RefusedError
 from benchlock.models.gateway.server import Visit
 from benchlock.models.images import input_bound
-from benchlock.models.streams import is_stream as is_streamed
+from benchlock.models.streams import is_stream
 from benchlock.runner.calls import Caller, Relay, Try
 from benchlock.runner.used_calls import PASSED_ON, UsedCalls
 
@@ -103,8 +103,7 @@ class Gateway:
             tokens = input_bound(visit.body) // _BYTES_PER_TOKEN + 1
             visit.reply(200, json.dumps({count_field: tokens}).encode())
         else:
-            is_stream = asked.get("stream") is True or path.endswith(":streamGenerateContent")
-            self._consider(visit, self._rules.apply(asked), is_stream, arrived)
+            self._consider(visit, self._rules.apply(asked), wants_stream(path, asked), arrived)
 
     def _is_for_another(self, visit: Visit, path: str) -> bool:
         """An agent that uses no other model reaches the one under test by any name."""
@@ -113,7 +112,7 @@ class Gateway:
         asked = model_asked(path, mapping(parse(visit.body)))
         return asked != self._caller.encoder.model.name.removeprefix("models/")
 
-    def _consider(self, visit: Visit, body: Json, is_stream: bool, arrived: float) -> None:
+    def _consider(self, visit: Visit, body: Json, streams: bool, arrived: float) -> None:
         name = self._rules.format.conversation
         body[name] = reading.redacted(body[name], self._redact)
         self.relayed.append(reading.relayed_call(body[name], "tools" in body))
@@ -127,15 +126,15 @@ class Gateway:
         elif not visit.has_left():
             self.is_with_model = True
             try:
-                self._forward(visit, encoded, is_stream, arrived)
+                self._forward(visit, encoded, streams, arrived)
             finally:
                 self.is_with_model = False
 
-    def _forward(self, visit: Visit, body: bytes, is_stream: bool, arrived: float) -> None:
+    def _forward(self, visit: Visit, body: bytes, streams: bool, arrived: float) -> None:
         self._turns += 1
         headers = self._rules.headers(visit.headers.items())
         self.headers |= {f"{name}: {value}" for name, value in headers.items()}
-        relay, calls_before = Relay(is_stream, visit.relay, headers), self._trial.outcome.calls
+        relay, calls_before = Relay(streams, visit.relay, headers), self._trial.outcome.calls
         outcome = self._caller.ask(self._trial, body, self._turns, relay)
         waited_s, last = time.monotonic() - arrived, relay.exchange
         assert last
@@ -143,7 +142,7 @@ class Gateway:
             self.setback = CallError(outcome.fault.value, outcome.message)
             if outcome.fault not in PASSED_ON:
                 raise self.setback
-        if not visit.has_begun and last.status == 200 and is_streamed(last.body or b""):
+        if not visit.has_begun and last.status == 200 and is_stream(last.body or b""):
             visit.relay(last.body or b"")  # It was held back to its end.
         elif not visit.has_begun:
             visit.reply(last.status or 502, last.body or b"")

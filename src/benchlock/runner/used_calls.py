@@ -19,6 +19,7 @@ from benchlock.models.gateway.routing import (
     api_of,
     embedding_body,
     model_asked,
+    wants_stream,
     without_usage,
 )
 from benchlock.models.gateway.rules import RefusedError
@@ -109,17 +110,17 @@ class UsedCalls:
         else:
             rules = OwnRules(api, json.loads(encoder.sent), encoder.left_out)
             body, headers = rules.apply(asked), rules.headers(visit.headers.items())
-            sent = reading.relayed_call(body[rules.format.conversation], "tools" in body)
-            said = "\n".join(filter(None, [*(each.text for each in sent.results), sent.said]))
+            said = reading.last_asked(body[rules.format.conversation])
         hides_usage = api == "openai" and not _asks_for_usage(asked)
 
         def pass_on(lines: bytes) -> None:
             visit.relay(without_usage(lines) if hides_usage else lines)
 
-        streams = asked.get("stream") is True or path.endswith(":streamGenerateContent")
         encoded = json.dumps(body, separators=(",", ":")).encode()
         encoded = self._variables.secrets.redact_bytes(encoded)
-        self._forward(visit, caller, encoded, Relay(streams, pass_on, headers), said)
+        self._forward(
+            visit, caller, encoded, Relay(wants_stream(path, asked), pass_on, headers), said
+        )
 
     def _caller(self, api: str, asked: str) -> Caller:
         """The only model answers to any name, so that an override can swap it."""

@@ -1,6 +1,7 @@
 """Turning messages into the bodies of requests, by a model and its settings alone."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from pydantic_core import to_json
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import canonical_json
-from benchlock.core.likelihood import Pair
+from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
 from benchlock.core.message import Message, Tool
 from benchlock.core.versions import ENCODING
 from benchlock.models import CODECS, Request
@@ -128,6 +129,28 @@ class Encoder:
             conversation_id=self.conversation_id,
         )
         return self.provider.encode(request)
+
+
+class OfflineContext(ABC):
+    """The start of a context that sends nothing: it encodes a request and looks its reply up."""
+
+    encoder: Encoder
+
+    def ask(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Tool] = (),
+        *,
+        model: str | None = None,
+        only: bool = False,
+    ) -> Message:
+        return self._reply_to(self.encoder.body(messages, tools))
+
+    def likelihood(self, pairs: Sequence[Pair]) -> list[Likelihood]:
+        return likelihoods_in(self._reply_to(self.encoder.likelihood_body(pairs)).text)
+
+    @abstractmethod
+    def _reply_to(self, body: bytes) -> Message: ...
 
 
 def codec_of(model: PlannedModel) -> Codec:

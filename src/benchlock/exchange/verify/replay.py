@@ -13,8 +13,7 @@ import pyarrow as pa
 
 from benchlock.core.hashing import digest
 from benchlock.core.launch import AgentRun, Launch
-from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
-from benchlock.core.message import Message, Tool
+from benchlock.core.message import Message
 from benchlock.core.protocols import RUN_COMMAND, CallError, CommandResult
 from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import CALLS_BETWEEN, ToolUse
@@ -27,7 +26,7 @@ from benchlock.sandbox.commands import command_result
 from benchlock.scorers.observers.registry import probe_class
 from benchlock.solvers import solver_for
 from benchlock.solvers.base import ModelSolver
-from benchlock.solvers.encoding import Encoder, codec_of, judge_encoder
+from benchlock.solvers.encoding import Encoder, OfflineContext, codec_of, judge_encoder
 from benchlock.store.observations import Address
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
@@ -54,11 +53,11 @@ def request_hash(body: bytes) -> str:
         return digest(body.hex())
 
 
-class Replay:
+class Replay(OfflineContext):
     """A context that answers from one recorded try. A step that is not in it raises CallError."""
 
     def __init__(self, encoder: Encoder, uses: Sequence[ToolUse] = ()) -> None:
-        self._encoder, self._turn = encoder, 0
+        self.encoder, self._turn = encoder, 0
         self._commands = (use for use in uses if use.tool == RUN_COMMAND)
         # By turn. Each request repeats the last, so only its hash is held.
         self._requests: dict[int, set[str]] = {}
@@ -76,25 +75,12 @@ class Replay:
     def is_used_up(self) -> bool:
         return self._turn == len(self._requests)
 
-    def ask(
-        self,
-        messages: Sequence[Message],
-        tools: Sequence[Tool] = (),
-        *,
-        model: str | None = None,
-        only: bool = False,
-    ) -> Message:
-        return self._recorded(self._encoder.body(messages, tools))
-
-    def likelihood(self, pairs: Sequence[Pair]) -> list[Likelihood]:
-        return likelihoods_in(self._recorded(self._encoder.likelihood_body(pairs)).text)
-
-    def _recorded(self, body: bytes) -> Message:
+    def _reply_to(self, body: bytes) -> Message:
         self._turn += 1
         sent, last = self._requests.get(self._turn), self._last_attempts.get(self._turn)
         if sent != {request_hash(body)} or last is None:
             raise CallError(*_DIVERGED)
-        outcome = self._encoder.provider.decode(*last[1:], self._encoder.decoding)
+        outcome = self.encoder.provider.decode(*last[1:], self.encoder.decoding)
         if isinstance(outcome, Failure):
             raise CallError(outcome.fault.value, outcome.message)
         return outcome.message

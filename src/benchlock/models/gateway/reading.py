@@ -35,6 +35,12 @@ def relayed_call(conversation: Any, offers_tools: bool) -> RelayedCall:
     return RelayedCall(offers_tools, results, read.joined(said, "\n") or "", None)
 
 
+def last_asked(conversation: Any) -> str:
+    """The tool results and the user's text that follow the model's last turn."""
+    sent = relayed_call(conversation, False)
+    return "\n".join(filter(None, [*(each.text for each in sent.results), sent.said]))
+
+
 def with_all_calls(reply: Message) -> Message:
     """The decoders read only the kind of tool call that Benchlock's own tools get."""
     calls = (

@@ -37,6 +37,10 @@ def model_asked(path: str, body: Json) -> str:
     return unquote(in_path[1]) if in_path else str(body.get("model") or "")
 
 
+def wants_stream(path: str, body: Json) -> bool:
+    return body.get("stream") is True or path.endswith(":streamGenerateContent")
+
+
 class OwnRules(Rules):
     """A used model takes its caller's own settings, wherever its file states none."""
 

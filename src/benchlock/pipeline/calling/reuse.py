@@ -1,7 +1,7 @@
 """Which of a job's trials earlier answers can finish, and which are left to buy."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,8 +12,7 @@ from pydantic import JsonValue
 
 from benchlock.core.console import note
 from benchlock.core.launch import AgentRun, Launch
-from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
-from benchlock.core.message import Message, Tool
+from benchlock.core.message import Message
 from benchlock.core.protocols import CommandResult
 from benchlock.core.reply import Reply
 from benchlock.core.scenario import Scenario
@@ -29,7 +28,7 @@ from benchlock.runner.ordering import TrialId
 from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, TrialRunner
 from benchlock.solvers import solver_for
-from benchlock.solvers.encoding import Encoder
+from benchlock.solvers.encoding import Encoder, OfflineContext
 from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED
 from benchlock.store.reuse import Origin, request_sha256
@@ -207,7 +206,7 @@ def unproven(model: str) -> str:
 
 
 @dataclass
-class _Rehearsal:
+class _Rehearsal(OfflineContext):
     """A context that gives only earlier answers, and stops a trial where it needs a new one."""
 
     encoder: Encoder
@@ -216,20 +215,7 @@ class _Rehearsal:
     metadata: Mapping[str, JsonValue] = field(default_factory=dict)
     """Of a service's last answer."""
 
-    def ask(
-        self,
-        messages: Sequence[Message],
-        tools: Sequence[Tool] = (),
-        *,
-        model: str | None = None,
-        only: bool = False,
-    ) -> Message:
-        return self._earlier(self.encoder.body(messages, tools))
-
-    def likelihood(self, pairs: Sequence[Pair]) -> list[Likelihood]:
-        return likelihoods_in(self._earlier(self.encoder.likelihood_body(pairs)).text)
-
-    def _earlier(self, body: bytes) -> Message:
+    def _reply_to(self, body: bytes) -> Message:
         call = request_sha256(body), self.calls + 1
         if not (reply := call in self.answers and self.answers[call].read(self.encoder)):
             raise StoppedError
