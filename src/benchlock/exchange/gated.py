@@ -1,4 +1,4 @@
-"""The one rule for every command that writes a file to hand on."""
+"""Refusing to write a gated data set's rows into a file that is meant to be shared."""
 
 from collections.abc import Sequence
 

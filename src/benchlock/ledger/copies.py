@@ -38,12 +38,12 @@ class Copies:
         return {name for (name,) in rows}
 
     def row(self, name: str) -> bytes | None:
-        """All of a JSON file."""
+        """What the file's row holds: a JSON file whole, and for a large table its hash."""
         rows = self._ledger.query(f"SELECT content FROM files {_OWN}", self._experiment, name)
         return bytes(rows[0][0]) if rows else None
 
     def keep(self, name: str) -> None:
-        """A file under data/ that has just been checked."""
+        """Copies a file under data/, which has just been checked, into the ledger."""
         path = self._store.path_of(name)
         # What can be withheld stays in the one table that a shared ledger purges.
         can_leave = path.suffix == ".parquet" if self._folder else name.startswith("scenarios/")

@@ -47,7 +47,7 @@ class Gateway(Protocol):
 
 
 class FunctionPool:
-    """It stands where a model has its `Connection`. Each trial in flight has a process."""
+    """An application's counterpart of a `Connection`. Each trial in flight has a process."""
 
     def __init__(self, application: Application, timeout_s: float, decoding: int) -> None:
         self._application, self.timeout_s, self.decoding = application, timeout_s, decoding
@@ -132,7 +132,7 @@ class Session:
 
 
 class _Process:
-    """It has a port of its own for life, since clients are made once, at import.
+    """A process keeps one gateway port for life, since SDK clients are made once, at import.
 
     A call to that port belongs to the trial whose function is running then.
     """
@@ -176,7 +176,7 @@ class _Process:
             visit.refuse(400, OUTSIDE_TRIAL)
 
     def _pass_on(self, printed: int) -> None:
-        """What it prints may end in a public log."""
+        """Copies the process's output to stderr without secrets, as it may end in a public log."""
         with os.fdopen(printed, "rb") as lines:
             while line := lines.readline(MAX_REPLY_BYTES):
                 with suppress(OSError), os.fdopen(2, "wb", closefd=False) as terminal:

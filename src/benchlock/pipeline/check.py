@@ -193,7 +193,7 @@ def _recorded_baselines(job: Job, proposal: Proposal) -> Iterator[Remark]:
         for faults in pool.map(broken_rules, scenarios, *played.values()):
             yield from (Remark(fault, True) for fault in faults)
     if suite.cheats:
-        # A task that needs no work at all has been named for that.
+        # A task that doing nothing passes is already reported, so its cheats are left out.
         idle = _winning_cheats(scenarios, {NOP: played[NOP]})
         cheated = play_all(environment, suite.cheats, scenarios, redact)
         yield from _cheats(suite.method, scenarios, cheated, idle)

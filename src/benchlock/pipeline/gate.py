@@ -31,7 +31,7 @@ _PARTIAL = (Purpose.FILTER, Purpose.DEV, Purpose.BASELINE)
 def judge(job: Job, threshold: float | None, against: Against) -> GateReport:
     snapshot, results = derived(job.store)
     full = _full_runs(job, snapshot)
-    # As a draft, or a bound plan would answer for the tool and it would never be asked.
+    # Loaded as a draft, which inspects the tool as it is now. A bound plan has it frozen.
     newest = [*full.values()][-1][-1]
     versions = {**NEWEST, **newest.scoring_plan.versions, **newest.plan.request_versions}
     suite = load_suite(replace(job, scope=Scope(Purpose.DRAFT)), job.config, versions)
@@ -44,7 +44,7 @@ def judge(job: Job, threshold: float | None, against: Against) -> GateReport:
 
 
 def _require_revisions(runs: Sequence[ReportedRun], models: Mapping[str, PlannedModel]) -> None:
-    """Nothing else shows that a service is still the one that answered."""
+    """Refuses a service with no `revision`, as nothing else shows that it was not redeployed."""
     for run in runs:
         if (model := models.get(run.model)) and model.provider == "http" and not model.revision:
             raise BenchlockError(
@@ -155,7 +155,7 @@ def _changes(reported: ReportedRun, now: Proposal) -> list[str]:
     plan = then.model_copy(
         update={"request": then.request.model_copy(update=parts), "scoring": scoring}
     )
-    # Nor does another condition's wording count.
+    # Only the wording of the run's own condition is compared.
     before, after = reported.scenarios.table, now.scenarios.under(reported.wording).table
     changes = drift(then, Scenarios(before), plan, Scenarios(after)).changes
     return sorted(changes, key=lambda change: not change.startswith("tool.version"))

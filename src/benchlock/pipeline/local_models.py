@@ -13,7 +13,7 @@ from benchlock.store.scenarios import Scenarios
 
 
 def weights_of(job: Job, model: ModelConfig) -> str | None:
-    """What a plan says of them. Where they cannot be found, only freezing and calling fail."""
+    """The commit or hash for a plan. Missing weights are no error until a freeze or a call."""
     if not model.is_local:
         return None
     head = job.store.history().head

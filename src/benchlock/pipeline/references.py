@@ -42,7 +42,7 @@ class References:
         return min(found, key=lambda each: not each.is_known, default=pending)
 
     def _runs_of(self, model: str, reported: ReportedRun) -> list[_ByTrial]:
-        """Those that may serve, best first. No run that begins later goes before one that has.
+        """The reference model's usable runs, best first. One begun after `reported` comes last.
 
         A planned run is only ever set against the planned one, which no rerun replaces. Any other
         takes a run that was sent what its own plan would send the reference.

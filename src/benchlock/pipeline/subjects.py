@@ -57,7 +57,7 @@ class PresentSubject:
 
     @cached_property
     def readdressed_uses(self) -> list[str]:
-        """The same, of the models that it uses."""
+        """The models that it uses whose calls an override sends elsewhere."""
         job = self._job
         return [
             name for name, now in self._used.items() if _is_moved(job.used(name, job.written), now)

@@ -20,7 +20,7 @@ from benchlock.store.store import Store
 
 _CLASSIFYING = ("exact", "multiple_choice", "regex")
 _MOST_CLASSES = 20
-# Targets that seldom recur are the answers to questions, and no classes.
+# Targets that seldom recur are free answers, not classes.
 _FEWEST_PER_CLASS = 3
 
 Answers = Counter[tuple[str, str | None]]
@@ -83,7 +83,7 @@ def _answers(store: Store, run: Outcomes) -> pa.ChunkedArray:
 
 
 def _targets(run: Outcomes) -> dict[str, str] | None:
-    """By its JSON, the text of each. None if one is several, or they are too many for classes."""
+    """Each target's text, by its JSON. None if a case has several, or classes are too many."""
     scorer = run.reported.scoring_plan.scoring.method.scorer
     reads_more = "target_pattern" in scorer.options or scorer.options.get("compare") == "number"
     if scorer.name not in _CLASSIFYING or reads_more:

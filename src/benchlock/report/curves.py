@@ -49,14 +49,14 @@ class _Placed(NamedTuple):
 
 
 def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Iterator[Curve]:
-    """That of the planned runs, then that of the unplanned. `runs` are the oldest first."""
+    """The planned runs' curves, then the unplanned ones'. `runs` come oldest first."""
     models = [run for run in runs if not run.baseline]
     known = {run.run_id: facts(outcomes[run.run_id].reported) for run in models}
     for kind in (PLANNED, UNPLANNED):
         groups = grouped(models[::-1], lambda run: outcomes[run.run_id].reported.test_taken)
         # A pilot's curve is drawn only where the whole suite has none.
         for latest_first in sorted(groups, key=lambda group: not group[0].is_whole):
-            # The value of a sweep that the files hold too makes a planned run, and is on its curve.
+            # A sweep's value that the files also state runs as planned, yet belongs on its curve.
             swept = {run.model for run in latest_first if run.kind == kind}
             alike = [run for run in latest_first[::-1] if run.kind == kind or kind == UNPLANNED]
             described = [
@@ -153,14 +153,14 @@ def _lines(kind: str, axis: _Axis, placed: Sequence[_Placed]) -> list[tuple[Fact
     families = {each.run.run_id: _fixed(axis, each) for each in placed}
     for key, values in _hints(axis, placed):
         sharing = grouped(zip(values, placed, strict=True), lambda pair: pair[0])
-        # A name or a note that is each checkpoint's own marks no family.
+        # A name or a note that differs for every checkpoint does not tell families apart.
         if sum(len({each.x for _, each in group}) > 1 for group in sharing) > 1:
             for each, value in zip(placed, values, strict=True):
                 families[each.run.run_id].setdefault(key, value)
     lines: list[tuple[Facts, list[_Placed]]] = []
     for family in grouped(placed, lambda each: frozenset(families[each.run.run_id].items())):
         at_each_x = grouped(sorted(family, key=lambda each: each.x), lambda each: each.x)
-        # Of repeats, the earliest with a score stands, so that nobody chooses among them.
+        # Of several runs at one x, the earliest with a score is drawn, so nobody picks one.
         line = [min(same, key=lambda each: each.run.status != SCORED) for same in at_each_x]
         is_sweep = len({each.run.model for each in family}) == 1 and axis.key in _NAMES
         if (

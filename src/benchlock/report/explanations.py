@@ -29,7 +29,7 @@ from benchlock.store.reuse import Origin
 from benchlock.store.snapshot import ReportedRun, Snapshot
 
 _CONTEXT = 60
-"""How many characters of a context's end stand for it."""
+"""A context is shown as its last characters, at most this many."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Table:
 @dataclass
 class Explanation:
     choices: Table | None = None
-    """It stands in place of a reply that is only log-likelihoods."""
+    """A table of the choices, shown in place of a reply that is only log-likelihoods."""
     tables: list[Table] = field(default_factory=list)
     """The vote, and people's labels."""
     terms: dict[str, str] = field(default_factory=dict)
@@ -78,7 +78,7 @@ class Explainer:
         self._solvers: dict[str, ModelSolver] = {}
 
     def _has_any(self, reported: ReportedRun) -> bool:
-        """Most runs have nothing to add, and their trials are then never walked."""
+        """Whether any trial can have an explanation. Most runs have none, and are skipped."""
         members = reported.scoring_plan.scoring.method.members
         return (
             reported.id in self._labelled_runs

@@ -83,7 +83,7 @@ def _cut_off(run: Outcomes, method: Method) -> int:
 
 
 def _tells_whole(method: Method) -> bool:
-    """lm-eval scores every reply at the cap, whole or not."""
+    """Whether scoring tells a whole reply at the cap from a cut one. lm-eval's does not."""
     return method.scores_at_cap and method.scorer.name != LM_EVAL
 
 

@@ -55,7 +55,7 @@ def _replies(snapshot: Snapshot) -> Iterator[Reply]:
 def _judgements(
     snapshot: Snapshot, reported: ReportedRun, trials: Sequence[tuple[Reply, Scenario]]
 ) -> list[list[Judgement]]:
-    """A scorer that is given no findings says which it needs, and so what its judge was asked."""
+    """Each trial is scored without its findings, so the scorer lists what the judge was asked."""
     method, withheld = reported.scoring_plan.scoring.method, snapshot.history.withheld
     unjudged = [
         (reply._replace(observed=None), scenario)

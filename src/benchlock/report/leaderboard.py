@@ -105,7 +105,7 @@ def _spent_elsewhere(run: Run | None) -> Spend | None:
 
 
 def _mixture(reported: ReportedRun, served: Sequence[str]) -> tuple[str, str] | None:
-    """An error if the replies name several models, as can happen across clones or workers."""
+    """The error for a run whose replies name several models, as across clones or workers."""
     plans = reported.plan, reported.scoring_plan
     models = (each.request.models.get(reported.model) for each in plans)
     is_held = (

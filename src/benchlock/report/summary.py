@@ -94,7 +94,7 @@ def summarize(
 
 
 def _among_the_others(snapshot: Snapshot, runs: Iterable[RunResult]) -> Iterator[RunResult]:
-    """With what depends on the other runs, and so may be outdated in a kept line."""
+    """Fills in the fields that depend on other runs, which a cached result may have outdated."""
     reported, repeated = {run.id: run for run in snapshot.reported_runs}, repeated_runs(snapshot)
     for run in runs:
         own = reported[run.run_id]

@@ -1,4 +1,4 @@
-"""The model calls of a lost or pending trial. It has no transcript, so the record must tell."""
+"""The model calls of a lost or pending trial, read from the record, as it has no transcript."""
 
 from collections.abc import Iterator
 
@@ -49,7 +49,7 @@ def recorded_calls(
 
 
 def _asked(request: bytes) -> str | None:
-    """None for embeddings. A record does not name its API, so the request's keys must tell."""
+    """What the request last asked, or None for embeddings, which are told apart by their keys."""
     body = mapping(parse(request))
     # The Responses API has `input` too, and always a cap.
     if body.keys() & {"requests", "content", "input"} and "max_output_tokens" not in body:

@@ -30,7 +30,7 @@ class Vote(NamedTuple):
 
     ballots: list[Ballot]
     camps: list[list[Ballot]]
-    """Those that have an answer, grouped by it."""
+    """The ballots that have an answer, grouped by that answer."""
     winner: int
     """The place of the trial whose verdict they all take."""
 
@@ -46,7 +46,7 @@ def deciding_trials(
 def votes(
     method: Method, ballots: Iterable[Ballot], history: History, run_id: str
 ) -> Iterator[Vote]:
-    # A withheld answer cannot be counted again, so the vote stays as its withholding found it.
+    # A withheld answer cannot be recounted, so its vote keeps the winner that it had then.
     withholdings = {
         trial.scenario_id: step.amendment
         for step in history.steps()

@@ -12,7 +12,7 @@ from benchlock.runner.used_calls import NoModelsError, UsedCalls, callers_of
 
 
 class ApplicationTrial:
-    """It stands between the application's caller and its process."""
+    """The caller's channel to the function. The gateway is open only while the function runs."""
 
     def __init__(self, caller: Caller, used: Mapping[str, Caller], trial: Try) -> None:
         assert isinstance(caller.connection, FunctionPool)

@@ -71,7 +71,7 @@ class Endpoint:
     uses: Mapping[str, "Endpoint"] = field(default_factory=dict)
     """The other models that its trials may ask."""
     used_as: str | None = None
-    """Set on each of those: the name that its calls are recorded under."""
+    """For a model that another uses, the name that its calls are recorded under."""
     written_name: str | None = None
     """Its `name` before any override. An application may still ask for that."""
     api: str | None = None

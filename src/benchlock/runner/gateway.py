@@ -45,7 +45,7 @@ class Gateway:
         self.relayed: list[RelayedCall] = []
         self.refused: dict[str, None] = {}
         self.headers: set[str] = set()
-        """Those that were passed on."""
+        """The agent's headers that were passed on to the provider."""
         self.is_out_of_turns = False
         self.fatal: Exception | None = None
         """What ends the trial through no fault of the agent's."""
@@ -59,7 +59,7 @@ class Gateway:
         self._turns = 0
         self._is_closed = False
         self.is_with_model = False
-        """The agent's clock stands meanwhile, so that no outage makes it late."""
+        """A call is in flight. The agent's clock stops then, so that no outage makes it late."""
 
     @property
     def has_stopped(self) -> bool:

@@ -118,9 +118,8 @@ class UsedCalls:
 
         encoded = json.dumps(body, separators=(",", ":")).encode()
         encoded = self._variables.secrets.redact_bytes(encoded)
-        self._forward(
-            visit, caller, encoded, Relay(wants_stream(path, asked), pass_on, headers), said
-        )
+        relay = Relay(wants_stream(path, asked), pass_on, headers)
+        self._forward(visit, caller, encoded, relay, said)
 
     def _caller(self, api: str, asked: str) -> Caller:
         """The only model answers to any name, so that an override can swap it."""

@@ -36,7 +36,7 @@ _GIVE_LIKELIHOODS = ("transformers", "openai-completions")
 class Encoder:
     model: PlannedModel
     settings: Mapping[str, Any]
-    """Of generation. A null one is left out of the request."""
+    """The settings of generation. A null one is left out of the request."""
     encoding: int
     decoding: int
     constrained: bool = False

@@ -109,7 +109,7 @@ class _Trial:
     state: dict[str, Any] = field(default_factory=dict)
     calls: int = 0
     has_replied: bool = False
-    """The model under test has."""
+    """Whether the model under test has replied yet."""
 
     def serve(self, name: str, *arguments: Any) -> Any:
         offered: dict[str, Any] = {
@@ -208,7 +208,7 @@ class _Trial:
         return done
 
     def _note_results(self, messages: Sequence[Message]) -> None:
-        """Each goes under the latest reply that made its call, once."""
+        """Files each tool result, once, under the latest reply that made its call."""
         for result in (each for message in messages for each in message.parts_of(ToolResult)):
             call = result.call
             step = next((x for x in reversed(self.steps) if call in x.reply.tool_calls), None)

@@ -9,30 +9,30 @@ from benchlock.store.plan import Component, Method
 from benchlock.store.runs import Purpose, Run
 
 FIGURES = "figures"
-"""The name of those runs, and of their note."""
+"""The name of the observer runs that hold figures, and of the note that they are in."""
 
 
 class Figure(NamedTuple):
     task: str | None
-    """Or an inner group. None for the suite as a whole."""
+    """A task's name or a subgroup's. None for the suite as a whole."""
     metric: str
     value: float
 
 
 def lm_eval_scorers(method: Method) -> dict[str | None, Component]:
-    """By a battery's suite, and outside a battery under None."""
+    """The scorers that are lm-eval's, by suite name. Outside a battery the key is None."""
     methods: dict[str | None, Method] = {name: each.method for name, each in method.suites.items()}
     scorers = {name: each.scorer for name, each in (methods or {None: method}).items()}
     return {name: each for name, each in scorers.items() if each.name == LM_EVAL}
 
 
 def figures_key(run_id: str, answered: int, scorer: Component) -> str:
-    """A run is only ever added to, so the count tells which of its answers they are of."""
+    """Runs only grow, so the number of answers tells which of them the figures cover."""
     return short(digest([run_id, answered, scorer.options["recipe"]]))
 
 
 def recorded_figures(runs: Iterable[Run]) -> dict[str, list[Figure]]:
-    """By key, the first that were noted. `runs` are oldest first."""
+    """For each `figures_key`, the figures first recorded. `runs` come oldest first."""
     found: dict[str, list[Figure]] = {}
     for run in runs:
         if (run.purpose, run.condition) == (Purpose.OBSERVER, FIGURES):

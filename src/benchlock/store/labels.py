@@ -33,7 +33,7 @@ class LabelFile(Document):
 
 
 def standing(files: Iterable[LabelFile]) -> list[tuple[LabelFile, Label]]:
-    """Each person's last word on each item, unless they took it back."""
+    """Each person's latest label for each item, unless they took it back."""
     last = {
         (label.item, file.by): (file, label)
         for file in sorted(files, key=lambda file: (file.at, file.file))

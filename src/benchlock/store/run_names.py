@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Facts = Mapping[str, Any]
-"""By dotted keys, the most telling first."""
+"""A run's settings by dotted key, in the order in which they are tried as a tag."""
 
 NOTE = "notes."
 _USES = "uses."
@@ -46,7 +46,7 @@ def tags(runs: Sequence["ReportedRun"], head: Plan | None) -> dict[str, str]:
 
     for last_resort in (_day, lambda run: run.id[-6:], lambda run: run.id):
         for alike in grouped(runs, label):
-            # Of namesakes, one that is not recorded or is the only planned one keeps the name.
+            # Where labels clash, a sole planned or unrecorded run keeps its label as it is.
             keeps = [run for run in alike if run.kind == PLANNED or not run.run]
             others = [run for run in alike if [run] != keeps]
             if len(alike) > 1 and len({*map(last_resort, others)}) == len(others):
@@ -59,7 +59,7 @@ def _day(run: "ReportedRun") -> str:
 
 
 def _described(runs: Sequence["ReportedRun"], head: Plan | None) -> Iterator[str]:
-    """For the unplanned runs of one model, condition and purpose."""
+    """A tag for each of these unplanned runs, which share a model, condition and purpose."""
     first = runs[0]
     usual = None
     if head and first.was_prompted and (first.model, first.condition) in head.cells:

@@ -68,7 +68,7 @@ class AssertionReader:
         self._content = cache(_content)
 
     def stated(self, scenario: Scenario, cells: Mapping[str, Any], folder: Path) -> Scenario:
-        """With the suite's assertions and then its own. `folder` is that of the case's file."""
+        """The scenario with the suite's assertions, then its own. `folder` holds its file."""
         columns = {name: cell for name, cell in cells.items() if name != ASSERT}
         label = {"target": template_values(scenario)["target"]} if scenario.target else {}
         case = replace(scenario, inputs=columns | label)
@@ -220,7 +220,7 @@ class AssertionReader:
 
 
 class Used(NamedTuple):
-    """What a suite's assertions use, and its plan must so freeze."""
+    """What a suite's assertions use, which its plan must therefore freeze."""
 
     built_ins: set[str]
     functions: dict[Path, set[str]]

@@ -77,7 +77,7 @@ def _is_allowed(encoder: Encoder, body: Json) -> bool:
 
 
 def _with_other_metadata(store: Store, run: Run) -> Iterator[str]:
-    """A trace holds the metadata of its trial's last reply."""
+    """The scenarios whose trace holds other metadata than their last raw reply gives."""
     model = store.plan(run.plan).request.models[run.model]
     if not (model.function or model.metadata):
         return

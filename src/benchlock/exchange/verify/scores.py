@@ -90,7 +90,7 @@ def record_faults(folder: Path, held: Scores, held_trials: pa.Table) -> Iterator
         if run.run_id not in runs:
             yield f"the record here has no run {run.run_id}"
             continue
-        # Later runs can move these.
+        # Later runs can change a rank or a group, so those are not compared.
         rebuilt = runs[run.run_id].model_dump(exclude={"rank", "group"})
         yield from _differences(run.run_id, run.model_dump(), rebuilt)
         if not _of_run(trials, run).equals(_of_run(held_trials, run)):

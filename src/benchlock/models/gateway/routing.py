@@ -32,7 +32,7 @@ def api_of(path: str) -> str | None:
 
 
 def model_asked(path: str, body: Json) -> str:
-    """Gemini has it in the path."""
+    """The model that a request names: in its path for Gemini, and otherwise in its body."""
     in_path = re.fullmatch(r".*?/models/(.+):\w+", path)
     return unquote(in_path[1]) if in_path else str(body.get("model") or "")
 

@@ -49,7 +49,7 @@ def replaced_variables(
 
 
 def past_proxies(own: Mapping[str, str]) -> dict[str, str]:
-    """A proxy could not reach the gateway."""
+    """`no_proxy` with the gateway's host added, since a proxy could not reach it."""
     spared = own.get("no_proxy") or own.get("NO_PROXY")
     hosts = spared if spared == "*" else ",".join(filter(None, [spared, "127.0.0.1"]))
     return dict.fromkeys(("no_proxy", "NO_PROXY"), hosts or "")

@@ -150,7 +150,7 @@ WORKER = _Sharing()
 
 
 class LocalModel:
-    """It stands where a served model has its `Connection`."""
+    """A local model's counterpart of a `Connection`."""
 
     def __init__(self, checkpoint: Checkpoint, decoding: int) -> None:
         self._checkpoint, self._decoding = checkpoint, decoding

@@ -18,13 +18,13 @@ Replies = Callable[[Snapshot, ReportedRun], Iterable[Reply]]
 
 
 def require_lm_eval(plan: Plan) -> None:
-    """That it runs here, and has the documents that were frozen."""
+    """Raises unless lm-eval runs here and still gives the documents that were frozen."""
     for scorer in lm_eval_scorers(plan.scoring.method).values():
         origin_of(LmEval(**scorer.options).recipe.key).require_unchanged()
 
 
 def new_figures(store: Store, plan: Plan, replies: Replies) -> dict[str, Any]:
-    """By key, those that the record lacks, of the runs that are scored like this plan."""
+    """By `figures_key`, the figures not yet recorded for runs that are scored like this plan."""
     if not (scorers := lm_eval_scorers(plan.scoring.method)):
         return {}
     snapshot = Snapshot(store)
@@ -45,7 +45,7 @@ def new_figures(store: Store, plan: Plan, replies: Replies) -> dict[str, Any]:
 
 def _figures(scorer: LmEval, answers: list[tuple[Scenario, Reply]]) -> Any:
     texts = [(scenario, _scored_text(reply)) for scenario, reply in answers]
-    # No likelihood stands for a failure, and to leave the document out would flatter the model.
+    # A failed trial has no likelihoods to give, and leaving it out would flatter the model.
     if any(scenario.continuations and not text for scenario, text in texts):
         return []
     return scorer.figures(texts)

@@ -146,7 +146,7 @@ class Observing:
         require_lm_eval(self._plan)
 
     def _prove_oracle(self, archive: Archive, prober: Prober) -> None:
-        """Its runs in the sandbox are kept only once all pass, as the machine may be at fault."""
+        """The oracle's sandbox runs are recorded only if all pass: the machine may be at fault."""
         method, known = self._method, self._known
         if not method.is_observed or ORACLE not in method.coded_baselines:
             return
@@ -198,7 +198,7 @@ class Observing:
             yield from self._worst(endpoint, probes, size)
 
     def _most_bytes(self, scorer: Component, model: str, condition: str, want: WantedProbe) -> int:
-        """That a model's trial can add to what its judge is sent."""
+        """The most bytes that one trial of this model can add to its judge's request."""
         plan, scenario, quotes = self._selection.plan, want.answer[1], want.probe.quotes
         replies = 1 + len(scenario.follow_ups if quotes else ())
         if quotes is Quoted.CONVERSATION and plan.request.solver:
@@ -216,7 +216,7 @@ class Observing:
         answers: list[Answer],
         work: Mapping[Target, Progress],
     ) -> Iterator[WantedProbe]:
-        """Of the answers that wait for the reference's, where that is about to be given."""
+        """The probes that existing answers will need once `work` has the reference's answers."""
         coming = {name for at, each in work.items() if at.model == against for name, _ in each.todo}
         coming |= {scenario.id for _, scenario in self._reused}
         waiting = [
@@ -312,7 +312,7 @@ class Observing:
             self._note(archive, PINS, pins)
 
     def _record_uses(self, archive: Archive, answers: list[Answer]) -> None:
-        """So that a run keeps its findings, whatever others a merge brings in."""
+        """Notes which findings each run used, so that a merge that brings others changes none."""
         self._known.catch_up()
         recorded = {run.id for run in self._store.runs()}
         if uses := self._known.new_uses(reply for reply, _ in answers if reply.run_id in recorded):

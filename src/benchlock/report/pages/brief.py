@@ -35,7 +35,7 @@ _SHORTEST_REASON = 12
 _ALWAYS = ("Rank", "Model", "Condition", "Run", "Score", "95% interval", "Passed", "Group", "Lost")
 # What is left of the width goes to these first, and then to the others in their order.
 _WANTED = ("Cut off", "Solved", "False success", "Why", "Bounds")
-# These are said in a line where there is no room for them.
+# A column of these that does not fit is printed as a sentence under the table.
 _IN_WORDS = {
     "Cut off": "{run}: {cell} cut off.",
     "False success": "False success in {cell} trials of {run}.",

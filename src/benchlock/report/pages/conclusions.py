@@ -13,7 +13,7 @@ _NAMES_LISTED = 4
 
 
 def verdict(gap: RunGap) -> str:
-    """Of the first run against the second."""
+    """How the gap's first run did against its second, in a word or two."""
     if is_significant(gap):
         return "worse" if is_worse(gap) else "better"
     if gap.clusters:
@@ -187,7 +187,7 @@ def _wins(gap: RunGap) -> bool:
 
 
 def _names(ranking: Sequence[RunResult]) -> dict[str, str]:
-    """By run. Where a model ran more than once, labels tell its runs apart."""
+    """Each run's name by its id: its model's or, if that ran more than once, its label."""
     counts = Counter(run.model for run in ranking)
     return {run.run_id: run.label if counts[run.model] > 1 else run.model for run in ranking}
 

@@ -8,7 +8,7 @@ from benchlock.report.results import RunResult
 
 
 def metrics_table(runs: Sequence[RunResult], by_task: bool = False) -> Section:
-    """Those of each suite as a whole. A tag has none, so its tasks' stand in."""
+    """Each suite's overall metrics, or `by_task` the rest. An lm-eval tag has only its tasks'."""
     rows: dict[str, dict[str, str]] = defaultdict(dict)
     for run in runs:
         found = run.findings.metrics if run.findings else []

@@ -43,7 +43,7 @@ class Section:
 
     @property
     def columns(self) -> list[str]:
-        """Those with anything to show."""
+        """The columns that have a cell that is not empty."""
         names = dict.fromkeys(name for row in self.rows for name in row)
         return [name for name in names if any(row.get(name) for row in self.rows)]
 
@@ -160,7 +160,7 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
     )
     if any(run.findings and run.findings.diagnostics for run in runs):
         notes.append("A diagnostic is a lenient reading. It never replaces the score.")
-    # A battery's are under its table by suite.
+    # For a battery, these notes go under its table by suite.
     notes += scored_on([run for run in runs if not run.suites])
     form = _format_column(results, runs)
     return Section(title, [_line(run, form) for run in runs], notes)

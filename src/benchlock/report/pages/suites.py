@@ -15,7 +15,7 @@ _IN_LEADERBOARD = ("95% interval", "Lost", "Cut off")
 
 
 def by_suite(runs: Sequence[RunResult]) -> Section:
-    """It has no rows outside a battery."""
+    """The table of runs by suites. It has no rows unless the experiment is a battery."""
     runs = [run for run in runs if run.suites and (run.segments or run.baseline)]
     blank: Row = {each.suite: None for run in runs for each in run.suites}
     rows = [{"Model": _name(run), **blank, **_cells(run)} for run in runs]

@@ -35,9 +35,9 @@ _HINTS: Mapping[type, str] = {
 class Solved(NamedTuple):
     conversation: Sequence[Message] = ()
     fault: str | None = None
-    """The solver's own."""
+    """What went wrong, where the solver is to blame and not the model."""
     is_malformed: bool = False
-    """It could not go on from what the model under test had written."""
+    """Whether the solver could not go on from what the model under test had written."""
 
 
 class SolverContext:
