@@ -193,8 +193,10 @@ def test_a_workbook_keeps_text_as_text(workspace, judged):
     for row in list(book.active.rows)[1:]:
         assert (row[3].data_type, row[3].value[0]) == ("s", "=")
         row[5].value = "good" in row[3].value
+    book.copy_worksheet(book.active)
     book.save(path)
-    workspace.run("label", "--from", path, "--by", "Ann")
+    assert "out.xlsx#Sheet" in workspace.run("label", "--from", path, "--by", "Ann", status=2).err
+    workspace.run("label", "--from", f"{path}#Sheet", "--by", "Ann")
 
     assert workspace.sql("select count(*) n, sum(value) good from labels") == [{"n": 8, "good": 4}]
 

@@ -10,7 +10,7 @@ from benchlock.core.files import replacing, shown
 from benchlock.core.wording import listed
 from benchlock.pipeline.corrections.labelling import Card, Dealer
 from benchlock.suites.cases.delimited import read_delimited
-from benchlock.suites.cases.rows import Columns, Row
+from benchlock.suites.cases.rows import Columns, Row, format_of
 
 _HEADER = ("id", "question", "rubric", "answer", "choices", "label")
 _WIDTHS = (20, 50, 40, 70, 12, 10)
@@ -98,7 +98,7 @@ def read_sheet(path: Path, dealer: Dealer) -> list[tuple[Card, float]]:
 
 def _rows(path: Path) -> Iterator[Row]:
     columns = Columns(required=("id", "label"), optional=_HEADER)
-    if path.suffix.lower() == _WORKBOOK:
+    if format_of(path) == _WORKBOOK:
         from benchlock.suites.cases.excel import read_workbook
 
         return read_workbook(path, columns)
