@@ -183,3 +183,19 @@ def test_the_freeze_scans_what_a_template_puts_together(workspace):
 def test_the_freeze_scans_what_a_condition_adds(workspace):
     workspace.doubling(conditions={"told": {"system": "Work in /home/maria."}})
     assert "the plan's requests" in workspace.run("freeze").err
+
+
+def test_a_workbook_of_cases_is_scanned_whole(workspace):
+    from openpyxl import Workbook
+
+    workspace.doubling()
+    workspace.edit("suites/sums/suite.yaml", "cases.csv", "cases.xlsx")
+    book = Workbook()
+    for row in (["number", "answer"], [1, 2]):
+        book.active.append(row)
+    book.create_sheet("Tickets").append([ADDRESS])
+    book.save(workspace.root / "suites/sums/cases.xlsx")
+    workspace.run("run", "--yes")
+
+    assert "suites/sums/cases.xlsx" in workspace.run("publish", status=2).err
+    workspace.run("publish", "--allow", "email")

@@ -3,11 +3,13 @@
 import codecs
 import hashlib
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -56,6 +58,9 @@ def scan_files(files: Mapping[str, Path]) -> Iterator[Leak]:
     size = 0
     for name, path in files.items():
         if path.suffix.lower() == ".parquet" and (leaks := _scan_parquet(name, path)) is not None:
+            yield from leaks
+            continue
+        if path.suffix.lower() == ".xlsx" and (leaks := _scan_workbook(name, path)) is not None:
             yield from leaks
             continue
         if path.stat().st_size > _CHUNK_BYTES and _is_plain_text(path):
@@ -107,6 +112,16 @@ def _scan_parquet(name: str, path: Path) -> list[Leak] | None:
                 rows += len(chunk)
             return leaks
     except pa.ArrowInvalid:
+        return None
+
+
+def _scan_workbook(name: str, path: Path) -> list[Leak] | None:
+    """Its other sheets and its comments are published too. None if it is no workbook."""
+    try:
+        with ZipFile(path) as book:
+            parts = ({f"{name}, {each}": book.read(each)} for each in book.namelist())
+            return [leak for each in parts for leak in scan_texts(each)]
+    except (BadZipFile, zlib.error):
         return None
 
 
