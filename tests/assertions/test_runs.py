@@ -98,3 +98,16 @@ def test_a_key_in_a_linked_file_outside_the_suite_stops_the_freeze(workspace):
     write(workspace, a("python", "file://../../shared/check.py"))
     start(workspace)
     assert "check.py" in workspace.run("freeze", status=2).err
+
+
+def test_the_gate_and_compare_say_that_an_assertion_was_loosened(workspace):
+    write(workspace, a("contains", "Bye"))
+    start(workspace)
+    workspace.run("run", "--yes")
+    write(workspace, a("contains", "e"))
+    workspace.run("run", "--draft", "--yes")
+
+    draft = workspace.standing(kind="unplanned", experiment="bot")["run_id"]
+    said = workspace.run("gate", "--against", "mine", "--no-new-failures").words
+    compared = workspace.run("compare", draft, "mine").words
+    assert ("setup changed 1 Hi" in said, "different labels or rules" in compared) == (True, True)

@@ -8,7 +8,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from benchlock.core.scenario import ASSERT, THRESHOLD
+from benchlock.core.versions import ASSERTIONS
 from benchlock.report.outcomes import Outcomes
+from benchlock.scorers.templated import columns_used
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import in_suite, suite_of
 from benchlock.store.scenario_cells import OPTIONAL_COLUMNS
@@ -114,10 +117,21 @@ def _wordings(run: ReportedRun) -> dict[str, Any]:
     return {name: cells for name, *cells in rows_of(run.scenarios.table, "scenario_id", *_WORDING)}
 
 
+def criteria(run: ReportedRun) -> dict[str, Any]:
+    """What each answer is held to: its label, the scorer, and the cells that the scorer reads."""
+    found = {}
+    for name, label, inputs in rows_of(run.scenarios.table, "scenario_id", "target", "inputs"):
+        scorer = run.scoring_plan.scoring.method.of(name).scorer
+        read = {ASSERT, THRESHOLD} if scorer.name == ASSERTIONS else columns_used([scorer])
+        cells = json.loads(inputs) if read else {}
+        found[name] = label, scorer.name, scorer.options, {key: cells.get(key) for key in read}
+    return found
+
+
 def _definitions(run: ReportedRun) -> dict[str, Any]:
     """A task also holds the tool's help, which is the tool's change and not the task's."""
-    rows = rows_of(run.scenarios.table, "scenario_id", "target", "task")
-    return {name: (label, task and json.loads(task) | {"help": None}) for name, label, task in rows}
+    rows, own = rows_of(run.scenarios.table, "scenario_id", "task"), criteria(run)
+    return {name: (own[name], task and json.loads(task) | {"help": None}) for name, task in rows}
 
 
 def _differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:

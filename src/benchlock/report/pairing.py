@@ -9,6 +9,7 @@ import numpy as np
 from benchlock.core.errors import BenchlockError
 from benchlock.core.scenario import ASSERT, DESCRIPTION, THRESHOLD, Scenario
 from benchlock.core.wording import counted
+from benchlock.report.changes import criteria
 from benchlock.report.comparisons import compare_family
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import RunGap
@@ -94,5 +95,6 @@ def _caveats(a: ReportedRun, b: ReportedRun, paired: set[str], gap: RunGap) -> I
             "with the same prompt or inputs."
         )
     methods = [run.scoring_plan.scoring.method for run in (a, b)]
-    if methods[0] != methods[1] or _differing(a, b, "target", paired):
+    ours, theirs = criteria(a), criteria(b)
+    if methods[0] != methods[1] or any(ours[name] != theirs[name] for name in paired):
         yield "They were scored by different labels or rules, which may explain a gap."
