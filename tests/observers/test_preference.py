@@ -141,3 +141,13 @@ def test_a_reference_that_lost_by_its_cap_cannot_start_afresh(workspace, answers
 
     workspace.model("old", generation={"max_tokens": 100_000})
     assert "has been set against" in workspace.run("amend", "--reason", "Room", status=2).err
+
+
+def test_a_draft_meets_no_planned_run_of_another_subject(workspace, answers):
+    workspace.model("old", revision="1")
+    workspace.run("run", "--yes")
+    workspace.model("old", revision="2")
+    answers["old", "win"] = "by far the longest answer of all"
+    workspace.run("run", "--draft", "--yes")
+
+    assert workspace.standing(kind="unplanned")["score"] < workspace.standing()["score"]

@@ -61,6 +61,10 @@ class References:
                 else _is_alike(request, each.plan.request, model, condition)
             )
         ]
+        # A plan does not say all that the reference is. A run of it by the same command does.
+        beside = next((each for each in runs if _began_with(each, reported)), None)
+        if beside and reported.kind != PLANNED:
+            runs = [each for each in runs if _subject(each) == _subject(beside)]
         later = [each for each in runs if _began_after(each, reported)]
         earlier = [each for each in reversed(runs) if not _began_after(each, reported)]
         earlier.sort(key=lambda each: each.kind != PLANNED)
@@ -82,6 +86,17 @@ class References:
                 continue
             found[name, reply.repeat] = one
         return found
+
+
+def _subject(reported: ReportedRun) -> tuple[object, ...]:
+    """As it was when the run began, so that no amendment moves a run to another reference."""
+    seen = reported.run and reported.run.subject
+    model = reported.plan.request.models[reported.model]
+    return model, seen and seen.model_dump(exclude={"untracked"})
+
+
+def _began_with(one: ReportedRun, other: ReportedRun) -> bool:
+    return bool(one.run and other.run and one.run.invocation == other.run.invocation)
 
 
 def _began_after(one: ReportedRun, other: ReportedRun) -> bool:
