@@ -362,3 +362,14 @@ def test_a_judge_that_is_not_proven_the_same_judges_reused_answers_again(workspa
     assert "Worst case: up to 4 calls" in said
     assert "grader has answered before" in said
     assert [len(capitals.sent_to(each)) for each in ("mine", "grader")] == [2, 8]
+
+
+def test_a_lone_answer_that_a_working_judge_rejects_is_lost(workspace, capitals):
+    capitals.answer = lambda request: "Paris" if prompt_of(request) == "France" else "Cusco"
+    capitals.judge = lambda request: (
+        failure(400) if "Cusco" in prompt_of(request) else capitals.fairly(request)
+    )
+    said = workspace.run("run", "--yes", status=3).text
+
+    assert (workspace.standing()["lost"], workspace.standing()["pending"]) == (1, 0)
+    assert "correct the model's settings" not in said

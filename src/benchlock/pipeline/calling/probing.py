@@ -204,6 +204,16 @@ class Prober:
                 self._execute(run, wants, said)
         known.catch_up()
 
+    def _has_worked(self, run: Run) -> bool:
+        """Each command starts a new run, in which one rejected answer may be all that is asked."""
+        store, judge = self.archive.store, (run.purpose, run.model, run.condition, run.subject)
+        return any(
+            (each.purpose, each.model, each.condition, each.subject) == judge
+            and store.plan(each.plan).scoring.method == self.plan.scoring.method
+            and store.answers(each)
+            for each in store.runs()
+        )
+
     def _execute(
         self, run: Run, wants: list[WantedProbe], said: Mapping[Address, EarlierAnswers]
     ) -> None:
@@ -223,6 +233,7 @@ class Prober:
             endpoint,
             NoSandbox(),
             self.sandboxes.settings.pass_env,
+            has_answers=bool(endpoint) and self._has_worked(run),
             earlier=lambda trial: said.get(wants[trial[1]].address),
             buys=not said,
             probes=[(each.address, each.probe) for each in wants],
