@@ -364,6 +364,32 @@ def test_a_judge_that_is_not_proven_the_same_judges_reused_answers_again(workspa
     assert [len(capitals.sent_to(each)) for each in ("mine", "grader")] == [2, 8]
 
 
+def test_a_leaked_answer_that_the_judge_will_not_read_can_be_withheld(workspace, capitals):
+    capitals.answer = lambda request: "Paris" if prompt_of(request) == "France" else "secretly"
+    workspace.model("mine", revision="1")
+    workspace.run("run", "--yes")
+    capitals.judge = lambda request: (
+        failure(400, message="No: secretly")
+        if "secretly" in prompt_of(request)
+        else capitals.fairly(request)
+    )
+    workspace.edit(SUITE, "Does the answer", "Does it")
+    workspace.run("amend", "--reason", "Shorter")
+    withhold = "amend", "--withhold", "mine:pe", "--reason", "Private"
+    assert "run again first" in workspace.run(*withhold, status=2).err
+    workspace.run("run", "--yes", status=3)
+    workspace.run("run", "--draft", "--yes", status=3)
+
+    workspace.run(*withhold)
+    calls = workspace.endpoint.calls
+    workspace.run("run", "--yes", status=3)
+    assert workspace.endpoint.calls == calls
+    assert not files_holding(workspace.root, ["secretly"])
+    rows = workspace.sql("select status from trials where model = 'mine' and scenario_id = 'pe'")
+    assert rows == [{"status": "lost"}] * 2
+    workspace.run("verify")
+
+
 def test_a_lone_answer_that_a_working_judge_rejects_is_lost(workspace, capitals):
     capitals.answer = lambda request: "Paris" if prompt_of(request) == "France" else "Cusco"
     capitals.judge = lambda request: (

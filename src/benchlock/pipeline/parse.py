@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from benchlock.core.hashing import canonical_json
 from benchlock.core.message import Message
-from benchlock.core.reply import Reply
+from benchlock.core.reply import Reply, TrialKey
 from benchlock.core.tool_names import own_names
 from benchlock.core.versions import DECODING, NEWEST
 from benchlock.models import Failure
@@ -111,8 +111,19 @@ def replies_in(snapshot: Snapshot, reported: ReportedRun) -> Iterator[Reply]:
 def _segments(snapshot: Snapshot, run: Run | None, names: Iterable[str]) -> Iterator[pa.Table]:
     store = snapshot.store
     paths = (store.folder / run.folder / name for name in names if run)
+    gone = [key for key in snapshot.history.unjudged if run and key.run_id == run.id]
     # The rest is dropped at once, or it would still be held while the next segment is read.
-    return (store.segment(run, path).select(_NEEDED) for path in paths if run)
+    return (_with_lost(store.segment(run, path).select(_NEEDED), gone) for path in paths if run)
+
+
+def _with_lost(segment: pa.Table, unjudged: Iterable[TrialKey]) -> pa.Table:
+    """Their records still say `answered`, so that they are never sampled again."""
+    for _, name, repeat in unjudged:
+        own = pc.and_(pc.equal(segment["scenario_id"], name), pc.equal(segment["repeat"], repeat))
+        own = pc.and_(own, pc.equal(segment["status"], ANSWERED).fill_null(False))
+        for column, cell in (("status", LOST), ("message", "withheld before it had a verdict")):
+            segment = _with(segment, column, pc.if_else(own, cell, segment[column]))
+    return segment
 
 
 def _replies(reported: ReportedRun, segments: Iterable[pa.Table]) -> Iterator[pa.Table]:

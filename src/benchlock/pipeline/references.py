@@ -75,7 +75,7 @@ class References:
         found = {}
         for reply in self._replies(self._snapshot, self._runs[run_id]):
             name = reply.scenario_id
-            if reply.key in self._snapshot.history.withheld:
+            if reply.key in withheld or reply.key in self._snapshot.history.withheld:
                 marks = (x for x in withheld.get(reply.key, "").split() if x.startswith(SIGN))
                 one = Reference(scenario_id=name, withheld=next(marks, None), loss="withheld")
             elif reply.status == ANSWERED:

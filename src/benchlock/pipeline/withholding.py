@@ -52,6 +52,7 @@ def merged_copies(snapshot: Snapshot) -> list[Withheld]:
     """A trial that had no answer when it was withheld may still get one, which is kept."""
     history = snapshot.history
     answered = {each.key: each for each in history.withholdings if each.passed is not None}
+    answered |= history.unjudged
     # Its failed checks are on record already.
     trials = (each.model_copy(update={"failed": []}) for each in answered.values())
     return [found for each in trials if (found := with_copies(snapshot, each, answered))]
@@ -60,7 +61,7 @@ def merged_copies(snapshot: Snapshot) -> list[Withheld]:
 def withhold_merged_copies(archive: Archive) -> None:
     """Every clone that meets the same copies writes the same amendment, so that theirs merge."""
     store = archive.store
-    if not (store.history().withheld and merged_copies(Snapshot(store))):
+    if not (store.history().withholdings and merged_copies(Snapshot(store))):
         return
     with archive.holding("amending"):
         snapshot = Snapshot(store)

@@ -29,7 +29,9 @@ class Withheld(Typed):
     scenario_id: str
     repeat: int
     passed: bool | None
-    """Null if it had no answer. One that comes later is kept and judged as usual."""
+    """Null if it had no verdict. An answer that comes later is kept and judged as usual."""
+    unjudged: bool = False
+    """It had an answer and no verdict, so it is lost for good."""
     value: float | None = None
     """Only if it lies between 0 and 1."""
     failed: list[str] = []
@@ -184,6 +186,12 @@ class History:
         """The values of the trials whose answers are withheld."""
         answered = (each for each in self.withholdings if each.passed is not None)
         return {each.key: each.value or float(bool(each.passed)) for each in answered}
+
+    @cached_property
+    def unjudged(self) -> dict[TrialKey, Withheld]:
+        """The trials whose answers were withheld before they had a verdict."""
+        found = (each for each in self.withholdings if each.unjudged)
+        return {each.key: each for each in found if each.key not in self.withheld}
 
     def withheld_messages(self, segment: str) -> dict[str, str]:
         """By record, the hashes of the messages that a segment must lack."""

@@ -130,7 +130,7 @@ def _run_faults(
             yield f"amendment {amendment.number} restarts {reported.id}, which had answered"
         before = history.before(amendment)
         # What was withheld later can no longer be judged by this version.
-        later = history.withheld.keys() - before.withheld.keys()
+        later = (history.withheld.keys() - before.withheld.keys()) | history.unjudged.keys()
         # A hang that is on record is not waited for again.
         judged = [
             reply._replace(status=PENDING) if stated[place : place + 1] == STOPPED else reply

@@ -7,6 +7,7 @@ from dataclasses import replace
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.reply import Reply, TrialKey
+from benchlock.core.verdict import Verdict
 from benchlock.core.wording import listed
 from benchlock.pipeline.corrections.amend import amending, append
 from benchlock.pipeline.corrections.rescoring import Judged, Marks, marks, recorded_replies, rescore
@@ -24,6 +25,7 @@ from benchlock.store.observations import subjects_of
 from benchlock.store.plan import in_suite
 from benchlock.store.records import ANSWERED
 from benchlock.store.reuse import sharing_answers
+from benchlock.store.runs import PLANNED
 from benchlock.store.snapshot import ReportedRun, Snapshot, chosen_repeat, find_run
 from benchlock.store.store import Store
 
@@ -114,12 +116,16 @@ def _withheld(
 ) -> Iterator[Withheld]:
     """What to keep of a trial in place of its bodies. Nothing, if it is withheld already."""
     trial = f"scenario {reply.scenario_id} of {reported.id}"
-    if isinstance(verdict, Missing):
+    # Only a planned run is sure to be judged or amended later. A failed judge may fail for good.
+    if reported.kind == PLANNED and isinstance(verdict, Missing) and not verdict.loss:
         raise BenchlockError(f"{trial} has no verdict to keep, as {verdict}: run again first")
-    if isinstance(verdict, SuiteFaultError):
+    if reported.kind == PLANNED and isinstance(verdict, SuiteFaultError):
         raise BenchlockError(f"{trial} has no verdict to keep, as {verdict}: amend that first")
     if reply.try_id is None:
         raise BenchlockError(f"nothing is recorded for {trial}")
+    if unjudged := isinstance(verdict, Missing | SuiteFaultError):
+        note(f"As {trial} has no verdict to keep, it is now lost for good.")
+    kept = verdict if isinstance(verdict, Verdict) else None
     earlier = (each for each in snapshot.history.withholdings if each.key == reply.key)
     # A short answer could be guessed from its hash, so that is kept only where findings need it.
     is_observed = snapshot.observer_runs or reported.scoring_plan.scoring.method.observed_readings
@@ -130,9 +136,10 @@ def _withheld(
         run_id=reported.id,
         scenario_id=reply.scenario_id,
         repeat=reply.repeat,
-        passed=verdict.passed if verdict else None,
-        value=verdict.score if verdict and verdict.score % 1 else None,
-        failed=[each.name for each in verdict.checks if not each.passed] if verdict else [],
+        passed=kept.passed if kept else None,
+        unjudged=unjudged,
+        value=kept.score if kept and kept.score % 1 else None,
+        failed=[each.name for each in kept.checks if not each.passed] if kept else [],
         answer=next((each.answer for each in earlier if each.passed is not None), answer),
     )
     hidden = {*wanted, *snapshot.history.withheld}
