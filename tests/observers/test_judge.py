@@ -364,6 +364,7 @@ def test_a_judge_that_is_not_proven_the_same_judges_reused_answers_again(workspa
     assert [len(capitals.sent_to(each)) for each in ("mine", "grader")] == [2, 8]
 
 
+@pytest.mark.slow
 def test_a_leaked_answer_that_the_judge_will_not_read_can_be_withheld(workspace, capitals):
     capitals.answer = lambda request: "Paris" if prompt_of(request) == "France" else "secretly"
     workspace.model("mine", revision="1")
@@ -390,6 +391,7 @@ def test_a_leaked_answer_that_the_judge_will_not_read_can_be_withheld(workspace,
     workspace.run("verify")
 
 
+@pytest.mark.slow
 def test_a_lone_answer_that_a_working_judge_rejects_is_lost(workspace, capitals):
     capitals.answer = lambda request: "Paris" if prompt_of(request) == "France" else "Cusco"
     capitals.judge = lambda request: (

@@ -185,6 +185,7 @@ def test_the_freeze_scans_what_a_condition_adds(workspace):
     assert "the plan's requests" in workspace.run("freeze").err
 
 
+@pytest.mark.slow
 def test_a_workbook_of_cases_is_scanned_whole(workspace):
     from openpyxl import Workbook
 
