@@ -347,3 +347,18 @@ def answer(prompt, inputs, conversation_id):
     assert trials(workspace, "passed") == [True, False]
     assert "south.txt" in workspace.run("show", "south").out
     workspace.run("verify")
+
+
+def test_a_swapped_model_takes_its_own_calls_and_no_others_even_in_a_fork(workspace, endpoint):
+    code = 'answer = lambda prompt: ask(prompt, "small-1") and ask(prompt, "large-1")'
+    application(workspace, PLAIN + code, size=1, uses=["large", "small"])
+    workspace.model("small", name="small-1")
+    workspace.model("large", name="large-1", generation={"top_p": 0.5})
+    workspace.run("run", "--yes")
+    workspace.run("run", "--yes", "+uses.large.name=small-1")
+    workspace.run("fork", "cheaper", "+uses.large.name=medium-1")
+    workspace.run("run", "--yes", status=None)
+
+    sent = [(each["model"], each.get("top_p")) for each in endpoint.requests]
+    assert sent[2:4] == [("small-1", None), ("small-1", 0.5)]
+    assert sent[4:] == [("small-1", None), ("medium-1", 0.5)]

@@ -3,7 +3,7 @@
 import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
@@ -34,7 +34,7 @@ from benchlock.pipeline.calling.observing import Observing
 from benchlock.pipeline.calling.overruns import with_overruns, with_overruns_of
 from benchlock.pipeline.calling.progress import Meter, showing
 from benchlock.pipeline.calling.reuse import Reuse
-from benchlock.pipeline.job import Job
+from benchlock.pipeline.job import Job, model_named
 from benchlock.pipeline.local_models import local_models_ready
 from benchlock.pipeline.parse import replies_in
 from benchlock.pipeline.proposal import Proposal
@@ -204,7 +204,10 @@ def endpoints_of(job: Job, selected: Proposal, names: set[str]) -> dict[str, End
 
     def used(name: str) -> Endpoint:
         found = Endpoint.of(name, job.used(name), execution, root)
-        return replace(found, used_as=name, written_name=job.used(name, job.written).name)
+        filed = written = job.used(name, job.written)
+        with suppress(BenchlockError):  # The experiment alone may describe it.
+            filed = model_named(job.project, name)
+        return replace(found, used_as=name, earlier_names=(filed.name, written.name))
 
     def endpoint(name: str) -> Endpoint:
         uses = {each: used(each) for each in selected.plan.request.models[name].uses}

@@ -72,8 +72,8 @@ class Endpoint:
     """The other models that its trials may ask."""
     used_as: str | None = None
     """For a model that another uses, the name that its calls are recorded under."""
-    written_name: str | None = None
-    """Its `name` before any override. An application may still ask for that."""
+    earlier_names: tuple[str, ...] = ()
+    """Its `name` in its own file and before any override. An application may still ask for them."""
     api: str | None = None
     """Set where it speaks another API than that of its provider, at the same address."""
 

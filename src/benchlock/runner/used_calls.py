@@ -125,8 +125,11 @@ class UsedCalls:
         """The only model answers to any name, so that an override can swap it."""
         endpoints = {each.endpoint.model: each.endpoint for each in self._callers}
         named = [asked] if asked in endpoints else []
-        named += (name for name, each in endpoints.items() if asked == each.config.name)
-        named += (name for name, each in endpoints.items() if asked == each.written_name)
+        names = {name: [*each.earlier_names, each.config.name] for name, each in endpoints.items()}
+        # The oldest name wins, as a swap may give one model the name of another.
+        named += sorted(
+            (x for x in names if asked in names[x]), key=lambda x: names[x].index(asked)
+        )
         if len(endpoints) == 1 and not self._tested and api not in EMBEDDINGS:
             named += endpoints
         if not named:
