@@ -362,3 +362,18 @@ def test_a_swapped_model_takes_its_own_calls_and_no_others_even_in_a_fork(worksp
     sent = [(each["model"], each.get("top_p")) for each in endpoint.requests]
     assert sent[2:4] == [("small-1", None), ("small-1", 0.5)]
     assert sent[4:] == [("small-1", None), ("medium-1", 0.5)]
+
+
+def test_latency_leaves_out_the_wait_to_send_a_call(workspace, endpoint):
+    application(workspace, PLAIN + "answer = ask", size=1)
+    checks = [{"type": "latency", "threshold": 2000}, {"type": "not-latency", "threshold": 100}]
+    suite = {"cases": "cases.csv", "prompt": "Double {{ number }}", "assert": checks}
+    workspace.write("suites/sums/suite.yaml", suite)
+
+    def script(request):
+        time.sleep(0.06)
+        return failure(429, Retry_After=2) if endpoint.calls == 1 else "2"
+
+    endpoint.script = script
+    workspace.run("run", "--yes", "--draft")
+    assert endpoint.calls == 2 and trials(workspace, "passed") == [True]

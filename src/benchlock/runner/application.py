@@ -35,7 +35,7 @@ class ApplicationTrial:
     def post(
         self, body: bytes, *, stream: bool = False, on_chunk: OnChunk | None = None
     ) -> Exchange:
-        gateway, spared_ms = self._gateway, self._gateway.spared_ms
+        gateway, before_ms = self._gateway, self._gateway.correction_ms
         with gateway.opened():
             exchange = self._session.post(body)
         if error := gateway.fatal or gateway.setback:
@@ -47,7 +47,8 @@ class ApplicationTrial:
             has_more = bool(gateway.calls or error)
         if has_more:
             self._trial.ends_with_call = False  # There is more to say than this record holds.
-        return replace(exchange, latency_ms=exchange.latency_ms + gateway.spared_ms - spared_ms)
+        latency_ms = exchange.latency_ms + gateway.correction_ms - before_ms
+        return replace(exchange, latency_ms=max(0, latency_ms))
 
     def observations(self) -> Iterator[Observation]:
         if self._gateway.calls:

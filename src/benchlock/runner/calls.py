@@ -105,6 +105,8 @@ class Relay:
     has_begun: bool = False
     exchange: Exchange | None = None
     """The last attempt's."""
+    latency_ms: int = 0
+    """Of all its attempts, without the waits before them."""
 
     def post(self, connection: Channel, body: bytes) -> Exchange:
         self._held, self._has_failed = bytearray(), False
@@ -113,6 +115,7 @@ class Relay:
         if isinstance(connection, Connection):
             post = partial(connection.post, passed=self.headers)
         self.exchange = post(body, stream=self.stream, on_chunk=self._pass_on)
+        self.latency_ms += self.exchange.latency_ms
         return self.exchange
 
     def _pass_on(self, lines: bytes) -> None:
@@ -232,7 +235,7 @@ class Caller:
         self.books.settle(Entry(self.run_id, copy))
         trial.reused += 1
         if relay:
-            relay.exchange = exchange
+            relay.exchange, relay.latency_ms = exchange, exchange.latency_ms
         return reply
 
     def _weigh(self, trial: Try, failure: Failure, is_later: bool, relay: Relay | None) -> Step:

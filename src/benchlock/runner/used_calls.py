@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -52,8 +53,8 @@ class UsedCalls:
         """What ends the trial with no answer. No call is forwarded after it."""
         self.setback: CallError | None = None
         """Why the latest call got no reply."""
-        self.spared_ms = 0
-        """How long the reused answers took when they were bought."""
+        self.correction_ms = 0
+        """What the calls took when they were bought, less what they took here with their waits."""
         self.is_with_model = False
         self._callers, self._trial, self._tested = callers, trial, tested
         self._max_calls, self._max_request_bytes = max_calls, max_request_bytes
@@ -172,14 +173,14 @@ class UsedCalls:
             raise RefusedError(f"the trial has made its {self._max_calls} calls (`max_calls`)")
         # Threads call in any order, so a call is known by its request and how often that came.
         self._asked[call := (caller.endpoint.model, body)] += 1
-        reused, self.is_with_model = self._trial.reused, True
+        reused, began, self.is_with_model = self._trial.reused, time.monotonic(), True
         try:
             outcome = caller.ask(self._trial, body, self._asked[call], relay)
         finally:
             self.is_with_model = False
         assert relay.exchange
-        if is_reused := self._trial.reused > reused:
-            self.spared_ms += relay.exchange.latency_ms
+        self.correction_ms += relay.latency_ms - round((time.monotonic() - began) * 1000)
+        is_reused = self._trial.reused > reused
         if isinstance(outcome, Completion):
             is_embedding = caller.encoder.model.provider in EMBEDDINGS
             reply = reading.with_all_calls(outcome.message)
