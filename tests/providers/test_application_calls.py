@@ -377,3 +377,12 @@ def test_latency_leaves_out_the_wait_to_send_a_call(workspace, endpoint):
     endpoint.script = script
     workspace.run("run", "--yes", "--draft")
     assert endpoint.calls == 2 and trials(workspace, "passed") == [True]
+
+
+def test_the_gate_judges_the_run_whose_used_model_an_override_names(workspace, endpoint):
+    application(workspace, PLAIN + "answer = ask", size=1)
+    endpoint.script = lambda request: double(request) if request["model"] == "good" else "0"
+    workspace.run("run", "--yes", "--draft", "-m", "+uses.inner.name=good,bad")
+    workspace.run("gate", "--threshold", 1, "+uses.inner.name=good")
+    workspace.run("gate", "--threshold", 1, "+uses.inner.name=bad", status=1)
+    assert "give its overrides" in workspace.run("gate", "--threshold", 1, status=2).err

@@ -13,7 +13,7 @@ from benchlock.pipeline.generate import plan_of
 from benchlock.pipeline.job import Job, Scope
 from benchlock.pipeline.proposal import Proposal, load_suite
 from benchlock.pipeline.rebuild import derived
-from benchlock.pipeline.subjects import PresentSubject
+from benchlock.pipeline.subjects import PresentSubject, address_of
 from benchlock.report.gate import Against, Decision, GatedRun, GateReport, Ruling, gate_runs
 from benchlock.store.drift import drift
 from benchlock.store.plan import PlannedModel
@@ -96,10 +96,9 @@ def _current(
     for reported, changes in latest:
         if changes:
             if changes == [OTHER_ADDRESS]:
-                key = "url" if job.model(reported.model).is_service else "base_url"
                 raise BenchlockError(
                     f"the latest run, {reported.id}, was made at another address than the files "
-                    f"give. Say which is meant, with models.{reported.model}.{key}=URL"
+                    f"give. Say which is meant, with {_address_key(job, reported)}=URL"
                 )
             fault = f"{reported.id} was made with another version of the model, tool or suite"
             if not current or (reported.model in models and reported.condition in conditions):
@@ -111,6 +110,15 @@ def _current(
     return current, notes
 
 
+def _address_key(job: Job, reported: ReportedRun) -> str:
+    """That of a used model which has moved, or else of the model under test."""
+    owner, model = f"models.{reported.model}", job.model(reported.model)
+    for name in reported.plan.request.models[reported.model].uses:
+        if reported.run and reported.run.address(name) != address_of(job.used(name)):
+            owner, model = f"+uses.{name}", job.used(name)
+    return f"{owner}.{'url' if model.is_service else 'base_url'}"
+
+
 def _latest(job: Job, now: Proposal, runs: Sequence[ReportedRun]) -> tuple[ReportedRun, list[str]]:
     """The run to judge, and how it differs from the files.
 
@@ -120,7 +128,9 @@ def _latest(job: Job, now: Proposal, runs: Sequence[ReportedRun]) -> tuple[Repor
     """
     name = runs[-1].model
     subject = PresentSubject(job, name, now) if name in now.plan.request.models else None
-    is_named = any(each.lstrip("+").startswith(f"models.{name}.") for each in job.overrides or ())
+    has_uses = subject and now.plan.request.models[name].uses
+    keys = (f"models.{name}.", "uses.") if has_uses else f"models.{name}."
+    is_named = any(each.lstrip("+").startswith(keys) for each in job.overrides or ())
     latest = None
     for reported in reversed(runs):
         changes, seen = _changes(reported, now), None
