@@ -386,3 +386,17 @@ def test_the_gate_judges_the_run_whose_used_model_an_override_names(workspace, e
     workspace.run("gate", "--threshold", 1, "+uses.inner.name=good")
     workspace.run("gate", "--threshold", 1, "+uses.inner.name=bad", status=1)
     assert "give its overrides" in workspace.run("gate", "--threshold", 1, status=2).err
+
+
+def test_an_edited_application_repeats_no_planned_run(workspace):
+    application(workspace, "answer = lambda prompt: prompt", size=1, uses=[])
+    workspace.run("run", "--yes")
+    workspace.run("run", "--yes", "--again", "Nightly")
+    workspace.write("app.py", "answer = lambda prompt: prompt[-1]")
+    workspace.run("run", "--yes", "--again", "Nightly")
+
+    edited, same = sorted(workspace.results()["unplanned"], key=lambda run: "rerun_of" in run)
+    assert "rerun_of" in same and "rerun_of" not in edited
+    for run, is_told in ((edited, True), (same, False)):
+        compared = workspace.run("compare", "mine", run["run_id"]).words
+        assert ("the application's files changed" in compared) == is_told

@@ -73,6 +73,8 @@ def _differing(a: ReportedRun, b: ReportedRun, column: str, paired: set[str]) ->
 def _differences(a: ReportedRun, b: ReportedRun, paired: set[str]) -> Iterator[str]:
     if a.was_prompted and b.was_prompted:
         yield from changed_keys("", _settings(a), _settings(b))
+    if a.has_other_files(b) or b.has_other_files(a):
+        yield "the application's files changed"
     for column in SENT_COLUMNS:
         if count := _differing(a, b, column, paired):
             yield f"the {COLUMN_WORDS.get(column, column)} of {counted(count, 'scenario')} changed"

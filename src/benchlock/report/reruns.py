@@ -11,15 +11,16 @@ from benchlock.store.snapshot import Snapshot
 
 
 def repeated_runs(snapshot: Snapshot) -> dict[str, str]:
-    """By a rerun's id, that of its planned run. A run with other settings repeats none."""
+    """By a rerun's id, that of its planned run. Other settings or files repeat none."""
     runs = snapshot.reported_runs
-    planned = {(run.model, run.condition): run.id for run in runs if run.kind == PLANNED}
+    planned = {(run.model, run.condition): run for run in runs if run.kind == PLANNED}
     return {
-        run.id: planned[run.model, run.condition]
+        run.id: planned[run.model, run.condition].id
         for run in runs
         if run.purpose is Purpose.AGAIN
         and (run.model, run.condition) in planned
         and snapshot.history.plans_cell(run.plan, run.model, run.condition)
+        and not run.has_other_files(planned[run.model, run.condition])
     }
 
 

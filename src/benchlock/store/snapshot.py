@@ -172,6 +172,13 @@ class ReportedRun:
     def condition_system(self) -> str | None:
         return self.plan.request.conditions[self.condition].system if self.was_prompted else None
 
+    def has_other_files(self, other: "ReportedRun") -> bool:
+        """Whether its application has a file that the other's lacked, or had otherwise."""
+        ours, theirs = (each.run.subject if each.run else None for each in (self, other))
+        if not (ours and theirs and theirs.files):
+            return False
+        return not ours.files.items() <= (theirs.untracked | theirs.files).items()
+
     def pick(self, ids: Iterable[str]) -> Iterator[Scenario]:
         """These scenarios, as `trials` gives them."""
         system = self.condition_system
