@@ -400,3 +400,13 @@ def test_an_edited_application_repeats_no_planned_run(workspace):
     for run, is_told in ((edited, True), (same, False)):
         compared = workspace.run("compare", "mine", run["run_id"]).words
         assert ("the application's files changed" in compared) == is_told
+
+
+def test_overrides_are_named_for_what_they_reach(workspace, endpoint):
+    application(workspace, PLAIN + "answer = ask", size=1)
+    warned = workspace.run("run", "--dry-run", "generation.temperature=1").err
+    assert "+uses.inner.generation.temperature" in warned
+
+    workspace.run("run", "--yes", f"+uses.inner.base_url={endpoint.url}x")
+    assert workspace.standing(kind="unplanned")["tag"].startswith("inner at address ")
+    assert "+uses.inner.base_url=URL" in workspace.run("gate", "--threshold", 1, status=2).err

@@ -166,6 +166,13 @@ def _warn_of_idle_overrides(job: Job, models: Mapping[str, PlannedModel]) -> Non
     before, after = job.written.generation.written(), job.config.generation.written()
     changed = {key for key in after if after[key] != before.get(key)}
     for name, model in models.items():
+        if changed and model.provider in ("python", "http"):
+            ways = [f"+uses.{used}.generation.{min(changed)}" for used in job.model(name).uses]
+            note(
+                f"warning: {name} is given no `generation` settings, so the override does not "
+                "reach it" + f"; use {' or '.join(ways)}" * bool(ways)
+            )
+            continue
         for key in sorted(changed & set(model.generation)):
             own = f"models.{name}.generation.{key}"
             is_idle = all(key in each.generation for each in models.values())

@@ -90,6 +90,9 @@ def _address(run: "ReportedRun") -> dict[str, str]:
     """Only of a run that was sent elsewhere. A host may be private, so only its hash is known."""
     if not (run.run and run.run.subject and OTHER_ADDRESS in (run.reason or "")):
         return {}
+    for name, address in run.run.subject.uses.items():
+        if f" {name} at {OTHER_ADDRESS}" in f" {run.reason}":
+            return {"address": f"{name} at address {address[:6]}"}
     port = _PORT.search(run.reason or "")
     return {"address": port[1] if port else f"address {(run.run.subject.address or '')[:6]}"}
 
