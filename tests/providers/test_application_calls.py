@@ -410,3 +410,12 @@ def test_overrides_are_named_for_what_they_reach(workspace, endpoint):
     workspace.run("run", "--yes", f"+uses.inner.base_url={endpoint.url}x")
     assert workspace.standing(kind="unplanned")["tag"].startswith("inner at address ")
     assert "+uses.inner.base_url=URL" in workspace.run("gate", "--threshold", 1, status=2).err
+
+
+def test_verify_counts_inner_calls_against_the_frozen_limit(workspace, monkeypatch):
+    code = "answer = lambda prompt: ask(prompt) and ask(prompt)"
+    application(workspace, PLAIN + code, size=1, max_calls=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("collections.Counter.total", lambda _: 0)
+        workspace.run("run", "--yes")
+    assert "the gateway would not have sent" in workspace.run("verify", status=1).words

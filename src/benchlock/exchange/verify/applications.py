@@ -1,5 +1,6 @@
 """What can be checked of a program that `verify` never runs: an application, service or agent."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,7 @@ from benchlock.store.store import Store
 from benchlock.store.texts import as_sent
 from benchlock.store.traces import decode_trace, encode_trace
 
+_CALL = "scenario_id", "repeat", "request", "try_id", "request_sha256", "turn"
 _REPLY = "decoded_with", "http_status", "response"
 
 
@@ -50,10 +52,15 @@ def _with_forbidden_calls(store: Store, run: Run) -> Iterator[str]:
     asked = store.scenarios(plan).under(run.condition)
     scenarios = {each.id: each for each in asked}
     encoder = cache(lambda used, repeat: used_encoder(plan, run.model, used).for_repeat(repeat))
+    most = plan.request.models[run.model].max_calls
+    # By try. The attempts at one call share its request and its turn.
+    made = defaultdict[str, set[tuple[object, ...]]](set)
     for segment in store.segments(run):
         for used in names:
-            calls = rows_of(of_model(segment, used), "scenario_id", "repeat", "request")
-            for name, repeat, request in calls:
+            for name, repeat, request, try_id, *call in rows_of(of_model(segment, used), *_CALL):
+                made[try_id].add((used, *call))
+                if most and len(made[try_id]) > most:
+                    yield name
                 if request and name in scenarios:
                     body = mapping(parse(as_sent(request, scenarios[name], asked.images)))
                     if not _is_allowed(encoder(used, repeat), unstreamed(body)):
