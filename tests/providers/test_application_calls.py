@@ -419,3 +419,14 @@ def test_verify_counts_inner_calls_against_the_frozen_limit(workspace, monkeypat
         patch.setattr("collections.Counter.total", lambda _: 0)
         workspace.run("run", "--yes")
     assert "the gateway would not have sent" in workspace.run("verify", status=1).words
+
+
+def test_an_answer_that_its_judge_lost_shows_each_call_once(workspace, endpoint):
+    application(workspace, PLAIN + "answer = ask", size=1)
+    workspace.model("grader")
+    scorer = {"name": "judge", "model": "grader", "rubric": "It is even."}
+    suite = {"cases": "cases.csv", "prompt": "Double {{ number }}", "scorer": scorer}
+    workspace.write("suites/sums/suite.yaml", suite)
+    endpoint.script = lambda request: failure(500) if request["model"] == "grader" else "2"
+    workspace.run("run", "--yes", "--draft", status=3)
+    assert workspace.run("show", "1").out.count("Call 1, to inner") == 1

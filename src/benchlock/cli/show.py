@@ -155,7 +155,7 @@ class Inspector:
             scoring = scoring_of(reported.scoring_plan.scoring.method.of(scenario_id))
             yield from earned(shown, scoring, explanation)
             yield from whole_trial(shown, *_asked(reported, scenario_id, shown), explanation)
-            if shown.status != ANSWERED:
+            if shown.status != ANSWERED and not shown.trace:
                 yield from calls_so_far(
                     recorded_calls(self._store, reported, scenario_id, shown.repeat)
                 )
