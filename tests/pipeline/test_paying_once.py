@@ -6,7 +6,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from support.endpoint import completion, failure
+from support.endpoint import Endpoint, completion, failure
 from support.private import files_holding
 from support.workspace import double, number_in
 
@@ -35,6 +35,14 @@ def bought(workspace, endpoint):
         return endpoint.calls - before
 
     return run
+
+
+@pytest.fixture
+def elsewhere():
+    """Another server, whose answers are all wrong."""
+    server = Endpoint()
+    yield server
+    server.close()
 
 
 def test_ten_edits_of_a_draft_buy_only_the_distinct_answers(workspace, endpoint, bought):
@@ -123,6 +131,17 @@ def test_a_vendors_own_address_is_proof_for_two_weeks(workspace, endpoint, bough
         monkeypatch.setattr(earlier, "now_us", lambda days=days: now_us() + days * 86400 * 10**6)
         assert bought("--draft") == calls
     workspace.run("verify")
+
+
+def test_two_models_with_one_name_and_revision_keep_their_own_answers(workspace, bought, elsewhere):
+    workspace.model("theirs", name="mine", revision="step-1", base_url=elsewhere.url)
+    workspace.experiment("sums", "sums", models=["mine", "theirs"])
+    bought()
+    workspace.run("fork", "sums-2")
+    workspace.model("mine", revision="step-1", base_url=f"{workspace.endpoint.url}/moved")
+    assert (bought(), elsewhere.calls) == (0, 3)
+    runs = (workspace.standing(each, experiment="sums-2") for each in ("mine", "theirs"))
+    assert [run["score"] for run in runs] == [1, 0]
 
 
 def test_lost_and_other_models_replies_are_asked_again(workspace, endpoint, bought):

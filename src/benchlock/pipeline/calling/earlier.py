@@ -107,7 +107,7 @@ class Earlier:
     ) -> None:
         """With `used`, it finds the answers of that model, which the one called `name` uses."""
         self._job, self._plan, self._purpose, self._used = job, plan, purpose, used
-        self._config = job.used(used) if used else job.judge(name)
+        self._name, self._config = name, job.used(used) if used else job.judge(name)
         models = plan.scoring.method.judges if purpose is Purpose.OBSERVER else plan.request.models
         self._planned = models[name].uses[used] if used else models[name]
         self._is_readdressed = is_readdressed
@@ -203,7 +203,9 @@ class Earlier:
         if not self._config.revision:
             return is_there and self._is_at_vendor
         # To give an address as an override is to ask what that address answers.
-        return is_there or not (self._is_readdressed or run.purpose is Purpose.OVERRIDE)
+        is_asked_for = self._is_readdressed or run.purpose is Purpose.OVERRIDE
+        # A model may move, but two files at two addresses may well both say `revision: v1`.
+        return is_there or (run.model == self._name and not is_asked_for)
 
     def _is_there(self, run: Run) -> bool:
         return bool(self._address and run.address(self._used) == self._address)
