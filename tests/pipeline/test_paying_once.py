@@ -144,6 +144,13 @@ def test_two_models_with_one_name_and_revision_keep_their_own_answers(workspace,
     assert [run["score"] for run in runs] == [1, 0]
 
 
+@pytest.mark.parametrize("draft", [["--draft"], ["suites/sums", "models=[mine]"]])
+def test_a_draft_at_an_overridden_address_answers_for_no_other(bought, elsewhere, draft):
+    there = f"models.mine.base_url={elsewhere.url}"
+    assert [bought(*draft, there), bought(*draft), bought(*draft, there)] == [0, 3, 0]
+    assert elsewhere.calls == 3
+
+
 def test_lost_and_other_models_replies_are_asked_again(workspace, endpoint, bought):
     def script(request):
         reply = completion(double(request))

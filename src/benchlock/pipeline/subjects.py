@@ -72,12 +72,14 @@ class PresentSubject:
 
     def recorded(self) -> Subject:
         uses = {name: at for name, each in self._used.items() if (at := address_of(each))}
+        moved = self._job.bare or self.is_readdressed or bool(self.readdressed_uses)
+        subject = Subject(address=self._address, tool=self._tool, uses=uses, readdressed=moved)
         if not self._application:
-            return Subject(address=self._address, tool=self._tool, uses=uses)
+            return subject
         candidates = self._files.untracked[:MOST_FILES]
         small = (path for path in candidates if _size(path) <= _MOST_UNTRACKED_BYTES)
         files, untracked = map(self._by_key, (self._hashes, _hashed(small)))
-        return Subject(tool=self._tool, files=files, untracked=untracked, uses=uses)
+        return subject.model_copy(update={"files": files, "untracked": untracked})
 
     def change_since(self, run: Run, plan: Plan, names_files: bool = False) -> str | None:
         """What makes it another subject than that run's, if anything does.

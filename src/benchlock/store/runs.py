@@ -47,6 +47,8 @@ class Subject(Typed):
     """The same for the files beside them that git did not track yet."""
     uses: dict[str, str] = {}
     """The address of each model that it uses."""
+    readdressed: bool = False
+    """An override may have given one of these addresses."""
 
 
 class Run(Document):

@@ -110,7 +110,8 @@ class Earlier:
         self._name, self._config = name, job.used(used) if used else job.judge(name)
         models = plan.scoring.method.judges if purpose is Purpose.OBSERVER else plan.request.models
         self._planned = models[name].uses[used] if used else models[name]
-        self._is_readdressed = is_readdressed
+        # A bare suite has no file to tell an override from.
+        self._is_readdressed = is_readdressed or job.bare
         self._responses = lru_cache(_OPEN_SEGMENTS)(self._read)
         self.sources: dict[str, _Source] = {}
         self.lacks_revision = False
@@ -203,7 +204,7 @@ class Earlier:
         if not self._config.revision:
             return is_there and self._is_at_vendor
         # To give an address as an override is to ask what that address answers.
-        is_asked_for = self._is_readdressed or run.purpose is Purpose.OVERRIDE
+        is_asked_for = self._is_readdressed or (run.subject and run.subject.readdressed)
         # A model may move, but two files at two addresses may well both say `revision: v1`.
         return is_there or (run.model == self._name and not is_asked_for)
 
