@@ -151,6 +151,14 @@ def test_a_draft_at_an_overridden_address_answers_for_no_other(bought, elsewhere
     assert elsewhere.calls == 3
 
 
+def test_reused_cut_offs_count_among_a_runs_first_replies(workspace, endpoint, bought):
+    write_cases(workspace, range(12))
+    endpoint.script = lambda _: completion(None, "length")
+    assert bought("--sample", "5") == 5
+    assert bought("--draft", status=3) == 0
+    assert bought("--draft") == 7
+
+
 def test_lost_and_other_models_replies_are_asked_again(workspace, endpoint, bought):
     def script(request):
         reply = completion(double(request))

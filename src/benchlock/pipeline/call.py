@@ -325,7 +325,7 @@ class _Session:
                 self.reuse.begun(target, progress).get,
                 used_served_as=progress.used_served_as,
             )
-            first = FirstReplies(progress.has_answers)
+            first = self.reuse.first_replies(target, progress)
             queue = self._queue(target, progress, endpoint, pace, meter, first)
             self.executor.execute(assignment, queue)
         if first.are_all_cut_off:

@@ -20,6 +20,7 @@ from benchlock.core.transcript import METADATA, Transcript
 from benchlock.core.wording import counted, listed
 from benchlock.ledger.archive import Archive
 from benchlock.ledger.bookkeeper import Bookkeeper
+from benchlock.pipeline.calling.cut_offs import FirstReplies
 from benchlock.pipeline.calling.earlier import Earlier, Found, samples
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.runner.calls import EarlierAnswer, EarlierAnswers, StoppedError, call_key
@@ -65,6 +66,7 @@ class Reuse:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self._shares: dict[Target, _Reusable] = {}
+        self._first: dict[Target, FirstReplies] = {}
         self.judged: list[tuple[Reply, Scenario]] = []
         """The answers of the trials that buy nothing, if a judge is to see them."""
 
@@ -85,6 +87,10 @@ class Reuse:
             for trial, own in _interrupted(self._selection.job.store, progress).items():
                 answers[trial] = {**own, **answers.get(trial, {})}
         return answers
+
+    def first_replies(self, target: Target, progress: Progress) -> FirstReplies:
+        """The answers that a run has just reused are its first, and do not make it resumed."""
+        return self._first.pop(target, None) or FirstReplies(progress.has_answers)
 
     def describe(self, target: Target) -> Iterator[str]:
         if not (share := self._shares.get(target)):
@@ -120,6 +126,7 @@ class Reuse:
                 config = job.judge(target.model)
                 run = progress.run or selection.new_run(target, dict(config.notes))
                 archive.open(slot, run)
+                first = self._first[target] = FirstReplies(progress.has_answers)
                 endpoint = Endpoint.of(run.model, config, job.config.execution, job.project.root)
                 assignment = Assignment(
                     run,
@@ -137,7 +144,7 @@ class Reuse:
                     for done, trial in enumerate(selection.trials(replace(progress, todo=todo)), 1):
                         if halted() or books.fault:
                             break
-                        runner(*trial)
+                        first.note(runner(*trial))
                         if not done % _UNSAVED_TRIALS:
                             books.flush()
                 if books.fault:
