@@ -188,9 +188,9 @@ def test_once_replies_name_another_model_the_old_answers_are_left(workspace, end
 
 
 def test_a_conversation_buys_only_the_turns_from_its_edit_on(workspace, endpoint, bought):
-    def write(last):
-        case = {"prompt": "One", "follow_ups": ["Two", last], "target": "5"}
-        workspace.write("suites/sums/cases.jsonl", json.dumps(case))
+    def write(last, prompts=("One",)):
+        cases = ({"prompt": each, "follow_ups": ["Two", last], "target": "5"} for each in prompts)
+        workspace.write("suites/sums/cases.jsonl", "\n".join(map(json.dumps, cases)))
 
     suite = {"cases": "cases.jsonl", "prompt": "{{ prompt }}", "follow_ups": "follow_ups"}
     workspace.write(SUITE, suite | {"target": "target", "scorer": "exact"})
@@ -200,6 +200,10 @@ def test_a_conversation_buys_only_the_turns_from_its_edit_on(workspace, endpoint
     write("Four")
     assert "Total: 1 call," in workspace.run("run", "--draft", "--dry-run").out
     assert [bought("--draft"), bought("--draft")] == [1, 0]
+    write("Five", ["New", "One"])
+    assert "Total: up to 4 calls" in workspace.run("run", "--draft", "--dry-run").out
+    workspace.run("grant", "--calls", "4")
+    assert bought("--draft") == 4
     assert {run["score"] for run in workspace.results()["unplanned"] if run["segments"]} == {1}
     workspace.run("verify")
 

@@ -370,5 +370,5 @@ class _Session:
         def most(scenario: Scenario) -> int:
             return solver.max_calls(scenario) + len(worst_used_calls(solver, endpoint, scenario))
 
-        watched = first.let_through(trials)
-        return TrialQueue(self.admission, endpoint, pace, watched, most, worst, report)
+        watched, reused = first.let_through(trials), self.reuse.calls(target)
+        return TrialQueue(self.admission, endpoint, pace, watched, most, worst, report, reused)

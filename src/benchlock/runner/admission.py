@@ -8,9 +8,9 @@ import math
 import os
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median_low
 from typing import NamedTuple
 
@@ -150,6 +150,8 @@ class TrialQueue:
     max_calls: Callable[[Scenario], int]
     worst_calls: Callable[[Scenario], list[int]]
     report: Callable[[Outcome], None]
+    reused: Mapping[tuple[str, int], int] = field(default_factory=dict)
+    """By trial, how many of its first calls have an earlier answer, and so need no room."""
 
     def __post_init__(self) -> None:
         endpoint = self.endpoint
@@ -189,5 +191,6 @@ class TrialQueue:
         at_risk = self.priced and self.admission.is_at_risk(self.model, self.pace)
         if self.max_calls(ticket.scenario) == 1 and not at_risk:
             return True  # Its one reservation is all that it needs.
-        ticket.worst = ticket.worst or self.worst_calls(ticket.scenario)
-        return self.admission.admit(ticket, ticket.worst, self.pace)
+        reused = self.reused.get((ticket.scenario.id, ticket.repeat), 0)
+        ticket.worst = ticket.worst or self.worst_calls(ticket.scenario)[reused:]
+        return not ticket.worst or self.admission.admit(ticket, ticket.worst, self.pace)

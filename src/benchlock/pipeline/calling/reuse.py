@@ -88,6 +88,9 @@ class Reuse:
                 answers[trial] = {**own, **answers.get(trial, {})}
         return answers
 
+    def calls(self, target: Target) -> Mapping[TrialId, int]:
+        return self._shares[target].calls
+
     def first_replies(self, target: Target, progress: Progress) -> FirstReplies:
         """The answers that a run has just reused are its first, and do not make it resumed."""
         return self._first.pop(target, None) or FirstReplies(progress.has_answers)
