@@ -285,6 +285,19 @@ def test_verify_finds_a_copy_that_a_merge_brings_in_after_the_withholding(worksp
     workspace.run("verify")
 
 
+def test_copies_verify_once_another_experiment_has_their_sources_name(workspace, bought):
+    assert [bought(), bought("--draft")] == [3, 0]
+    workspace.run("fork", "sums-2")
+    assert bought() == 0
+    (workspace.root / "data/sums").rename(workspace.root / "data/ours")
+    shutil.rmtree(workspace.root / ".benchlock")
+    workspace.experiment("ours", "sums")
+    workspace.run("amend", "--reason", "Renamed")
+    workspace.experiment("sums", "sums", repeats=2)
+    assert bought() == 6
+    workspace.run("verify")
+
+
 def other_reply(monkeypatch):
     def answers(self, found, real=earlier.Earlier.answers):
         body = json.dumps(completion("forged").body).encode()

@@ -43,6 +43,14 @@ def reuse_faults(store: Store) -> Iterator[str]:
     """Each run's first fault. In a bundle, which lacks the sources, only the rules are checked."""
     stores = {name: Store(store.project, name) for name in store.project.recorded_experiments()}
     bought, withheld = cache(_answered_calls), cache(withheld_answers)
+
+    @cache
+    def holder(experiment: str, run_id: str) -> Store | None:
+        """An experiment may have been renamed, and another have taken its name."""
+        named = stores.get(experiment)
+        every = (named, *stores.values()) if named else ()
+        return next((each for each in every if _run_called(each, run_id)), named)
+
     for run in store.runs():
         paths = store.segment_paths(run)
         columns = (RECORDS.read(path, "reused_from")["reused_from"] for path in paths)
@@ -59,13 +67,13 @@ def reuse_faults(store: Store) -> Iterator[str]:
             takers[origin].add((copy.scenario_id, copy.repeat))
             is_old = copy.at_us - origin.at_us > OLDEST_US + _LONGEST_COMMAND_US
             # An application's interrupted trial goes on from the calls that it had bought.
-            is_resumed = copy.used and origin[:2] == (store.experiment, run.id)
+            is_resumed = copy.used and origin.run_id == run.id
             fault = None if is_resumed else rules(origin.experiment, is_old, copy.used)
             if copy.charged_nanos:
                 fault = "it was charged for it"
             if len(takers[origin]) > 1 and run.purpose is not Purpose.OBSERVER:
                 fault = "another of its trials has the same one"
-            if not fault and (source := stores.get(origin.experiment)):
+            if not fault and (source := holder(origin.experiment, origin.run_id)):
                 first = bought(source, origin.run_id).get(origin.record_id)
                 fault = None if is_resumed else runs(source, origin.run_id, copy.used)
                 fault = fault or _against_source(copy, origin, first)
@@ -153,5 +161,6 @@ def _calls(store: Store, run: Run, which: pc.Expression) -> Iterator[_Call]:
 def _may_descend(store: Store, plan: str, experiment: str) -> bool:
     """Whether the plan was forked from `experiment`. True too if a predecessor is missing here."""
     line = list(predecessors(store, store.plan(plan)))
-    is_cut = bool(line) and line[-1].history().head is None
+    last = line[-1].history().head if line else store.plan(plan)
+    is_cut = last is None or last.forked_from is not None
     return experiment != store.experiment and (is_cut or experiment in {e.experiment for e in line})
