@@ -271,6 +271,21 @@ def test_withholding_reaches_the_source_and_every_copy(workspace, endpoint, boug
     workspace.run("verify")
 
 
+def test_withholding_says_how_to_reach_a_source_that_has_no_plan(workspace, endpoint, bought):
+    leak = "my-private-words"
+    endpoint.script = lambda request: leak if number_in(request) == 2 else double(request)
+    assert [bought("suites/sums", "models=[mine]"), bought("--draft")] == [3, 0]
+    workspace.run("freeze")
+    withhold = "amend", "experiment=sums", "--withhold", "mine:2", "--reason", "Private"
+
+    said = workspace.run(*withhold, status=2).err
+    assert "sums-draft.yaml and run `benchlock freeze experiment=sums-draft`" in said
+    workspace.experiment("sums-draft", "sums")
+    workspace.run("freeze", "experiment=sums-draft")
+    workspace.run(*withhold)
+    assert not files_holding(workspace.root, [leak])
+
+
 def test_verify_finds_a_copy_that_a_merge_brings_in_after_the_withholding(workspace, bought):
     bought()
     workspace.run("fork", "sums-2")

@@ -62,7 +62,7 @@ def amending(job: Job, withholds: bool = False) -> Iterator[tuple[Snapshot, Plan
         if not is_amendable or (head := store.history().head) is None:
             raise BenchlockError(
                 f"withholding amends a frozen plan, and {store.experiment} has none: "
-                "run `benchlock freeze` first. The plan binds from the amendment"
+                f"{_how_to_freeze(store)} first. The plan binds from the amendment"
                 if withholds
                 else f"the plan of {store.experiment} does not bind yet, so there is nothing to "
                 "amend: edit its files and use `benchlock run`"
@@ -71,6 +71,14 @@ def amending(job: Job, withholds: bool = False) -> Iterator[tuple[Snapshot, Plan
             snapshot = Snapshot(store)
             parse(snapshot)
             yield snapshot, snapshot.history.versions[-1]
+
+
+def _how_to_freeze(store: Store) -> str:
+    """A reused reply may be in another experiment than the current one, or in a bare suite's."""
+    name = store.experiment
+    freeze = f"run `benchlock freeze experiment={name}`"
+    has_file = store.project.experiment_file(name).exists()
+    return freeze if has_file else f"write conf/experiment/{name}.yaml and {freeze}"
 
 
 def _scores_imports(store: Store) -> bool:
