@@ -159,6 +159,17 @@ def test_reused_cut_offs_count_among_a_runs_first_replies(workspace, endpoint, b
     assert bought("--draft") == 7
 
 
+def test_two_conditions_that_ask_the_same_keep_their_own_answers(workspace, endpoint, bought):
+    workspace.experiment("sums", "sums", conditions={"a": {}, "b": {}})
+    endpoint.script = lambda request: double(request) if endpoint.calls <= 3 else "0"
+    assert bought() == 6
+    workspace.run("fork", "sums-2")
+    assert bought() == 0
+    runs = (run for run in workspace.results("sums-2")["planned"] if run["segments"])
+    assert {run["condition"]: run["score"] for run in runs} == {"a": 1, "b": 0}
+    workspace.run("verify")
+
+
 def test_lost_and_other_models_replies_are_asked_again(workspace, endpoint, bought):
     def script(request):
         reply = completion(double(request))

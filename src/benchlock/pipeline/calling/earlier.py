@@ -132,6 +132,15 @@ class Earlier:
             path.unlink(missing_ok=True)
             return self._look_up("", wanted, served_as)
 
+    def own_first(self, found: Iterable[Found], condition: str) -> list[Found]:
+        """Two models or conditions that ask the same are two samples, and each keeps its own."""
+
+        def is_another(each: Found) -> bool:
+            run = self.sources[each.run].run
+            return (run.model, run.condition) != (self._name, condition)
+
+        return sorted(found, key=is_another)
+
     def answers(self, found: Iterable[Found]) -> EarlierAnswers:
         answers: dict[tuple[str, int], EarlierAnswer] = {}
         for each in found:

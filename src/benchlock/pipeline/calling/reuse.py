@@ -169,7 +169,8 @@ class Reuse:
         for used, source in share.earlier.items():
             names = progress.used_served_as.get(used, ()) if used else progress.served_as
             for sample, some in source.find(wanted, names).items():
-                share.found.setdefault(wanted[sample], {})[used] = some
+                ordered = source.own_first(some, target.condition)
+                share.found.setdefault(wanted[sample], {})[used] = ordered
         if not solver.is_replayable:
             return share
         system = plan.request.conditions[target.condition].system
