@@ -297,6 +297,21 @@ def test_withholding_says_how_to_reach_a_source_that_has_no_plan(workspace, endp
     assert not files_holding(workspace.root, [leak])
 
 
+def test_withholding_warns_of_a_source_that_is_not_here(workspace, endpoint, bought):
+    leak = "my-private-words"
+    endpoint.script = lambda request: leak if number_in(request) == 2 else double(request)
+    bought()
+    workspace.run("fork", "sums-2")
+    bought()
+    shutil.rmtree(workspace.root / "data/sums")
+    withhold = "amend", "--withhold", "mine:2", "--reason", "Private"
+
+    assert "a run of sums that this checkout lacks" in workspace.run(*withhold).err
+    assert bought("experiment=sums") == 0
+    assert "lacks" not in workspace.run(*withhold).err
+    assert not files_holding(workspace.root, [leak])
+
+
 def test_verify_finds_a_copy_that_a_merge_brings_in_after_the_withholding(workspace, bought):
     bought()
     workspace.run("fork", "sums-2")

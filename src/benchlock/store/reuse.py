@@ -124,21 +124,33 @@ def withheld_answers(store: Store) -> set[str]:
 
 
 def sharing_answers(store: Store, trials: Set[TrialKey]) -> dict[str, set[TrialKey]]:
-    """By experiment: these trials, and all that hold a source or a copy of one of their replies."""
+    """By experiment: these trials, and all that hold a source or a copy of one of their replies.
+
+    An experiment with no trial bought one of them, in a run that this checkout lacks.
+    """
     firsts: dict[tuple[str, TrialKey], set[str]] = defaultdict(set)
+    origins, runs = dict[str, Origin](), set[str]()
     for name in store.project.recorded_experiments():
         other = Store(store.project, name)
         with suppress(DamagedError):  # It must not keep a leak in this one. `verify` names both.
             for run in (each for each in other.runs() if each.purpose is not Purpose.OBSERVER):
+                runs.add(run.id)
                 for path in other.segment_paths(run):
                     rows = RECORDS.read(path, "record_id", "reused_from", "scenario_id", "repeat")
                     for own, origin, *trial in rows_of(rows):
-                        first = Origin.of(origin).record_id if origin else own
+                        first = own
+                        if origin:
+                            first = (source := Origin.of(origin)).record_id
+                            origins[first] = source
                         firsts[name, TrialKey(run.id, *trial)].add(first)
-    found, new = defaultdict(set), {(store.experiment, each) for each in trials}
+    found: dict[str, set[TrialKey]] = defaultdict(set)
+    new = {(store.experiment, each) for each in trials}
     while new:
         shared = {first for each in new for first in firsts.pop(each, ())}
         for name, key in new:
             found[name].add(key)
+        for source in (origins[first] for first in shared & origins.keys()):
+            if source.run_id not in runs:
+                found.setdefault(source.experiment, set())
         new = {each for each, own in firsts.items() if not shared.isdisjoint(own)}
     return found

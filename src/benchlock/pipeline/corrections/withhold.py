@@ -44,6 +44,13 @@ def withhold(job: Job, references: Sequence[str], reason: str) -> Results:
 
     results, faults = _withhold(job, named, reason), []
     for name in sorted(found):
+        if not found[name]:
+            note(
+                f"warning: the reply was bought by a run of {name} that this checkout lacks. That "
+                "run, and any copy of it in the ledger, still has it: restore it with git or "
+                f"`benchlock run experiment={name}`, and repeat this command."
+            )
+            continue
         try:
             _withhold(_job_of(job, name), lambda snapshot: found[snapshot.store.experiment], reason)
             note(f"The same reply was in {name}, and is now withheld there too.")
