@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.endpoint import failure, prompt_of
+from support.endpoint import Endpoint, failure, prompt_of
 from support.private import files_holding
 
 from benchlock.core.message import Message
@@ -401,3 +401,54 @@ def test_a_lone_answer_that_a_working_judge_rejects_is_lost(workspace, capitals)
 
     assert (workspace.standing()["lost"], workspace.standing()["pending"]) == (1, 0)
     assert "correct the model's settings" not in said
+
+
+@pytest.fixture
+def lenient(workspace, capitals):
+    """Another server under the judge's name. The first one gives no verdict on Peru."""
+    capitals.judge = lambda request: (
+        "Hm." if "Cusco" in prompt_of(request) else capitals.fairly(request)
+    )
+    server = Endpoint()
+    server.script = lambda request: YES
+    yield server
+    server.close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("revision", [None, "r1"])
+def test_a_judge_that_an_override_moves_gives_no_planned_verdict(
+    workspace, capitals, lenient, revision
+):
+    workspace.model("grader", revision=revision)
+    workspace.experiment("sums", "sums", models=("mine", "grader"))
+    run = "run", "--models", "mine", "--yes"
+    workspace.run(*run, status=3)
+
+    for _ in range(2):
+        workspace.run(*run, f"models.grader.base_url={lenient.url}")
+        assert (workspace.standing()["lost"], lenient.calls) == (1, 4)
+    moved = workspace.standing(kind="unplanned")
+    assert (moved["score"], "judges.grader.address" in moved["reason"]) == (1, True)
+
+    capitals.judge = capitals.fairly
+    workspace.run(*run)
+    assert workspace.standing()["score"] == 0.5
+    workspace.run("verify")
+
+
+@pytest.mark.slow
+def test_a_judge_moves_in_its_file_only_with_a_revision(workspace, capitals, lenient):
+    workspace.run("run", "--yes", status=3)
+    workspace.model("grader", base_url=lenient.url)
+    assert "another address" in workspace.run("run", "--yes", status=2).err
+
+    workspace.run("run", "--draft", "--yes")
+    assert (workspace.standing()["lost"], lenient.calls) == (1, 4)
+    workspace.run("gate", "--threshold", "80%")
+
+    workspace.model("grader", base_url=lenient.url, revision="r1")
+    workspace.run("amend", "--reason", "The server moved")
+    workspace.run("run", "--yes")
+    assert (workspace.standing()["score"], lenient.calls) == (1, 5)
+    workspace.run("verify")

@@ -35,7 +35,8 @@ def judge(job: Job, threshold: float | None, against: Against) -> GateReport:
     newest = [*full.values()][-1][-1]
     versions = {**NEWEST, **newest.scoring_plan.versions, **newest.plan.request_versions}
     suite = load_suite(replace(job, scope=Scope(Purpose.DRAFT)), job.config, versions)
-    now = plan_of(job, job.config, suite, suite.scenarios, _models(job, full), versions)
+    models = _models(job, full)
+    now = plan_of(job, job.config, suite, suite.scenarios, models, versions, is_unplanned=True)
     current, notes = _current(job, Proposal(now, suite.scenarios, suite), full)
     _require_revisions(current, now.request.models)
     limits = suite.thresholds if threshold is None else Thresholds(threshold, {}, False)

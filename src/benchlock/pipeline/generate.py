@@ -33,6 +33,7 @@ from benchlock.pipeline.proposal import (
     versions_for,
     wordings_of,
 )
+from benchlock.pipeline.subjects import address_of, has_judged_elsewhere, is_readdressed
 from benchlock.pipeline.vetting.agents import vet_agents
 from benchlock.sandbox.settings import SandboxSettings
 from benchlock.scorers.built_in import IMPORTED, diagnostic
@@ -83,9 +84,9 @@ def _generate(job: Job, versions: Versions) -> Generated:
     scenarios = suite.scenarios.only(job.scope.only) if job.scope.only else suite.scenarios
     if job.scope.sample:
         scenarios = sampled(scenarios, job.scope.sample, is_battery=bool(suite.members))
-    selected = Proposal(
-        plan_of(job, job.config, suite, scenarios, models, versions), scenarios, suite
-    )
+    is_unplanned = job.scope.purpose is not None
+    plan = plan_of(job, job.config, suite, scenarios, models, versions, is_unplanned)
+    selected = Proposal(plan, scenarios, suite)
     _check_uses(job, selected.plan, versions[TEMPLATES])
     if doubts := vet_agents(job.config, models, selected.plan, scenarios):
         selected = replace(selected, suite=replace(suite, warnings=[*suite.warnings, *doubts]))
@@ -200,6 +201,7 @@ def plan_of(
     scenarios: Scenarios,
     models: Mapping[str, ModelConfig],
     versions: Versions,
+    is_unplanned: bool = False,
 ) -> Plan:
     conditions = conditions_of(job, config, suite.folder) or dict(suite.conditions)
     constrained = [name for name, condition in conditions.items() if condition.constrained]
@@ -247,7 +249,7 @@ def plan_of(
         # Older encodings send every repeat one seed. Only a plan that did so already goes on.
         newest = request.versions | {ENCODING: NEWEST[ENCODING]}
         request = request.model_copy(update={"versions": newest})
-    method = _method(job, config, suite, versions)
+    method = _method(job, config, suite, versions, is_unplanned)
     known = sorted({*models, *config.models, *suite.models})
     for against in (each.scorer.against for each in method.members if known):
         if against and against not in known:
@@ -283,13 +285,17 @@ def _stated_settings(job: Job, config: Config) -> list[str]:
     )
 
 
-def _method(job: Job, config: Config, suite: Suite, versions: Versions) -> Method:
+def _method(
+    job: Job, config: Config, suite: Suite, versions: Versions, is_unplanned: bool
+) -> Method:
     """The suite's, with what only the experiment knows: its judges, and where answers are run."""
     if suite.members:
         return gathered(
             {
                 name: each.model_copy(
-                    update={"method": _method(job, config, suite.members[name], versions)}
+                    update={
+                        "method": _method(job, config, suite.members[name], versions, is_unplanned)
+                    }
                 )
                 for name, each in suite.method.suites.items()
             }
@@ -315,7 +321,7 @@ def _method(job: Job, config: Config, suite: Suite, versions: Versions) -> Metho
     sandbox = _frozen_sandbox(job, config, versions, _FOR_ANSWERS)
     return method.model_copy(
         update={
-            "judges": {name: _judge(job, job.judge(name, config)) for name in names},
+            "judges": {name: _placed_judge(job, config, name, is_unplanned) for name in names},
             "sandbox": sandbox if method.runs_answers else {},
         }
     )
@@ -365,6 +371,17 @@ def _with_uses(job: Job, config: Config, model: PlannedModel, names: list[str]) 
         return planned.model_copy(update={"generation": generation})
 
     return model.model_copy(update={"uses": {name: used(name) for name in sorted(names)}})
+
+
+def _placed_judge(job: Job, config: Config, name: str, is_unplanned: bool) -> PlannedModel:
+    """At another address it is another judge, so it makes another scoring."""
+    model = job.judge(name, config)
+    judge = _judge(job, model)
+    if is_readdressed(job, name, model) or (
+        is_unplanned and has_judged_elsewhere(job, name, judge)
+    ):
+        return judge.model_copy(update={"address": address_of(model)})
+    return judge
 
 
 def _judge(job: Job, model: ModelConfig) -> PlannedModel:

@@ -17,7 +17,7 @@ from benchlock.models.urls import is_loopback
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.proposal import Proposal
 from benchlock.runner.endpoint import base_url_of
-from benchlock.store.plan import Plan
+from benchlock.store.plan import Plan, PlannedModel
 from benchlock.store.runs import OTHER_ADDRESS, Purpose, Run, Subject
 from benchlock.store.stamps import state
 from benchlock.suites import loading
@@ -49,11 +49,7 @@ class PresentSubject:
     @cached_property
     def is_readdressed(self) -> bool:
         """Whether an override sends its calls elsewhere than its file does."""
-        try:
-            written = self._job.model(self._name, self._job.written)
-        except BenchlockError:  # Only overrides describe it.
-            return True
-        return _is_moved(written, self._model)
+        return is_readdressed(self._job, self._name, self._model)
 
     @cached_property
     def readdressed_uses(self) -> list[str]:
@@ -181,6 +177,27 @@ def address_of(model: ModelConfig) -> str | None:
     return digest([host, parts.path.rstrip("/"), parts.query, model.headers])[:_DIGITS]
 
 
+def is_readdressed(job: Job, name: str, model: ModelConfig) -> bool:
+    try:
+        written = job.model(name, job.written)
+    except BenchlockError:  # Only overrides describe it.
+        return True
+    return _is_moved(written, model)
+
+
+def has_judged_elsewhere(job: Job, name: str, judge: PlannedModel) -> bool:
+    """Whether the findings that this judge would share may be another model's."""
+    store = job.store
+    own = (
+        run
+        for run in store.runs()
+        if (run.purpose, run.model) == (Purpose.OBSERVER, name)
+        and store.plan(run.plan).scoring.method.judges.get(name) == judge
+    )
+    first = next(filter(store.answers, own), None)
+    return first is not None and _answered_elsewhere(first, None, job.judge(name), False)
+
+
 def _is_moved(written: ModelConfig, now: ModelConfig) -> bool:
     keys = {"base_url", "base_url_env", "headers"}
     if written.model_dump(include=keys) == now.model_dump(include=keys):
@@ -196,7 +213,8 @@ def _answered_elsewhere(
         return not (then and then == now)
     # A revision says which weights these are, wherever they are served. One build of a service
     # answers otherwise in another place, from other data.
-    may_move = model.revision and not model.is_service and run.purpose is Purpose.PLANNED
+    is_planned = run.purpose in (Purpose.PLANNED, Purpose.OBSERVER)
+    may_move = model.revision and not model.is_service and is_planned
     return bool(then and now and then != now and not may_move)
 
 

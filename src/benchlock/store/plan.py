@@ -80,6 +80,8 @@ class PlannedModel(Typed):
     """Of a local model: its commit on the hub, or the hash of its folder."""
     revision: str | None = None
     varies: bool = False
+    address: str | None = None
+    """A hash, only for a judge that an unplanned run asks elsewhere, to set its findings apart."""
     uses: dict[str, "PlannedModel"] = {}
     """The other models that its trials may ask: an application's, and a suite's own solver's."""
     max_calls: int | None = None

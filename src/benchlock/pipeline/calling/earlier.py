@@ -25,7 +25,7 @@ from benchlock.runner.endpoint import base_url_of
 from benchlock.solvers import solver_for
 from benchlock.solvers.base import ModelSolver
 from benchlock.store.parquet import rows_of
-from benchlock.store.plan import Plan
+from benchlock.store.plan import Plan, PlannedModel
 from benchlock.store.records import ANSWERED, RECORDS, now_us, of_model
 from benchlock.store.reuse import (
     OLDEST_US,
@@ -111,7 +111,7 @@ class Earlier:
         models = plan.scoring.method.judges if purpose is Purpose.OBSERVER else plan.request.models
         self._planned = models[name].uses[used] if used else models[name]
         # A bare suite has no file to tell an override from.
-        self._is_readdressed = is_readdressed or job.bare
+        self._is_readdressed = is_readdressed or job.bare or bool(self._planned.address)
         self._responses = lru_cache(_OPEN_SEGMENTS)(self._read)
         self.sources: dict[str, _Source] = {}
         self.lacks_revision = False
@@ -186,7 +186,7 @@ class Earlier:
             # An experiment keeps its findings anyway, so its own judge needs no proof to be spared
             # a case that has only moved to another row.
             is_own_judge = is_judge and store is self._job.store
-            is_proven = self._is_proven(run) or (is_own_judge and self._is_there(run))
+            is_proven = self._is_proven(run, model) or (is_own_judge and self._is_there(run))
             if is_same and model.revision == config.revision and is_proven:
                 proven.append(run)
             elif not (self._is_pinned or is_own_judge):
@@ -204,7 +204,7 @@ class Earlier:
     def _is_pinned(self) -> bool:
         return bool(self._config.revision or self._planned.weights)
 
-    def _is_proven(self, run: Run) -> bool:
+    def _is_proven(self, run: Run, model: PlannedModel) -> bool:
         if self._config.is_local:
             return bool(self._planned.weights)
         is_there = self._is_there(run)
@@ -213,7 +213,8 @@ class Earlier:
         if not self._config.revision:
             return is_there and self._is_at_vendor
         # To give an address as an override is to ask what that address answers.
-        is_asked_for = self._is_readdressed or (run.subject and run.subject.readdressed)
+        was_readdressed = model.address or (run.subject and run.subject.readdressed)
+        is_asked_for = self._is_readdressed or was_readdressed
         # A model may move, but two files at two addresses may well both say `revision: v1`.
         return is_there or (run.model == self._name and not is_asked_for)
 
