@@ -151,3 +151,20 @@ def test_a_draft_meets_no_planned_run_of_another_subject(workspace, answers):
     workspace.run("run", "--draft", "--yes")
 
     assert workspace.standing(kind="unplanned")["score"] < workspace.standing()["score"]
+
+
+@pytest.mark.parametrize("change", [{"revision": "2"}, {"name": "old-2"}])
+def test_a_draft_of_one_model_meets_the_reference_that_the_files_describe(
+    workspace, answers, change
+):
+    workspace.run("run", "--yes")
+    draft = "run", "--draft", "--yes", "--models"
+    workspace.run(*draft, "mine")
+    workspace.model("old", **change)
+    workspace.run(*draft, "mine", status=3)
+
+    answers.update({("old-2", name): answers["old", name] for name in CASES})
+    answers["old", "win"] = answers["old-2", "win"] = "by far the longest answer of all"
+    workspace.run(*draft, "old")
+    drafts = [each for each in workspace.results()["unplanned"] if each["model"] == "mine"]
+    assert sorted(each["score"] for each in drafts) == [pytest.approx(2.5 / 7), 0.5]

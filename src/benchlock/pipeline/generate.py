@@ -87,6 +87,10 @@ def _generate(job: Job, versions: Versions) -> Generated:
     is_unplanned = job.scope.purpose is not None
     plan = plan_of(job, job.config, suite, scenarios, models, versions, is_unplanned)
     selected = Proposal(plan, scenarios, suite)
+    against = (each.scorer.against for each in plan.scoring.method.members if models)
+    if absent := {name: job.model(name) for name in against if name and name not in models}:
+        theirs = plan_of(job, job.config, suite, scenarios, absent, versions)
+        selected = replace(selected, references=theirs.request.models)
     _check_uses(job, selected.plan, versions[TEMPLATES])
     if doubts := vet_agents(job.config, models, selected.plan, scenarios):
         selected = replace(selected, suite=replace(suite, warnings=[*suite.warnings, *doubts]))

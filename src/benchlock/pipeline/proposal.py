@@ -1,7 +1,7 @@
 """A plan that is not frozen yet, and the suite that it was made from."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.files import replacing
 from benchlock.core.versions import NEWEST, TEMPLATES, Versions, require_known
 from benchlock.pipeline.job import Job
-from benchlock.store.plan import Condition, Plan
+from benchlock.store.plan import Condition, Plan, PlannedModel
 from benchlock.store.runs import Purpose
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.store import Store
@@ -32,6 +32,8 @@ class Proposal:
     scenarios: Scenarios
     suite: Suite | None = None
     """Absent where the proposal was read back from a file."""
+    references: dict[str, PlannedModel] = field(default_factory=dict)
+    """The models that `preference` sets answers against, if `--models` left them out."""
 
     def loaded(self, job: Job) -> Suite:
         return self.suite or load_suite(job, job.config)

@@ -51,10 +51,12 @@ class References:
         # A baseline or an import has no condition, and meets the reference under the first.
         condition = reported.condition
         condition = condition if condition in request.conditions else min(request.conditions)
+        outdated = reported.run.outdated if reported.run else []
         runs = [
             each
             for each in self._snapshot.reported_runs
             if each.run and (each.model, each.condition) == (model, condition)
+            if each.run.id not in outdated
             if (
                 each.kind == PLANNED
                 if reported.kind == PLANNED

@@ -23,6 +23,7 @@ from benchlock.store.history import History
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, BODIES, LOST, SAID
+from benchlock.store.reuse import model_of
 from benchlock.store.runs import OTHER_ADDRESS, Purpose, Run, new_invocation, slot
 from benchlock.store.snapshot import prevailing
 from benchlock.store.stamps import Stamp, segments_state
@@ -258,7 +259,20 @@ class Selection:
             subset=self.job.scope.is_subset,
             notes=notes,
             subject=None if is_baseline else self.subject(target.model).recorded(),
+            outdated=[] if target.purpose is Purpose.PLANNED or is_baseline else self._outdated,
         )
+
+    @cached_property
+    def _outdated(self) -> list[str]:
+        """Noted in the run, since a rebuild cannot know what the reference's file said."""
+        found = []
+        for name, now in self._selected.references.items():
+            for run in self._runs_before:
+                then = model_of(self._store, run) if run.model == name else None
+                is_tested = then and run.purpose is not Purpose.OBSERVER
+                if is_tested and (then != now or self._change_since(run)):
+                    found.append(run.id)
+        return found
 
     def _reason(self, target: Target) -> str | None:
         """An override says what it changed, or a report could not tell one from another."""

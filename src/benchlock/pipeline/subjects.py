@@ -40,7 +40,7 @@ class PresentSubject:
         self._tool = proposal.loaded(job).tool_build() if proposal.plan.request.tool else None
         self._job, self._name = job, name
         self._model = job.model(name)
-        planned = proposal.plan.request.models.get(name)
+        planned = proposal.plan.request.models.get(name) or proposal.references.get(name)
         self._used = {each: job.used(each) for each in (planned.uses if planned else ())}
         function = self._model.function
         self._application = Application(job.project.root, function) if function else None

@@ -70,6 +70,8 @@ class Run(Document):
     notes: dict[str, Any] = {}
     """What the model's file says of its weights and server, and the sandbox that was used."""
     subject: Subject | None = None
+    outdated: list[str] = []
+    """Where its plan leaves out the reference: that model's runs which the files no longer fit."""
 
     @cached_property
     def id(self) -> str:
