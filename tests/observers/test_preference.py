@@ -168,3 +168,16 @@ def test_a_draft_of_one_model_meets_the_reference_that_the_files_describe(
     workspace.run(*draft, "old")
     drafts = [each for each in workspace.results()["unplanned"] if each["model"] == "mine"]
     assert sorted(each["score"] for each in drafts) == [pytest.approx(2.5 / 7), 0.5]
+
+
+def test_a_later_draft_meets_another_answer_than_the_withheld_one(workspace, answers):
+    workspace.run("run", "--yes")
+    workspace.run("amend", "--reason", "Private", "--withhold", "old:win")
+    answers["mine", "win"], answers["old", "win"] = "another long answer", "openly"
+
+    alone = workspace.run("run", "--draft", "--yes", "--models", "mine", status=3)
+    assert "the reference's answer was withheld" in alone.words
+    workspace.run("run", "--draft", "--yes")
+    rows = workspace.sql("from trials where model = 'mine' and scenario_id = 'win' order by status")
+    assert [each["value"] for each in rows] == [1, 1, None]
+    workspace.run("verify")

@@ -70,7 +70,20 @@ class References:
         later = [each for each in runs if _began_after(each, reported)]
         earlier = [each for each in reversed(runs) if not _began_after(each, reported)]
         earlier.sort(key=lambda each: each.kind != PLANNED)
-        return [self._of_run(each.id) for each in (*earlier, *later)]
+        first = [self._still_readable(each.id, reported) for each in earlier]
+        return first + [self._of_run(each.id) for each in (*earlier, *later)]
+
+    def _still_readable(self, run_id: str, reported: ReportedRun) -> _ByTrial:
+        """Less the answers withheld before `reported` began, which no judge could be shown."""
+        began = reported.run.began if reported.run else ""
+        gone = {
+            (trial.scenario_id, trial.repeat)
+            for step in self._snapshot.history.steps()
+            for trial in step.amendment.withheld
+            if trial.run_id == run_id and step.amendment.at < began
+        }
+        found = self._of_run(run_id)
+        return {key: each for key, each in found.items() if key not in gone} if gone else found
 
     def _read(self, run_id: str) -> _ByTrial:
         withheld = {x.key: x.answer or "" for x in self._snapshot.history.withholdings if x.answer}
