@@ -181,6 +181,8 @@ def test_labels_and_verdicts_follow_numbered_rows_when_one_is_inserted(
     last = json.loads(stored.read_text())["labels"]["runs"][-1]
     assert (last["labelled"], last["outside"]) == (12, 0)
     assert not workspace.sql("from labels where judge_value is null")
+    unmatched = "from labels anti join trials using (experiment, run_id, model, kind, scenario_id)"
+    assert not workspace.sql(unmatched)
     workspace.run("verify")
 
 

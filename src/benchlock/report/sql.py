@@ -154,13 +154,17 @@ def _restorer(
 def _labels(snapshot: Snapshot, results: Results) -> Iterator[dict[str, Any]]:
     runs = results.labels.runs if results.labels else []
     judged = {(run.run_id, each.item): each.judge for run in runs for each in run.items}
-    # A label that a fork took over names its predecessor's run.
+    # A label that a fork took over names its predecessor's run, and goes under one of its own.
     own = {run.run_id for run in results.runs}
-    by_item = {item: verdict for (_, item), verdict in reversed(judged.items())}
+    heirs = {
+        each.item: {"run_id": run.run_id, "scenario_id": each.scenario_id, "repeat": each.repeat}
+        for run in reversed(runs)
+        for each in run.items
+    }
     for file, label in standing(snapshot.labels):
-        inherited = None if label.run_id in own else by_item.get(label.item)
-        verdict = judged.get((label.run_id, label.item), inherited)
-        yield label.model_dump() | {"by": file.by, "at": file.at, "judge_value": verdict}
+        row = label.model_dump() | ({} if label.run_id in own else heirs.get(label.item, {}))
+        verdict = judged.get((row["run_id"], label.item))
+        yield row | {"by": file.by, "at": file.at, "judge_value": verdict}
 
 
 def _providers(snapshot: Snapshot) -> Iterator[dict[str, Any]]:

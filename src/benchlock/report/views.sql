@@ -204,6 +204,7 @@ SELECT _keys.*, scenario_id, repeat, entry.value ->> 'observer' AS observer, ent
 FROM _answers JOIN _keys USING (experiment, run_id), json_each(observed) AS entry;
 
 -- A row per answer and person who labelled it, under the trial that it was dealt for.
+-- In a fork, an inherited label is under a trial with the same item or, with none, has no `model`.
 --   item: a hash of the question, the rubric and the answer
 --   passed, value: the person's verdict. On a scale, `value` runs from 0 to 1
 --   judge_value: the judge's, in the same way. Null if the label has lapsed
