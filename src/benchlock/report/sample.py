@@ -22,10 +22,9 @@ from benchlock.report.changes import are_numbered
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.statistics.tally import Floats, Ints
 from benchlock.scorers.guarded import GuardedGrader
-from benchlock.scorers.observers.opinion import Opinion
+from benchlock.scorers.observers.opinion import Opinion, grade_of, value_of
 from benchlock.scorers.observers.probe import Missing
-from benchlock.store.derived import ANSWERS, DIAGNOSTIC
-from benchlock.store.parquet import rows_of
+from benchlock.store.derived import ANSWERS, DIAGNOSTIC, as_replies
 from benchlock.store.plan import Component, Method, in_suite, own_name, suite_of
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import Snapshot
@@ -63,14 +62,6 @@ class Item:
         return {"reason": "", "pass": value == 1} | (
             {"score": value} if self.opinion.scored else {}
         )
-
-
-def value_of(grade: int, scale: int) -> float:
-    return (grade - 1) / (scale - 1)
-
-
-def grade_of(value: float, scale: int) -> int:
-    return round(value * (scale - 1)) + 1
 
 
 class Drawn(NamedTuple):
@@ -138,7 +129,7 @@ class Deck:
         )
         size = _FIRST_CHUNK
         while places := order[:size]:
-            replies = [Reply._make(row) for row in rows_of(answers.take(places), *Reply._fields)]
+            replies = list(as_replies(answers.take(places)))
             trials = list(
                 zip(replies, reported.pick([each.scenario_id for each in replies]), strict=True)
             )

@@ -14,7 +14,7 @@ from benchlock.core.transcript import Transcript
 from benchlock.core.verdict import Check, Verdict
 from benchlock.core.versions import JUDGE
 from benchlock.scorers.built_in import scorer_class
-from benchlock.scorers.observers.opinion import Opinion
+from benchlock.scorers.observers.opinion import Opinion, value_of
 from benchlock.scorers.observers.probe import NoVerdictError, Probe
 from benchlock.scorers.steps import MAX_BYTES, Turns, is_blank, size_of, steps_of
 from benchlock.scorers.templated import Templated, names, template
@@ -110,7 +110,7 @@ class Judge(ByRubric):
         grade = f"grade {said['grade']} of {self.scale}"
         is_top = said["grade"] == self.scale
         check = Check(JUDGE, is_top, f"grade {self.scale}", f"{grade}: {said['reason']}")
-        return Verdict([check], cause=grade, value=(said["grade"] - 1) / (self.scale - 1))
+        return Verdict([check], cause=grade, value=value_of(said["grade"], self.scale))
 
 
 def rubric_faults(method: Method, scenarios: Iterable[Scenario]) -> Iterator[str]:

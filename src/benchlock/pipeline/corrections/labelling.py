@@ -15,9 +15,9 @@ from benchlock.report.sample import (
     Item,
     is_score,
     judged_readings,
-    value_of,
     why_not_labelled,
 )
+from benchlock.scorers.observers.opinion import value_of
 from benchlock.scorers.steps import Turns
 from benchlock.store.labels import Label, LabelFile, values_by_item
 from benchlock.store.plan import Method

@@ -12,7 +12,7 @@ from benchlock.pipeline.score import STOPPED
 from benchlock.report.votes import Ballot, deciding_trials
 from benchlock.scorers.grading import SuiteStoppedError
 from benchlock.scorers.guarded import Graded, GuardedGrader
-from benchlock.store.derived import ANSWERS
+from benchlock.store.derived import ANSWERS, as_replies
 from benchlock.store.drift import drift
 from benchlock.store.history import FAILED, PASSED, UNJUDGED
 from benchlock.store.parquet import rows_of
@@ -30,7 +30,7 @@ def recorded_replies(snapshot: Snapshot) -> Iterator[tuple[ReportedRun, list[Rep
     """One recorded run at a time, from the table that the parse stage wrote."""
     reported_runs = {reported.id: reported for reported in snapshot.reported_runs if reported.run}
     chunks = ANSWERS.chunks(snapshot.store.table(ANSWERS))
-    replies = (Reply._make(row) for chunk in chunks for row in rows_of(chunk, *Reply._fields))
+    replies = (reply for chunk in chunks for reply in as_replies(chunk))
     for run_id, own in groupby(replies, lambda reply: reply.run_id):
         if run_id in reported_runs:
             yield reported_runs[run_id], list(own)

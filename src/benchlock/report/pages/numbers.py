@@ -2,6 +2,7 @@
 
 from benchlock.core.wording import counted, percent
 from benchlock.report.results import Count, Mean, Spend
+from benchlock.scorers.observers.opinion import grade_of
 
 
 def interval(low: float | None, high: float | None) -> str:
@@ -21,7 +22,7 @@ def mean(measure: Mean) -> str:
 def grade(value: float, scale: int | None) -> str:
     """A label or a judge's verdict, from 0 to 1, as it was given: "4 of 5", "pass" or "fail"."""
     if scale:
-        return f"{round(value * (scale - 1)) + 1} of {scale}"
+        return f"{grade_of(value, scale)} of {scale}"
     return "pass" if value == 1 else "fail"
 
 

@@ -196,6 +196,14 @@ class Hearing(Probe):
         return [Message.system(system.format(**parts)), Message.user(user.format(**parts))]
 
 
+def value_of(grade: int, scale: int) -> float:
+    return (grade - 1) / (scale - 1)
+
+
+def grade_of(value: float, scale: int) -> int:
+    return round(value * (scale - 1)) + 1
+
+
 class Opinion(Hearing):
     """Its finding has `reason` and `pass`. With `scale`, only the top `grade` passes."""
 
