@@ -192,6 +192,7 @@ def has_judged_elsewhere(job: Job, name: str, judge: PlannedModel) -> bool:
         run
         for run in store.runs()
         if (run.purpose, run.model) == (Purpose.OBSERVER, name)
+        and run.address()  # An earlier release recorded none.
         and store.plan(run.plan).scoring.method.judges.get(name) == judge
     )
     first = next(filter(store.answers, own), None)
