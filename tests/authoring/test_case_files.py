@@ -69,6 +69,12 @@ def test_files_are_read_in_the_order_of_the_list_and_then_by_name(tmp_path, case
     assert [each.id for each in suite.scenarios] == list("1234")[: len(order)]
 
 
+@pytest.mark.parametrize("suffix", ["json", "yaml"])
+def test_a_pattern_passes_over_the_suites_own_files(tmp_path, suffix):
+    files = {f"a.{suffix}": '[{"number": "1", "answer": "2"}]', "pins.json": '{"pins": []}'}
+    assert numbers(load(tmp_path, f"*.{suffix}", files)) == "1"
+
+
 @pytest.mark.parametrize(
     ("cases", "message"),
     [

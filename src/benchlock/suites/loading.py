@@ -8,7 +8,7 @@ from benchlock.core.project import BUNDLED, Project
 from benchlock.core.versions import LM_EVAL
 from benchlock.suites.suite import Suite, SuiteRequest
 
-SUITE_FILE = "suite.yaml"
+SUITE_FILE, PINS_FILE = "suite.yaml", "pins.json"
 ASSEMBLER = "benchlock_tasks.py"
 LM_EVAL_PREFIX = f"{LM_EVAL}:"
 

@@ -15,9 +15,9 @@ from benchlock.core.hashing import canonical_json
 from benchlock.core.wording import counted
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.proposal import Proposal, load_suite
-from benchlock.pipeline.vetting.pins import PINS_FILE
 from benchlock.store.ignoring import ignored
 from benchlock.store.scanning import KEY, Leak, scan_files, scan_table, scan_texts
+from benchlock.suites.loading import PINS_FILE
 from benchlock.suites.suite import Suite
 
 BUNDLES = "bundles"

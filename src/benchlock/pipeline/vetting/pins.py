@@ -20,8 +20,6 @@ from benchlock.store.records import ANSWERED
 from benchlock.store.scenarios import Scenarios
 from benchlock.suites import loading
 
-PINS_FILE = "pins.json"
-
 
 class Pin(Typed):
     scenario_id: str
@@ -106,7 +104,7 @@ def pin_files(job: Job, written: str) -> list[Path]:
         # An agent suite's folder can be hashed, or copied to where agents would read the answers.
         return [in_project]
     is_installed = folder.parent == (BUNDLED / "suites").resolve() and root != BUNDLED
-    return [suite.parent / PINS_FILE, *[in_project] * is_installed]
+    return [suite.parent / loading.PINS_FILE, *[in_project] * is_installed]
 
 
 def read_pins(path: Path) -> list[Pin]:

@@ -11,6 +11,7 @@ from benchlock.core.wording import listed
 from benchlock.store.source import Source
 from benchlock.suites.cases.links import Links, is_link, name_in
 from benchlock.suites.cases.rows import Row, format_of, sheet_apart
+from benchlock.suites.loading import PINS_FILE, SUITE_FILE
 
 HUB = "hf://"
 LOCK_FILE, COPIES = "hub.lock", "hub"
@@ -75,7 +76,8 @@ def local_files(folder: Path, name: str) -> list[Path]:
     if (folder / name).exists() or not set(name) & set("*?["):
         return [folder / name]
     matches = sorted(glob(name, root_dir=folder, recursive=True))  # noqa: PTH207
-    return [folder / each for each in matches if (folder / each).is_file()]
+    paths = (folder / each for each in matches)
+    return [each for each in paths if each.is_file() and each.name not in (SUITE_FILE, PINS_FILE)]
 
 
 def rows_of_all(paths: Sequence[Path], read: Callable[[Path], Iterator[Row]]) -> Iterator[Row]:
