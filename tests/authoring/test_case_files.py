@@ -184,3 +184,14 @@ def test_a_gated_sets_rows_leave_only_when_asked_for(workspace, hub, state):
     ):
         assert "--include-gated" in workspace.run(*command, status=2).err
         workspace.run(*command, "--include-gated")
+
+
+@pytest.mark.slow
+@pytest.mark.needs("git")
+def test_a_gated_record_is_hidden_beside_the_rules_that_dvc_wrote(workspace, hub):
+    hub.gated = True
+    on_hub(workspace)
+    workspace.write(".env", f"HF_TOKEN={TOKEN}\n")
+    workspace.write("data/sums/.gitignore", "/runs")
+    workspace.run("freeze")
+    assert "data/" not in workspace.shell("git", "ls-files", "--others", "--exclude-standard").out

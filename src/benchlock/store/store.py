@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchlock.core.console import note
+from benchlock.core.documents import read_text
 from benchlock.core.errors import DamagedError
-from benchlock.core.files import keep_out_of_git, shown, writable
+from benchlock.core.files import shown, writable, write_file
 from benchlock.core.hashing import short
 from benchlock.core.project import Project
 from benchlock.store.derived import CHECKS, FILES
@@ -98,8 +99,12 @@ class Store:
         return self.folder / name
 
     def hide_if_gated(self, plan: Plan) -> None:
-        if plan.gated and not (self.folder / ".gitignore").exists():
-            keep_out_of_git(self.folder)
+        if not plan.gated:
+            return
+        # `dvc add` writes rules of its own there.
+        path = self.folder / ".gitignore"
+        if "*" not in (rules := read_text(path).splitlines() if path.exists() else []):
+            write_file(path, "\n".join([*rules, "*\n"]))
             note(f"{plan.gated[0]} is gated or private, so git ignores {shown(self.folder)}.")
 
     def gated(self) -> list[str]:
