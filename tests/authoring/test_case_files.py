@@ -187,6 +187,23 @@ def test_a_gated_sets_rows_leave_only_when_asked_for(workspace, hub, state):
 
 
 @pytest.mark.slow
+def test_a_gated_set_stays_gated_when_its_copies_are_read_by_path(tmp_path, hub, monkeypatch):
+    hub.gated = True
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    load(tmp_path, SHARDS)
+    assert not load(tmp_path, "data/test-1.csv", FILES).sources
+    by_path = load(tmp_path, "hub/**/test-1.csv")
+    (tmp_path / "make.py").write_text(
+        "from benchlock import Scenario\n\ndef make():\n"
+        "    yield Scenario(id='a', prompt='Double 1', target='2')\n"
+    )
+    (tmp_path / "suite.yaml").write_text("generator: make.py:make")
+    generated = loading.load(SuiteRequest(path=tmp_path / "suite.yaml"))
+    for suite in (by_path, generated):
+        assert [each.gated for each in suite.sources.values()] == [True]
+
+
+@pytest.mark.slow
 @pytest.mark.needs("git")
 def test_a_gated_record_is_hidden_beside_the_rules_that_dvc_wrote(workspace, hub):
     hub.gated = True

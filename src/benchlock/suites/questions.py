@@ -105,7 +105,7 @@ def _loaded(definition: Definition, request: SuiteRequest) -> Suite:
             for path in sorted(map(Path.resolve, origins.links.followed))
             if not path.is_relative_to(folder.resolve())
         ],
-        sources=origins.sources,
+        sources=origins.all_sources(by_generator=bool(definition.generator)),
         dev_cases=[
             path for name in definition.dev_cases or () for path in local_files(folder, name)
         ],

@@ -56,6 +56,15 @@ class CaseFiles:
         """Whether it is a copy of the hub's, even if the suite names it by its path here."""
         return (self.folder / LOCK_FILE).exists() and path.is_relative_to(self.folder / COPIES)
 
+    def all_sources(self, by_generator: bool) -> dict[str, Source]:
+        """A gated set stays so if its copies are read by path. A generator may read them unseen."""
+        is_gated = any(each.gated for each in self.sources.values())
+        if is_gated or not (self.folder / LOCK_FILE).exists():
+            return self.sources
+        from benchlock.suites.cases.hub import gated_copies
+
+        return self.sources | gated_copies(self.folder, None if by_generator else self.read)
+
     def _matching(self, name: str) -> list[Path]:
         if name.startswith(HUB):
             from benchlock.suites.cases.hub import hub_files

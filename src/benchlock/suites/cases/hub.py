@@ -7,7 +7,7 @@ From then on the hub is asked only for a file that is missing, and only at that 
 import hashlib
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
@@ -24,7 +24,7 @@ from benchlock.core.hashing import digest, short
 from benchlock.core.variables import variables
 from benchlock.core.wording import counted, listed
 from benchlock.store.source import Source
-from benchlock.suites.cases.files import COPIES, LOCK_FILE
+from benchlock.suites.cases.files import COPIES, HUB, LOCK_FILE
 
 if TYPE_CHECKING:
     from huggingface_hub import HfApi
@@ -81,6 +81,17 @@ def hub_files(written: str, folder: Path) -> tuple[list[Path], Source]:
             )
     source = Source(commit=pin.commit, sha256=digest(pin.files), gated=pin.gated)
     return list(copies.values()), source
+
+
+def gated_copies(folder: Path, read: Collection[Path] | None) -> dict[str, Source]:
+    """The gated sets whose copies are among the files `read`, or all if those are not known."""
+    pins = Lock.read(folder / LOCK_FILE).pins
+    gated = {Address.of(written).repository for written, pin in pins.items() if pin.gated}
+    return {
+        f"{HUB}datasets/{name}": Source(gated=True)
+        for name in sorted(gated)
+        if read is None or any(path.is_relative_to(folder / COPIES / name) for path in read)
+    }
 
 
 def _first_fetch(api: "HfApi", address: Address, pins: dict[str, Pin], folder: Path) -> Pin:
