@@ -147,6 +147,18 @@ def test_a_clone_and_a_bundle_need_no_hub(workspace, hub):
 
 
 @pytest.mark.slow
+def test_verify_stays_offline_where_the_copies_were_left_out(workspace, hub):
+    workspace.doubling()
+    workspace.write("suites/sums/suite.yaml", {"cases": SHARDS} | ASKING)
+    workspace.run("run", "--yes")
+    shutil.rmtree(workspace.root / "suites/sums/hub")
+    hub.private = True
+    hub.requests.clear()
+    assert "not checked for drift" in workspace.run("verify").err
+    assert not hub.requests
+
+
+@pytest.mark.slow
 @pytest.mark.needs("git")
 def test_init_takes_the_hub_and_local_files(tmp_path, endpoint, hub):
     outer = Workspace(tmp_path / "outer", endpoint)

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchlock.config import compose
+from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError, DamagedError
 from benchlock.core.files import file_sha256, shown
 from benchlock.core.project import Project
@@ -45,6 +46,8 @@ from benchlock.report.summary import summarize
 from benchlock.store.records import RECORDS
 from benchlock.store.snapshot import Recorded, Snapshot
 from benchlock.store.store import PLAN_FILE, RESULTS_FILE, RUN_FILE, Store
+from benchlock.suites.cases.files import lacks_copies
+from benchlock.suites.loading import locate
 
 
 def verifiable(project: Project) -> list[str]:
@@ -140,7 +143,12 @@ def _drift_faults(store: Store) -> Iterator[str]:
     if compose.successors(project, name):
         return
     try:
-        written = generate(Job.from_arguments([f"experiment={name}"], project)).written
+        job = Job.from_arguments([f"experiment={name}"], project)
+        folders = (locate(project, each).parent for each in job.config.suites.values())
+        if store.history().versions[-1].scoring.sources and any(map(lacks_copies, folders)):
+            note(f"{name} is not checked for drift until `benchlock check` has fetched its cases.")
+            return
+        written = generate(job).written
     except BenchlockError as error:
         yield f"{name} can no longer be generated: {error}"
         return

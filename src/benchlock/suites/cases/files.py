@@ -79,6 +79,11 @@ class CaseFiles:
         return paths
 
 
+def lacks_copies(folder: Path) -> bool:
+    """Whether the suite in it has fetched from the hub, and this clone has none of that."""
+    return (folder / LOCK_FILE).exists() and not any((folder / COPIES).glob("*/*"))
+
+
 def local_files(folder: Path, name: str) -> list[Path]:
     """A file's own name is never taken for a pattern, whatever it has in it."""
     name = name_in(name) if is_link(name) else name
