@@ -104,6 +104,19 @@ def test_a_suite_is_scored_by_likelihood_once_the_server_gives_them(workspace):
     assert endpoint.calls - calls == 4  # Two of its six trials are reused.
 
 
+@pytest.mark.slow
+def test_pinned_likelihoods_are_not_read_against_options_in_another_order(workspace):
+    cities(workspace, scorer="likelihood")
+    workspace.endpoint.script = lambda request: Raw(200, echoed(request))
+    workspace.run("run")
+    workspace.run("pin", "mine", "1", "--verdict", "fail")
+    assert "pinned answers: 1/1" in workspace.run("check").out
+    workspace.edit(
+        "suites/sums/cases.jsonl", '"Paris", "Rome"], "a": 0', '"Rome", "Paris"], "a": 1'
+    )
+    assert "not asked here" in workspace.run("check").out
+
+
 def test_a_chat_model_is_refused_before_any_call(workspace):
     cities(workspace, scorer="likelihood")
     workspace.model("mine")

@@ -113,4 +113,8 @@ def read_pins(path: Path) -> list[Pin]:
 
 def asked_in(scenario: Scenario) -> list[str]:
     inputs = [dict(scenario.inputs)] if scenario.inputs else []
-    return [short(digest(each)) for each in (scenario.prompt, *inputs)]
+    # Likelihoods are in the order of options that the prompt does not show.
+    asked = (
+        [scenario.prompt, *scenario.continuations] if scenario.continuations else scenario.prompt
+    )
+    return [short(digest(each)) for each in (asked, *inputs)]
