@@ -105,6 +105,19 @@ def test_a_suite_is_scored_by_likelihood_once_the_server_gives_them(workspace):
 
 
 @pytest.mark.slow
+def test_review_sees_that_models_choose_alike_whatever_their_likelihoods(workspace):
+    cities(workspace, scorer="likelihood")
+    workspace.model("other", provider="openai-completions")
+    workspace.experiment("sums", "sums", ["mine", "other"])
+    surer = {"spoil": values(lambda old: [-2 if each == -2.5 else each for each in old])}
+    workspace.endpoint.script = lambda request: Raw(
+        200, echoed(request, **(surer if request["model"] == "other" else {}))
+    )
+    workspace.run("run")
+    assert "got B from mine, other" in workspace.run("review").out
+
+
+@pytest.mark.slow
 def test_pinned_likelihoods_are_not_read_against_options_in_another_order(workspace):
     cities(workspace, scorer="likelihood")
     workspace.endpoint.script = lambda request: Raw(200, echoed(request))

@@ -89,6 +89,9 @@ def review(store: Store) -> list[Suspect]:
             model, suspect = models[key.run_id], suspects[key.scenario_id]
             suspect.judged[model] += 1
             suspect.failed.update([model] * (not passed))
+            if suspect.scenario.continuations:
+                # The choice comes first, and then likelihoods that no two models share.
+                failing = [(n, e, a and a.partition("\n")[0]) for n, e, a in failing]
             # A scorer that returns a bare bool states no actual value, so the answer stands in.
             for each in {(n, e, answer if e is None and a is None else a) for n, e, a in failing}:
                 suspect.objections[each][model] += 1
