@@ -170,3 +170,42 @@ def test_every_label_names_its_run_and_reused_drafts_are_counted_apart(workspace
         "not counting all the runs of sums, which this was forked from"
         in workspace.run("run", "--yes").words
     )
+
+
+@pytest.mark.slow
+def test_revisions_that_an_amendment_states_make_a_curve(workspace):
+    workspace.doubling(1, models=["early", "late"])
+    workspace.run("run", "--yes")
+    for step, name in enumerate(("early", "late")):
+        workspace.model(name, revision=f"step-{step}")
+    workspace.run("amend", "--reason", "Say which checkpoints they are")
+    [curve] = workspace.results()["curves"]
+    assert [point["x"] for point in curve["lines"][0]["points"]] == [0, 1]
+
+
+@pytest.mark.slow
+def test_what_another_address_answered_is_no_rerun_and_on_no_line_of_this_one(workspace):
+    workspace.doubling(6, generation={"temperature": 0})
+    workspace.run("run", "--yes")
+    workspace.run("run", "--yes", "generation.temperature=0.5")
+    workspace.endpoint.script = lambda request: "No idea"
+    elsewhere = f"models.mine.base_url={workspace.endpoint.url}/other"
+    printed = workspace.run("run", "--yes", "--again=Try it", elsewhere).words
+    workspace.run("run", "--yes", "generation.temperature=1", elsewhere)
+    results = workspace.results()
+    assert ("got worse" in printed, "curves" in results) == (False, False)
+    assert results["unplanned"][1]["tag"].startswith("rerun 1 address ")
+
+
+@pytest.mark.slow
+def test_a_line_over_a_setting_is_of_one_version_of_an_application(workspace):
+    workspace.doubling(1)
+    workspace.write(
+        "conf/models/mine.yaml",
+        {"mine": {"provider": "python", "function": "app.py:f", "extra_body": {"k": 0}}},
+    )
+    for answer, values in ((2, "0,1,2"), (3, "2,3")):
+        workspace.write("app.py", f"def f(prompt, k):\n    return '{answer}'\n")
+        workspace.run("run", "--yes", "-m", f"models.mine.extra_body.k={values}")
+    [curve] = workspace.results()["curves"]
+    assert [[point["score"] for point in line["points"]] for line in curve["lines"]] == [[1, 1, 1]]

@@ -102,7 +102,7 @@ def _curve(results: Results, kind: str, is_wanted: bool | None, suite: str | Non
     if is_wanted:
         raise BenchlockError(
             f"there is no curve, as no single number sets the runs of {results.experiment} apart. "
-            "Give each model one, as in `revision: step-100` or `notes: {step: 100}`"
+            "Give each model one, as in `revision: step-100`, and record it with `benchlock amend`"
         )
     return None
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchlock.core.hashing import digest
 from benchlock.report import statistics
 from benchlock.report.comparisons import adjusted
 from benchlock.report.outcomes import Outcomes
@@ -19,6 +20,7 @@ from benchlock.store.runs import PLANNED, UNPLANNED
 from benchlock.store.snapshot import ReportedRun
 
 _NAMES = ("revision", "name", "model")
+_OF_SUBJECT = (*_NAMES, "function", "weights", "address", "files")
 _PROGRESS = r"step|checkpoint|ckpt|ck|epoch|iteration|iter|update|token"
 _NUMBER = re.compile(
     rf"(?:(?<![a-z])(?P<before>{_PROGRESS})s?[-_= ]?)?"
@@ -51,7 +53,8 @@ class _Placed(NamedTuple):
 def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Iterator[Curve]:
     """The planned runs' curves, then the unplanned ones'. `runs` come oldest first."""
     models = [run for run in runs if not run.baseline]
-    known = {run.run_id: facts(outcomes[run.run_id].reported) for run in models}
+    reported = (outcomes[run.run_id].reported for run in models)
+    known = {run.id: facts(run) | _observed(run) for run in reported}
     for kind in (PLANNED, UNPLANNED):
         groups = grouped(models[::-1], lambda run: outcomes[run.run_id].reported.test_taken)
         # A pilot's curve is drawn only where the whole suite has none.
@@ -70,6 +73,12 @@ def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Itera
                     tested = [_tested(name, line, outcomes, mask) for name, line in lines]
                     yield Curve(kind=kind, axis=axis, suite=suite, lines=tested)
                 break
+
+
+def _observed(run: ReportedRun) -> dict[str, str | None]:
+    """What may set two subjects apart, though their plans say the same of them."""
+    files = run.run and run.run.subject and run.run.subject.files
+    return {"address": run.address, "files": digest(files) if files else None}
 
 
 def _suites(run: ReportedRun) -> Iterator[tuple[str | None, Mask | None]]:
@@ -187,7 +196,7 @@ def _fixed(axis: _Axis, placed: _Placed) -> dict[str, Any]:
 
 
 def _is_setting(key: str) -> bool:
-    return key not in (*_NAMES, "function", "weights") and not key.startswith(NOTE)
+    return key not in _OF_SUBJECT and not key.startswith(NOTE)
 
 
 def _hints(axis: _Axis, placed: Sequence[_Placed]) -> Iterator[tuple[str, list[Any]]]:

@@ -11,7 +11,7 @@ from benchlock.store.snapshot import Snapshot
 
 
 def repeated_runs(snapshot: Snapshot) -> dict[str, str]:
-    """By a rerun's id, that of its planned run. Other settings or files repeat none."""
+    """By a rerun's id, that of its planned run. Other settings, files or servers repeat none."""
     runs = snapshot.reported_runs
     planned = {(run.model, run.condition): run for run in runs if run.kind == PLANNED}
     return {
@@ -21,6 +21,7 @@ def repeated_runs(snapshot: Snapshot) -> dict[str, str]:
         and (run.model, run.condition) in planned
         and snapshot.history.plans_cell(run.plan, run.model, run.condition)
         and not run.has_other_files(planned[run.model, run.condition])
+        and not run.is_elsewhere(planned[run.model, run.condition])
     }
 
 

@@ -34,12 +34,14 @@ def label_of(model: str, condition: str, tag: str | None = None) -> str:
 def tags(runs: Sequence["ReportedRun"], head: Plan | None) -> dict[str, str]:
     """By id, for `runs` given oldest first. No two labels are alike. A planned run needs no tag."""
     found = dict.fromkeys((run.id for run in runs), "")
-    planned = {run.model for run in runs if run.kind == PLANNED}
+    cells = {(run.model, run.condition): run for run in runs if run.kind == PLANNED}
+    planned = {model for model, _ in cells}
     unplanned = [run for run in runs if run.run and run.kind != PLANNED and not run.is_baseline]
     for alike in grouped(unplanned, lambda run: (run.model, run.condition)):
         if [run.purpose for run in alike] != [Purpose.IMPORT] or alike[0].model in planned:
             for same in grouped(alike, lambda run: run.purpose):
-                found |= zip((run.id for run in same), _described(same, head), strict=True)
+                described = _described(same, head, cells.get((same[0].model, same[0].condition)))
+                found |= zip((run.id for run in same), described, strict=True)
 
     def label(run: "ReportedRun") -> str:
         return label_of(run.model, run.condition, found[run.id])
@@ -58,13 +60,15 @@ def _day(run: "ReportedRun") -> str:
     return run.run.began[:10] if run.run else "not begun"
 
 
-def _described(runs: Sequence["ReportedRun"], head: Plan | None) -> Iterator[str]:
+def _described(
+    runs: Sequence["ReportedRun"], head: Plan | None, planned: "ReportedRun | None"
+) -> Iterator[str]:
     """A tag for each of these unplanned runs, which share a model, condition and purpose."""
     first = runs[0]
     usual = None
     if head and first.was_prompted and (first.model, first.condition) in head.cells:
         usual = _frozen_facts(head, head, first.model, first.condition)
-    differences = told_apart([facts(run) | _address(run) for run in runs], usual)
+    differences = told_apart([facts(run) | _address(run, planned) for run in runs], usual)
     counts = Counter(differences)
     for number, (run, difference) in enumerate(zip(runs, differences, strict=True), start=1):
         if run.purpose is not Purpose.OVERRIDE:
@@ -86,9 +90,10 @@ def _occasion(run: "ReportedRun", number: int) -> str:
     return "imported" if run.purpose is Purpose.IMPORT else "set aside"
 
 
-def _address(run: "ReportedRun") -> dict[str, str]:
+def _address(run: "ReportedRun", planned: "ReportedRun | None") -> dict[str, str]:
     """Only of a run that was sent elsewhere. A host may be private, so only its hash is known."""
-    if not (run.run and run.run.subject and OTHER_ADDRESS in (run.reason or "")):
+    is_moved = run.purpose is Purpose.AGAIN and run.is_elsewhere(planned)
+    if not (run.run and run.run.subject and (is_moved or OTHER_ADDRESS in (run.reason or ""))):
         return {}
     for name, address in run.run.subject.uses.items():
         if f" {name} at {OTHER_ADDRESS}" in f" {run.reason}":
@@ -103,7 +108,7 @@ def facts(run: "ReportedRun") -> dict[str, Any]:
         return {}
     frozen = _frozen_facts(run.plan, run.scoring_plan, run.model, run.condition)
     notes = {NOTE + key: value for key, value in (run.run.notes if run.run else {}).items()}
-    return frozen | notes
+    return frozen | {"revision": run.stated_model.revision} | notes
 
 
 def _frozen_facts(plan: Plan, scoring_plan: Plan, model: str, condition: str) -> dict[str, Any]:

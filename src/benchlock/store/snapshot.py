@@ -14,7 +14,7 @@ from benchlock.core.wording import listed
 from benchlock.store.history import History
 from benchlock.store.labels import LabelFile
 from benchlock.store.observations import Observations
-from benchlock.store.plan import Plan
+from benchlock.store.plan import Plan, PlannedModel
 from benchlock.store.run_names import label_of, tags
 from benchlock.store.runs import NO_CONDITION, PLANNED, UNPLANNED, Purpose, Run
 from benchlock.store.scenarios import Scenarios
@@ -148,6 +148,26 @@ class ReportedRun:
     def test_taken(self) -> tuple[str, str]:
         """Hashes of its scenarios and its scoring. Scores compare only where both are the same."""
         return self.scoring_plan.request.scenarios, self.scoring_plan.scoring_hash
+
+    @property
+    def stated_model(self) -> PlannedModel:
+        """Its model. An amendment may since have stated the revision of a planned run's."""
+        own = self.plan.request.models[self.model]
+        stated = self.scoring_plan.request.models.get(self.model)
+        return stated if self.kind == PLANNED and stated and stated.describes(own) else own
+
+    @property
+    def address(self) -> str | None:
+        """The hash of where it answered, unless its weights are known wherever they are served."""
+        if not (self.run and self.was_prompted):
+            return None
+        may_move = self.stated_model.is_pinned and self.stated_model.provider != "http"
+        return None if may_move else self.run.address()
+
+    def is_elsewhere(self, planned: "ReportedRun | None") -> bool:
+        """Whether it answered at another address than that run, and so may be another model."""
+        here = self.run and self.run.address()
+        return bool(here and planned and planned.address not in (None, here))
 
     @property
     def is_code(self) -> bool:
