@@ -162,7 +162,8 @@ def _labels(snapshot: Snapshot, results: Results) -> Iterator[dict[str, Any]]:
         for each in run.items
     }
     for file, label in standing(snapshot.labels):
-        row = label.model_dump() | ({} if label.run_id in own else heirs.get(label.item, {}))
+        heir = {} if label.run_id in own else heirs.get(label.item, {})
+        row: dict[str, Any] = label.model_dump() | heir
         verdict = judged.get((row["run_id"], label.item))
         yield row | {"by": file.by, "at": file.at, "judge_value": verdict}
 

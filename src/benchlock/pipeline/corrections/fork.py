@@ -88,7 +88,7 @@ def _choose_models(document: Any, names: Any) -> None:
 
 def _assign(document: Any, keys: Sequence[str], value: Any) -> None:
     first, *rest = keys
-    key = int(first) if isinstance(document, list) else first
+    key: Any = int(first) if isinstance(document, list) else first
     if not (rest or (isinstance(value, dict) and value)):
         document[key] = value
         return
