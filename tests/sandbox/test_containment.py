@@ -127,7 +127,9 @@ def test_memory_disk_and_processes_are_bounded(sandbox, tmp_path, monkeypatch):
         assert hog.stdout == ""
         size = box.run("head -c 10000000 /dev/zero >big; stat -c %s big")
         assert int(size.stdout) == 2 << 20
-        assert 20 < int(box.run(f"perl -e '{BURST}'").stdout) < 32
+        burst = box.run(f"perl -e '{BURST}'")
+        assert 20 < int(burst.stdout) < 32
+        assert burst.exit_code == 0
         assert box.exists("big")
     assert list(tmp_path.iterdir()) == []
 

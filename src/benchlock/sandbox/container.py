@@ -22,11 +22,11 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY")
 MAKE_FOLDERS = 'for folder; do [ -d "$folder" ] || mkdir -p -m 777 "$folder" || exit; done'
 # An engine stops reading when a command ends, and a job in the background would die at its next
 # line of output. So if any process is left, readers take over once the engine has had its share.
+# The trap keeps the command's status where those processes leave no room to start a reader.
 KEEP_READING = """
-"$@"; status=$?
+"$@"; trap "exit $?" EXIT
 exec 3</proc/self/fd/1 4</proc/self/fd/2 >/dev/null 2>&1
 kill -0 -1 && for pipe in 3 4; do (sleep 5; exec cat <&"$pipe") & done
-exit "$status"
 """
 
 
