@@ -224,3 +224,7 @@ def test_a_gated_record_is_hidden_beside_the_rules_that_dvc_wrote(workspace, hub
     workspace.write("data/sums/.gitignore", "/runs")
     workspace.run("freeze")
     assert "data/" not in workspace.shell("git", "ls-files", "--others", "--exclude-standard").out
+
+    emptied = workspace.write("data/sums/.gitignore", "")
+    workspace.run("freeze")
+    assert emptied.read_text() == ""

@@ -101,9 +101,10 @@ class Store:
     def hide_if_gated(self, plan: Plan) -> None:
         if not plan.gated:
             return
-        # `dvc add` writes rules of its own there.
+        # `dvc add` writes rules of its own there. To empty the file is to commit the record.
         path = self.folder / ".gitignore"
-        if "*" not in (rules := read_text(path).splitlines() if path.exists() else []):
+        rules = read_text(path).splitlines() if path.exists() else []
+        if "*" not in rules and (any(rules) or not path.exists()):
             write_file(path, "\n".join([*rules, "*\n"]))
             note(f"{plan.gated[0]} is gated or private, so git ignores {shown(self.folder)}.")
 
