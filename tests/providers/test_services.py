@@ -339,3 +339,13 @@ def test_a_declared_charset_is_honoured_and_an_unfit_reply_is_bought_once(worksp
     older = summarize(Snapshot(Store(Project(workspace.root, workspace.root), "sums")), method=2)
     assert not any(run.causes for run in older.runs)
     workspace.run("verify")
+
+
+def test_the_keys_in_an_address_from_the_environment_are_not_kept_when_echoed(workspace):
+    hook = "3f2c9a1e-7b4d-4c8a-9e5f-1a2b3c4d5e6f"
+    workspace.write(".env", f"BOT_URL={workspace.endpoint.url}/{hook}/chat?code={KEY}==&v=1\n")
+    reply = Raw(404, {"message": f"No route for /v1/{hook}/chat?code={KEY}==&v=1"})
+    deploy(workspace, ["1"], reply=reply, url=None, base_url_env="BOT_URL")
+    said = workspace.run("run", "--yes", status=None).text
+    assert "No route for /v1/" in " ".join(said.split())
+    assert files_holding(workspace.root, [hook, KEY]) == [".env"]

@@ -67,6 +67,12 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
         yield from (value, *filter(_is_random, pieces))
 
 
+def keys_in_address(url: str) -> list[str]:
+    """The generated parts of its path and query, whatever they are called."""
+    parts = re.split(r"[/?&=]", url.partition("://")[2])[1:]
+    return [form for each in parts if _is_random(each) for form in (each, unquote(each))]
+
+
 def may_be_private(name: str, value: str) -> bool:
     """Whether a value of .env that is not known for a secret is more than a word or a setting."""
     is_word = value.isalpha() or " " in value or len(value) < SHORTEST_SECRET

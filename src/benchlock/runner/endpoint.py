@@ -12,6 +12,7 @@ from benchlock.config.schema import Execution, ModelConfig
 from benchlock.core.errors import BenchlockError
 from benchlock.core.message import Message, Usage
 from benchlock.core.project import Project
+from benchlock.core.redaction import keys_in_address
 from benchlock.core.variables import variables
 from benchlock.core.versions import DECODING, NEWEST
 from benchlock.models import APIS, PROVIDERS
@@ -173,6 +174,9 @@ class Endpoint:
             )
             return FunctionPool(application, self.execution.timeout_s, decoding)
         config = self.config
+        if self.service and config.base_url_env:
+            # A service may echo its path and query without the host, as in a 404.
+            variables().conceal(*keys_in_address(self._url()))
         return (ServiceConnection if self.service else Connection)(
             self.service or APIS[self.api or config.provider],
             self._url(),
