@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from support.agents import calling, turn_of
 from support.endpoint import completion, failure, prompt_of
+from support.private import files_holding
 from support.workspace import REPOSITORY
 
 from benchlock.core.message import Message
@@ -237,3 +238,30 @@ def test_atif_holds_what_a_used_model_said():
     assert [(x["model"], x["after_turn"]) for x in found["extra"]["used_calls"]] == [
         ("customer", 1)
     ]
+
+
+RUNS_STATE = """\
+from benchlock.observers import run_python
+
+def score(answer, scenario, state):
+    return run_python(state["code"]).passed if state else answer == "2"
+"""
+
+
+@pytest.mark.needs("bwrap")
+def test_state_that_was_run_is_withheld_though_another_run_ended_alike(workspace, endpoint):
+    solve = "def save(code: str):\n    'Save it.'\n    context.note(code=code)\n    return 'ok'\n"
+    write_suite(workspace, solve + "return context.act(talk, [save])", ["one"])
+    workspace.write("suites/sums/own.py", RUNS_STATE)
+    workspace.edit("suites/sums/suite.yaml", "target:", "scorer: own.py:score\ntarget:")
+    codes = iter(["print('a private line')", "pass"])
+    endpoint.script = lambda request: (
+        "Done" if turn_of(request) else calling(json.dumps({"code": next(codes)}), name="save")
+    )
+    workspace.run("run", "--yes")
+    first = workspace.standing()["run_id"]
+    workspace.run("run", "--again", "mine", "--yes")
+    workspace.run("amend", "--withhold", f"{first}:one", "--reason", "Private")
+    assert files_holding(workspace.root, ["a private line"]) == []
+    assert workspace.standing(kind="unplanned")["score"] == workspace.standing()["score"] == 1
+    workspace.run("verify")

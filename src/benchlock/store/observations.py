@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from benchlock.core.hashing import canonical_json, digest, short
 from benchlock.core.reply import Quoted, Reply
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import METADATA, ToolUse
+from benchlock.core.transcript import METADATA, STATE, ToolUse
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
 from benchlock.store.records import ANSWERED, Record, new_id
@@ -47,12 +47,16 @@ def subjects_of(reply: Reply, quoted: Quoted = Quoted.STEPS) -> list[str]:
     calls = None if reply.tool_calls == "[]" else reply.tool_calls
     answer: list[Any] = [reply.scenario_id, reply.text, calls]
     parts = [answer]
-    if reply.trace and quoted >= Quoted.CONVERSATION:
+    if reply.trace:
         transcript = decode_trace(reply.trace)
-        if earlier := [[x.text, encode_calls(x.tool_calls)] for x in transcript.conversation]:
+        uses, metadata = transcript.tool_uses, transcript.observed(METADATA)
+        # A scorer may build its program from these, and not from the answer.
+        if quoted is Quoted.ANSWER and (metadata or transcript.observed(STATE)):
+            quoted = Quoted.STEPS
+        conversation = transcript.conversation if quoted >= Quoted.CONVERSATION else ()
+        if earlier := [[x.text, encode_calls(x.tool_calls)] for x in conversation]:
             parts.append([*answer, earlier])
         # What quotes steps or metadata must not belong to every trial with the same last words.
-        uses, metadata = transcript.tool_uses, transcript.observed(METADATA)
         if quoted is Quoted.STEPS and (uses or metadata):
             said = [turn.reply.text for turn in transcript.turns]
             steps = [*parts[-1], said, list(map(_untimed, uses))]
