@@ -284,3 +284,12 @@ def test_git_ignores_what_a_bare_file_derives(notes, workspace):
     untracked = git("status", "--porcelain", "--untracked-files=all")
     assert "results.json" in untracked
     assert "derived" not in untracked and ".benchlock" not in untracked
+
+
+def test_a_refusal_loses_its_secrets_in_the_files_too(sums):
+    key = "kq7Zr2Vx9LmT4bWn8HsD3yFc6JpA"
+    sums.write(".env", f"SHOP_API_KEY={key}\n")
+    assert "[redacted]" in sums.run("gate", "--threshold", key, *FILES, status=2).err
+    for name in ("gate.xml", "gate.md"):
+        text = (sums.root / "out" / name).read_text()
+        assert key not in text and "redacted" in text

@@ -9,6 +9,7 @@ from typer import Option
 
 from benchlock.cli.arguments import IncludeGated, Models, Overrides, job_of, names
 from benchlock.core.errors import BenchlockError, CheckFailedError, IncompleteError
+from benchlock.core.variables import variables
 from benchlock.exchange.gated import refuse_gated
 from benchlock.pipeline.gate import judge
 from benchlock.report.gate import Against, Decision
@@ -46,8 +47,9 @@ def gate(
         report = judge(replace(job, models=names(models) or job.models), floor, earlier)
     except BenchlockError as refusal:
         # Otherwise CI would find no files, or those of an earlier gate that passed.
-        _write(junit, xml.junit("benchlock", {"gate": [xml.Case("gate", "error", str(refusal))]}))
-        _write(summary, page("Gate refused", [str(refusal)], []))
+        why = variables().secrets.redact(str(refusal))
+        _write(junit, xml.junit("benchlock", {"gate": [xml.Case("gate", "error", why)]}))
+        _write(summary, page("Gate refused", [why], []))
         raise
     title = f"Gate {report.decision}: {job.config.name}"
     _write(junit, xml.junit(job.config.name, gate_cases(report)))
