@@ -127,3 +127,11 @@ def test_its_source_is_all_that_it_imports_from_the_project(workspace):
 
     assert list(found.source) == sorted(files)
     assert found.entry == (str(workspace.root / "src"), str(workspace.root), "bot.app", "answer")
+
+
+def test_what_it_raises_names_no_home_folder(workspace, monkeypatch):
+    monkeypatch.setenv("HOME", str(workspace.root.parent))
+    source = "import os\ndef answer(prompt): open(os.path.abspath('../index.db'))"
+    application(workspace, source, size=1)
+    workspace.run("run", "--yes", status=3)
+    assert "No such file or directory: '~/index.db'" in workspace.standing()["cause"]

@@ -164,6 +164,9 @@ def _described(error: BaseException) -> bytes:
         and "site-packages" not in frame.filename
     ]
     message = " ".join(str(error).replace(root, "").split())
+    # Records are published, and the application's files often lie above the project.
+    if home := os.environ.get("HOME", "").rstrip("/"):
+        message = message.replace(f"{home}/", "~/")
     return f"{type(error).__name__}{''.join(own[-1:])}: {message}".encode(errors="replace")
 
 
