@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 import shutil
 from dataclasses import replace
 
@@ -313,16 +314,18 @@ def test_withholding_warns_of_a_source_that_is_not_here(workspace, endpoint, bou
 
 
 def test_verify_finds_a_copy_that_a_merge_brings_in_after_the_withholding(workspace, bought):
+    workspace.write(CASES, "id,number,answer\n1,1,2\n$(two) apples,2,4\n")
     bought()
     workspace.run("fork", "sums-2")
     bought()
     fork = (workspace.root / "data/sums-2").rename(workspace.root.with_name("elsewhere"))
-    workspace.run("amend", "experiment=sums", "--withhold", "mine:2", "--reason", "Private")
+    workspace.run("amend", "experiment=sums", "--withhold=mine:$(two) apples", "--reason=Private")
     fork.rename(workspace.root / "data/sums-2")
 
-    assert "that is withheld" in workspace.run("verify", status=1).text
+    said = workspace.run("verify", status=1).text
+    assert "that is withheld" in said
     assert "that is withheld" in workspace.run("publish", status=2).text
-    workspace.run("amend", "--withhold", "mine:2", "--reason", "Private")
+    workspace.run(*shlex.split(said.split("`")[1])[1:], "--reason", "Private")
     workspace.run("verify")
 
 

@@ -1,6 +1,7 @@
 """Checking each reused answer against the rules and, where that is here, against its source."""
 
 import hashlib
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
@@ -79,7 +80,7 @@ def reuse_faults(store: Store) -> Iterator[str]:
                 fault = fault or _against_source(copy, origin, first)
                 is_kept = copy.exchange and run.purpose is not Purpose.OBSERVER
                 if is_kept and origin.record_id in withheld(source):
-                    trial = f"{run.id}:{copy.scenario_id}:{copy.repeat}"
+                    trial = shlex.quote(f"{run.id}:{copy.scenario_id}:{copy.repeat}")
                     fault = f"that is withheld. Remove it with `benchlock amend --withhold {trial}`"
             if fault:
                 yield (
