@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.endpoint import Endpoint, failure, prompt_of
+from support.endpoint import Endpoint, completion, failure, prompt_of
 from support.private import files_holding
 
 from benchlock.core.message import Message
@@ -389,6 +389,20 @@ def test_a_leaked_answer_that_the_judge_will_not_read_can_be_withheld(workspace,
     rows = workspace.sql("select status from trials where model = 'mine' and scenario_id = 'pe'")
     assert rows == [{"status": "lost"}] * 2
     workspace.run("verify")
+
+
+@pytest.mark.slow
+def test_an_answer_withheld_with_no_verdict_gets_no_second_chance(workspace, capitals):
+    cut = completion("", finish="length")
+    capitals.answer = lambda request: cut if prompt_of(request) == "France" else "secretly"
+    capitals.judge = lambda request: (
+        failure(400) if "secretly" in prompt_of(request) else capitals.fairly(request)
+    )
+    workspace.run("run", "--yes", status=3)
+    workspace.run("amend", "--withhold", "mine:pe", "--reason", "Private")
+
+    workspace.model("mine", generation={"max_tokens": 1000})
+    assert "has answered under" in workspace.run("amend", "--reason", "Room", status=2).err
 
 
 @pytest.mark.slow

@@ -177,8 +177,9 @@ def _require_no_answer_seen(
     if not any(is_restarted(reported, old, plan) for old in lines):
         return
     is_published = reported.id in snapshot.recorded.published
-    for reply in (each for each in replies if each.status == ANSWERED):
-        if is_published or reply.key in history.withheld or shows_answer(reply):
+    withheld = {*history.withheld, *history.unjudged}
+    for reply in (each for each in replies if each.status == ANSWERED or each.key in withheld):
+        if is_published or reply.key in withheld or shows_answer(reply):
             raise BenchlockError(
                 f"{reported.model} has {'been published' if is_published else 'answered'} under "
                 "its max_tokens, so that cannot be amended. Raise it only for a model that was "
