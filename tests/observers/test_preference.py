@@ -181,3 +181,21 @@ def test_a_later_draft_meets_another_answer_than_the_withheld_one(workspace, ans
     rows = workspace.sql("from trials where model = 'mine' and scenario_id = 'win' order by status")
     assert [each["value"] for each in rows] == [1, 1, None]
     workspace.run("verify")
+
+
+def test_an_override_meets_the_reference_that_it_names_though_that_ran_before(workspace, answers):
+    workspace.model("old", revision="1")
+    workspace.run("run", "--yes")
+    answers["old", "win"] = "by far the longest answer of all"
+    workspace.run("run", "--yes", "models.old.revision=2")
+    workspace.run("run", "--yes", "models.old.revision=2", "models.mine.revision=2")
+
+    assert workspace.standing(kind="unplanned")["score"] < workspace.standing()["score"]
+
+
+def test_a_reference_that_an_amendment_describes_further_is_still_met(workspace, answers):
+    workspace.model("old", revision="1")
+    workspace.run("run", "--yes")
+    workspace.model("old", revision="1", varies=True)
+    workspace.run("amend", "--reason", "It is a router")
+    workspace.run("run", "--draft", "--yes", "--models", "mine")

@@ -63,7 +63,7 @@ class References:
                 else _is_alike(request, each.plan.request, model, condition)
             )
         ]
-        # A plan does not say all that the reference is. A run of it by the same command does.
+        # `outdated` names no later run. One of the reference by the same command tells those apart.
         beside = next((each for each in runs if _began_with(each, reported)), None)
         if beside and reported.kind != PLANNED:
             runs = [each for each in runs if _subject(each) == _subject(beside)]

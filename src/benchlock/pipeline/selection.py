@@ -265,12 +265,15 @@ class Selection:
     @cached_property
     def _outdated(self) -> list[str]:
         """Noted in the run, since a rebuild cannot know what the reference's file said."""
+        names = {each.scorer.against for each in self.plan.scoring.method.members}
+        now, head = self._selected.references | self.plan.request.models, self._history.head
         found = []
-        for name, now in self._selected.references.items():
-            for run in self._runs_before:
-                then = model_of(self._store, run) if run.model == name else None
-                is_tested = then and run.purpose is not Purpose.OBSERVER
-                if is_tested and (then != now or self._change_since(run)):
+        for run in self._runs_before:
+            if run.model in names & now.keys() and run.purpose is not Purpose.OBSERVER:
+                then = model_of(self._store, run)
+                if head and self._is_planned(run):  # Amendments may have said more of it.
+                    then = head.request.models[run.model]
+                if then and (then != now[run.model] or self._change_since(run)):
                     found.append(run.id)
         return found
 

@@ -71,7 +71,7 @@ class Run(Document):
     """What the model's file says of its weights and server, and the sandbox that was used."""
     subject: Subject | None = None
     outdated: list[str] = []
-    """Where its plan leaves out the reference: that model's runs which the files no longer fit."""
+    """Under `preference`, the reference's earlier runs that were of another subject than now."""
 
     @cached_property
     def id(self) -> str:
