@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from support.endpoint import Raw, completion, failure, prompt_of
 from support.needs import missing
-from support.workspace import double, number_in
+from support.workspace import REPOSITORY, double, number_in
 
 from benchlock.exchange.kaggle.excerpts import excerpts
 from benchlock.scorers.built_in import BUILT_IN
@@ -172,3 +172,15 @@ def test_every_built_in_scorer_is_carried():
     for part in (part for versions in exportable for part in versions.values()):
         module, name = part.split(":")
         assert f"class {name}(" in files[f"{module.replace('.', '/')}.py"]
+
+
+def test_a_suite_that_keeps_a_logs_scores_is_refused(workspace):
+    workspace.run("import", REPOSITORY / "tests/importing/logs/legs.eval", "max_lost=1")
+    refusal = workspace.run("export", "kaggle", "experiment=legs", status=2).err
+    assert "cannot be scored by imported" in refusal
+
+
+def test_a_scorer_is_told_what_the_condition_added(workspace):
+    workspace.doubling(conditions={"terse": {"system": "Be terse."}})
+    workspace.run("export", "kaggle")
+    assert "'condition_system': 'Be terse.'" in (workspace.root / "sums.py").read_text()

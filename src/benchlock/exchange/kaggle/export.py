@@ -29,6 +29,7 @@ from benchlock.store.scenarios import Scenarios
 _MODEL = "kaggle"
 _FEWEST_RETRIES = 10
 _NOT_CARRIED = ("images", "tools", "follow_ups", "continuations", "generation")
+_NOT_SCORED = ("assertions", "imported", "math", "tool_call")
 # The first two are all that a suite's own code may import.
 _MODULES = ("benchlock", "benchlock.checks", playing.__name__)
 
@@ -57,7 +58,7 @@ def export_kaggle(
     solver = solver_for(plan.model_copy(update={"request": request}), _MODEL, condition)
     if type(solver) is not Question:
         raise BenchlockError("only a suite of single questions can become a Kaggle task")
-    if (scorer := plan.scoring.method.scorer.name) in ("assertions", "math", "tool_call"):
+    if (scorer := plan.scoring.method.scorer.name) in _NOT_SCORED:
         raise BenchlockError(f"a Kaggle task cannot be scored by {scorer}")
     if plan.scoring.method.vote:
         raise BenchlockError("a Kaggle task cannot be scored by a vote")
@@ -111,6 +112,7 @@ def task_file(
     # One line of ASCII, so no text can end its string or pass for a notebook's cell marker.
     jinja.filters["literal"] = ascii
     pacing = execution.model_dump(include={"max_attempts", "backoff_s", "max_wait_s"})
+    system = plan.request.conditions[condition].system
     return jinja.from_string(Path(__file__).with_name("task.py.jinja").read_text()).render(
         name=task_name(plan, condition),
         plan=plan.hash,
@@ -121,7 +123,7 @@ def task_file(
         settings={key: bodies[0][key] for key in bodies[0] if key not in ("model", "messages")},
         scoring=plan.scoring.content(),
         cases=[
-            (asdict(replace(each, fewshot=())), body["messages"])
+            (asdict(replace(each, fewshot=(), condition_system=system)), body["messages"])
             for each, body in zip(scenarios, bodies, strict=True)
         ],
         library=excerpts(_MODULES),
