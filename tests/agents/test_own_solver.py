@@ -228,6 +228,35 @@ def test_the_mcp_example_gets_its_answer_from_the_server(workspace, endpoint):
     assert workspace.standing(kind="unplanned", experiment="mcp")["score"] == 1
 
 
+def test_atif_holds_a_conversations_history_and_the_call_that_ends_it(workspace, endpoint):
+    call = {"id": "c", "name": "look", "arguments": {"at": "sky"}}
+    history = [
+        {"role": "user", "content": "Look up"},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "blue"},
+        {"role": "assistant", "content": "Blue"},
+    ]
+    case = {"history": history, "calls": [{"name": "look", "arguments": {"at": "sea"}}]}
+    workspace.write("suites/talk/cases.jsonl", json.dumps(case))
+    workspace.write("suites/talk/tools.yaml", [{"name": "look", "parameters": {"type": "object"}}])
+    suite = {"cases": "cases.jsonl", "messages": "history", "prompt": "Why?", "target": "calls"}
+    suite |= {"follow_ups": ["Look down"], "tools": "tools.yaml", "scorer": "tool_call"}
+    workspace.write("suites/talk/suite.yaml", suite)
+    workspace.experiment("talk", "talk")
+    replies = iter(["Light", calling('{"at": "sea"}', name="look")])
+    endpoint.script = lambda request: next(replies)
+    workspace.run("run", "--yes")
+    workspace.run("export", "atif")
+
+    steps = json.loads(next(workspace.root.glob("atif/*/*.json")).read_text())["steps"]
+    said = ["Look up", "", "Blue", "Why?", "Light", "Look down", ""]
+    assert [each["message"] for each in steps] == said
+    assert [each["step_id"] for each in steps if each.get("is_copied_context")] == [1, 2, 3]
+    assert steps[1]["observation"] == {"results": [{"source_call_id": "c", "content": "blue"}]}
+    arguments = [call["arguments"] for each in steps for call in each.get("tool_calls", ())]
+    assert arguments == [{"at": "sky"}, {"at": "sea"}]
+
+
 def test_atif_holds_what_a_used_model_said():
     line = UsedCall("customer", "Hello", "A refund, please", "stop", 1, 1, False)
     turns = [Message.assistant("Hello"), Message.user(line.said), Message.assistant("Done")]

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.files import shown, write_file
-from benchlock.core.message import Message, Reasoning, Text, Usage
+from benchlock.core.message import Message, Reasoning, Text, ToolCall, ToolResult, Usage
 from benchlock.core.protocols import RUN_COMMAND, CommandResult
 from benchlock.core.transcript import CALLS_BETWEEN, USED_CALLS, Event, ToolUse, Turn
 from benchlock.models.decoding import mapping, parse
@@ -34,14 +34,25 @@ _OUTCOME = ("exit_code", "timed_out", "truncated", "duration_ms")
 _COMMAND_KEYS = ("command", "cmd", "keystrokes")
 
 
-def to_atif(trial: Trial, system: str | None, prompt: str, agent: Json, keys: Json) -> Json:
-    """`keys` say which trial it is. What ATIF has no field for goes under `extra`."""
+def to_atif(
+    trial: Trial,
+    system: str | None,
+    prompt: str,
+    agent: Json,
+    keys: Json,
+    earlier: Sequence[Message] = (),
+) -> Json:
+    """`keys` say which trial it is. What ATIF has no field for goes under `extra`.
+
+    `earlier` are the examples and the history that were sent before the prompt.
+    """
     transcript = trial.transcript
     turns = transcript.turns
     if own := transcript.observed(OPENING):
         system, prompt = own.system, own.prompt
-    steps = [{"source": "system", "message": system}] if system else []
-    steps.append({"source": "user", "message": prompt})
+    steps: list[Json] = [{"source": "system", "message": system}] if system else []
+    steps += _copied(earlier)
+    steps += [{"source": "user", "message": prompt}] if prompt or not earlier else []
     for number, turn in enumerate(turns, start=1):
         steps += [{"source": "user", "message": turn.asked.text or ""}] if turn.asked else []
         steps.append(_step(turn, number))
@@ -67,12 +78,38 @@ def to_atif(trial: Trial, system: str | None, prompt: str, agent: Json, keys: Js
     }
 
 
+def _copied(messages: Sequence[Message]) -> list[Json]:
+    """Marked as context, so that no reader takes these replies for the model's."""
+    steps: list[Json] = []
+    for message in messages:
+        if message.role == "tool":
+            steps[-1].setdefault("observation", {"results": []})["results"] += (
+                {"source_call_id": each.call.id, "content": each.content}
+                for each in message.parts
+                if isinstance(each, ToolResult)
+            )
+            continue
+        source = "agent" if message.role == "assistant" else "user"
+        steps.append({"source": source, "message": message.text or "", "is_copied_context": True})
+        if message.tool_calls:
+            steps[-1]["tool_calls"] = [_unrun(each.id or "", each) for each in message.tool_calls]
+    return steps
+
+
+def _unrun(name: str, call: ToolCall) -> Json:
+    return _call(name, ToolUse(call.name, call.arguments))
+
+
 def _step(turn: Turn, number: int) -> Json:
     commands = {f"call-{number}-{index}": each for index, each in enumerate(turn.tools, 1)}
     results = [_result(name, done) for name, done in commands.items()]
+    calls = [_call(name, done) for name, done in commands.items()] or [
+        _unrun(f"call-{number}-{index}", each)
+        for index, each in enumerate(turn.reply.tool_calls, 1)
+    ]
     optional = {
         "reasoning_content": turn.reply.reasoning,
-        "tool_calls": [_call(name, done) for name, done in commands.items()],
+        "tool_calls": calls,
         "observation": results and {"results": results},
         "metrics": {
             theirs: count
@@ -183,8 +220,12 @@ def _trajectories(store: Store, reported: ReportedRun) -> Iterator[tuple[str, Js
     trials = read_trials(store, reported.id, reported.scenarios.position)
     for scenario in reported.scenarios:
         system = solver.system(scenario) if solver else None
+        sent = (
+            [each for each in solver.opening(scenario) if each.role != "system"] if solver else []
+        )
+        earlier = sent[:-1] if scenario.prompt else sent
         for trial in trials[scenario.id]:
             if trial.trace:
                 keys = {**run, "scenario_id": scenario.id, "repeat": trial.repeat}
                 name = f"{quote(scenario.id, safe='')}.{trial.repeat}.json"
-                yield name, to_atif(trial, system, scenario.prompt, agent, keys)
+                yield name, to_atif(trial, system, scenario.prompt, agent, keys, earlier)
