@@ -186,3 +186,15 @@ def test_a_wheel_starts_a_project_in_an_environment_that_is_not_activated(desk, 
         from_wheel = demo.results(suite)["plan"]["hash"]
         demo.run("run", f"experiment={suite}")
         assert demo.results(suite)["plan"]["hash"] == from_wheel
+
+
+def test_links_may_lead_to_a_sibling_folder_and_hold_a_space(workspace):
+    workspace.shell("git", "init", "--quiet")
+    case = {"vars": {"text": "file://../docs/my notes.txt"}}
+    workspace.write("evals/tests.yaml", [case | {"assert": [{"type": "equals", "value": "Hi"}]}])
+    workspace.write("docs/my notes.txt", "Say hi")
+    workspace.run("init", "bench", "--cases", "evals/tests.yaml", "--prompt", "{{ text }}")
+
+    suite = workspace.root / "bench/suites/tests"
+    assert "cases: evals/tests.yaml" in (suite / "suite.yaml").read_text()
+    assert (suite / "docs/my notes.txt").read_text() == "Say hi"

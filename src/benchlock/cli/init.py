@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
-from contextlib import chdir
+from contextlib import chdir, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,7 +42,8 @@ _CAP = re.compile(r"(?m)^generation: \{max_tokens: 16000}\n")
 _LOCAL_CAP = "generation: {max_tokens: 512}  # raise it for a model that thinks\n"
 _PIPELINE = ("dvc.yaml", "params.yaml", ".dvc/config", "conf/config.yaml", "stages/*")
 _HOUSEKEEPING = (".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore")
-_LINK = re.compile(r"file://([\w./*-]+)")
+# A name may end at a space, or hold some.
+_LINKS = (re.compile(r"file://([\w./*-]+)"), re.compile(r"file://([\w./* -]{1,80})"))
 _STAND_IN = ("-c", "user.name=benchlock init", "-c", "user.email=init@benchlock.invalid")
 
 
@@ -80,10 +81,11 @@ class OwnSuite:
         write_file(folder / SUITE_FILE, f"{text}scorer: {self.scorer}\n")
 
     def _brought_into(self, folder: Path) -> list[str]:
-        """What suite.yaml calls the files. Copies keep the folders that tell them apart."""
+        """What suite.yaml calls the files. Copies keep their places, so that links hold."""
         here = CaseFiles(Path.cwd())
         local = {name: here.named([name]) for name in self.cases if not name.startswith(HUB)}
-        folders = [os.path.normpath(path.parent) for paths in local.values() for path in paths]
+        files = [sheet_apart(path)[0] for paths in local.values() for path in paths]
+        folders = [os.path.normpath(path.parent) for path in _with_linked(files)]
         names = []
         for name in self.cases:
             if name not in local:
@@ -100,17 +102,37 @@ class OwnSuite:
 def _copy_with_links(source: Path, target: Path, suite: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)
-    if source.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv"):
-        _copy_linked(source.read_text(errors="replace"), source.parent, target.parent, suite)
+    _copy_linked(_linking_text(source), source.parent, target.parent, suite)
 
 
 def _copy_linked(text: str, start: Path, to: Path, suite: Path) -> None:
     """Loading the suite names any link that this could not bring along."""
-    for name in _LINK.findall(text):
-        for path in local_files(start, name):
-            target = Path(os.path.normpath(to / os.path.relpath(path, start)))
-            if path.is_file() and target.is_relative_to(suite) and not target.exists():
-                _copy_with_links(Links(start).allowed(path, may_run=True), target, suite)
+    for path in _linked(text, start):
+        target = Path(os.path.normpath(to / os.path.relpath(path, start)))
+        if target.is_relative_to(suite) and not target.exists():
+            _copy_with_links(Links(start).allowed(path, may_run=True), target, suite)
+
+
+def _with_linked(files: Sequence[Path]) -> list[Path]:
+    """These, and all that their links may lead to."""
+    found, seen = list(files), {file.resolve() for file in files}
+    for file in found:
+        for path in _linked(_linking_text(file), file.parent):
+            with suppress(BenchlockError):
+                if path.resolve() not in seen:
+                    found.append(Links(file.parent).allowed(path, may_run=True))
+                    seen.add(path.resolve())
+    return found
+
+
+def _linking_text(file: Path) -> str:
+    may_link = file.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv")
+    return file.read_text(errors="replace") if may_link else ""
+
+
+def _linked(text: str, start: Path) -> list[Path]:
+    names = dict.fromkeys(name.strip() for link in _LINKS for name in link.findall(text))
+    return [path for name in names for path in local_files(start, name) if path.is_file()]
 
 
 @dataclass(frozen=True)
