@@ -199,3 +199,15 @@ def test_a_reference_that_an_amendment_describes_further_is_still_met(workspace,
     workspace.model("old", revision="1", varies=True)
     workspace.run("amend", "--reason", "It is a router")
     workspace.run("run", "--draft", "--yes", "--models", "mine")
+
+    assert workspace.standing(kind="unplanned")["score"] == workspace.standing()["score"]
+
+
+def test_an_import_meets_a_reference_that_has_more_repeats(workspace, answers):
+    workspace.experiment("sums", "sums", models=("old",), repeats=2)
+    rows = "".join(f"{name},the longest answer of them all\n" for name in CASES)
+    workspace.write("theirs.csv", "id,output\n" + rows)
+    workspace.run("import", "theirs.csv", "--model", "theirs", status=3)
+    workspace.run("run", "--yes")
+
+    assert workspace.standing("theirs", "unplanned")["score"] == 1

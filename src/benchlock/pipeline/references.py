@@ -10,7 +10,7 @@ from benchlock.scorers.preference import Reference
 from benchlock.scorers.steps import steps_of
 from benchlock.store.plan import Requests
 from benchlock.store.records import ANSWERED, LOST
-from benchlock.store.runs import PLANNED
+from benchlock.store.runs import PLANNED, Purpose
 from benchlock.store.snapshot import ReportedRun, Snapshot
 from benchlock.store.traces import transcript_of
 
@@ -60,7 +60,7 @@ class References:
             if (
                 each.kind == PLANNED
                 if reported.kind == PLANNED
-                else _is_alike(request, each.plan.request, model, condition)
+                else _is_alike(reported, each.plan.request, model, condition)
             )
         ]
         # `outdated` names no later run. One of the reference by the same command tells those apart.
@@ -118,11 +118,13 @@ def _began_after(one: ReportedRun, other: ReportedRun) -> bool:
     return bool(one.run and other.run and one.run.invocation > other.run.invocation)
 
 
-def _is_alike(ours: Requests, theirs: Requests, model: str, condition: str) -> bool:
+def _is_alike(reported: ReportedRun, theirs: Requests, model: str, condition: str) -> bool:
     """Whether both send that model the same. With `--models`, ours may not describe it."""
     if (asked := theirs.models.get(model)) is None:
         return False
-    apart = {"models", "conditions"}
+    ours, apart = reported.plan.request, {"models", "conditions"}
+    if reported.purpose is Purpose.IMPORT:
+        apart.add("repeats")  # It has as many as its file had.
     return (
         ours.model_dump(exclude=apart) == theirs.model_dump(exclude=apart)
         and ours.conditions[condition] == theirs.conditions[condition]
