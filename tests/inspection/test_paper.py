@@ -73,3 +73,12 @@ def test_sql_writes_typed_parquet_and_keeps_a_file_when_it_fails(towns):
     assert (towns.root / "out/ace.csv").read_text() == "model,passed,score\nace,38,0.95\n"
     assert "--out FILE" in towns.run("sql", query, "--format=parquet", status=2).err
     assert ".parquet, .csv or .json" in towns.run("sql", query, "--out=a.txt", status=2).err
+
+
+def test_a_paper_says_that_a_score_is_of_a_vote(workspace):
+    workspace.doubling(size=2, repeats=3)
+    workspace.edit("suites/sums/suite.yaml", "scorer:", "vote: majority\nscorer:")
+    workspace.run("run", "--yes")
+    assert "mine: scored by majority vote." in workspace.run("export", "latex").out
+    workspace.run("export", "figure")
+    assert "Score by majority vote" in (workspace.root / "leaderboard.svg").read_text()

@@ -211,3 +211,10 @@ def test_an_import_meets_a_reference_that_has_more_repeats(workspace, answers):
     workspace.run("run", "--yes")
 
     assert workspace.standing("theirs", "unplanned")["score"] == 1
+
+
+def test_a_paper_says_that_a_score_is_a_win_rate(workspace, answers):
+    workspace.run("run", "--yes")
+    assert "win rate against old" in workspace.run("export", "latex").out
+    workspace.run("export", "figure")
+    assert "win rate against old" in (workspace.root / "leaderboard.svg").read_text()

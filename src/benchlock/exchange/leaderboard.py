@@ -1,5 +1,6 @@
 """The leaderboard for a paper: as a figure, and as a LaTeX table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +10,17 @@ from benchlock.core.files import write_file
 from benchlock.core.wording import listed
 from benchlock.pipeline.rebuild import derived
 from benchlock.report.pages.latex import latex_table
-from benchlock.report.pages.sections import Row, board, board_runs, leading_kind, scored_on, size
+from benchlock.report.pages.sections import (
+    Row,
+    about_scores,
+    board,
+    board_runs,
+    leading_kind,
+    scored_on,
+    size,
+)
 from benchlock.report.pages.suites import by_suite
-from benchlock.report.results import Curve, Results
+from benchlock.report.results import Curve, Results, RunResult
 from benchlock.store.runs import PLANNED, UNPLANNED
 from benchlock.store.store import Store
 
@@ -42,9 +51,7 @@ def export_figure(
         raise BenchlockError("a figure needs matplotlib: install benchlock[figures]") from None
     results, kind = _chosen(store, unplanned)
     runs = board_runs(results, kind)
-    label = (
-        f"{'Judged score' if any(run.judge for run in runs) else 'Score'}, with its 95% interval"
-    )
+    label = printable(f"{_measure(runs)}, with its 95% interval")
     if curve := _curve(results, kind, True if suite else as_curve, suite):
         title = ", ".join(filter(None, [results.experiment, suite, f"{curve.kind} runs"]))
         write_file(path, draw_curve(curve, printable(title), label, form))
@@ -66,11 +73,20 @@ def export_latex(store: Store, unplanned: bool) -> str:
         caption += (
             f"Amendment {each.number}: {each.reason.rstrip('.')}." for each in plan.amendments
         )
+    caption += about_scores(results, runs)
     if (suites := by_suite(runs)).rows:
         return latex_table(suites, " ".join([*caption, *suites.notes]), results.experiment)
     caption += scored_on(runs)
     caption += [_about_groups(results, kind)] * any(run.group for run in runs)
     return latex_table(replace(section, rows=rows), " ".join(caption), results.experiment)
+
+
+def _measure(runs: Sequence[RunResult]) -> str:
+    if all(run.against for run in runs):
+        return f"Judged win rate against {listed(sorted({str(run.against) for run in runs}))}"
+    name = "Judged score" if any(run.judge for run in runs) else "Score"
+    is_voted = any(run.findings and run.findings.single_sample is not None for run in runs)
+    return name + " by majority vote" * is_voted
 
 
 def _chosen(store: Store, unplanned: bool) -> tuple[Results, str]:

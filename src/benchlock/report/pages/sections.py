@@ -138,6 +138,18 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
     notes = [f"{names}: {trouble}" for names, trouble in _once(troubles)]
     if kind := next((run.kind for run in runs if run.group), None):
         notes.append(_ABOUT_GROUPS[kind])
+    notes += about_scores(results, runs)
+    if any(run.findings and run.findings.diagnostics for run in runs):
+        notes.append("A diagnostic is a lenient reading. It never replaces the score.")
+    # For a battery, these notes go under its table by suite.
+    notes += scored_on([run for run in runs if not run.suites])
+    form = _format_column(results, runs)
+    return Section(title, [_line(run, form) for run in runs], notes)
+
+
+def about_scores(results: Results, runs: Sequence[RunResult]) -> list[str]:
+    """What must stand beside these scores, wherever they are shown as a table."""
+    notes = []
     shown = {run.run_id for run in runs if run.rank and run.is_whole}
     apart = [run.label for run in incomparable(results, UNPLANNED) if run.run_id in shown]
     if 0 < len(apart) < len(shown):
@@ -158,12 +170,7 @@ def leaderboard(results: Results, title: str, runs: Sequence[RunResult]) -> Sect
         for run in runs
         if run.findings and (single := run.findings.single_sample) is not None
     )
-    if any(run.findings and run.findings.diagnostics for run in runs):
-        notes.append("A diagnostic is a lenient reading. It never replaces the score.")
-    # For a battery, these notes go under its table by suite.
-    notes += scored_on([run for run in runs if not run.suites])
-    form = _format_column(results, runs)
-    return Section(title, [_line(run, form) for run in runs], notes)
+    return notes
 
 
 def scored_on(runs: Sequence[RunResult]) -> Iterator[str]:
