@@ -1,6 +1,7 @@
 """A local model's weights are frozen, and only a call needs them."""
 
 import shutil
+from contextlib import chdir
 
 import pytest
 import yaml
@@ -8,8 +9,12 @@ from huggingface_hub import constants
 from support.workspace import Workspace
 
 from benchlock.core.errors import BenchlockError
+from benchlock.core.project import Project
 from benchlock.models.local import process, weights
 from benchlock.models.local.weights import Weights
+from benchlock.pipeline.generate import generate
+from benchlock.pipeline.job import Job
+from benchlock.pipeline.selection import Selection
 
 FILES = ("config.json", "model.safetensors", "tokenizer.json", "chat_template.jinja")
 
@@ -130,3 +135,17 @@ def test_the_life_of_two_checkpoints(workspace, tmp_path, monkeypatch):
         clone.run("use", experiment)
         for command in ("run", "publish", "verify"):
             clone.run(command)
+
+
+def test_a_model_that_only_overrides_describe_finds_its_own_run(workspace):
+    workspace.doubling(1)
+    folder_of(workspace.root / "ck", *FILES)
+    given = ["experiment=sums", "+models.ck={provider:transformers,name:./ck}"]
+    with chdir(workspace.root):
+        job = Job.from_arguments(given, Project.find())
+        selected = generate(job).selected
+        job.store.add_plan(selected.plan, selected.scenarios)
+        selection = Selection(job, selected)
+        [target] = (each for each in selection.targets if each.model == "ck")
+        run = selection.new_run(target, {})
+        assert selection.matching(target, [run]) == [run]

@@ -181,7 +181,7 @@ def is_readdressed(job: Job, name: str, model: ModelConfig) -> bool:
     try:
         written = job.model(name, job.written)
     except BenchlockError:  # Only overrides describe it.
-        return True
+        return not model.is_local
     return _is_moved(written, model)
 
 
@@ -201,7 +201,7 @@ def has_judged_elsewhere(job: Job, name: str, judge: PlannedModel) -> bool:
 
 def _is_moved(written: ModelConfig, now: ModelConfig) -> bool:
     keys = {"base_url", "base_url_env", "headers"}
-    if written.model_dump(include=keys) == now.model_dump(include=keys):
+    if now.is_local or written.model_dump(include=keys) == now.model_dump(include=keys):
         return False
     return address_of(now) is None or address_of(now) != address_of(written)
 
@@ -210,7 +210,7 @@ def _answered_elsewhere(
     run: Run, used: str | None, model: ModelConfig, is_readdressed: bool
 ) -> bool:
     then, now = run.address(used), address_of(model)
-    if is_readdressed and not (used and model.is_local):
+    if is_readdressed:
         return not (then and then == now)
     # A revision says which weights these are, wherever they are served. One build of a service
     # answers otherwise in another place, from other data.
