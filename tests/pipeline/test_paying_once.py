@@ -377,3 +377,21 @@ def test_verify_finds_a_reuse_against_the_rules(workspace, bought, monkeypatch, 
     fault(monkeypatch)
     assert bought(*flags) == 0
     assert said in workspace.run("verify", status=1).text
+
+
+def test_reused_answers_do_not_show_that_the_server_takes_the_settings(workspace, endpoint, bought):
+    bought()
+    write_cases(workspace, range(1, 44))
+    workspace.run("fork", "sums-2")
+    endpoint.script = lambda _: failure(400)
+    assert bought("execution.concurrency=1", status=3) == 11
+    endpoint.script = double
+    assert bought() == 40
+
+
+def test_a_fork_loses_the_one_case_that_its_predecessor_lost(workspace, endpoint, bought):
+    endpoint.script = lambda request: failure(400) if number_in(request) == 2 else double(request)
+    bought(status=3)
+    workspace.run("fork", "sums-2")
+    assert bought(status=3) == 1
+    assert workspace.standing(experiment="sums-2")["lost"] == 1

@@ -324,6 +324,7 @@ class _Session:
                 progress.has_later_turns,
                 self.reuse.begun(target, progress).get,
                 used_served_as=progress.used_served_as,
+                has_only_copies=progress.has_only_copies,
             )
             first = self.reuse.first_replies(target, progress)
             queue = self._queue(target, progress, endpoint, pace, meter, first)

@@ -59,6 +59,8 @@ class Progress:
     """The same for each model that it uses."""
     has_later_turns: bool = False
     """A call that was not its trial's first has been answered."""
+    has_only_copies: bool = False
+    """All its answers are reused, so none shows what the server takes now."""
     reused: Mapping[tuple[str, int], int] = field(default_factory=dict)
     """By trial, how many of its first calls have an earlier answer."""
 
@@ -329,7 +331,7 @@ class Selection:
         names: set[str] = set()
         model = self._store.plan(run.plan).request.models.get(run.model) if run else None
         used_names = {name: set[str]() for name in (model.uses if model else ())}
-        has_later_turns = False
+        has_later_turns = has_copies = has_bought = False
         for segment in map(_without_bodies, self._store.segments(run) if run else ()):
             faults = segment.filter(pc.field("fault").is_valid())
             failed.update(rows_of(faults, "scenario_id", "repeat"))
@@ -339,6 +341,9 @@ class Selection:
             is_answer = pc.field("fault").is_null() & (pc.field("http_status") == 200)
             is_answer &= pc.field("used_model").is_null()
             has_later_turns |= segment.filter(is_answer & (pc.field("turn") > 1)).num_rows > 0
+            origins = segment.filter(is_answer)["reused_from"]
+            has_copies |= origins.null_count < len(origins)
+            has_bought |= origins.null_count > 0
             for status, trials in ended.items():
                 trials.update(
                     rows_of(segment.filter(pc.field("status") == status), "scenario_id", "repeat")
@@ -356,6 +361,7 @@ class Selection:
             served_as=names,
             used_served_as=used_names,
             has_later_turns=has_later_turns,
+            has_only_copies=has_copies and not has_bought,
         )
 
 

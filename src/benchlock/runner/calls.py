@@ -183,9 +183,10 @@ class Caller:
 
     def close(self) -> None:
         self._close_resolved()
-        for closing, failure, _ in self.rejections.unresolved():
+        for closing, failure, is_later in self.rejections.unresolved():
             if self.rejections.has_answers:
-                lost = _loss(closing, Fault.BAD_REQUEST, failure.message)
+                # Copies are enough here, or a fork's only new call could stay pending for ever.
+                lost = _loss(closing, Fault.BAD_REQUEST, failure.message) if is_later else closing
                 self.books.settle(Entry(self.run_id, lost))
             else:
                 self.pace.stop(advised(failure))
@@ -244,7 +245,7 @@ class Caller:
             if not self.endpoint.used_as:
                 trial.rejection = failure
             return Step.LOSE
-        is_spared = self.rejections.has_answers or self.rejections.has_worked(is_later)
+        is_spared = self.rejections.has_own_answers or self.rejections.has_worked(is_later)
         return Step.LOSE if is_spared else Step.WEIGH
 
     def _send(

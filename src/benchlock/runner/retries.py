@@ -103,11 +103,18 @@ class Rejections:
     every conversation.
     """
 
-    def __init__(self, concurrency: int, has_answers: bool, has_later_turns: bool = False) -> None:
-        """The two flags tell what the run's record already holds."""
+    def __init__(
+        self,
+        concurrency: int,
+        has_answers: bool,
+        has_later_turns: bool = False,
+        has_only_copies: bool = False,
+    ) -> None:
+        """The flags tell what the run's record already holds."""
         self.has_answers = has_answers
+        self.has_own_answers = has_answers and not has_only_copies
         self._patience = concurrency + _PROBES
-        self._worked = {False: has_answers, True: has_later_turns}
+        self._worked = {False: self.has_own_answers, True: has_later_turns}
         self._doubts: list[Doubt] = []
         self._lock = threading.Lock()
 

@@ -60,6 +60,7 @@ class Assignment:
     """An observer's run makes these. A probe's place here is handed out in place of a repeat."""
     sandboxes: Sandboxes | None = None
     used_served_as: Mapping[str, Set[str]] = field(default_factory=dict)
+    has_only_copies: bool = False
 
 
 class _UsedPace(Pace):
@@ -102,7 +103,10 @@ class TrialRunner:
                 endpoint.connect(encoder.decoding, encoder.model) if assignment.buys else None
             )
             rejections = Rejections(
-                endpoint.concurrency, assignment.has_answers, assignment.has_later_turns
+                endpoint.concurrency,
+                assignment.has_answers,
+                assignment.has_later_turns,
+                assignment.has_only_copies,
             )
             served = ServedName(assignment.served_as, endpoint.config.varies)
             self._caller = Caller(
