@@ -98,3 +98,14 @@ def test_check_fails_a_scorer_that_accepts_a_known_wrong_answer(workspace):
     workspace.doubling()
     workspace.edit(SUITE, "scorer: exact", "scorer: contains\nwrong_answers: {all: 2 4 6 8 10}")
     assert "the wrong answer all passes" in workspace.run("check", status=1).out
+
+
+def test_a_renamed_experiment_is_told_its_old_name(workspace):
+    workspace.doubling(1)
+    workspace.run("run", "--yes")
+    workspace.experiment("totals", "sums")
+    (workspace.root / "data/sums").rename(workspace.root / "data/totals")
+    assert 'name changed from "sums" to "totals"' in workspace.run("run", status=2).err
+    workspace.run("amend", "--reason", "Renamed")
+    workspace.run("run")
+    workspace.run("verify")

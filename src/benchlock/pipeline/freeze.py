@@ -1,5 +1,7 @@
 """Stage 2: freeze the plan or, once it binds, refuse whatever has drifted from it."""
 
+from dataclasses import replace
+
 from filelock import FileLock
 
 from benchlock.config.compose import successors
@@ -12,7 +14,7 @@ from benchlock.pipeline.local_models import require_weights
 from benchlock.pipeline.proposal import Generated, Proposal
 from benchlock.pipeline.vetting.leaks import refuse_suite_keys
 from benchlock.pipeline.vetting.self_test import pair_faults, refuse, require_oracle
-from benchlock.store.drift import Drift, drift
+from benchlock.store.drift import Drift, changed_keys, drift
 from benchlock.store.runs import Purpose
 from benchlock.store.store import PLAN_FILE, Store
 
@@ -54,7 +56,10 @@ def drift_from_head(store: Store, written: Proposal) -> Drift | None:
         raise DamagedError(f"{shown(store.folder / PLAN_FILE)} is missing: restore it from git")
     if head.hash == written.plan.hash:
         return None
-    return drift(head, store.scenarios(head), written.plan, written.scenarios)
+    found = drift(head, store.scenarios(head), written.plan, written.scenarios)
+    # `drift` leaves the name out, as it also compares two experiments. It can be amended.
+    renamed = changed_keys("name", head.experiment, written.plan.experiment)
+    return replace(found, scoring=[*renamed, *found.scoring])
 
 
 def refuse_drift(store: Store, written: Proposal) -> None:
