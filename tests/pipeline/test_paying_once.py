@@ -395,3 +395,12 @@ def test_a_fork_loses_the_one_case_that_its_predecessor_lost(workspace, endpoint
     workspace.run("fork", "sums-2")
     assert bought(status=3) == 1
     assert workspace.standing(experiment="sums-2")["lost"] == 1
+
+
+def test_a_forks_pilot_projects_only_what_its_planned_run_will_buy(workspace, bought):
+    bought()
+    write_cases(workspace, range(1, 6))
+    workspace.run("fork", "sums-2")
+    said = workspace.run("run", "--sample", "2", "--yes").err
+    assert "likely 2 calls and $0.000280; at worst 2 calls" in said
+    assert bought() == 2

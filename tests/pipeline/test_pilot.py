@@ -43,3 +43,10 @@ def test_a_free_models_call_costs_nothing_however_it_ends(workspace, endpoint):
     endpoint.script = lambda request: failure(500) if number_in(request) == 3 else double(request)
     assert "unknown cost" not in workspace.run("run", "--yes", status=3).text
     assert workspace.standing()["spend"]["cost_usd"] == 0
+
+
+def test_a_pilots_worst_case_is_of_each_conditions_own_wording(workspace, endpoint):
+    workspace.doubling(3, conditions={"long": {"prompt": "Read on. " * 500 + "{{ number }}"}})
+    endpoint.script = lambda _: "2"
+    worst = workspace.run("run", "--dry-run").out.partition("at most ")[2].split()[0]
+    assert f"at worst 3 calls and {worst}." in workspace.run("run", "--sample", 1, "--yes").err

@@ -8,7 +8,8 @@ from benchlock.core.files import write_file
 from benchlock.pipeline.call import call, endpoints_of
 from benchlock.pipeline.calling.budget import Consent
 from benchlock.pipeline.calling.observing import Observing
-from benchlock.pipeline.calling.pilot import describe, judges_projection, projections
+from benchlock.pipeline.calling.pilot import describe, judges_projection, planned_work, projections
+from benchlock.pipeline.calling.reuse import Reuse
 from benchlock.pipeline.freeze import freeze
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
@@ -62,9 +63,12 @@ def _projected(
     whole = Selection(job, Proposal(pilot.plan, scenarios, suite))
     targets = {(target.model, target.condition): target for target in whole.targets}
     pilots = {targets[run.model, run.condition]: run for run in runs}
-    found = list(projections(whole, pilots, endpoints_of(job, pilot, {run.model for run in runs})))
+    endpoints, reuse = endpoints_of(job, pilot, {run.model for run in runs}), Reuse(whole)
+    work = planned_work(whole, reuse)
+    found = list(projections(whole, work, pilots, endpoints))
     if found and judging and whole.plan.scoring.method.judges:
-        found.append(judges_projection(whole, Observing(whole, replies_in), judging))
+        observing = Observing(whole, replies_in, reuse.judged)
+        found.append(judges_projection(whole, work, observing, judging))
     return found
 
 

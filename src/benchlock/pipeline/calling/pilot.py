@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from benchlock.core.hashing import digest
 from benchlock.core.message import Usage
 from benchlock.core.wording import counted
 from benchlock.pipeline.calling.budget import worst_case
 from benchlock.pipeline.calling.observing import Observing
+from benchlock.pipeline.calling.reuse import Reuse
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.report.pages.numbers import dollars
 from benchlock.report.results import Projection, RunResult, Spend
@@ -15,6 +17,7 @@ from benchlock.runner.endpoint import Endpoint
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import suite_of
 from benchlock.store.records import NANOS_PER_USD, RECORDS
+from benchlock.store.runs import Purpose
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.store import Store
 
@@ -34,18 +37,35 @@ def sampled(scenarios: Scenarios, size: int, is_battery: bool = False) -> Scenar
     return scenarios.only(drawn[:size])
 
 
+def planned_work(whole: Selection, reuse: Reuse) -> dict[Target, Progress]:
+    """What each planned run would buy: in a fork, only what its predecessors have not answered."""
+    trials = _trials(whole)
+    return {
+        target: reuse.to_buy(
+            replace(target, purpose=Purpose.PLANNED),
+            Progress(None, trials, condition=target.condition),
+        )
+        for target in whole.targets
+    }
+
+
 def projections(
-    whole: Selection, pilots: Mapping[Target, RunResult], endpoints: Mapping[str, Endpoint]
+    whole: Selection,
+    work: Mapping[Target, Progress],
+    pilots: Mapping[Target, RunResult],
+    endpoints: Mapping[str, Endpoint],
 ) -> Iterator[Projection]:
     trials = _trials(whole)
     for target, pilot in pilots.items():
         # The trials that end first are the cheap ones.
         if pilot.pending or not pilot.answered:
             continue
-        worst = worst_case(whole, target, Progress(None, trials), endpoints[target.model])
-        spend, scale = pilot.spend, len(trials) / pilot.answered
-        # The planned run will buy what the pilot reused.
+        spend, left = pilot.spend, work[target]
+        worst = worst_case(whole, target, left, endpoints[target.model])
+        # A reused answer shows what a call costs, as a bought one does.
         spared = list(_reused_nanos(whole.job.store, pilot, endpoints[target.model]))
+        calls, reused = spend.calls + len(spared), sum(left.reused.get(x, 0) for x in left.todo)
+        scale = max(0, len(left.todo) / pilot.answered - reused / max(calls, 1))
         usd = spend.known_cost_usd + sum(filter(None, spared)) / NANOS_PER_USD
         is_priced = (spend.cost_usd is not None and None not in spared) or usd > 0
         yield Projection(
@@ -53,7 +73,7 @@ def projections(
             condition=target.condition,
             sampled=pilot.answered,
             trials=len(trials),
-            likely_calls=round((spend.calls + len(spared)) * scale),
+            likely_calls=round(calls * scale),
             likely_usd=usd * scale if is_priced else None,
             worst_calls=worst.calls,
             worst_usd=None if worst.is_unpriced else worst.nanos / NANOS_PER_USD,
@@ -69,10 +89,11 @@ def _reused_nanos(store: Store, pilot: RunResult, endpoint: Endpoint) -> Iterato
                 yield endpoint.uses.get(used, endpoint).cost_nanos(Usage(*tokens))
 
 
-def judges_projection(whole: Selection, observing: Observing, spent: Spend) -> Projection:
+def judges_projection(
+    whole: Selection, work: Mapping[Target, Progress], observing: Observing, spent: Spend
+) -> Projection:
     """Each call that the judges have yet to make, at the mean cost of those that they have made."""
-    trials = _trials(whole)
-    worst = observing.worst_case({target: Progress(None, trials) for target in whole.targets})
+    worst = observing.worst_case(work)
     priced = spent.calls - spent.unpriced_calls
     return Projection(
         model=", ".join(whole.plan.scoring.method.judges),
