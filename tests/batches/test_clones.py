@@ -68,3 +68,13 @@ def test_a_batchs_overrun_narrows_the_next_commands_batch(workspace, endpoint, v
     for _ in range(2):
         workspace.run("run", status=3)
         assert vendor.sizes == [1, 3]
+
+
+def test_a_dry_run_leaves_out_the_trials_that_are_in_a_batch(workspace, vendor, sums):
+    sums()
+    vendor.holding = True
+    workspace.run("grant", "--calls", 4)
+    workspace.run("run", LEAVE, status=3)
+    said = workspace.run("run", "--dry-run").out
+    assert "Total: 2 calls" in said
+    assert "waits for 4 trials" in said

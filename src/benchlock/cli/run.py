@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -15,6 +16,7 @@ from benchlock.core.escaping import printable
 from benchlock.core.scenario import Scenario
 from benchlock.core.wording import counted, percent
 from benchlock.pipeline.call import endpoints_of
+from benchlock.pipeline.calling.batch_notes import trials_out
 from benchlock.pipeline.calling.budget import WorstCase, worst_case
 from benchlock.pipeline.calling.observing import Observing
 from benchlock.pipeline.calling.reuse import Reuse
@@ -126,9 +128,13 @@ def _dry_run(job: Job) -> Iterator[str]:
     for target in selection.targets:
         solver = solver_for(selected.plan, target.model, target.condition)
         require_batchable(target.label, solver, endpoints[target.model], selection.scenarios)
-        worst = worst_case(selection, target, work[target], endpoints[target.model])
+        left, out = work[target], trials_out(job.store, work[target].run)
+        unsent = replace(left, todo=[trial for trial in left.todo if trial not in out])
+        worst = worst_case(selection, target, unsent, endpoints[target.model])
         total += worst
         yield f"{target.label}, {target.purpose}: {worst}"
+        if out:
+            yield f"  waits for {counted(len(out), 'trial')} that a batch has asked already"
         yield from (f"  {line}" for line in reuse.describe(target))
         asked = selected.scenarios.under(target.condition)
         solver.require_sendable(asked)

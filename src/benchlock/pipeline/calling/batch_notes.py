@@ -17,7 +17,8 @@ from benchlock.ledger.ledger import Entry
 from benchlock.runner.calls import Outcome, Try, reservation
 from benchlock.solvers import solver_for
 from benchlock.store.records import RECORDS
-from benchlock.store.store import RUN_FILE
+from benchlock.store.runs import Run
+from benchlock.store.store import RUN_FILE, Store
 
 _FOLDER = "batches"
 # No allowance has this name. What another clone paid for is not charged, or refunded, to this one.
@@ -28,6 +29,12 @@ class BatchNote(Document):
     batch: Batch
     calls: list[tuple[str, int, str, Annotated[int, Field(ge=1)], int, int | None]]
     """The scenario, repeat, try, attempt, time and charge of each. The plan gives its request."""
+
+
+def trials_out(store: Store, run: Run | None) -> set[tuple[str, int]]:
+    """Those of the run that are in a batch, as far as the notes tell. It opens no ledger."""
+    notes = map(BatchNote.read, store.folder.glob(f"{_FOLDER}/*.json") if run else ())
+    return {call[:2] for note in notes if note.batch.run == run for call in note.calls}
 
 
 class NotedBook(BatchBook):
