@@ -430,3 +430,21 @@ def test_an_answer_that_its_judge_lost_shows_each_call_once(workspace, endpoint)
     endpoint.script = lambda request: failure(500) if request["model"] == "grader" else "2"
     workspace.run("run", "--yes", "--draft", status=3)
     assert workspace.run("show", "1").out.count("Call 1, to inner") == 1
+
+
+def test_two_applications_share_the_limits_of_the_model_that_both_use(workspace, endpoint):
+    application(workspace, PLAIN + "answer = ask\n", size=3, inner={"concurrency": 1})
+    filed = (workspace.root / "conf/models/mine.yaml").read_text()
+    workspace.write("conf/models/twin.yaml", filed.replace("mine:", "twin:"))
+    workspace.experiment("sums", "sums", models=["mine", "twin", "inner"])
+    alone, crowded = threading.Lock(), []
+
+    def script(request):
+        crowded.append(alone.locked())
+        with alone:
+            time.sleep(0.15)
+        return double(request)
+
+    endpoint.script = script
+    workspace.run("run", "--yes")
+    assert crowded == [False] * 9

@@ -274,6 +274,10 @@ class _Session:
             if left.run:
                 meters[target].add_recorded(self.selection.job.store, left.run)
         paces = {name: pace_of(each, self.interruption) for name, each in endpoints.items()}
+        used = {name: one for each in endpoints.values() for name, one in each.uses.items()}
+        shared = {name: pace_of(each, self.interruption) for name, each in used.items()} | paces
+        for pace in paces.values():
+            pace.shared = shared
         secrets = _secret_variables(self.selection.job, endpoints)
 
         def run_models(*names: str) -> None:

@@ -50,6 +50,8 @@ class Pace:
         self.stop_reason: str | None = None
         self.overrun: Overrun | None = None
         """The largest so far."""
+        self.shared: dict[str, Pace] = {}
+        """By name, the limits of the models that it uses, if other runs may call them meanwhile."""
         self._halted = halted
         self.answers = 0
         self._width = self._widest = concurrency
@@ -69,9 +71,13 @@ class Pace:
 
     def enter(self) -> bool:
         """Wait for a turn to call. False if calling has stopped meanwhile."""
+        return self.take_turn(self.is_open)
+
+    def take_turn(self, is_open: Callable[[], bool]) -> bool:
+        """As `enter`, for a caller that stops for reasons of its own."""
         if self._gap_s:
             self._stagger()
-        while self.is_open():
+        while is_open():
             with self._lock:
                 now = time.monotonic()
                 wait = self._not_before - now

@@ -71,6 +71,20 @@ class _UsedPace(Pace):
             endpoint.concurrency, endpoint.requests_per_minute, lambda: not run.is_open()
         )
         self.overrun, self._model, self._run = endpoint.overrun, endpoint.model, run
+        self._shared = run.shared.get(endpoint.model)
+
+    def enter(self) -> bool:
+        if not super().enter():
+            return False
+        if self._shared and not self._shared.take_turn(self.is_open):
+            super().leave(False)
+            return False
+        return True
+
+    def leave(self, is_answered: bool) -> None:
+        super().leave(is_answered)
+        if self._shared:
+            self._shared.leave(is_answered)
 
     def stop(self, reason: str) -> None:
         is_shared = reason == ALLOWANCE_SPENT
