@@ -111,3 +111,26 @@ def test_the_gate_and_compare_say_that_an_assertion_was_loosened(workspace):
     said = workspace.run("gate", "--against", "mine", "--no-new-failures").words
     compared = workspace.run("compare", draft, "mine").words
     assert ("setup changed 1 Hi" in said, "different labels or rules" in compared) == (True, True)
+
+
+def test_each_of_a_judges_assertions_is_asked_for_its_own_form_of_reply(workspace, endpoint):
+    graded = {"type": "judge", "model": "grader", "rubric": "Is kind", "scale": 5}
+    write(workspace, POLITE, graded)
+    start(workspace)
+
+    def script(request):
+        if request["model"] != "grader":
+            return "Hello"
+        fields = request["response_format"]["json_schema"]["schema"]["required"]
+        said = {"reason": "It is", "pass": True, "score": 1, "grade": 5}
+        return json.dumps({name: said[name] for name in fields})
+
+    endpoint.script = script
+    workspace.run("run", "--yes")
+    assert workspace.standing(experiment="bot")["score"] == 1
+
+
+def test_a_rubric_beside_code_that_is_run_has_a_worst_case(workspace):
+    write(workspace, {"type": "python_tests", "program": "{{ answer }}"}, POLITE)
+    start(workspace)
+    assert "judging: up to 1 call" in workspace.run("run", "--dry-run").out

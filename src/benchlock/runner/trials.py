@@ -30,7 +30,7 @@ from benchlock.sandbox import SandboxError
 from benchlock.sandbox.engines import Sandboxes
 from benchlock.scorers.observers.probe import Probe
 from benchlock.solvers import solver_for
-from benchlock.solvers.encoding import judge_encoder, used_encoder
+from benchlock.solvers.encoding import Encoder, judge_encoder, used_encoder
 from benchlock.solvers.shell_loop import Script
 from benchlock.store.observations import Address
 from benchlock.store.plan import Plan
@@ -149,13 +149,15 @@ class TrialRunner:
         assignment, caller, pace = self._assignment, self._caller, self._pace
         if solver := self._solver:
             trial, mounts = Try(scenario, repeat), solver.mounts()
+            encoder: Encoder | None = solver.encoder_for(scenario, repeat, trial.id)
             work: _Work = partial(TrialContext.transcript, solver=solver)
         else:
             address, probe = assignment.probes[repeat]
             trial, mounts = Try(scenario, 0, address.new_try()), ()
+            # One judge's probes may each want another form of reply.
+            encoder = judge_encoder(assignment.plan, probe) if caller else None
             work = partial(TrialContext.finding, probe=probe)
         trial.earlier = assignment.earlier((scenario.id, repeat)) if assignment.earlier else None
-        encoder = solver and solver.encoder_for(scenario, repeat, trial.id)
         if caller and encoder and encoder is not caller.encoder:
             caller = replace(caller, encoder=encoder)
         outcome, environment, sandboxes = (

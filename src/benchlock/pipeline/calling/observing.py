@@ -42,7 +42,6 @@ from benchlock.scorers.observers.probe import Missing, Probe
 from benchlock.scorers.preference import reference_of
 from benchlock.scorers.steps import MAX_BYTES
 from benchlock.solvers import solver_for
-from benchlock.solvers.encoding import judge_encoder
 from benchlock.store.figures import FIGURES
 from benchlock.store.observations import (
     PINS,
@@ -172,7 +171,8 @@ class Observing:
         answers: list[Answer],
         work: Mapping[Target, Progress],
     ) -> Iterator[int]:
-        waiting = wanted_probes(self._method, answers, self._known, diagnostic)
+        wants = wanted_probes(self._method, answers, self._known, diagnostic)
+        waiting = [each for each in wants if each.probe.judge]
         said = self._earlier.find(waiting)
         if waiting:
             self._spared[endpoint.model] += len(said)
@@ -231,10 +231,8 @@ class Observing:
                 yield WantedProbe(Address("", ""), probe, answer, 0)
 
     def _worst(self, endpoint: Endpoint, probes: list[Probe], more_bytes: int) -> list[int]:
-        if not probes:
-            return []
-        encoder = judge_encoder(self._plan, probes[0])
-        costs = (worst_nanos(endpoint, encoder, each, more_bytes) for each in probes)
+        asking = (each for each in probes if each.judge)  # Assertions may also run code.
+        costs = (worst_nanos(endpoint, self._plan, each, more_bytes) for each in asking)
         return [raised(each, endpoint.overrun) for each in costs]
 
     def _likely_wants(self, condition: str, diagnostic: str | None) -> dict[str, list[WantedProbe]]:

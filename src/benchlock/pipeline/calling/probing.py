@@ -118,7 +118,8 @@ def try_out(
     return made
 
 
-def worst_nanos(endpoint: Endpoint, encoder: Encoder, probe: Probe, more_bytes: int = 0) -> int:
+def worst_nanos(endpoint: Endpoint, plan: Plan, probe: Probe, more_bytes: int = 0) -> int:
+    encoder = judge_encoder(plan, probe)
     tokens = input_bound(encoder.body(probe.messages(), ())) + more_bytes
     return endpoint.worst_nanos(tokens, encoder.max_tokens, encoder.has_preamble) or 0
 
@@ -136,8 +137,9 @@ class EarlierVerdicts:
         judge = wants[0].probe.judge if wants else None
         if not (judge and (earlier := self.of_judge(judge)).sources):
             return {}
-        encoder, samples = judge_encoder(self._plan, wants[0].probe), {}
+        encoders, samples = dict[Address, Encoder](), {}
         for want in wants:
+            encoder = encoders[want.address] = judge_encoder(self._plan, want.probe)
             request = request_sha256(encoder.body(want.probe.messages(), ()))
             samples[want.address] = f"{request}.{self._twins()[want.answer[1].id]}"
         found = earlier.find(set(samples.values()), ())
@@ -145,7 +147,7 @@ class EarlierVerdicts:
         return {
             address: answers
             for address, answers in said.items()
-            if any(each.read(encoder) for each in answers.values())
+            if any(each.read(encoders[address]) for each in answers.values())
         }
 
 
@@ -223,10 +225,9 @@ class Prober:
         if endpoint and not said:
             # Read anew, as it may have judged the oracle since the command began.
             pace.overran(with_overruns(self.archive.store.project, endpoint).overrun)
-            encoder = judge_encoder(self.plan, wants[0].probe)
             for want in wants:
                 name = want.answer[1].id
-                worst[name] = max(worst[name], worst_nanos(endpoint, encoder, want.probe))
+                worst[name] = max(worst[name], worst_nanos(endpoint, self.plan, want.probe))
         assignment = Assignment(
             run,
             self.plan,
