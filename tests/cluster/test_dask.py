@@ -168,7 +168,7 @@ def test_a_missing_scheduler_gets_one_line(workspace, monkeypatch):
 
 
 def test_a_worker_says_so_if_it_cannot_see_a_sqlite_ledger(tmp_path):
-    reachable = SimpleNamespace(connect=lambda: SimpleNamespace(close=lambda: None))
+    reachable = SimpleNamespace(preflight=lambda: None)
     fault = worker.unfitness(reachable, tmp_path / "ledger.sqlite", "sums", Variables())
     assert "set execution.ledger to a PostgreSQL URL" in fault
     assert not list(tmp_path.iterdir())

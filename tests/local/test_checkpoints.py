@@ -51,7 +51,7 @@ def test_the_hash_is_of_the_files_that_make_the_model(tmp_path, file):
 def test_a_file_is_hashed_once(tmp_path, monkeypatch):
     folder_of(tmp_path / "ck", *FILES)
     frozen = Weights("ck", {}, tmp_path).pin(None, None)
-    monkeypatch.delattr(weights.hashlib, "file_digest")
+    monkeypatch.delattr(weights, "file_sha256")
     assert Weights("ck", {}, tmp_path).pin(None, None) == frozen
 
 

@@ -12,6 +12,7 @@ from benchlock.core.errors import BenchlockError
 from benchlock.core.versions import CASES, NEWEST
 from benchlock.suites import questions
 from benchlock.suites.cases import read_cases
+from benchlock.suites.cases.hub import Lock
 from benchlock.suites.suite import SuiteRequest
 
 HAS_X = {"type": "contains", "value": "x"}
@@ -153,7 +154,7 @@ def test_a_linked_file_is_read_but_not_by_an_older_plan(load, name, content, sen
 
 
 def test_the_hubs_text_names_no_file(load):
-    files = {"hub/t.csv": "q,a\nfile://q.txt,x\n", "hub/q.txt": "Hi", "hub.lock": "{}"}
+    files = {"hub/t.csv": "q,a\nfile://q.txt,x\n", "hub/q.txt": "Hi", "hub.lock": Lock().text()}
     assert asked(load(files, PLAIN))[0][0] == "file://q.txt"
     with pytest.raises(BenchlockError, match="from the hub may name no file"):
         load(files | {"hub/t.csv": "q,__expected\nHi,equals: file://q.txt\n"})

@@ -4,7 +4,6 @@ They are fetched once, into the suite's folder, and hub.lock notes their commit 
 From then on the hub is asked only for a file that is missing, and only at that commit.
 """
 
-import hashlib
 import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
@@ -19,7 +18,7 @@ from pydantic import Field
 from benchlock.core.console import note
 from benchlock.core.documents import Document, Typed
 from benchlock.core.errors import BenchlockError
-from benchlock.core.files import keep_out_of_git, replacing, shown, write_file
+from benchlock.core.files import file_sha256, keep_out_of_git, replacing, shown, write_file
 from benchlock.core.hashing import digest, short
 from benchlock.core.variables import variables
 from benchlock.core.wording import counted, listed
@@ -74,7 +73,7 @@ def hub_files(written: str, folder: Path) -> tuple[list[Path], Source]:
         with _hub(written, address) as api:
             _fetch(api, address, pin, missing, folder)
     for name, path in copies.items():
-        if _sha256(path) != pin.files[name]:
+        if file_sha256(path) != pin.files[name]:
             raise BenchlockError(
                 f"{shown(path)} does not match its hash in {LOCK_FILE}: delete it, and it is "
                 "fetched again"
@@ -115,7 +114,7 @@ def _first_fetch(api: "HfApi", address: Address, pins: dict[str, Pin], folder: P
         )
     copies = _copies(folder, address, pin.commit, names)
     _fetch(api, address, pin, copies, folder)
-    return pin.model_copy(update={"files": {name: _sha256(copies[name]) for name in names}})
+    return pin.model_copy(update={"files": {name: file_sha256(copies[name]) for name in names}})
 
 
 def _copies(folder: Path, address: Address, commit: str, names: Sequence[str]) -> dict[str, Path]:
@@ -175,8 +174,3 @@ def _hub(written: str, address: Address) -> Iterator["HfApi"]:
             f"{written}: the hub cannot be reached ({type(error).__name__}): check the network, "
             "HF_ENDPOINT and HF_HUB_OFFLINE"
         ) from None
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
