@@ -134,3 +134,19 @@ def test_a_rubric_beside_code_that_is_run_has_a_worst_case(workspace):
     write(workspace, {"type": "python_tests", "program": "{{ answer }}"}, POLITE)
     start(workspace)
     assert "judging: up to 1 call" in workspace.run("run", "--dry-run").out
+
+
+@pytest.mark.parametrize(
+    ("assertion", "named"),
+    [
+        (a("latency", threshold=9000), "`latency`"),
+        ({"type": "assert-set", "assert": [a("cost", threshold=1)]}, "`cost`"),
+        (a("contains", "Hello", transform="context.metadata.found"), "`context.metadata.found`"),
+    ],
+)
+def test_an_import_is_not_failed_on_what_it_never_had(workspace, assertion, named):
+    write(workspace, a("contains", "Hello"), assertion)
+    start(workspace)
+    workspace.write("old.csv", "id,output\nHi,Hello\n")
+    assert named in workspace.run("import", "old.csv", "--model", "old", status=2).err
+    assert not list(workspace.root.glob("data/bot/runs/*"))

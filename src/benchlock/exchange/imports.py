@@ -8,6 +8,7 @@ from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.hashing import digest
 from benchlock.core.message import Usage
+from benchlock.core.versions import ASSERTIONS
 from benchlock.core.wording import listed
 from benchlock.exchange.new_suite import NewSuite
 from benchlock.ledger.archive import Archive
@@ -16,8 +17,9 @@ from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.proposal import Proposal
 from benchlock.pipeline.rebuild import recording
+from benchlock.scorers.assertions.assertion import COST, LATENCY, assertions_in, flattened
 from benchlock.store.plan import Condition, Plan
-from benchlock.store.records import Record, closing_record, hash_bodies
+from benchlock.store.records import ANSWERED, Record, closing_record, hash_bodies
 from benchlock.store.runs import SPENT_ELSEWHERE, Purpose, Run, new_invocation
 
 ID = "id"
@@ -82,6 +84,7 @@ def import_run(job: Job, source: Source, condition: str) -> Run:
         if model in selected.plan.scoring.method.baselines:
             raise BenchlockError(f"--model: a baseline is named {model}; choose another name")
         imported = _known(source.read(selected), selected)
+        _require_assertable(imported.records, selected)
         freeze(job, generated, archive.is_bound())
         fitted = replace(selected, plan=_fitted(selected.plan, condition, imported.records))
         records = [*imported.records, *_missing(imported.records, fitted)]
@@ -111,6 +114,26 @@ def _known(imported: Imported, suite: Proposal) -> Imported:
     named = listed(unknown, _MOST_NAMED)
     note(f"warning: {len(unknown)} id(s) unknown to the suite, and left out: {named}")
     return Imported(records, {**imported.notes, "unknown_ids": named})
+
+
+def _require_assertable(records: Sequence[Record], suite: Proposal) -> None:
+    """An assertion fails on what the record lacks, which would count against the model."""
+    method = suite.plan.scoring.method
+    answered = dict.fromkeys(each.scenario_id for each in records if each.status == ANSWERED)
+    asserted = [name for name in answered if method.of(name).scorer.name == ASSERTIONS]
+    lacking = [
+        (scenario.id, f"`{each.transform or each.kind}`")
+        for scenario in suite.scenarios.pick(asserted)
+        for each in flattened(assertions_in(scenario))
+        if each.transform or each.kind in (LATENCY, COST)
+    ]
+    if lacking:
+        ids, names = (listed(list(dict.fromkeys(each))) for each in zip(*lacking, strict=True))
+        raise BenchlockError(
+            f"the suite asserts {names} (id {ids}), which no import records, "
+            "so every imported answer would fail there. Import into an experiment whose suite "
+            "leaves those assertions out"
+        )
 
 
 def _fitted(plan: Plan, condition: str, records: Sequence[Record]) -> Plan:
