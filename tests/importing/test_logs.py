@@ -48,7 +48,8 @@ def edited_samples(folder, source, **changes):
 
 
 def test_an_inspect_log_makes_its_suite_and_keeps_its_scores(project):
-    project.run("import", LOGS / "legs.eval", "max_lost=1")
+    assert "Import them" not in project.run("import", LOGS / "legs.eval", "max_lost=1").words
+    assert "already imported" in project.run("import", LOGS / "legs.json").err
     assert "already imported" in project.run("import", LOGS / "legs.json", "max_lost=1").err
 
     run = run_of(project, "legs")

@@ -104,5 +104,5 @@ def _job(source: Source, overrides: list[str]) -> Job:
         return job_of(overrides)
     name, *others = experiments_in(overrides) or [str(source.task)]
     if not others and not (project := Project.find()).experiment_file(name).exists():
-        source.suite().add_to(project, name)
+        source.suite().add_to(project, name, overrides)
     return job_of([f"experiment={name}", *overrides])

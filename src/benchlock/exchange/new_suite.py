@@ -46,7 +46,7 @@ class NewSuite:
     scorer: str
     """As YAML."""
 
-    def add_to(self, project: Project, name: str) -> None:
+    def add_to(self, project: Project, name: str, overrides: Sequence[str] = ()) -> None:
         """A suite that fails its own test is taken out again."""
         folder, experiment = project.root / "suites" / name, project.experiment_file(name)
         if not (project.conf / "config.yaml").exists():
@@ -62,9 +62,12 @@ class NewSuite:
             for file, text in self._files().items():
                 write_file(folder / file, text.encode(errors="replace"))
             keys = yaml.safe_dump({"name": name, "suite": name})
-            write_file(
-                experiment, f"# @package _global_\ndefaults:\n  - override /models: []\n{keys}"
-            )
+            text = f"# @package _global_\ndefaults:\n  - override /models: []\n{keys}"
+            write_file(experiment, text)
+            # As a mere override, it would score the first import by other rules than the plan's.
+            if limits := [each for each in overrides if each.lstrip("+").startswith("max_lost=")]:
+                limit = Job.from_arguments([f"experiment={name}", *limits], project).config.max_lost
+                write_file(experiment, text + yaml.safe_dump({"max_lost": limit}))
             vet(generate(Job.from_arguments([f"experiment={name}"], project)).written)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
