@@ -206,3 +206,10 @@ def test_init_writes_the_list(battery):
     written = (battery.root / "demo/conf/experiment/battery.yaml").read_text()
     assert 'suite: ["capitals", "../suites/big"]' in written
     assert "there is no gone" in battery.run("init", "b", "--suite", "gone", status=2).err
+
+
+def test_an_import_of_one_suite_is_told_of_the_others(battery):
+    battery.write("old.csv", "id,output\n" + "".join(f"big/{n},{2 * n}\n" for n in range(1, 21)))
+    said = battery.run("import", "old.csv", "--model", "old", status=3).err
+    assert "max_lost" not in said and "outputs for small" in said
+    assert scores(battery.standing("old", "unplanned")) == {"big": 1, "small": None}

@@ -11,6 +11,7 @@ from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.files import shown
 from benchlock.core.project import Project
+from benchlock.core.wording import listed
 from benchlock.exchange.importers import importer_of
 from benchlock.exchange.imports import Options, Source, import_run
 from benchlock.pipeline.job import Job
@@ -66,7 +67,14 @@ def import_(
     print_results(results, details)
     ids = {run.id for run in runs}
     unscored = [each for each in results.runs if each.run_id in ids and each.status != SCORED]
-    if lost := [each.lost for each in unscored if each.loss_limit < each.lost < each.trials]:
+    # No limit gives a score to a suite that lost most of its trials.
+    absent = {x.suite for each in unscored for x in each.suites if 2 * x.lost > x.trials}
+    if absent:
+        note(
+            f"A battery's mean needs all of its suites. Add the outputs for "
+            f"{listed(sorted(absent))}, and import them all together."
+        )
+    elif lost := [each.lost for each in unscored if each.loss_limit < each.lost < each.trials]:
         note(
             f"To score the trials that are not lost, set `max_lost: {max(lost)}` in the "
             "experiment's file and run `benchlock amend`."
