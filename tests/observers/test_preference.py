@@ -218,3 +218,18 @@ def test_a_paper_says_that_a_score_is_a_win_rate(workspace, answers):
     assert "win rate against old" in workspace.run("export", "latex").out
     workspace.run("export", "figure")
     assert "win rate against old" in (workspace.root / "leaderboard.svg").read_text()
+
+
+def test_an_import_meets_the_reference_under_the_first_condition_or_its_own(workspace, answers):
+    conditions = {"terse": {"system": "Be terse."}, "full": {"system": "Be full."}}
+    workspace.experiment("sums", "sums", models=("old",), conditions=conditions)
+    usual = workspace.endpoint.script
+    workspace.endpoint.script = lambda request: (
+        "long " * 9 if request["messages"][0]["content"] == "Be full." else usual(request)
+    )
+    workspace.write("theirs.csv", "id,output\n" + "".join(f"{x},{'a' * 20}\n" for x in CASES))
+    workspace.run("import", "theirs.csv", "--model", "bare", status=3)
+    workspace.run("import", "theirs.csv", "--model", "named", "--condition", "terse", status=3)
+    workspace.run("run", "--yes")
+
+    assert [workspace.standing(x, "unplanned")["score"] for x in ("bare", "named")] == [0, 1]

@@ -8,7 +8,7 @@ from benchlock.core.reply import Reply
 from benchlock.scorers.observers.comparison import SIGN, fingerprint
 from benchlock.scorers.preference import Reference
 from benchlock.scorers.steps import steps_of
-from benchlock.store.plan import Requests
+from benchlock.store.plan import Condition, Requests
 from benchlock.store.records import ANSWERED, LOST
 from benchlock.store.runs import PLANNED, Purpose
 from benchlock.store.snapshot import ReportedRun, Snapshot
@@ -47,7 +47,7 @@ class References:
         A planned run is only ever set against the planned one, which no rerun replaces. Any other
         takes a run that was sent what its own plan would send the reference.
         """
-        request = reported.plan.request
+        request = self._request_of(reported)
         # A baseline or an import has no condition, and meets the reference under the first.
         condition = reported.condition
         condition = condition if condition in request.conditions else min(request.conditions)
@@ -60,7 +60,9 @@ class References:
             if (
                 each.kind == PLANNED
                 if reported.kind == PLANNED
-                else _is_alike(reported, each.plan.request, model, condition)
+                else _is_alike(
+                    request, each.plan.request, model, condition, reported.purpose is Purpose.IMPORT
+                )
             )
         ]
         # `outdated` names no later run. One of the reference by the same command tells those apart.
@@ -72,6 +74,18 @@ class References:
         earlier.sort(key=lambda each: each.kind != PLANNED)
         first = [self._still_readable(each.id, reported) for each in earlier]
         return first + [self._of_run(each.id) for each in (*earlier, *later)]
+
+    def _request_of(self, reported: ReportedRun) -> Requests:
+        """An import's plan has only its own condition. If that is a mere name, take the plan's."""
+        request, plans = reported.plan.request, self._snapshot.history.versions
+        if (
+            reported.purpose is Purpose.IMPORT
+            and plans
+            and request.conditions[reported.condition] == Condition()
+            and not any(reported.condition in each.request.conditions for each in plans)
+        ):
+            return request.model_copy(update={"conditions": plans[-1].request.conditions})
+        return request
 
     def _still_readable(self, run_id: str, reported: ReportedRun) -> _ByTrial:
         """Less the answers withheld before `reported` began, which no judge could be shown."""
@@ -118,12 +132,14 @@ def _began_after(one: ReportedRun, other: ReportedRun) -> bool:
     return bool(one.run and other.run and one.run.invocation > other.run.invocation)
 
 
-def _is_alike(reported: ReportedRun, theirs: Requests, model: str, condition: str) -> bool:
+def _is_alike(
+    ours: Requests, theirs: Requests, model: str, condition: str, is_import: bool
+) -> bool:
     """Whether both send that model the same. With `--models`, ours may not describe it."""
     if (asked := theirs.models.get(model)) is None:
         return False
-    ours, apart = reported.plan.request, {"models", "conditions"}
-    if reported.purpose is Purpose.IMPORT:
+    apart = {"models", "conditions"}
+    if is_import:
         apart.add("repeats")  # It has as many as its file had.
     return (
         ours.model_dump(exclude=apart) == theirs.model_dump(exclude=apart)
