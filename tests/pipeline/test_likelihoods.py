@@ -223,3 +223,18 @@ def test_neither_an_amendment_nor_a_withholding_turns_a_past_vote(workspace):
     run = workspace.standing()
     assert (run["findings"]["earlier"][0]["score"], run["score"]) == (0.5, 0)
     workspace.run("verify")
+
+
+def test_imported_likelihoods_are_one_for_each_choice(workspace):
+    cities(workspace, scorer="likelihood")
+
+    def bring(last, status):
+        outputs = enumerate(["Paris", [[-1, True], [-2, False]], last], 1)
+        rows = (json.dumps({"id": at, "output": each}) + "\n" for at, each in outputs)
+        workspace.write("old.jsonl", "".join(rows))
+        return workspace.run("import", "old.jsonl", "--model", "old", status=status).err
+
+    for unfit in ([[-1, True]], [], [-1, -2]):
+        assert re.search(r"old.jsonl.*3: .*2 pairs", bring(unfit, 2))
+    bring([[-1, True], [-3, False]], 0)
+    assert workspace.standing("old", "unplanned")["score"] == 1

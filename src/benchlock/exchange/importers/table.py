@@ -1,14 +1,18 @@
 """A table with an id, an output and, optionally, a `repeat`."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
+from benchlock.core.likelihood import likelihoods_in
+from benchlock.core.wording import counted
 from benchlock.exchange.imports import ID, Imported, Options, Source, id_column_of
 from benchlock.pipeline.proposal import Proposal
 from benchlock.scorers.built_in import IMPORTED
@@ -18,6 +22,7 @@ from benchlock.store.traces import encode_output
 from benchlock.suites.cases import Row, read_cases, with_ids
 
 _REPEAT = "repeat"
+_LIST = re.compile(r"\s*\[\s*([-\d\[].*)?\]\s*$", re.DOTALL)
 
 
 def recognises(path: Path) -> bool:
@@ -49,13 +54,35 @@ def _imported(path: Path, options: Options, suite: Proposal) -> Imported:
             f"warning: {typed[0].place}: {column!r} is not text in {len(typed)} row(s), which are "
             f"read as JSON. For one field of an object, give --output-column {column}.FIELD"
         )
-    return Imported(
-        [
-            _record(name, repeat, row.values[column])
-            for repeat, its_rows in enumerate(_by_repeat(rows))
-            for name, row in with_ids(its_rows, (present or candidates)[0])
-        ]
-    )
+    trials = [
+        (name, repeat, row)
+        for repeat, its_rows in enumerate(_by_repeat(rows))
+        for name, row in with_ids(its_rows, (present or candidates)[0])
+    ]
+    _require_fitting_likelihoods([(name, row) for name, _, row in trials], column, suite)
+    return Imported([_record(name, repeat, row.values[column]) for name, repeat, row in trials])
+
+
+def _require_fitting_likelihoods(
+    rows: Sequence[tuple[str, Row]], column: str, suite: Proposal
+) -> None:
+    """A list of another shape is a fault of the file, and not of the suite or the model."""
+    lists = [
+        (name, row.place, text)
+        for name, row in rows
+        if name in suite.scenarios.position and _LIST.match(text := _text(row.values[column]))
+    ]
+    scenarios = suite.scenarios.pick(name for name, _, _ in lists)
+    for (_, place, text), scenario in zip(lists, scenarios, strict=True):
+        if not (wanted := len(scenario.continuations)) or text.strip() in scenario.choices:
+            continue
+        with suppress(ValueError):
+            if len(likelihoods_in(text)) == wanted:
+                continue
+        raise BenchlockError(
+            f"{place}: {column!r} must list {counted(wanted, 'pair')} [logprob, is_greedy], "
+            f"one for each choice of the case {scenario.id}"
+        )
 
 
 def _require_row_for_row(path: Path, rows: Sequence[Row], suite: Proposal) -> None:
@@ -87,5 +114,8 @@ def _by_repeat(rows: Sequence[Row]) -> list[Sequence[Row]]:
 def _record(scenario_id: str, repeat: int, output: Any) -> Record:
     if output is None:
         return closing_record(scenario_id, repeat, loss=("missing", "the imported output is null"))
-    text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
-    return closing_record(scenario_id, repeat, evidence=encode_output(text))
+    return closing_record(scenario_id, repeat, evidence=encode_output(_text(output)))
+
+
+def _text(output: Any) -> str:
+    return output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
