@@ -158,3 +158,9 @@ def test_an_edit_between_two_calls_is_seen_wherever_the_file_lies(workspace, fol
     for repeats in (1, 2):
         workspace.write(f"{folder}/limits.yaml", f"# @package _global_\nrepeats: {repeats}\n")
         assert Job.from_arguments([], Project.find(workspace.root)).config.repeats == repeats
+
+
+def test_one_id_may_be_a_bare_number(sums):
+    results = benchlock.run("sums", only=1, project=sums, yes=True)
+    [run] = [each for each in results.unplanned if each.model == "mine"]
+    assert (run.trials, run.score) == (1, 1)

@@ -1,6 +1,6 @@
 """Running an experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from benchlock.pipeline.job import Job, Scope
 from benchlock.pipeline.run import require_scores, run_stages
 from benchlock.report.results import Results
 
-Names = str | Sequence[str] | None
+Names = str | int | Sequence[str | int] | None
 
 
 def run(
@@ -63,6 +63,8 @@ def _listed(names: Names) -> list[str]:
     """An empty choice is refused, since taking it for no choice would spend on everything."""
     if names is None:
         return []
-    if not (found := [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))):
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [str(names)]
+    if not (found := list(dict.fromkeys(map(str, names)))):
         raise BenchlockError("--filter and --models each need at least one name")
     return found
