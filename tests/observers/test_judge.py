@@ -456,6 +456,8 @@ def test_a_judge_moves_in_its_file_only_with_a_revision(workspace, capitals, len
     workspace.run("run", "--yes", status=3)
     workspace.model("grader", base_url=lenient.url)
     assert "another address" in workspace.run("run", "--yes", status=2).err
+    checked = workspace.run("check").out
+    assert "give it a `revision`" in checked and "`benchlock run` has it" not in checked
 
     workspace.run("run", "--draft", "--yes")
     assert (workspace.standing()["lost"], lenient.calls) == (1, 4)

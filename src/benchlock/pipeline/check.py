@@ -15,6 +15,7 @@ from benchlock.pipeline.calling.probing import Answer, sandboxes_of, try_out
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job, Scope
 from benchlock.pipeline.proposal import Proposal, member_configs
+from benchlock.pipeline.subjects import about_moved_judge, is_readdressed
 from benchlock.pipeline.vetting.leaks import keys_and_warning, suite_remedy
 from benchlock.pipeline.vetting.pins import Pin, fitting_pins, pins_of
 from benchlock.pipeline.vetting.self_test import made_up, oracle_faults, pair_faults
@@ -60,13 +61,18 @@ def check_suite(job: Job, only: Sequence[str]) -> Iterator[Remark]:
     if judge := suite.method.scorer.judge:
         later = " `benchlock run` has it judge the oracle before any model is called."
         has_oracle = ORACLE in suite.method.baselines
-        yield Remark(
-            f"Only the verdicts of {judge} that are on record were used.{later * has_oracle}"
-        )
+        said = f"Only the verdicts of {judge} that are on record were used.{later * has_oracle}"
+        yield Remark(f"{about_moved_judge(judge)}." if _has_moved(job, proposal, judge) else said)
     if suite.has_dev_cases:
         dev = replace(job, scope=Scope(Purpose.DEV))
         faults = (each for each in _coded_baselines(dev, generate(dev).selected) if each.is_fault)
         yield from (Remark(f"development cases: {each.text}", True) for each in faults)
+
+
+def _has_moved(job: Job, proposal: Proposal, judge: str) -> bool:
+    """Whether `run` would refuse this judge. A draft, and so a check, takes it for another."""
+    is_placed = proposal.plan.scoring.method.judges[judge].address is not None
+    return is_placed and not (job.bare or is_readdressed(job, judge, job.judge(judge)))
 
 
 def _each_suite(job: Job, only: Sequence[str]) -> Iterator[Remark]:

@@ -15,7 +15,7 @@ from benchlock.core.wording import counted, listed
 from benchlock.ledger.archive import Archive
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.proposal import Proposal
-from benchlock.pipeline.subjects import PresentSubject, has_judged_elsewhere
+from benchlock.pipeline.subjects import PresentSubject, about_moved_judge, has_judged_elsewhere
 from benchlock.runner.ordering import TrialOrder
 from benchlock.runner.served import served_names
 from benchlock.store.drift import drift
@@ -119,12 +119,7 @@ class Selection:
         """A planned run is neither continued nor shown for what may be another model."""
         for name, judge in self.plan.scoring.method.judges.items():
             if has_judged_elsewhere(self.job, name, judge):
-                raise BenchlockError(
-                    f"{name} has judged at another address, so this may be another model. If it "
-                    "is the same, give it a `revision` and, once the plan binds, record that with "
-                    "`benchlock amend --reason TEXT`. If not, put the address back and add the "
-                    "new one under another name, or try it with --draft"
-                )
+                raise BenchlockError(about_moved_judge(name))
         for target in self.targets:
             cell = target.model, target.condition
             if target.purpose is not Purpose.PLANNED:

@@ -199,6 +199,15 @@ def has_judged_elsewhere(job: Job, name: str, judge: PlannedModel) -> bool:
     return first is not None and _answered_elsewhere(first, None, job.judge(name), False)
 
 
+def about_moved_judge(name: str) -> str:
+    return (
+        f"{name} has judged at another address, so this may be another model. If it "
+        "is the same, give it a `revision` and, once the plan binds, record that with "
+        "`benchlock amend --reason TEXT`. If not, put the address back and add the "
+        "new one under another name, or try it with `benchlock run --draft`"
+    )
+
+
 def _is_moved(written: ModelConfig, now: ModelConfig) -> bool:
     keys = {"base_url", "base_url_env", "headers"}
     if now.is_local or written.model_dump(include=keys) == now.model_dump(include=keys):
