@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 from support.agents import calling, turn_of
-from support.endpoint import completion
+from support.endpoint import completion, failure
 from support.outside import write_agent
 from support.workspace import REPOSITORY
 
@@ -42,6 +42,35 @@ def test_each_step_of_a_solver_names_its_model(page, workspace):
     run_example(workspace, "shop", lambda sent: "[bye]")
     steps = open_first(page, workspace, "shop").locator(".trace > li")
     expect(steps).to_contain_text(["Turn 1mine", "Call 1customer", "Ended"])
+
+
+def test_a_lost_trial_lists_the_calls_that_it_had_made(page, workspace):
+    workspace.doubling(1, execution={"max_attempts": 1})
+    workspace.model("inner")
+    solver = "solver: {function: 'own.py:solve', max_calls: 2, uses: [inner]}\nscorer:"
+    workspace.edit("suites/sums/suite.yaml", "scorer:", solver)
+    code = """
+from benchlock import Message
+
+def solve(scenario, context):
+    first = context.ask([Message.user(scenario.prompt)])
+    return [first, context.ask([Message.user("Is that so?")], model="inner")]
+"""
+    workspace.write("suites/sums/own.py", code)
+    down = failure(500, message="On <b>fire</b>")
+    workspace.endpoint.script = lambda sent: down if sent["model"] == "inner" else "Surely two"
+    workspace.run("run", "--yes", status=3)
+    steps = open_first(page, workspace, "sums", text="surely").locator(".trace > li")
+    expect(steps).to_contain_text(["Call 1mine", "Call 2inner"])
+    expect(steps).to_contain_text(["Surely two", "Is that so?"])
+    expect(steps.last.locator(".callout")).to_contain_text("On <b>fire</b>")
+    assert "Call 2, to inner" in workspace.run("show", "1").words
+
+    workspace.run("amend", "--withhold", "mine:1", "--reason", "Private")
+    workspace.run("view", "--no-open")
+    page.reload()
+    expect(steps).to_have_count(2)
+    expect(page.locator(".transcript")).not_to_contain_text("Surely")
 
 
 def test_an_image_is_shown_and_published(page, workspace):

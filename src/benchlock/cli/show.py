@@ -156,9 +156,8 @@ class Inspector:
             yield from earned(shown, scoring, explanation)
             yield from whole_trial(shown, *_asked(reported, scenario_id, shown), explanation)
             if shown.status != ANSWERED and not shown.trace:
-                yield from calls_so_far(
-                    recorded_calls(self._store, reported, scenario_id, shown.repeat)
-                )
+                found = recorded_calls(self._store, reported, [(scenario_id, shown.repeat)])
+                yield from calls_so_far(found.get((scenario_id, shown.repeat), ()))
             yield from by_judges(judgements_on(self._snapshot, reported, scenario_id, shown.repeat))
 
     def across(self, scenario_id: str, repeat: int | None, other: ReportedRun) -> Iterator[str]:

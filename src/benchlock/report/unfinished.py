@@ -1,10 +1,12 @@
 """The model calls of a lost or pending trial, read from the record, as it has no transcript."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from operator import itemgetter
+from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchlock.core.scenario import Scenario
 from benchlock.core.transcript import UsedCall
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.gateway.reading import last_asked
@@ -15,20 +17,36 @@ from benchlock.store.traces import decode_calls
 
 _CONVERSATIONS = "messages", "contents", "input", "prompt"
 
+Attempt = tuple[UsedCall, str | None]
+"""A call, and why it failed if it did."""
+
 
 def recorded_calls(
-    store: Store, reported: ReportedRun, scenario_id: str, repeat: int
-) -> Iterator[tuple[UsedCall, str | None]]:
-    """Each attempt of its last try, with why it failed. Only where other models are used."""
-    model = reported.plan.request.models.get(reported.model)
-    if not (reported.run and model and model.uses):
-        return
-    is_call = (pc.field("scenario_id") == scenario_id) & (pc.field("repeat") == repeat)
+    store: Store, reported: ReportedRun, trials: Collection[tuple[str, int]]
+) -> dict[tuple[str, int], list[Attempt]]:
+    """By scenario and repeat, each attempt of its last try. Only where other models are used."""
+    run, model = reported.run, reported.plan.request.models.get(reported.model)
+    if not (trials and run and model and model.uses):
+        return {}
+    is_call = pc.field("scenario_id").isin([name for name, _ in trials])
     is_call &= pc.field("attempt").is_valid()
-    if not (parts := [segment.filter(is_call) for segment in store.segments(reported.run)]):
-        return
-    calls = pa.concat_tables(parts).sort_by("at_us").to_pylist()
-    [scenario] = store.scenarios(reported.plan).under(reported.condition).pick([scenario_id])
+    paths = (path for path in store.segment_paths(run) if path.name in reported.segments)
+    calls: dict[tuple[str, int], list[dict[str, Any]]] = {key: [] for key in trials}
+    for path in paths:
+        for call in store.segment(run, path).filter(is_call).to_pylist():
+            calls.get((call["scenario_id"], call["repeat"]), []).append(call)
+    called = {key: sorted(own, key=itemgetter("at_us")) for key, own in calls.items() if own}
+    asked = store.scenarios(reported.plan).under(reported.condition)
+    return {
+        key: list(_attempts(reported, called[key], scenario))
+        for key, scenario in zip(called, asked.pick(name for name, _ in called), strict=True)
+    }
+
+
+def _attempts(
+    reported: ReportedRun, calls: list[dict[str, Any]], scenario: Scenario
+) -> Iterator[Attempt]:
+    model = reported.plan.request.models[reported.model]
     for call in calls:
         # An application's own call is the trial itself.
         if call["try_id"] != calls[-1]["try_id"] or (model.function and not call["used_model"]):

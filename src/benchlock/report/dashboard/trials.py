@@ -1,8 +1,9 @@
 """Every trial, in shards that the page loads when one is opened."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,9 @@ from benchlock.report.results import Results
 from benchlock.report.statistics.tally import Ints
 from benchlock.report.trials import failing_tests, failing_tests_caveat
 from benchlock.scorers.observers.verifier import VERIFIER_OUTPUT
-from benchlock.store.derived import CHECKS, MEASURES, USAGE
-from benchlock.store.parquet import TableFormat
-from benchlock.store.records import LOST, PENDING
+from benchlock.store.derived import CHECKS, MEASURES, USAGE, VERDICTS
+from benchlock.store.parquet import TableFormat, rows_of
+from benchlock.store.records import ANSWERED, LOST, PENDING
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.traces import decode_trace
 
@@ -51,6 +52,7 @@ def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> Tria
     has_judges = any(each.scoring_plan.scoring.method.judges for each in snapshot.reported_runs)
     judgements = all_judgements(snapshot) if has_judges else None
     explanations = Explainer(snapshot, results).every()
+    unfinished = dict(_calls_so_far(snapshot))
     for answers, verdicts in judged_answers(store):
         first, keys = len(index.marks), _keys(answers)
         cells = {name: answers[name] for name in _FROM_ANSWERS}
@@ -59,9 +61,12 @@ def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> Tria
         said = _as_json(islice(judgements, len(answers))) if judgements else [None] * len(answers)
         cells["judgements"] = pa.array(said, pa.string())
         cells["explanation"] = _explained(explanations, len(answers))
+        cells["calls_so_far"] = _untraced(unfinished, answers)
         trials = pa.table({**cells, "reuse": _reuse(answers), **_failing_tests(answers["trace"])})
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
-        for start, stop in shard_bounds(trials, [*_LONG, "judgements", "explanation"]):
+        for start, stop in shard_bounds(
+            trials, [*_LONG, "judgements", "explanation", "calls_so_far"]
+        ):
             shard = {name: _between(*each, start, stop) for name, each in details.items()}
             shard["rows"] = packed_table(trials[start:stop])
             scripts.write(f"trials-{len(index.shards)}", shard)
@@ -81,6 +86,31 @@ def _outvoted(snapshot: Snapshot) -> Iterator[tuple[int, float]]:
         for place in np.flatnonzero(run.values != (run.unvoted or run).values):
             yield first + int(place), round(run.values[place], 6)
         first += len(run.trials)
+
+
+def _calls_so_far(snapshot: Snapshot) -> Iterator[tuple[tuple[str, str, int], bytes]]:
+    """By lost or pending trial, the model calls that it had made, as JSON."""
+    runs, store = snapshot.reported_runs, snapshot.store
+    if not any(model.uses for each in runs for model in each.plan.request.models.values()):
+        return
+    from benchlock.report.unfinished import recorded_calls
+
+    verdicts = store.read(VERDICTS, where=lambda rows: pc.not_equal(rows["status"], ANSWERED))
+    unfinished = defaultdict(list)
+    for run_id, scenario_id, repeat in rows_of(verdicts, *_KEY):
+        unfinished[run_id].append((scenario_id, repeat))
+    for reported in runs:
+        for key, calls in recorded_calls(store, reported, unfinished[reported.id]).items():
+            if listed := [asdict(call) | {"failure": failure} for call, failure in calls]:
+                yield (reported.id, *key), to_json(listed)
+
+
+def _untraced(calls: dict[tuple[str, str, int], bytes], answers: pa.Table) -> pa.Array:
+    """A trial that has a trace shows its calls there."""
+    if not calls:
+        return pa.nulls(len(answers), pa.string())
+    rows = zip(rows_of(answers, *_KEY), answers["trace"].is_valid().to_pylist(), strict=True)
+    return pa.array((None if traced else calls.get(key) for key, traced in rows), pa.string())
 
 
 class _Details:

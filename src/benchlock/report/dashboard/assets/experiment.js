@@ -138,6 +138,7 @@ class Run {
       outcome: this.outcomeAt(id, repeat),
       system: [scenario.system, valueAt(this.system, position)].filter(Boolean).join("\n\n"),
       trace: JSON.parse(stored.trace),
+      calls_so_far: JSON.parse(stored.calls_so_far ?? "[]"),
       tool_calls: JSON.parse(stored.tool_calls) ?? [],
       observed: Object.values(JSON.parse(stored.observed ?? "{}")),
       judgements: JSON.parse(stored.judgements ?? "[]"),

@@ -56,6 +56,7 @@ const IN_TRIALS = {
   text: Array.of,
   reasoning: Array.of,
   trace: textsOfTrace,
+  calls_so_far: fieldsIn("model", "asked", "said", "failure"),
   tool_calls: valuesIn,
   answer: valuesIn,
   observed: (json) => Object.values(JSON.parse(json)).map((each) => each.finding?.output),

@@ -28,6 +28,9 @@ function stepsOf({ turns, observed }) {
   return [...(callsAfter.get(0) ?? []), ...steps];
 }
 
+/** For a lost or pending trial, which has calls and no turns or ending. */
+const traceOf = (calls) => ({ turns: [], observed: { used_calls: calls } });
+
 const commandsIn = (steps) => steps.flatMap((step) => step.commands);
 const typed = (command) => command.command ?? command.arguments ?? "";
 const spelt = (command) => [command.tool, typed(command)].filter(Boolean).join(" ");
@@ -81,11 +84,13 @@ function outline({ trace, run }, other) {
     twins: others ? twinsOf(steps, others) : new Map(),
     otherSteps: new Map((others || []).map((step) => [step.title, step])),
   };
-  const end = el(
-    "li.end",
-    el("h4", `Ended: ${trace.ending.replaceAll("_", " ")}`),
-    view.parting === "end" && partingLine(),
-  );
+  const end =
+    trace.ending &&
+    el(
+      "li.end",
+      el("h4", `Ended: ${trace.ending.replaceAll("_", " ")}`),
+      view.parting === "end" && partingLine(),
+    );
   const items = steps.map((step, index) => stepItem(step, steps[index - 1], view));
   return el(view.isLong ? "ol.trace.long" : "ol.trace", items, end);
 }
@@ -114,6 +119,7 @@ function stepItem(step, previous, view) {
     step.asked && !isEcho && asked,
     step.reasoning && folded("Reasoning", step.reasoning),
     step.text && el(step.isAnswer ? "pre.said" : "pre.said.aside", marked(step.text, theirs?.text)),
+    step.failure && el("p.callout", el("b", "Failed"), " ", step.failure),
     step.commands.map((each) => [view.parting === each && partingLine(), commandItem(each, view)]),
     step.tool_calls?.map((call, place) => toolCall(call, theirs?.tool_calls?.[place])),
   ];

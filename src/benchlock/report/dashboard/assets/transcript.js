@@ -19,6 +19,7 @@ function replies(trial, other) {
     : el("i.muted", trial.text === null ? "There is no reply text." : "The reply is empty.");
   const calls = trial.tool_calls.map((call, place) => toolCall(call, other?.tool_calls[place]));
   return [
+    trial.calls_so_far.length > 0 && outline({ trace: traceOf(trial.calls_so_far), run: trial.run }),
     (trial.text || calls.length === 0) && el("div.reply", textBlock("Raw reply", text, ending)),
     calls,
   ];
