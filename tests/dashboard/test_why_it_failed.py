@@ -1,6 +1,7 @@
 """From a score to the trial behind it, and back."""
 
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -76,6 +77,56 @@ def test_running_it_again_sends_the_same_request(page, workspace, experiment, ar
     workspace.run(*offered(page)[0], "--yes")
     again = workspace.endpoint.requests[len(sent) :]
     assert again and all(request in sent for request in again)
+
+
+def test_a_batterys_scenario_is_run_again_with_its_override(page, workspace):
+    workspace.doubling(1)
+    shutil.copytree(workspace.root / "suites/sums", workspace.root / "suites/more")
+    workspace.edit("suites/more/cases.csv", "1,2", "2,4")
+    workspace.experiment("mix", ["sums", "more"])
+    workspace.run("run", "--yes", "generation.temperature=0.7")
+    sent = workspace.endpoint.requests[:]
+    run = workspace.standing(kind="unplanned", experiment="mix")
+    visit(page, workspace, "mix", run=run["run_id"], scenario="more/1")
+    command, query = offered(page)
+    assert len(workspace.sql(query[1])) == 1
+    workspace.run(*command, "--yes")
+    [again] = workspace.endpoint.requests[len(sent) :]
+    assert again in sent and "Double 2" in str(again)
+
+
+def test_it_is_not_run_again_as_another_model_or_on_other_scenarios(page, workspace):
+    workspace.doubling(1)
+    for name in ("inner", "other"):
+        workspace.model(name)
+    solver = "solver: {function: 'own.py:solve', max_calls: 2, uses: [inner]}\nscorer:"
+    workspace.edit("suites/sums/suite.yaml", "scorer:", solver)
+    code = "from benchlock import Message\n\ndef solve(scenario, context):\n"
+    code += "    asked = [Message.user(scenario.prompt)]\n"
+    code += "    context.ask(asked, model='inner')\n    return [context.ask(asked)]"
+    workspace.write("suites/sums/own.py", code)
+    shutil.copytree(workspace.root / "suites/sums", workspace.root / "suites/more")
+    workspace.edit("suites/more/cases.csv", "1,2", "2,4")
+    workspace.run("run", "--yes")
+    moved = workspace.endpoint.url.replace("/v1", "/elsewhere/v1")
+    tried = {
+        "swapped": ["uses.inner=other"],
+        "moved": [f"models.mine.base_url={moved}"],
+        "used-moved": [f"uses.inner.base_url={moved}"],
+        "more": ["suite=more"],
+        "warm": ["uses.inner.generation.temperature=0.7"],
+    }
+    for reason, arguments in tried.items():
+        workspace.run("run", "--yes", f"--again={reason}", *arguments)
+    offers = {}
+    for run in workspace.results()["unplanned"]:
+        visit(page, workspace, run=run["run_id"], scenario="1", tab="commands")
+        expect(page.locator(".offer").last).to_contain_text(run["run_id"])
+        offers[run["reason"]] = page.locator(".offer").first.locator("pre").all_inner_texts()
+    assert [reason for reason in tried if offers[reason]] == ["warm"], offers
+    sent = workspace.endpoint.requests[:]
+    workspace.run(*shlex.split(offers["warm"][0])[1:], "--yes")
+    assert workspace.endpoint.requests == [*sent, *sent[-2:]]
 
 
 def test_search_reads_text_and_marks_the_hit(page, project):

@@ -8,6 +8,7 @@ import yaml
 from huggingface_hub import constants
 from support.workspace import Workspace
 
+from benchlock.cli.arguments import job_of
 from benchlock.core.errors import BenchlockError
 from benchlock.core.project import Project
 from benchlock.models.local import process, weights
@@ -15,6 +16,9 @@ from benchlock.models.local.weights import Weights
 from benchlock.pipeline.generate import generate
 from benchlock.pipeline.job import Job
 from benchlock.pipeline.selection import Selection
+from benchlock.report.dashboard.grid import overrides
+from benchlock.store.runs import Purpose
+from benchlock.store.snapshot import ReportedRun
 
 FILES = ("config.json", "model.safetensors", "tokenizer.json", "chat_template.jinja")
 
@@ -46,6 +50,18 @@ def test_the_hash_is_of_the_files_that_make_the_model(tmp_path, file):
     if file in FILES:
         with pytest.raises(BenchlockError, match="changed since they were frozen"):
             source.fetch(frozen)
+
+
+def test_the_dashboard_offers_overrides_that_choose_the_same_checkpoint(workspace):
+    for name in ("ck", "later"):
+        (folder_of(workspace.root / name, *FILES) / FILES[1]).write_text(name)
+    local(workspace, "ck")
+    workspace.doubling(1, models=["ck"])
+    with chdir(workspace.root):
+        frozen, own = (generate(job_of(x)).selected for x in ([], ["models.ck.name=./later"]))
+        cell = {"id": "1", "model": "ck", "condition": "default", "purpose": Purpose.OVERRIDE}
+        run = ReportedRun(**cell, plan=own.plan, scoring_plan=own.plan, scenarios=own.scenarios)
+        assert generate(job_of(overrides(run, frozen.plan))).selected.plan == own.plan
 
 
 def test_a_file_is_hashed_once(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from benchlock.report.scoring import scorings
 from benchlock.solvers import solver_for
 from benchlock.store.images import media_type
 from benchlock.store.parquet import rows_of
-from benchlock.store.plan import Plan
+from benchlock.store.plan import Plan, PlannedModel
 from benchlock.store.runs import NO_CONDITION, OTHER_ADDRESS, Purpose
 from benchlock.store.scenario_cells import OPTIONAL_COLUMNS
 from benchlock.store.scenarios import Scenarios
@@ -31,6 +31,8 @@ _LEFT_OUT = {
     "inputs": "{}",
 }
 _SHARED = {"repeats", "generation", "max_turns", "sandbox"}
+# A plan holds these of a model, but no override of the model can set them.
+_NO_KEYS = {"weights", "source", "uses"}
 
 
 def write_grid(snapshot: Snapshot, trials: TrialIndex, scripts: Scripts, is_whole: bool) -> None:
@@ -142,20 +144,46 @@ def _request(reported: ReportedRun) -> dict[str, Any]:
 
 
 def overrides(reported: ReportedRun, frozen: Plan | None) -> list[str] | None:
-    """None where they chose other scenarios or another address, as the record does not say how."""
+    """None where they chose other scenarios, addresses or used models: the record lacks how."""
     if not reported.was_prompted:
         return []
     if frozen is None:
         return list(_differences("", {}, _settings(reported.plan, reported)))
-    is_same_suite = reported.plan.request.scenarios == frozen.request.scenarios
-    is_elsewhere = OTHER_ADDRESS in (reported.reason or "") or "mounts" in (reported.reason or "")
-    if reported.purpose is Purpose.OVERRIDE and (is_elsewhere or not is_same_suite):
+    if _was_redirected(reported, frozen):
         return None
     usual, own = _settings(frozen, reported), _settings(reported.plan, reported)
     if reported.model in frozen.request.models:
-        for settings, plan in ((usual, frozen), (own, reported.plan)):
-            settings["models"] = {reported.model: plan.request.models[reported.model].model_dump()}
+        models = [plan.request.models[reported.model] for plan in (frozen, reported.plan)]
+        before, after = (_identities(each) for each in models)
+        if any(before.get(name, identity) != identity for name, identity in after.items()):
+            return None
+        for settings, model in zip((usual, own), models, strict=True):
+            settings["models"] = {reported.model: model.model_dump(exclude=_NO_KEYS)}
+            settings["uses"] = {
+                name: each.model_dump(exclude=_NO_KEYS)
+                for name, each in model.uses.items()
+                if name in before
+            }
     return list(_differences("", usual, own))
+
+
+def _was_redirected(reported: ReportedRun, frozen: Plan) -> bool:
+    """Whether an override gave it other scenarios, another address or other mounts."""
+    run, reason = reported.run, reported.reason or ""
+    has_other_scenarios = reported.plan.request.scenarios != frozen.request.scenarios
+    if reported.purpose is Purpose.OVERRIDE:
+        return has_other_scenarios or OTHER_ADDRESS in reason or "mounts" in reason
+    if run is None or reported.purpose is Purpose.PLANNED:
+        return False
+    # The reason of any other run is the user's own, and names no override.
+    if reported.purpose is Purpose.AGAIN and has_other_scenarios and not run.subset:
+        return True
+    return bool(run.subject and run.subject.readdressed)
+
+
+def _identities(model: PlannedModel) -> dict[str, tuple[str | None, ...]]:
+    """Of the models that it uses. A swap brings an address and a price, which no plan holds."""
+    return {name: (each.provider, each.name) for name, each in model.uses.items()}
 
 
 def _settings(plan: Plan, reported: ReportedRun) -> dict[str, Any]:

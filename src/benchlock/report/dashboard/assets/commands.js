@@ -19,7 +19,7 @@ function rerun(experiment, { run, scenario }) {
   if (run.overrides === null)
     return [
       null,
-      "An override gave this run other scenarios, and the record does not say which override.",
+      "An override gave this run other scenarios, another address or another model to use, and the record does not say which override.",
     ];
   const filter = `--filter=${scenario.id.replaceAll(",", "\\,")}`;
   const command = (verb, ...options) =>
