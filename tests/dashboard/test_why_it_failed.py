@@ -1,5 +1,6 @@
 """From a score to the trial behind it, and back."""
 
+import json
 import re
 import shlex
 import shutil
@@ -127,6 +128,25 @@ def test_it_is_not_run_again_as_another_model_or_on_other_scenarios(page, worksp
     sent = workspace.endpoint.requests[:]
     workspace.run(*shlex.split(offers["warm"][0])[1:], "--yes")
     assert workspace.endpoint.requests == [*sent, *sent[-2:]]
+
+
+def test_a_reference_model_is_not_among_the_failed(page, workspace):
+    workspace.doubling(1, models=["mine", "old"])
+    workspace.model("grader")
+    scorer = "{name: preference, model: grader, rubric: Brevity., against: old}"
+    workspace.edit("suites/sums/suite.yaml", "exact", scorer)
+
+    def script(request):
+        if request["model"] != "grader":
+            return {"mine": "SHORT", "old": "LENGTHY"}[request["model"]]
+        first = re.search("SHORT|LENGTHY", str(request))[0]
+        return json.dumps({"reason": "Brief.", "better": "first" if first == "SHORT" else "second"})
+
+    workspace.endpoint.script = script
+    workspace.run("run", "--yes")
+    assert "1 of 1 scenario passed" in workspace.run("show").words
+    visit(page, workspace, view="grid")
+    expect(button(page, re.compile("^Failed"))).to_have_text("Failed 0")
 
 
 def test_search_reads_text_and_marks_the_hit(page, project):

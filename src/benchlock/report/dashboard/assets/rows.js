@@ -51,10 +51,12 @@ async function filteredRows({ columns, judged, sets }, state, isStale) {
     for (const row of rows)
       Object.assign(row, { isFound, hit: hits ? hits.get(row.matching[0]).words : null });
   }
-  const byOutcome = Object.entries(FILTERS).map(([name, test]) => [
-    name,
-    narrowed(rows, (id) => judged.some((run) => test(run.marksOf(id)))),
-  ]);
+  // A reference model stands at one half everywhere, which is no failure.
+  const contenders = judged.filter((run) => run.model !== run.against);
+  const byOutcome = Object.entries(FILTERS).map(([name, test]) => {
+    const runs = name === "failed" ? contenders : judged;
+    return [name, narrowed(rows, (id) => runs.some((run) => test(run.marksOf(id))))];
+  });
   return { all: rows, ...Object.fromEntries(byOutcome) };
 }
 
