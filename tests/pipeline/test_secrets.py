@@ -223,3 +223,15 @@ def test_a_reply_that_was_recorded_with_a_secret_is_not_published(workspace, end
     workspace.write(".env", ENV)
     said = workspace.run("publish", status=2).err
     assert "secret-variable-" in said and "kettle" not in said
+
+
+def test_a_key_in_a_models_address_goes_and_its_name_stays(workspace, endpoint):
+    key, name = "q8Zr2kLp0vXw", "tuned-7f3a9c1e5b2d"
+    workspace.write(".env", f"ADDRESS={endpoint.url}/{key}/{name}/v1\n")
+    workspace.model("mine", name=name, base_url=None, base_url_env="ADDRESS")
+    workspace.doubling(1)
+    endpoint.script = lambda request: f"{name} got /{key}/"
+    workspace.run("run", "--yes")
+    assert list(holders(workspace.root, key)) == []
+    [trial] = workspace.sql("SELECT text FROM trials WHERE model = 'mine'")
+    assert trial["text"] == f"{name} got /[redacted]/"

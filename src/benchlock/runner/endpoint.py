@@ -174,9 +174,6 @@ class Endpoint:
             )
             return FunctionPool(application, self.execution.timeout_s, decoding)
         config = self.config
-        if self.service and config.base_url_env:
-            # A service may echo its path and query without the host, as in a 404.
-            variables().conceal(*keys_in_address(self._url()))
         return (ServiceConnection if self.service else Connection)(
             self.service or APIS[self.api or config.provider],
             self._url(),
@@ -287,6 +284,9 @@ class Endpoint:
         if not (name := self.config.base_url_env):
             return _fixed_url(self.config)
         url = self._variable(name)
+        # A server may echo its path and query without the host, as in a 404. A deployment's path
+        # may also hold the model's name, which every reply states.
+        variables().conceal(*(x for x in keys_in_address(url) if x not in self.config.name))
         return proxy_base_url(url) if name == "MODEL_PROXY_URL" else url
 
     def _secret_headers(self) -> dict[str, str]:
