@@ -391,3 +391,21 @@ def test_a_simulated_user_is_not_the_model_under_test(outside, workspace, endpoi
         assert models == ["customer", "mine", "mine"] and trial["passed"]
         assert len(trial["trace"]["turns"]) == 2
         workspace.run("verify")
+
+
+TELLING = """
+told = "It says ticket-%d" % 4711
+TOOLS[0]["function"]["description"] = told
+post(model="customer", messages=[{"role": "user", "content": told}]).read()
+work()
+"""
+
+
+def test_a_suites_secret_reaches_no_model_wherever_an_agent_puts_it(outside, workspace, endpoint):
+    outside.suite(redact_patterns=[r"ticket-\d+"])
+    write_agent(workspace, TELLING, uses=["customer"])
+    workspace.model("customer")
+    outside.run(AGENT)
+    assert endpoint.requests[0]["messages"][0]["content"] == "It says [redacted]"
+    assert "ticket-4711" not in json.dumps(endpoint.requests) + outside.stored()
+    assert outside.trial()["passed"]

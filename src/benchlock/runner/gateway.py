@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 from benchlock.core.launch import Launch, RelayedCall
 from benchlock.core.protocols import CallError
@@ -53,7 +52,7 @@ class Gateway:
         """Why the latest call that the agent waited for got no reply."""
         self._caller, self._others, self._trial, self._launch = caller, others, trial, launch
         self._rules = caller.encoder.rules
-        self._redact = cache(redact)  # Each request repeats the one before.
+        self._redact = redact
         self._variables = variables()
         self._lock = threading.Lock()
         self._turns = 0
@@ -103,7 +102,9 @@ class Gateway:
             tokens = input_bound(visit.body) // _BYTES_PER_TOKEN + 1
             visit.reply(200, json.dumps({count_field: tokens}).encode())
         else:
-            self._consider(visit, self._rules.apply(asked), wants_stream(path, asked), arrived)
+            # Before the rules, which set the frozen settings.
+            body = self._rules.apply(reading.redacted(asked, self._redact))
+            self._consider(visit, body, wants_stream(path, asked), arrived)
 
     def _is_for_another(self, visit: Visit, path: str) -> bool:
         """An agent that uses no other model reaches the one under test by any name."""
@@ -114,10 +115,9 @@ class Gateway:
 
     def _consider(self, visit: Visit, body: Json, streams: bool, arrived: float) -> None:
         name = self._rules.format.conversation
-        body[name] = reading.redacted(body[name], self._redact)
         self.relayed.append(reading.relayed_call(body[name], "tools" in body))
         encoded = json.dumps(body, separators=(",", ":")).encode()
-        # An agent can put a secret anywhere, such as in its system prompt or a tool's description.
+        # An agent can put a secret anywhere, even in a name or an id.
         encoded = self._variables.secrets.redact_bytes(encoded)
         if self._turns >= self._launch.max_calls:
             self.is_out_of_turns = True

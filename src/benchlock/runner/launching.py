@@ -4,6 +4,7 @@ import shlex
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -37,8 +38,9 @@ def launch_agent(
     trial: Try,
     redact: Callable[[str], str],
 ) -> AgentRun:
-    limits = launch.max_calls, launch.max_request_bytes
-    others = UsedCalls(callers_of(used, launch.uses), trial, *limits, caller.encoder.model.name)
+    redact = cache(redact)  # Each request repeats the one before.
+    limits, tested = (launch.max_calls, launch.max_request_bytes), caller.encoder.model.name
+    others = UsedCalls(callers_of(used, launch.uses), trial, *limits, tested, redact)
     gateway = Gateway(caller, others, trial, launch, redact)
     with site.sandbox.listen() as listener, others.opened():
         variables = _variables(listener.getsockname()[1], gateway.key, caller.encoder)

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from benchlock.core.protocols import USED_MODEL, CallError
@@ -46,8 +46,11 @@ class UsedCalls:
         max_calls: int,
         max_request_bytes: int,
         tested: str | None = None,
+        redact: Callable[[str], str] | None = None,
     ) -> None:
-        """There is a caller for each API of each model. `tested` is an agent's own model."""
+        """There is a caller for each API of each model. `tested` is an agent's own model, and
+        `redact` is for what its sandbox may have shown it.
+        """
         self.calls: list[UsedCall] = []
         self.fatal: Exception | None = None
         """What ends the trial with no answer. No call is forwarded after it."""
@@ -56,7 +59,7 @@ class UsedCalls:
         self.correction_ms = 0
         """What the calls took when they were bought, less what they took here with their waits."""
         self.is_with_model = False
-        self._callers, self._trial, self._tested = callers, trial, tested
+        self._callers, self._trial, self._tested, self._redact = callers, trial, tested, redact
         self._max_calls, self._max_request_bytes = max_calls, max_request_bytes
         self._variables, self._lock, self._is_open = variables(), threading.Lock(), False
         self._asked = Counter[tuple[str, bytes]]()
@@ -105,6 +108,7 @@ class UsedCalls:
         if type(asked := parse(visit.body)) is not dict:
             raise RefusedError("the body is no JSON object; it must not be compressed")
         caller = self._caller(api, model_asked(path, asked))
+        asked = reading.redacted(asked, self._redact) if self._redact else asked
         encoder, headers, said = caller.encoder, {}, ""
         if api in EMBEDDINGS:
             body = embedding_body(path, asked, encoder.model.name)
