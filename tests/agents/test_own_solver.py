@@ -294,3 +294,36 @@ def test_state_that_was_run_is_withheld_though_another_run_ended_alike(workspace
     assert files_holding(workspace.root, ["a private line"]) == []
     assert workspace.standing(kind="unplanned")["score"] == workspace.standing()["score"] == 1
     workspace.run("verify")
+
+
+RUNS_TWICE = """\
+from benchlock.observers import run_python
+
+def score(answer, scenario, state, transcript):
+    if not (code := state.get("code") or "".join(x.arguments for x in transcript.tool_uses)):
+        return answer == "2"
+    return run_python(code).passed and run_python(code + " # again").passed
+"""
+NOTES = "context.note(code=context.ask(talk, model='customer').text)\nreturn [context.ask(talk)]"
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize("solve", [NOTES, ACT], ids=["state", "steps"])
+def test_trials_that_end_alike_each_have_their_own_programs(workspace, endpoint, solve):
+    write_suite(workspace, solve, ["one"], repeats=2)
+    workspace.write("suites/sums/own.py", RUNS_TWICE)
+    workspace.edit("suites/sums/suite.yaml", "target:", "scorer: own.py:score\ntarget:")
+    codes = iter(["print('a private line')", "print('another')"])
+
+    def reply(request):
+        if request["model"] == "customer":
+            return next(codes)
+        return adding(next(codes)) if "tools" in request and not turn_of(request) else "Done"
+
+    endpoint.script = reply
+    workspace.run("run", "--yes")
+    assert workspace.standing()["passed"] == 2
+    [first] = workspace.sql("SELECT repeat FROM trials WHERE trace::VARCHAR LIKE '%private%'")
+    workspace.run("amend", "--withhold", f"mine:one:{first['repeat']}", "--reason", "Private")
+    assert files_holding(workspace.root, ["a private line"]) == []
+    workspace.run("verify")

@@ -47,20 +47,16 @@ def subjects_of(reply: Reply, quoted: Quoted = Quoted.STEPS) -> list[str]:
     calls = None if reply.tool_calls == "[]" else reply.tool_calls
     answer: list[Any] = [reply.scenario_id, reply.text, calls]
     parts = [answer]
-    if reply.trace:
+    if reply.trace and quoted >= Quoted.CONVERSATION:
         transcript = decode_trace(reply.trace)
-        uses, metadata = transcript.tool_uses, transcript.observed(METADATA)
-        # A scorer may build its program from these, and not from the answer.
-        if quoted is Quoted.ANSWER and (metadata or transcript.observed(STATE)):
-            quoted = Quoted.STEPS
-        conversation = transcript.conversation if quoted >= Quoted.CONVERSATION else ()
-        if earlier := [[x.text, encode_calls(x.tool_calls)] for x in conversation]:
+        if earlier := [[x.text, encode_calls(x.tool_calls)] for x in transcript.conversation]:
             parts.append([*answer, earlier])
-        # What quotes steps or metadata must not belong to every trial with the same last words.
-        if quoted is Quoted.STEPS and (uses or metadata):
+        # What quotes these must not belong to every trial with the same last words.
+        uses = transcript.tool_uses
+        noted = [found for each in (METADATA, STATE) if (found := transcript.observed(each))]
+        if quoted is Quoted.STEPS and (uses or noted):
             said = [turn.reply.text for turn in transcript.turns]
-            steps = [*parts[-1], said, list(map(_untimed, uses))]
-            parts.append([*steps, metadata] if metadata else steps)
+            parts.append([*parts[-1], said, list(map(_untimed, uses)), *noted])
     return [short(digest(each)) for each in parts]
 
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 from pydantic import JsonValue, PositiveFloat
 
 from benchlock.core.protocols import CallError, CommandResult, Context
+from benchlock.core.reply import Quoted
 from benchlock.core.versions import RUN_PYTHON
 from benchlock.scorers.observers.probe import Lookup, Probe
 
@@ -74,6 +75,11 @@ class Program(Probe):
 
     source: str
     timeout_s: PositiveFloat
+
+    @property
+    def quotes(self) -> Quoted:
+        """A suite's scorer may build it from the transcript or the state."""
+        return Quoted.STEPS
 
     def observe(self, context: Context) -> JsonValue:
         token = secrets.token_hex(16)
