@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -408,4 +409,28 @@ def test_a_suites_secret_reaches_no_model_wherever_an_agent_puts_it(outside, wor
     outside.run(AGENT)
     assert endpoint.requests[0]["messages"][0]["content"] == "It says [redacted]"
     assert "ticket-4711" not in json.dumps(endpoint.requests) + outside.stored()
+    assert outside.trial()["passed"]
+
+
+IMPATIENT = """
+import socket
+socket.setdefaulttimeout(0.3)
+try:
+    post()
+except OSError:
+    socket.setdefaulttimeout(None)
+    work()
+"""
+
+
+def test_an_agent_that_hung_up_gets_the_reply_that_it_missed(outside, workspace, endpoint):
+    write_agent(workspace, IMPATIENT)
+
+    def slow_at_first(request):
+        time.sleep(1.5 * (endpoint.calls == 1))
+        return "Done." if turn_of(request) else bash("memo add milk")
+
+    endpoint.script = slow_at_first
+    outside.run(AGENT, "max_turns=2")
+    assert (outside.trial()["trace"]["ending"], endpoint.calls) == ("finished", 2)
     assert outside.trial()["passed"]

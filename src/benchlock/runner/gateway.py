@@ -12,6 +12,7 @@ from benchlock.core.launch import Launch, RelayedCall
 from benchlock.core.protocols import CallError
 from benchlock.core.variables import using, variables
 from benchlock.models import Failure, Fault
+from benchlock.models.connection import Exchange
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.encoding import Json
 from benchlock.models.gateway import reading
@@ -56,6 +57,7 @@ class Gateway:
         self._variables = variables()
         self._lock = threading.Lock()
         self._turns = 0
+        self._undelivered: dict[tuple[bytes, bool], Exchange] = {}
         self._is_closed = False
         self.is_with_model = False
         """A call is in flight. The agent's clock stops then, so that no outage makes it late."""
@@ -119,7 +121,7 @@ class Gateway:
         encoded = json.dumps(body, separators=(",", ":")).encode()
         # An agent can put a secret anywhere, even in a name or an id.
         encoded = self._variables.secrets.redact_bytes(encoded)
-        if self._turns >= self._launch.max_calls:
+        if self._turns >= self._launch.max_calls and (encoded, streams) not in self._undelivered:
             self.is_out_of_turns = True
         elif input_bound(encoded) > self._launch.max_request_bytes:
             self._too_large(visit)
@@ -130,14 +132,20 @@ class Gateway:
             finally:
                 self.is_with_model = False
 
-    def _forward(self, visit: Visit, body: bytes, streams: bool, arrived: float) -> None:
+    def _ask(self, visit: Visit, body: bytes, streams: bool) -> Exchange:
         self._turns += 1
         headers = self._rules.headers(visit.headers.items())
         self.headers |= {f"{name}: {value}" for name, value in headers.items()}
-        relay, calls_before = Relay(streams, visit.relay, headers), self._trial.outcome.calls
-        outcome = self._caller.ask(self._trial, body, self._turns, relay)
-        waited_s, last = time.monotonic() - arrived, relay.exchange
-        assert last
+        relay = Relay(streams, visit.relay, headers)
+        self._caller.ask(self._trial, body, self._turns, relay)
+        assert relay.exchange
+        return relay.exchange
+
+    def _forward(self, visit: Visit, body: bytes, streams: bool, arrived: float) -> None:
+        calls_before = self._trial.outcome.calls
+        # An agent that has hung up asks again, and gets the reply that it missed.
+        last = self._undelivered.pop((body, streams), None) or self._ask(visit, body, streams)
+        waited_s, outcome = time.monotonic() - arrived, last.outcome
         if isinstance(outcome, Failure):
             self.setback = CallError(outcome.fault.value, outcome.message)
             if outcome.fault not in PASSED_ON:
@@ -153,7 +161,9 @@ class Gateway:
                 reading.with_all_calls(outcome.message), duration_ms=round(waited_s * 1000)
             )
             self.relayed[-1], self.setback = self.relayed[-1]._replace(reply=reply), None
-        elif waited_s > _PATIENCE_S or self._trial.outcome.calls > calls_before + 1:
+            return
+        self._undelivered[body, streams] = last
+        if waited_s > _PATIENCE_S or self._trial.outcome.calls > calls_before + 1:
             self.setback = CallError(Fault.TIMEOUT.value, "the agent gave up waiting for the model")
 
     def _too_large(self, visit: Visit) -> None:
