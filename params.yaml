@@ -16,6 +16,7 @@ execution:
   requests_per_minute: null
   ledger: null
   dask: null
+  batch: false
 sandbox:
   engine: auto
   network: false
