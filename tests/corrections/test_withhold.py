@@ -172,7 +172,7 @@ def test_a_drafts_reply_is_withheld_with_no_planned_call(workspace, endpoint):
     workspace.doubling()
     endpoint.script = lambda request: SECRET if number_in(request) == 2 else double(request)
     workspace.run("run", "--draft", "--yes")
-    assert "`benchlock freeze`" in workspace.run(*WITHHOLD, "mine:2", status=2).err
+    assert "freeze experiment=sums`" in workspace.run(*WITHHOLD, "mine:2", status=2).err
 
     workspace.run("freeze")
     workspace.run(*WITHHOLD, "mine:2")
