@@ -12,8 +12,7 @@ from functools import wraps
 from typing import TYPE_CHECKING
 
 from benchlock.core.console import note, plain_errors
-from benchlock.core.tuning import tuned
-from benchlock.pipeline.dvc import in_dvc_experiment
+from benchlock.core.tuning import loading, tuned
 
 if TYPE_CHECKING:
     from benchlock.pipeline.job import Job
@@ -30,7 +29,9 @@ def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
     @wraps(work)
     def stage() -> None:
         with plain_errors(), tuned():
-            from benchlock.pipeline.job import Job
+            with loading():
+                from benchlock.pipeline.dvc import in_dvc_experiment
+                from benchlock.pipeline.job import Job
 
             # DVC writes params.yaml anew for an experiment. At any other time it may be stale.
             work(Job.from_params() if in_dvc_experiment() else Job.from_arguments([]))
@@ -41,7 +42,7 @@ def _stage(work: Callable[[Job], None]) -> Callable[[], None]:
 @_stage
 def generate(job: Job) -> None:
     from benchlock.config.compose import has_stale_params
-    from benchlock.pipeline.dvc import remove_outdated
+    from benchlock.pipeline.dvc import in_dvc_experiment, remove_outdated
     from benchlock.pipeline.generate import generate
     from benchlock.pipeline.ledgers import catch_up
     from benchlock.pipeline.report import kept_results
@@ -63,7 +64,7 @@ def generate(job: Job) -> None:
 
 @_stage
 def freeze(job: Job) -> None:
-    from benchlock.pipeline.dvc import FROZEN_FILE
+    from benchlock.pipeline.dvc import FROZEN_FILE, in_dvc_experiment
     from benchlock.pipeline.freeze import freeze
     from benchlock.pipeline.proposal import Generated
 
@@ -79,6 +80,7 @@ def freeze(job: Job) -> None:
 @_stage
 def call(job: Job) -> None:
     from benchlock.pipeline.call import call, require_recorded
+    from benchlock.pipeline.dvc import in_dvc_experiment
     from benchlock.pipeline.freeze import refuse_drift
     from benchlock.pipeline.ledgers import catch_up, reconciled
     from benchlock.pipeline.proposal import Generated

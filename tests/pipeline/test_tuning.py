@@ -123,3 +123,8 @@ def test_the_process_of_a_suites_code_loads_no_table_library(workspace):
     workspace.run("run", "--yes")
     seen = workspace.sql("SELECT DISTINCT actual FROM checks WHERE name = 'seen'")
     assert seen == [{"actual": "[]"}]
+
+
+def test_a_stage_is_tuned_before_it_loads_arrow():
+    code = "import sys, benchlock.stages; print('pyarrow' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

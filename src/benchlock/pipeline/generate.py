@@ -22,7 +22,6 @@ from benchlock.core.versions import (
 from benchlock.core.wording import counted, listed
 from benchlock.models.application import Application
 from benchlock.models.gateway.rules import FORMATS
-from benchlock.pipeline.calling.pilot import sampled
 from benchlock.pipeline.job import Job, model_named
 from benchlock.pipeline.local_models import weights_of
 from benchlock.pipeline.proposal import (
@@ -83,6 +82,8 @@ def _generate(job: Job, versions: Versions) -> Generated:
     _check_configuration(job, models, versions[TEMPLATES])
     scenarios = suite.scenarios.only(job.scope.only) if job.scope.only else suite.scenarios
     if job.scope.sample:
+        from benchlock.pipeline.calling.pilot import sampled  # It loads all of the call stage.
+
         scenarios = sampled(scenarios, job.scope.sample, is_battery=bool(suite.members))
     is_unplanned = job.scope.purpose is not None
     plan = plan_of(job, job.config, suite, scenarios, models, versions, is_unplanned)
