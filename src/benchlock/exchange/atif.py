@@ -85,8 +85,7 @@ def _copied(messages: Sequence[Message]) -> list[Json]:
         if message.role == "tool":
             steps[-1].setdefault("observation", {"results": []})["results"] += (
                 {"source_call_id": each.call.id, "content": each.content}
-                for each in message.parts
-                if isinstance(each, ToolResult)
+                for each in message.parts_of(ToolResult)
             )
             continue
         source = "agent" if message.role == "assistant" else "user"

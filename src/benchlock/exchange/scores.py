@@ -75,7 +75,6 @@ class RunScore(Typed):
 
     @classmethod
     def of(cls, run: RunResult, outcomes: Outcomes) -> Self:
-        plan = outcomes.reported.scoring_plan
         return cls(
             **{
                 name: getattr(run, name)
@@ -87,7 +86,7 @@ class RunScore(Typed):
                 if each.score is not None
             },
             cost_usd=run.spend.cost_usd,
-            test=digest([plan.request.scenarios, plan.scoring_hash]),
+            test=digest(list(outcomes.reported.test_taken)),
             record=digest([run.plan, run.segments]),
         )
 
@@ -118,7 +117,7 @@ class Scores(Document):
 
 
 def scores_of(snapshot: Snapshot, results: Results) -> tuple[Scores, pa.Table]:
-    lines, outcomes = {run.run_id: run for run in results.runs}, read_outcomes(snapshot)
+    lines, outcomes = results.by_id, read_outcomes(snapshot)
     scores = Scores(
         experiment=results.experiment,
         plans=[plan.hash for plan in snapshot.history.versions],

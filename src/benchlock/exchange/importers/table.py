@@ -59,7 +59,8 @@ def _imported(path: Path, options: Options, suite: Proposal) -> Imported:
         for repeat, its_rows in enumerate(_by_repeat(rows))
         for name, row in with_ids(its_rows, (present or candidates)[0])
     ]
-    _require_fitting_likelihoods([(name, row) for name, _, row in trials], column, suite)
+    if "continuations" in suite.scenarios.uses:
+        _require_fitting_likelihoods([(name, row) for name, _, row in trials], column, suite)
     return Imported([_record(name, repeat, row.values[column]) for name, repeat, row in trials])
 
 
