@@ -2,6 +2,7 @@
 
 import json
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 from support.checkpoints import RIGHT, record_checkpoints
@@ -184,7 +185,9 @@ def test_revisions_that_an_amendment_states_make_a_curve(workspace):
 
 
 @pytest.mark.slow
-def test_what_another_address_answered_is_no_rerun_and_on_no_line_of_this_one(workspace):
+@pytest.mark.parametrize("revision", [None, "step-1"])
+def test_what_another_address_answered_is_no_rerun_and_on_no_line_of_this_one(workspace, revision):
+    workspace.model("mine", revision=revision)
     workspace.doubling(6, generation={"temperature": 0})
     workspace.run("run", "--yes")
     workspace.run("run", "--yes", "generation.temperature=0.5")
@@ -194,7 +197,7 @@ def test_what_another_address_answered_is_no_rerun_and_on_no_line_of_this_one(wo
     workspace.run("run", "--yes", "generation.temperature=1", elsewhere)
     results = workspace.results()
     assert ("got worse" in printed, "curves" in results) == (False, False)
-    assert results["unplanned"][1]["tag"].startswith("rerun 1 address ")
+    assert results["unplanned"][1]["tag"] == f"rerun 1 port {urlsplit(workspace.endpoint.url).port}"
 
 
 @pytest.mark.slow

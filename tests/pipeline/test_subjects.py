@@ -5,6 +5,9 @@ from support.endpoint import Endpoint, completion
 from support.teams import Clone
 from support.workspace import double, number_in
 
+from benchlock.store.plan import PlannedModel
+from benchlock.store.runs import OTHER_ADDRESS, OTHER_FILES, OWN, Subject
+
 APP = """\
 import sys
 from pathlib import Path
@@ -48,6 +51,26 @@ def half_done(workspace, **model):
     workspace.run("grant", "--calls", 5)
     workspace.run("run", status=3)
     workspace.run("grant", "--calls", 100)
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "change"),
+    [
+        ({"tool": "1"}, {"tool": "2"}, "the tool was rebuilt"),
+        ({"files": {"a": "1", "b": "1"}}, {"files": {"a": "1"}}, OTHER_FILES),
+        ({"files": {"a": "1", "b": "1"}}, {"files": {"a": "1"}, "beside": {"b": "2"}}, None),
+        ({"files": {"a": "1"}, "beside": {"b": "1"}}, {"files": {"a": "1", "b": "1"}}, None),
+        ({"address": "1"}, {"address": "2"}, None),
+        ({"address": "1"}, {"address": "2", "readdressed": [OWN]}, OTHER_ADDRESS),
+        ({"address": "1", "readdressed": [OWN]}, {"address": "2"}, OTHER_ADDRESS),
+        ({}, {"address": "2", "readdressed": [OWN]}, OTHER_ADDRESS),
+        ({"uses": {"unpinned": "1"}}, {"uses": {"unpinned": "2"}}, OTHER_ADDRESS),
+    ],
+)
+def test_what_makes_a_model_with_a_revision_another_subject(then, now, change):
+    keys = {"provider": "openai", "name": "m"}
+    model = PlannedModel(**keys, revision="1", uses={"unpinned": keys})
+    assert Subject(**now).change_since(Subject(**then), model) == change
 
 
 @pytest.mark.parametrize("revision", [None, "step-100"])

@@ -388,18 +388,25 @@ def test_the_gate_judges_the_run_whose_used_model_an_override_names(workspace, e
     assert "give its overrides" in workspace.run("gate", "--threshold", 1, status=2).err
 
 
-def test_an_edited_application_repeats_no_planned_run(workspace):
-    application(workspace, "answer = lambda prompt: prompt", size=1, uses=[])
+@pytest.mark.slow
+def test_a_changed_application_repeats_no_planned_run(workspace, endpoint):
+    source = "answer = lambda prompt: prompt"
+    workspace.write("notes/a.txt", "")
+    workspace.write("log.txt", "")
+    application(workspace, source, size=1, depends=["notes", "log.txt"])
     workspace.run("run", "--yes")
-    workspace.run("run", "--yes", "--again", "Nightly")
-    workspace.write("app.py", "answer = lambda prompt: prompt[-1]")
-    workspace.run("run", "--yes", "--again", "Nightly")
+    for change in ("narrowed", "moved", "edited", "deleted"):
+        inner = {"base_url": f"{endpoint.url}x"} if change == "moved" else {}
+        application(workspace, source + "[-1]" * (change == "edited"), 1, inner, depends=["notes"])
+        if change == "deleted":
+            (workspace.root / "notes/a.txt").unlink()
+        workspace.run("run", "--yes", "--again", change)
 
-    edited, same = sorted(workspace.results()["unplanned"], key=lambda run: "rerun_of" in run)
-    assert "rerun_of" in same and "rerun_of" not in edited
-    for run, is_told in ((edited, True), (same, False)):
-        compared = workspace.run("compare", "mine", run["run_id"]).words
-        assert ("the application's files changed" in compared) == is_told
+    runs = workspace.results()["unplanned"]
+    assert [run["reason"] for run in runs if "rerun_of" in run] == ["narrowed"]
+    compared = [workspace.run("compare", "mine", run["run_id"]).words for run in runs]
+    assert ["the application's files changed" in each for each in compared] == [0, 0, 1, 1]
+    assert ["another address" in each for each in compared] == [0, 1, 0, 0]
 
 
 def test_overrides_are_named_for_what_they_reach(workspace, endpoint):

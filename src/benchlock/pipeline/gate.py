@@ -115,7 +115,7 @@ def _address_key(job: Job, reported: ReportedRun) -> str:
     """That of a used model which has moved, or else of the model under test."""
     owner, model = f"models.{reported.model}", job.model(reported.model)
     for name in reported.plan.request.models[reported.model].uses:
-        if reported.run and reported.run.address(name) != address_of(job.used(name)):
+        if reported.run and reported.run.seen.address_of(name) != address_of(job.used(name)):
             owner, model = f"+uses.{name}", job.used(name)
     return f"{owner}.{'url' if model.is_service else 'base_url'}"
 

@@ -68,7 +68,7 @@ class References:
         # `outdated` names no later run. One of the reference by the same command tells those apart.
         beside = next((each for each in runs if _began_with(each, reported)), None)
         if beside and reported.kind != PLANNED:
-            runs = [each for each in runs if _subject(each) == _subject(beside)]
+            runs = [each for each in runs if _is_same_subject(beside, each)]
         later = [each for each in runs if _began_after(each, reported)]
         earlier = [each for each in reversed(runs) if not _began_after(each, reported)]
         earlier.sort(key=lambda each: each.kind != PLANNED)
@@ -117,11 +117,10 @@ class References:
         return found
 
 
-def _subject(reported: ReportedRun) -> tuple[object, ...]:
-    """As it was when the run began, so that no amendment moves a run to another reference."""
-    seen = reported.run and reported.run.subject
-    model = reported.plan.request.models[reported.model]
-    return model, seen and seen.model_dump(exclude={"untracked"})
+def _is_same_subject(one: ReportedRun, other: ReportedRun) -> bool:
+    """By the plans that they began under, so that no amendment moves a run to another reference."""
+    ours, theirs = (each.plan.request.models[each.model] for each in (one, other))
+    return ours == theirs and not one.change_between(other, ours)
 
 
 def _began_with(one: ReportedRun, other: ReportedRun) -> bool:

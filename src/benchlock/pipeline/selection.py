@@ -89,7 +89,7 @@ class Selection:
             head is not None
             and self._history.plans_cell(self.plan, model, condition)
             and head.request.models[model] == self.plan.request.models[model]
-            and not (self.subject(model).is_readdressed or self.subject(model).readdressed_uses)
+            and not self.subject(model).seen.readdressed
             # Other files are surely another application. Another address leaves it in doubt.
             and self.change_since_plan(model, condition) in (None, OTHER_ADDRESS)
         )
@@ -283,10 +283,8 @@ class Selection:
             return "other scenarios"
         found = drift(head, self._store.scenarios(head), self.plan, self.scenarios)
         changes = [*found.models.get(target.model, ()), *found.sent, *found.scoring]
-        if self.subject(target.model).is_readdressed:
-            changes.append(f"{OTHER_ADDRESS}, {self.subject(target.model).place}")
-        elif moved := self.subject(target.model).readdressed_uses:
-            changes.append(f"{listed(moved)} at {OTHER_ADDRESS}")
+        if self.subject(target.model).seen.readdressed:
+            changes.append(OTHER_ADDRESS)
         elif change := self.change_since_plan(target.model, target.condition):
             changes.append(change)
         return listed(changes, 2, "; ") or None

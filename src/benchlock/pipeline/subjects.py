@@ -18,7 +18,7 @@ from benchlock.pipeline.job import Job
 from benchlock.pipeline.proposal import Proposal
 from benchlock.runner.endpoint import base_url_of
 from benchlock.store.plan import Plan, PlannedModel
-from benchlock.store.runs import OTHER_ADDRESS, Purpose, Run, Subject
+from benchlock.store.runs import OTHER_FILES, OWN, Purpose, Run, Subject
 from benchlock.store.stamps import state
 from benchlock.suites import loading
 
@@ -38,63 +38,49 @@ class PresentSubject:
 
     def __init__(self, job: Job, name: str, proposal: Proposal) -> None:
         self._tool = proposal.loaded(job).tool_build() if proposal.plan.request.tool else None
-        self._job, self._name = job, name
-        self._model = job.model(name)
-        planned = proposal.plan.request.models.get(name) or proposal.references.get(name)
-        self._used = {each: job.used(each) for each in (planned.uses if planned else ())}
+        self._job, self._name, self._model = job, name, job.model(name)
+        self._planned = (proposal.references | proposal.plan.request.models)[name]
+        self._used = {each: job.used(each) for each in self._planned.uses}
         function = self._model.function
         self._application = Application(job.project.root, function) if function else None
         self._watched_at = time.monotonic()
 
     @cached_property
-    def is_readdressed(self) -> bool:
-        """Whether an override sends its calls elsewhere than its file does."""
-        return is_readdressed(self._job, self._name, self._model)
-
-    @cached_property
-    def readdressed_uses(self) -> list[str]:
-        """The models that it uses whose calls an override sends elsewhere."""
-        job = self._job
-        return [
-            name for name, now in self._used.items() if _is_moved(job.used(name, job.written), now)
-        ]
-
-    @property
-    def place(self) -> str:
-        """Tells addresses apart in a report, and gives no private host away."""
-        url = base_url_of(self._model) or ""
-        port = urlsplit(url).port if is_loopback(url) else None
-        return f"port {port}" if port else f"hashed as {(self._address or '')[:6]}"
+    def seen(self) -> Subject:
+        job, model = self._job, self._model
+        moved = [OWN] * is_readdressed(job, self._name, model)
+        moved += (x for x, now in self._used.items() if _is_moved(job.used(x, job.written), now))
+        return Subject(
+            address=address_of(model),
+            tool=self._tool,
+            files=self._by_key(self._hashes),
+            beside=self._by_key(_hashed(self._former_files())),
+            uses={name: at for name, each in self._used.items() if (at := address_of(each))},
+            readdressed=moved,
+        )
 
     def recorded(self) -> Subject:
-        uses = {name: at for name, each in self._used.items() if (at := address_of(each))}
-        moved = self._job.bare or self.is_readdressed or bool(self.readdressed_uses)
-        subject = Subject(address=self._address, tool=self._tool, uses=uses, readdressed=moved)
-        if not self._application:
-            return subject
-        candidates = self._files.untracked[:MOST_FILES]
+        """With what only reports and later runs need to know of it."""
+        seen, candidates = self.seen, self._files.untracked[:MOST_FILES]
         small = (path for path in candidates if _size(path) <= _MOST_UNTRACKED_BYTES)
-        files, untracked = map(self._by_key, (self._hashes, _hashed(small)))
-        return subject.model_copy(update={"files": files, "untracked": untracked})
+        added: dict[str, object] = {"beside": seen.beside | self._by_key(_hashed(small))}
+        if OWN in seen.readdressed and is_loopback(url := base_url_of(self._model) or ""):
+            added["port"] = urlsplit(url).port
+        if self._job.bare:  # It has no file to tell an override from.
+            added["readdressed"] = list(filter(seen.address_of, (OWN, *seen.uses)))
+        return seen.model_copy(update=added)
 
     def change_since(self, run: Run, plan: Plan, names_files: bool = False) -> str | None:
         """What makes it another subject than that run's, if anything does.
 
         Only the terminal may be told files' names. A run's reason is published.
         """
-        then = run.subject
-        if then and then.tool and self._tool and then.tool != self._tool:
-            return "the tool was rebuilt"
-        if self._application:
-            frozen = plan.request.models[run.model].source
-            if changes := self._changed_files(then) if then else self._changed_source(frozen):
-                return listed(changes, 2) if names_files else "the application's files changed"
-        elif _answered_elsewhere(run, None, self._model, self.is_readdressed):
-            return OTHER_ADDRESS
-        for name, model in self._used.items():
-            if _answered_elsewhere(run, name, model, name in self.readdressed_uses):
-                return OTHER_ADDRESS
-        return None
+        frozen = plan.request.models[run.model].source
+        if self._application and not run.subject and (changes := self._changed_source(frozen)):
+            return listed(changes, 2) if names_files else OTHER_FILES
+        change = self.seen.change_since(run.seen, self._planned)
+        is_named = names_files and change == OTHER_FILES
+        return listed(self._changed_files(run.seen), 2) if is_named else change
 
     def change_meanwhile(self) -> str | None:
         """For a run under way. It looks at the files at most once a second."""
@@ -105,13 +91,9 @@ class PresentSubject:
         return next((f"{self._application.name_of(path)} changed" for path in changed), None)
 
     @cached_property
-    def _address(self) -> str | None:
-        return address_of(self._model)
-
-    @cached_property
     def _files(self) -> Files:
-        assert self._application
-        return self._application.files(self._model.depends, self._is_benchmark)
+        app = self._application
+        return app.files(self._model.depends, self._is_benchmark) if app else Files([], [], [])
 
     @cached_property
     def _hashes(self) -> dict[Path, str]:
@@ -125,16 +107,22 @@ class PresentSubject:
     def _by_key(self, hashes: dict[Path, str]) -> dict[str, str]:
         return dict(sorted((self._key(path), each) for path, each in hashes.items()))
 
+    def _former_files(self) -> list[Path]:
+        """Those that are still there and no longer count, as when `depends` has been narrowed."""
+        rest = [*self._files.untracked, *self._files.others]
+        runs = self._job.store.runs() if rest else ()
+        keys = {key for run in runs if run.model == self._name for key in run.seen.files}
+        return [path for path in rest if self._key(path) in keys]
+
     def _changed_files(self, then: Subject) -> list[str]:
         assert self._application
-        known, changes = then.untracked | then.files, []
-        for path, now in self._hashes.items():
-            if (before := known.get(self._key(path))) != now:
-                changes.append(
-                    f"{self._application.name_of(path)} {'changed' if before else 'added'}"
-                )
-        present = (*self._hashes, *self._files.untracked, *self._files.others)
-        removed = len(then.files.keys() - map(self._key, present))
+        keys, known = {*self.seen.changed_files(then)}, then.beside | then.files
+        changes = [
+            f"{self._application.name_of(path)} {'changed' if key in known else 'added'}"
+            for path in self._hashes
+            if (key := self._key(path)) in keys
+        ]
+        removed = len(keys) - len(changes)
         return changes + [f"{counted(removed, 'file')} removed"] * bool(removed)
 
     def _changed_source(self, frozen: dict[str, str]) -> list[str]:
@@ -192,11 +180,11 @@ def has_judged_elsewhere(job: Job, name: str, judge: PlannedModel) -> bool:
         run
         for run in store.runs()
         if (run.purpose, run.model) == (Purpose.OBSERVER, name)
-        and run.address()  # An earlier release recorded none.
+        and run.seen.address  # An earlier release recorded none.
         and store.plan(run.plan).scoring.method.judges.get(name) == judge
     )
     first = next(filter(store.answers, own), None)
-    return first is not None and _answered_elsewhere(first, None, job.judge(name), False)
+    return bool(first and Subject(address=address_of(job.judge(name))).moved(first.seen, judge))
 
 
 def about_moved_judge(name: str) -> str:
@@ -213,19 +201,6 @@ def _is_moved(written: ModelConfig, now: ModelConfig) -> bool:
     if now.is_local or written.model_dump(include=keys) == now.model_dump(include=keys):
         return False
     return address_of(now) is None or address_of(now) != address_of(written)
-
-
-def _answered_elsewhere(
-    run: Run, used: str | None, model: ModelConfig, is_readdressed: bool
-) -> bool:
-    then, now = run.address(used), address_of(model)
-    if is_readdressed:
-        return not (then and then == now)
-    # A revision says which weights these are, wherever they are served. One build of a service
-    # answers otherwise in another place, from other data.
-    is_planned = run.purpose in (Purpose.PLANNED, Purpose.OBSERVER)
-    may_move = model.revision and not model.is_service and is_planned
-    return bool(then and now and then != now and not may_move)
 
 
 def _size(path: Path) -> int:

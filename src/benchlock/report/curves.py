@@ -1,7 +1,7 @@
 """Finding the number that sets runs apart, such as a checkpoint's step, and ordering them by it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from benchlock.store.runs import PLANNED, UNPLANNED
 from benchlock.store.snapshot import ReportedRun
 
 _NAMES = ("revision", "name", "model")
-_OF_SUBJECT = (*_NAMES, "function", "weights", "address", "files")
+_OF_SUBJECT = (*_NAMES, "function", "weights", "subject")
 _PROGRESS = r"step|checkpoint|ckpt|ck|epoch|iteration|iter|update|token"
 _NUMBER = re.compile(
     rf"(?:(?<![a-z])(?P<before>{_PROGRESS})s?[-_= ]?)?"
@@ -54,7 +54,7 @@ def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Itera
     """The planned runs' curves, then the unplanned ones'. `runs` come oldest first."""
     models = [run for run in runs if not run.baseline]
     reported = (outcomes[run.run_id].reported for run in models)
-    known = {run.id: facts(run) | _observed(run) for run in reported}
+    known = {run.id: facts(run) | {"subject": subject} for run, subject in _subjects(reported)}
     for kind in (PLANNED, UNPLANNED):
         groups = grouped(models[::-1], lambda run: outcomes[run.run_id].reported.test_taken)
         # A pilot's curve is drawn only where the whole suite has none.
@@ -75,10 +75,15 @@ def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Itera
                 break
 
 
-def _observed(run: ReportedRun) -> dict[str, str | None]:
-    """What may set two subjects apart, though their plans say the same of them."""
-    files = run.run and run.run.subject and run.run.subject.files
-    return {"address": run.address, "files": digest(files) if files else None}
+def _subjects(runs: Iterable[ReportedRun]) -> Iterator[tuple[ReportedRun, str | None]]:
+    """Each run with a hash of its subject, as the first run of that subject saw it."""
+    for own in grouped(runs, lambda run: run.model):
+        firsts: list[ReportedRun] = []
+        for run in own:
+            first = next((each for each in firsts if not run.change_between(each)), run)
+            subject = first.run and first.run.subject
+            firsts += [run] if subject and first is run else []
+            yield run, digest(subject.content()) if subject else None
 
 
 def _suites(run: ReportedRun) -> Iterator[tuple[str | None, Mask | None]]:

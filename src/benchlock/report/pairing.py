@@ -15,6 +15,7 @@ from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import RunGap
 from benchlock.store.drift import COLUMN_WORDS, changed_keys
 from benchlock.store.parquet import rows_of
+from benchlock.store.runs import OTHER_ADDRESS
 from benchlock.store.scenarios import SENT_COLUMNS
 from benchlock.store.snapshot import ReportedRun
 
@@ -73,8 +74,9 @@ def _differing(a: ReportedRun, b: ReportedRun, column: str, paired: set[str]) ->
 def _differences(a: ReportedRun, b: ReportedRun, paired: set[str]) -> Iterator[str]:
     if a.was_prompted and b.was_prompted:
         yield from changed_keys("", _settings(a), _settings(b))
-    if a.has_other_files(b) or b.has_other_files(a):
-        yield "the application's files changed"
+    # Two models are expected to have two addresses.
+    if (change := a.change_between(b)) and (a.model == b.model or change != OTHER_ADDRESS):
+        yield change
     for column in SENT_COLUMNS:
         if count := _differing(a, b, column, paired):
             yield f"the {COLUMN_WORDS.get(column, column)} of {counted(count, 'scenario')} changed"

@@ -20,8 +20,7 @@ def repeated_runs(snapshot: Snapshot) -> dict[str, str]:
         if run.purpose is Purpose.AGAIN
         and (run.model, run.condition) in planned
         and snapshot.history.plans_cell(run.plan, run.model, run.condition)
-        and not run.has_other_files(planned[run.model, run.condition])
-        and not run.is_elsewhere(planned[run.model, run.condition])
+        and not planned[run.model, run.condition].change_between(run)
     }
 
 

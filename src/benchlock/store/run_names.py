@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from benchlock.core.escaping import printable
 from benchlock.core.hashing import canonical_json
 from benchlock.store.plan import Plan
-from benchlock.store.runs import NO_CONDITION, OTHER_ADDRESS, PLANNED, Purpose
+from benchlock.store.runs import NO_CONDITION, PLANNED, Purpose, Subject
 
 if TYPE_CHECKING:
     from benchlock.store.snapshot import ReportedRun
@@ -22,7 +22,6 @@ NOTE = "notes."
 _USES = "uses."
 _LONGEST = 28
 _SELF_EXPLAINING = ("revision", "name", "model", "condition", "address")
-_PORT = re.compile(rf"{OTHER_ADDRESS}, (port \d+)")
 _NUMBERED = {Purpose.DRAFT: "draft", Purpose.DEV: "dev", Purpose.AGAIN: "rerun"}
 
 
@@ -91,15 +90,12 @@ def _occasion(run: "ReportedRun", number: int) -> str:
 
 
 def _address(run: "ReportedRun", planned: "ReportedRun | None") -> dict[str, str]:
-    """Only of a run that was sent elsewhere. A host may be private, so only its hash is known."""
-    is_moved = run.purpose is Purpose.AGAIN and run.is_elsewhere(planned)
-    if not (run.run and run.run.subject and (is_moved or OTHER_ADDRESS in (run.reason or ""))):
+    """Only of a run that was sent elsewhere than the planned one."""
+    if not (run.run and run.was_prompted):
         return {}
-    for name, address in run.run.subject.uses.items():
-        if f" {name} at {OTHER_ADDRESS}" in f" {run.reason}":
-            return {"address": f"{name} at address {address[:6]}"}
-    port = _PORT.search(run.reason or "")
-    return {"address": port[1] if port else f"address {(run.run.subject.address or '')[:6]}"}
+    usual = planned.run.seen if planned and planned.run else Subject()
+    moved = run.run.seen.moved(usual, (planned or run).stated_model)
+    return {"address": run.run.seen.place(moved[0])} if moved else {}
 
 
 def facts(run: "ReportedRun") -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
@@ -11,13 +12,15 @@ from pydantic import ConfigDict, Field
 
 from benchlock.core.documents import Document, Typed
 from benchlock.core.hashing import digest, short
-from benchlock.store.plan import Plan
+from benchlock.store.plan import Plan, PlannedModel
 
 PLANNED, UNPLANNED = "planned", "unplanned"
 NO_CONDITION = "default"
 # A bundle cannot hold its own digest, so the publication inside it says this instead.
 ITSELF = "itself"
-OTHER_ADDRESS = "another address"
+OTHER_ADDRESS, OTHER_FILES = "another address", "the application's files changed"
+OWN = ""
+"""Among the names of the models that a subject uses, this stands for the subject itself."""
 SPENT_ELSEWHERE = ("input_tokens", "output_tokens", "cost_usd")
 """The notes in which an imported run keeps its own tool's totals."""
 
@@ -36,19 +39,60 @@ class Purpose(StrEnum):
 
 
 class Subject(Typed):
-    """What could be seen of the thing under test when its run began. All of it is hashed."""
+    """What could be seen of the thing under test when its run began. It names no file or host."""
 
     address: str | None = None
     tool: str | None = None
     """The build of the program that a cli-bench suite tests."""
     files: dict[str, str] = {}
     """An application's: the hash of each file's content, under the hash of its name."""
-    untracked: dict[str, str] = {}
-    """The same for the files beside them that git did not track yet."""
+    beside: dict[str, str] = {}
+    """The same for files that did not count then: untracked ones, and those that once counted."""
     uses: dict[str, str] = {}
     """The address of each model that it uses."""
-    readdressed: bool = False
-    """An override may have given one of these addresses."""
+    readdressed: list[str] = []
+    """The models whose address an override may have given."""
+    port: int | None = None
+    """Of its own address, if an override gave one on loopback."""
+
+    def address_of(self, used: str | None) -> str | None:
+        return self.uses.get(used) if used else self.address
+
+    def change_since(self, then: "Subject", model: PlannedModel) -> str | None:
+        """What makes it another subject than an earlier one with the same keys, if anything."""
+        if then.tool and self.tool and then.tool != self.tool:
+            return "the tool was rebuilt"
+        if then.files and self.files and any(self.changed_files(then)):
+            return OTHER_FILES
+        return OTHER_ADDRESS if self.moved(then, model) else None
+
+    def changed_files(self, then: "Subject") -> Iterator[str]:
+        """Edited, added or removed. One that only starts or ceases to count is none of these."""
+        for key, now in self.files.items():
+            if then.files.get(key, then.beside.get(key)) != now:
+                yield key
+        yield from then.files.keys() - self.files.keys() - self.beside.keys()
+
+    def moved(self, then: "Subject", model: PlannedModel) -> list[str]:
+        """The models whose address leaves it in doubt that they are still the same."""
+
+        def has_moved(name: str, each: PlannedModel) -> bool:
+            before, now = then.address_of(name), self.address_of(name)
+            # To give an address as an override is to ask what that address answers.
+            if name in self.readdressed:
+                return not (before and before == now)
+            # A revision says which weights these are, wherever they are served. One build of a
+            # service answers otherwise in another place, from other data.
+            may_move = each.is_pinned and each.provider != "http" and name not in then.readdressed
+            return bool(before and now and before != now and not may_move)
+
+        models = {OWN: model, **model.uses}.items()
+        return [name for name, each in models if not each.function and has_moved(name, each)]
+
+    def place(self, name: str) -> str:
+        """Tells addresses apart in a report, and gives no private host away."""
+        hashed = f"address {(self.address_of(name) or '')[:6]}"
+        return f"{name} at {hashed}" if name else f"port {self.port}" if self.port else hashed
 
 
 class Run(Document):
@@ -88,11 +132,10 @@ class Run(Document):
         """When the run began, in the form of `timestamp`, so that the two can be compared."""
         return timestamp(datetime.fromisoformat(self.invocation.partition("-")[0]))
 
-    def address(self, used: str | None = None) -> str | None:
-        """The hash of where its model answered, or one that it uses."""
-        if self.subject is None:
-            return None
-        return self.subject.uses.get(used) if used else self.subject.address
+    @property
+    def seen(self) -> Subject:
+        """Its subject, of which an earlier release recorded nothing."""
+        return self.subject or Subject()
 
     @property
     def folder(self) -> str:

@@ -156,18 +156,12 @@ class ReportedRun:
         stated = self.scoring_plan.request.models.get(self.model)
         return stated if self.kind == PLANNED and stated and stated.describes(own) else own
 
-    @property
-    def address(self) -> str | None:
-        """The hash of where it answered, unless its weights are known wherever they are served."""
-        if not (self.run and self.was_prompted):
+    def change_between(self, other: "ReportedRun", model: PlannedModel | None = None) -> str | None:
+        """What makes them two subjects, keys aside. By default, its stated model may move."""
+        if not (self.run and other.run and self.was_prompted and other.was_prompted):
             return None
-        may_move = self.stated_model.is_pinned and self.stated_model.provider != "http"
-        return None if may_move else self.run.address()
-
-    def is_elsewhere(self, planned: "ReportedRun | None") -> bool:
-        """Whether it answered at another address than that run, and so may be another model."""
-        here = self.run and self.run.address()
-        return bool(here and planned and planned.address not in (None, here))
+        then, now = sorted((self.run, other.run), key=lambda run: run.invocation)
+        return now.seen.change_since(then.seen, model or self.stated_model)
 
     @property
     def is_code(self) -> bool:
@@ -191,13 +185,6 @@ class ReportedRun:
     @property
     def condition_system(self) -> str | None:
         return self.plan.request.conditions[self.condition].system if self.was_prompted else None
-
-    def has_other_files(self, other: "ReportedRun") -> bool:
-        """Whether its application has a file that the other's lacked, or had otherwise."""
-        ours, theirs = (each.run.subject if each.run else None for each in (self, other))
-        if not (ours and theirs and theirs.files):
-            return False
-        return not ours.files.items() <= (theirs.untracked | theirs.files).items()
 
     def pick(self, ids: Iterable[str]) -> Iterator[Scenario]:
         """These scenarios, as `trials` gives them."""

@@ -111,7 +111,7 @@ def _against_run(
     if run.purpose is Purpose.PLANNED and seller.purpose is not Purpose.PLANNED:
         return "that run was not planned"
     ours, theirs = model_of(store, run, used), model_of(source, seller, used)
-    addresses = {each.address(used) for each in (run, seller)}
+    addresses = {each.seen.address_of(used) for each in (run, seller)}
     is_at_one_address = len(addresses) == 1 and all(addresses)
     if not (
         ours

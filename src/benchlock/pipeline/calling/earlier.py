@@ -36,7 +36,7 @@ from benchlock.store.reuse import (
     request_sha256,
     withheld_answers,
 )
-from benchlock.store.runs import PLANNED, Purpose, Run
+from benchlock.store.runs import OWN, PLANNED, Purpose, Run
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import Snapshot
 from benchlock.store.store import Store
@@ -213,13 +213,13 @@ class Earlier:
         if not self._config.revision:
             return is_there and self._is_at_vendor
         # To give an address as an override is to ask what that address answers.
-        was_readdressed = model.address or (run.subject and run.subject.readdressed)
+        was_readdressed = model.address or (self._used or OWN) in run.seen.readdressed
         is_asked_for = self._is_readdressed or was_readdressed
         # A model may move, but two files at two addresses may well both say `revision: v1`.
         return is_there or (run.model == self._name and not is_asked_for)
 
     def _is_there(self, run: Run) -> bool:
-        return bool(self._address and run.address(self._used) == self._address)
+        return bool(self._address and run.seen.address_of(self._used) == self._address)
 
     @cached_property
     def _address(self) -> str | None:

@@ -33,6 +33,7 @@ from benchlock.solvers.encoding import Encoder, OfflineContext
 from benchlock.store.parquet import rows_of
 from benchlock.store.records import ANSWERED
 from benchlock.store.reuse import Origin, request_sha256
+from benchlock.store.runs import OWN
 from benchlock.store.store import Store
 from benchlock.store.traces import encode_calls, encode_trace, finish_reason
 from benchlock.suites.suite import NoSandbox
@@ -157,8 +158,8 @@ class Reuse:
         selection, plan = self._selection, self._selection.plan
         subject, uses = selection.subject(target.model), plan.request.models[target.model].uses
         earlier = partial(Earlier, selection.job, plan, target.model, target.purpose)
-        share = _Reusable({None: earlier(subject.is_readdressed)})
-        share.earlier |= {name: earlier(name in subject.readdressed_uses, name) for name in uses}
+        moved = subject.seen.readdressed
+        share = _Reusable({name: earlier((name or OWN) in moved, name) for name in (None, *uses)})
         if not any(each.sources for each in share.earlier.values()):
             return share
         # A run that has begun is read by its own plan, whatever was amended since.

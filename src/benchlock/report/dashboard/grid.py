@@ -19,7 +19,7 @@ from benchlock.solvers import solver_for
 from benchlock.store.images import media_type
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan, PlannedModel
-from benchlock.store.runs import NO_CONDITION, OTHER_ADDRESS, Purpose
+from benchlock.store.runs import NO_CONDITION, Purpose
 from benchlock.store.scenario_cells import OPTIONAL_COLUMNS
 from benchlock.store.scenarios import Scenarios
 from benchlock.store.snapshot import ReportedRun, Snapshot
@@ -169,16 +169,13 @@ def overrides(reported: ReportedRun, frozen: Plan | None) -> list[str] | None:
 
 def _was_redirected(reported: ReportedRun, frozen: Plan) -> bool:
     """Whether an override gave it other scenarios, another address or other mounts."""
-    run, reason = reported.run, reported.reason or ""
-    has_other_scenarios = reported.plan.request.scenarios != frozen.request.scenarios
-    if reported.purpose is Purpose.OVERRIDE:
-        return has_other_scenarios or OTHER_ADDRESS in reason or "mounts" in reason
+    run, ours, usual = reported.run, reported.plan.request, frozen.request
     if run is None or reported.purpose is Purpose.PLANNED:
         return False
-    # The reason of any other run is the user's own, and names no override.
-    if reported.purpose is Purpose.AGAIN and has_other_scenarios and not run.subset:
+    if run.seen.readdressed or ours.sandbox.get("mounts") != usual.sandbox.get("mounts"):
         return True
-    return bool(run.subject and run.subject.readdressed)
+    is_whole = reported.purpose in (Purpose.OVERRIDE, Purpose.AGAIN) and not run.subset
+    return is_whole and ours.scenarios != usual.scenarios
 
 
 def _identities(model: PlannedModel) -> dict[str, tuple[str | None, ...]]:
