@@ -154,16 +154,13 @@ def overrides(reported: ReportedRun, frozen: Plan | None) -> list[str] | None:
     usual, own = _settings(frozen, reported), _settings(reported.plan, reported)
     if reported.model in frozen.request.models:
         models = [plan.request.models[reported.model] for plan in (frozen, reported.plan)]
-        before, after = (_identities(each) for each in models)
-        if any(before.get(name, identity) != identity for name, identity in after.items()):
+        if _identities(models[0]) != _identities(models[1]):
             return None
         for settings, model in zip((usual, own), models, strict=True):
             settings["models"] = {reported.model: model.model_dump(exclude=_NO_KEYS)}
-            settings["uses"] = {
-                name: each.model_dump(exclude=_NO_KEYS)
-                for name, each in model.uses.items()
-                if name in before
-            }
+            settings["uses"] = {x: y.model_dump(exclude=_NO_KEYS) for x, y in model.uses.items()}
+    if "sandbox" in usual:  # It is never removed whole, as it also holds the engine.
+        own.setdefault("sandbox", {})
     return list(_differences("", usual, own))
 
 
@@ -192,11 +189,17 @@ def _settings(plan: Plan, reported: ReportedRun) -> dict[str, Any]:
 
 
 def _differences(prefix: str, usual: Mapping[str, Any], own: Mapping[str, Any]) -> Iterator[str]:
+    removed = [name for name in usual if name not in own]
+    if any(usual[name] is None for name in removed):  # Hydra removes a null only with its parent.
+        yield f"~{prefix[:-1]}"
+        usual, removed = {}, []
+    yield from (f"~{prefix}{name}" for name in removed)
     for name, value in own.items():
         if name in usual and usual[name] == value:
             continue
-        if value and isinstance(value, dict):
-            yield from _differences(f"{prefix}{name}.", usual.get(name) or {}, value)
+        before = usual[name] if isinstance(usual.get(name), dict) else {}
+        if isinstance(value, dict) and (value or before):
+            yield from _differences(f"{prefix}{name}.", before, value)
         else:
             yield f"{prefix}{name}={_literal(value)}"
 
