@@ -34,6 +34,7 @@ def test_imports_are_ranked_and_tested_and_stay_apart(workspace):
         "Unplanned comparisons",
         "Against the baselines",
     ]
+    assert "| A pattern takes the answer out" in page.partition("## How it is scored")[2]
     assert "By zone" in titles and "Calls and cost" not in titles and "Valid schema" not in page
     places = 'SELECT model, rank, "group", unplanned_group FROM leaderboard WHERE NOT baseline'
     assert sorted(tuple(row.values()) for row in workspace.sql(places)) == [

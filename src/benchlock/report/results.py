@@ -430,6 +430,8 @@ class PlanSummary(Typed):
     amendments: list[AmendmentSummary]
     has_schema: bool = True
     """Replies must be JSON, or pass the suite's own parser."""
+    scored_by: Annotated[list[tuple[str, str]], _IF_SET] = []
+    """Each suite's name, which is empty outside a battery, and how it is scored."""
 
 
 class Projection(Typed):

@@ -21,6 +21,7 @@ from benchlock.report.results import (
     RunResult,
     Spend,
 )
+from benchlock.report.scoring import scorings
 from benchlock.store.derived import SPEND
 from benchlock.store.observations import Address, recorded_pins
 from benchlock.store.plan import ORACLE, Plan
@@ -164,6 +165,7 @@ def _plan_summary(
         scenarios=len(snapshot.store.scenarios(plan)),
         proven=all(ORACLE in each.baselines for each in scoring.members),
         has_schema=scoring.parser is not None or scoring.scorer.name == "json",
+        scored_by=[(each.suite, each.sentence) for each in scorings(scoring)] if method > 2 else [],
         runs_before_freeze=len(early - unasked),
         reused_before_freeze=len(early & unasked) or None,
         forked_from=plan.forked_from,

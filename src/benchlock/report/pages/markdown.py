@@ -18,6 +18,9 @@ def report_page(results: Results) -> str:
         *diagnosis(results),
         *appendix(results),
     ]
+    if results.plan and results.plan.scored_by:
+        rows = [{"Suite": suite, "Scoring": sentence} for suite, sentence in results.plan.scored_by]
+        sections.append(Section("How it is scored", rows))
     return page(results.experiment, preface(results), sections)
 
 
