@@ -111,6 +111,24 @@ def test_a_draft_meets_the_reference_as_it_was_asked_then(workspace, answers):
     assert values(workspace)["win"] == 0
 
 
+def test_a_fork_counts_only_the_verdicts_that_it_will_buy(workspace, endpoint, answers):
+    for name in ("mine", "old", "grader"):
+        workspace.model(name, revision="1")
+    workspace.edit("suites/sums/suite.yaml", "scorer:", "baselines: {terse: 'No'}\nscorer:")
+    workspace.run("run", "--yes")
+    workspace.run("fork", "more")
+    assert "grader, judging: 0 calls" in workspace.run("run", "--dry-run").out
+
+    workspace.edit("suites/sums/cases.csv", "win\n", "win\nnew\n")
+    answers["old", "new"], answers["mine", "new"] = "one", "another"
+    assert "grader, judging: up to 4 calls" in workspace.run("run", "--dry-run").out
+    workspace.run("run", "--models", "old", "--yes")
+    assert "judging: up to 2 calls" in workspace.run("run", "--dry-run", "--models", "mine").out
+    calls = endpoint.calls
+    workspace.run("run", "--yes")
+    assert endpoint.calls == calls + 3
+
+
 def test_the_reference_must_be_a_model_of_the_experiment(workspace, answers):
     workspace.experiment("sums", "sums", models=("mine",))
     assert "old is not one of the experiment's models" in workspace.run("run", status=2).err

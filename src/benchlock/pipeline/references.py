@@ -35,6 +35,16 @@ class References:
             written = {name: each.content() for name, each in found.items()}
             yield reply._replace(against=canonical_json(written)) if written else reply
 
+    def foreseen(self, model: str, condition: str, reused: Iterable[Reply]) -> _ByTrial:
+        """The reference's answers that are the same in all its runs, and in one that is to come."""
+        cell, found = (model, condition), dict[tuple[str, int], Reference | None]()
+        coming = {(each.scenario_id, each.repeat): _answer(each) for each in reused}
+        own = (x.id for x in self._runs.values() if x.run and (x.model, x.condition) == cell)
+        for run in (*map(self._of_run, own), coming):
+            for key, each in run.items():
+                found[key] = each if found.get(key, each) == each else None
+        return {key: each for key, each in found.items() if each and each.is_known}
+
     def _find(self, runs: list[_ByTrial], reply: Reply) -> Reference:
         """The first answer or, failing that, the first loss."""
         found = [each[key] for each in runs if (key := (reply.scenario_id, reply.repeat)) in each]
@@ -108,7 +118,7 @@ class References:
                 marks = (x for x in withheld.get(reply.key, "").split() if x.startswith(SIGN))
                 one = Reference(scenario_id=name, withheld=next(marks, None), loss="withheld")
             elif reply.status == ANSWERED:
-                one = Reference(scenario_id=name, steps=steps_of(transcript_of(reply)))
+                one = _answer(reply)
             elif reply.status == LOST:
                 one = Reference(scenario_id=name, loss=reply.loss)
             else:
@@ -121,6 +131,10 @@ def _is_same_subject(one: ReportedRun, other: ReportedRun) -> bool:
     """By the plans that they began under, so that no amendment moves a run to another reference."""
     ours, theirs = (each.plan.request.models[each.model] for each in (one, other))
     return ours == theirs and not one.change_between(other, ours)
+
+
+def _answer(reply: Reply) -> Reference:
+    return Reference(scenario_id=reply.scenario_id, steps=steps_of(transcript_of(reply)))
 
 
 def _began_with(one: ReportedRun, other: ReportedRun) -> bool:
@@ -153,5 +167,8 @@ def fingerprint_of(reply: Reply) -> str:
 
 def with_stand_in(reply: Reply, against: str) -> Reply:
     """For a worst case: an answer of the reference's that is unlike any other."""
-    made_up = Reference(scenario_id=reply.scenario_id, steps=[("", "?")])
-    return reply._replace(against=canonical_json({against: made_up.content()}))
+    return set_against(reply, against, Reference(scenario_id=reply.scenario_id, steps=[("", "?")]))
+
+
+def set_against(reply: Reply, against: str, reference: Reference) -> Reply:
+    return reply._replace(against=canonical_json({against: reference.content()}))

@@ -1,7 +1,7 @@
 """The call stage's work on answers already given: the findings that their scoring lacks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -30,7 +30,7 @@ from benchlock.pipeline.calling.probing import (
     worst_nanos,
 )
 from benchlock.pipeline.calling.reuse import unproven
-from benchlock.pipeline.references import References, with_stand_in
+from benchlock.pipeline.references import References, set_against, with_stand_in
 from benchlock.pipeline.selection import Progress, Selection, Target
 from benchlock.pipeline.vetting.pins import fitting_pins, pins_of
 from benchlock.pipeline.vetting.self_test import made_up, oracle_faults, refuse
@@ -39,7 +39,7 @@ from benchlock.runner.interrupts import Interruption
 from benchlock.runner.pacing import raised
 from benchlock.scorers.guarded import GuardedGrader
 from benchlock.scorers.observers.probe import Missing, Probe
-from benchlock.scorers.preference import reference_of
+from benchlock.scorers.preference import Reference, reference_of
 from benchlock.scorers.steps import MAX_BYTES
 from benchlock.solvers import solver_for
 from benchlock.store.figures import FIGURES
@@ -62,7 +62,7 @@ class Observing:
     """It covers every run that is scored like the selected ones, imports and earlier runs too."""
 
     def __init__(
-        self, selection: Selection, replies: Replies, reused: Sequence[Answer] = ()
+        self, selection: Selection, replies: Replies, reused: Mapping[tuple[str, str], list[Answer]]
     ) -> None:
         """The answers that are to be `reused` are known before they are recorded."""
         self._selection, self._replies, self._reused = selection, replies, reused
@@ -91,9 +91,10 @@ class Observing:
         """The judges' calls: on the answers that wait, and on all that `work` could add."""
         total = WorstCase()
         judged = {name: each.judge for name, each in self._readings.items() if each.judge}
-        answers = [*self._answers(), *self._reused] if judged else []
+        recorded = self._answers() if judged else []
         for diagnostic, judge in judged.items():
             endpoint = self.judges[judge]
+            answers = list(self._with_reused(recorded, self._readings[diagnostic].against, work))
             costs = list(self._costs(diagnostic, endpoint, answers, work))
             unpriced = 0 if endpoint.has_worst_case else len(costs)
             total += WorstCase(0, len(costs), sum(costs), endpoint.execution.max_attempts, unpriced)
@@ -164,6 +165,34 @@ class Observing:
         for observer, records in made.items():
             archive.add(prober.run_for(observer), records)
 
+    def _with_reused(
+        self, recorded: list[Answer], against: str | None, work: Mapping[Target, Progress]
+    ) -> Iterator[Answer]:
+        """Each with the reference's answer, where reuse leaves no doubt of what that will be."""
+        asked = {run.id: run.condition for run in self._store.runs()}
+        first = min(self._plan.request.conditions)  # Where a baseline meets the reference.
+        answers = [(asked.get(each[0].run_id, first), each) for each in recorded]
+        for (model, condition), own in self._reused.items():
+            answers += ((condition, each) for each in own if model != against)
+        sure = dict(self._foreseen(against, work)) if against and self._reused else {}
+        for condition, (reply, scenario) in answers:
+            found = sure.get((condition, scenario.id, reply.repeat))
+            if against and found and not reference_of(reply, against).is_known:
+                yield set_against(reply, against, found), scenario
+            else:
+                yield reply, scenario
+
+    def _foreseen(
+        self, against: str, work: Mapping[Target, Progress]
+    ) -> Iterator[tuple[tuple[str, str, int], Reference]]:
+        references = References(Snapshot(self._store), self._replies)
+        to_buy = {at.condition: each.todo for at, each in work.items() if at.model == against}
+        for condition in self._selection.plan.request.conditions:
+            reused = (reply for reply, _ in self._reused.get((against, condition), ()))
+            found = references.foreseen(against, condition, reused)
+            for trial in found.keys() - to_buy.get(condition, ()):
+                yield (condition, *trial), found[trial]
+
     def _costs(
         self,
         diagnostic: str | None,
@@ -218,7 +247,7 @@ class Observing:
     ) -> Iterator[WantedProbe]:
         """The probes that existing answers will need once `work` has the reference's answers."""
         coming = {name for at, each in work.items() if at.model == against for name, _ in each.todo}
-        coming |= {scenario.id for _, scenario in self._reused}
+        coming |= {scenario.id for own in self._reused.values() for _, scenario in own}
         waiting = [
             (with_stand_in(reply, against), scenario)
             for reply, scenario in answers

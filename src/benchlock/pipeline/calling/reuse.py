@@ -68,8 +68,8 @@ class Reuse:
         self._selection = selection
         self._shares: dict[Target, _Reusable] = {}
         self._first: dict[Target, FirstReplies] = {}
-        self.judged: list[tuple[Reply, Scenario]] = []
-        """The answers of the trials that buy nothing, if a judge is to see them."""
+        self.judged: dict[tuple[str, str], list[tuple[Reply, Scenario]]] = defaultdict(list)
+        """By model and condition, the answers that buy nothing, if a judge is to see them."""
 
     def to_buy(self, target: Target, progress: Progress) -> Progress:
         if not progress.todo:
@@ -185,7 +185,7 @@ class Reuse:
                     if plan.scoring.method.judges:
                         seen = replace(scenario, condition_system=system)
                         reply = _reply(trial, transcript, solver.continues, rehearsal.metadata)
-                        self.judged.append((reply, seen))
+                        self.judged[target.model, target.condition].append((reply, seen))
             share.calls[trial] = rehearsal.calls
         return share
 
