@@ -336,6 +336,7 @@ def test_an_override_says_how_to_run_where_the_files_own_plan_cannot_load(worksp
     doubling(workspace, {"data": "gone"})
     assert "with --draft" in workspace.run("run", "--yes", "options.data=rows", status=2).err
     workspace.run("run", "--yes", "options.data=rows", "--draft")
+    workspace.run("run", "--dry-run", "options.data=rows", "--sample", "2")
 
 
 def test_one_task_on_two_sets_of_data_needs_neither_once_frozen(workspace):

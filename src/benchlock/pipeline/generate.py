@@ -95,7 +95,8 @@ def _generate(job: Job, versions: Versions) -> Generated:
     _check_uses(job, selected.plan, versions[TEMPLATES])
     if doubts := vet_agents(job.config, models, selected.plan, scenarios):
         selected = replace(selected, suite=replace(suite, warnings=[*suite.warnings, *doubts]))
-    if job.scope.is_draft:
+    # Neither a draft nor a pilot freezes the file's own plan, whose suite may need the hub.
+    if job.scope.is_draft or (job.scope.is_subset and job.store.history().head is None):
         return Generated(selected, selected)
     written = job.written
     # A task holds the tool's help for each condition.

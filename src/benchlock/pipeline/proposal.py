@@ -42,7 +42,7 @@ class Proposal:
 @dataclass(frozen=True)
 class Generated:
     written: Proposal
-    """What the experiment's file describes. A draft has nothing else."""
+    """What the experiment's file describes. A draft, or a pilot before any freeze, has no other."""
     selected: Proposal
     """What this job runs, under its overrides and flags."""
 
