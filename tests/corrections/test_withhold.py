@@ -53,6 +53,13 @@ def test_the_bodies_go_and_the_hashes_and_verdict_stay(leaky, endpoint):
     assert endpoint.calls == 5
 
 
+def test_it_says_once_where_the_same_answer_stays(workspace):
+    workspace.doubling(size=1, repeats=3)
+    workspace.run("run", "--yes")
+    said = workspace.run(*WITHHOLD, "mine:1:0", "--withhold", "mine:1:1").err
+    assert said.count("The same answer to 1 stays in mine") == 1
+
+
 def test_the_same_command_finishes_what_was_cut_short(leaky):
     for step in ("scrubbing.write_file", "scrubbing._scrub_copy", "sqlite.SqliteDatabase.purge"):
         with patch(f"benchlock.ledger.{step}", side_effect=SystemExit(137)):

@@ -1,5 +1,6 @@
 """Withholding a leaked reply: its bodies go, and its hashes and verdict stay."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -75,6 +76,8 @@ def _withhold(job: Job, trials: Callable[[Snapshot], set[TrialKey]], reason: str
         wanted = trials(snapshot)
         replaced: dict[str, Marks] = {}
         withheld: list[Withheld] = []
+        texts: dict[str, set[str | None]] = defaultdict(set)
+        hidden = {*wanted, *snapshot.history.withheld}
         for reported, replies in recorded_replies(snapshot):
             replaced[reported.id] = marks(snapshot, reported, replies, reported.scoring_plan)
             if any(run_id == reported.id for run_id, *_ in wanted):
@@ -83,7 +86,12 @@ def _withhold(job: Job, trials: Callable[[Snapshot], set[TrialKey]], reason: str
                 )
                 for reply, verdict in zip(replies, verdicts, strict=True):
                     if reply.key in wanted:
-                        withheld += _withheld(snapshot, reported, reply, verdict, wanted)
+                        withheld += _withheld(snapshot, reported, reply, verdict, hidden)
+                        texts[reply.scenario_id].add(reply.text)
+        for name, said in texts.items():
+            others = other_trials(snapshot, name, hidden)
+            if alike := sorted({each.run_id for each in others if each.text and each.text in said}):
+                note(f"The same answer to {name} stays in {listed(alike)}, unless withheld too.")
         # The amendment is the point of no return. After it, any reconciliation removes the bodies.
         remove_leftovers(snapshot.store)
         _drop_pins(job, wanted)
@@ -119,7 +127,7 @@ def _withheld(
     reported: ReportedRun,
     reply: Reply,
     verdict: Judged,
-    wanted: Collection[TrialKey],
+    hidden: Collection[TrialKey],
 ) -> Iterator[Withheld]:
     """What to keep of a trial in place of its bodies. Nothing, if it is withheld already."""
     trial = f"scenario {reply.scenario_id} of {reported.id}"
@@ -149,12 +157,6 @@ def _withheld(
         failed=[each.name for each in kept.checks if not each.passed] if kept else [],
         answer=next((each.answer for each in earlier if each.passed is not None), answer),
     )
-    hidden = {*wanted, *snapshot.history.withheld}
-    others = other_trials(snapshot, reply.scenario_id, hidden) if reply.text else ()
-    if alike := sorted({each.run_id for each in others if each.text == reply.text}):
-        note(
-            f"The same answer to {reply.scenario_id} stays in {listed(alike)}, unless withheld too."
-        )
     if found := with_copies(snapshot, withheld, hidden):
         yield found
 
