@@ -198,3 +198,9 @@ def test_links_may_lead_to_a_sibling_folder_and_hold_a_space(workspace):
     suite = workspace.root / "bench/suites/tests"
     assert "cases: evals/tests.yaml" in (suite / "suite.yaml").read_text()
     assert (suite / "docs/my notes.txt").read_text() == "Say hi"
+
+    for secret in ("evals/.env", "docs/.env"):
+        workspace.write(secret, "KEY=1")
+        workspace.write("evals/bad.yaml", [{"vars": {"text": f"file://../{secret}"}}])
+        flags = "--cases", "evals/bad.yaml", "--prompt", "{{ text }}"
+        assert "named like a secret" in workspace.run("init", "bad", *flags, status=2).err

@@ -6,8 +6,8 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
-from contextlib import chdir, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +44,7 @@ _PIPELINE = ("dvc.yaml", "params.yaml", ".dvc/config", "conf/config.yaml", "stag
 _HOUSEKEEPING = (".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore")
 # A name may end at a space, or hold some.
 _LINKS = (re.compile(r"file://([\w./*-]+)"), re.compile(r"file://([\w./* -]{1,80})"))
+_MAY_LINK = (".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv")
 _STAND_IN = ("-c", "user.name=benchlock init", "-c", "user.email=init@benchlock.invalid")
 
 
@@ -75,17 +76,18 @@ class OwnSuite:
         cases = names if len(names) > 1 else names[0]
         keys = {"cases": cases, "prompt": self.prompt}
         keys |= {"target": self.target} if self.target else {}
-        _copy_linked(self.prompt, Path.cwd(), folder, folder)
+        _copy_into(folder, _with_linked(_linked(self.prompt, Path.cwd())), Path.cwd())
         text = yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, width=1000)
         # As typed, so that it may be a name or a mapping with options.
         write_file(folder / SUITE_FILE, f"{text}scorer: {self.scorer}\n")
 
     def _brought_into(self, folder: Path) -> list[str]:
-        """What suite.yaml calls the files. Copies keep their places, so that links hold."""
+        """What suite.yaml calls the files."""
         here = CaseFiles(Path.cwd())
         local = {name: here.named([name]) for name in self.cases if not name.startswith(HUB)}
-        files = [sheet_apart(path)[0] for paths in local.values() for path in paths]
-        folders = [os.path.normpath(path.parent) for path in _with_linked(files)]
+        files = _with_linked(sheet_apart(path)[0] for paths in local.values() for path in paths)
+        top = Path(os.path.commonpath([file.parent for file in files] or [folder]))
+        _copy_into(folder, files, top)
         names = []
         for name in self.cases:
             if name not in local:
@@ -93,46 +95,39 @@ class OwnSuite:
                 with using(Variables(Project.find())):
                     CaseFiles(folder).named([name])
                 names.append(name)
-            for path in local.get(name, ()):
-                names.append(os.path.relpath(path, os.path.commonpath(folders)))
-                _copy_with_links(sheet_apart(path)[0], sheet_apart(folder / names[-1])[0], folder)
+            names += (os.path.relpath(path, top) for path in local.get(name, ()))
         return names
 
 
-def _copy_with_links(source: Path, target: Path, suite: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, target)
-    _copy_linked(_linking_text(source), source.parent, target.parent, suite)
+def _copy_into(suite: Path, files: Iterable[Path], top: Path) -> None:
+    """Copies keep their places under `top`, so that links hold."""
+    for file in (each for each in files if each.is_relative_to(top)):
+        if not (target := suite / file.relative_to(top)).exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
 
 
-def _copy_linked(text: str, start: Path, to: Path, suite: Path) -> None:
-    """Loading the suite names any link that this could not bring along."""
-    for path in _linked(text, start):
-        target = Path(os.path.normpath(to / os.path.relpath(path, start)))
-        if target.is_relative_to(suite) and not target.exists():
-            _copy_with_links(Links(start).allowed(path, may_run=True), target, suite)
-
-
-def _with_linked(files: Sequence[Path]) -> list[Path]:
+def _with_linked(files: Iterable[Path]) -> list[Path]:
     """These, and all that their links may lead to."""
-    found, seen = list(files), {file.resolve() for file in files}
+    seen = set(found := [Path(os.path.normpath(file)) for file in files])
     for file in found:
-        for path in _linked(_linking_text(file), file.parent):
-            with suppress(BenchlockError):
-                if path.resolve() not in seen:
-                    found.append(Links(file.parent).allowed(path, may_run=True))
-                    seen.add(path.resolve())
+        if file.suffix.lower() in _MAY_LINK:
+            linked = {*_linked(file.read_text(errors="replace"), file.parent)}
+            found += sorted(linked - seen)
+            seen |= linked
     return found
 
 
-def _linking_text(file: Path) -> str:
-    may_link = file.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv")
-    return file.read_text(errors="replace") if may_link else ""
-
-
-def _linked(text: str, start: Path) -> list[Path]:
+def _linked(text: str, start: Path) -> Iterator[Path]:
+    """Loading the suite names any link that this passes over."""
     names = dict.fromkeys(name.strip() for link in _LINKS for name in link.findall(text))
-    return [path for name in names for path in local_files(start, name) if path.is_file()]
+    paths = (Path(os.path.normpath(path)) for name in names for path in local_files(start, name))
+    for path in filter(Path.is_file, paths):
+        try:
+            yield Links(start).allowed(path, may_run=True)
+        except BenchlockError:
+            if path.is_relative_to(start):
+                raise
 
 
 @dataclass(frozen=True)
