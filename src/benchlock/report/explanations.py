@@ -50,6 +50,8 @@ class Explanation:
     """By check, its assertion's weight and threshold."""
     settings: str | None = None
     """As JSON, what was sent, where the scenario has settings of its own."""
+    outvoted: float | None = None
+    """The value that it counts with, where a vote has replaced its own."""
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -63,6 +65,7 @@ class Judged(NamedTuple):
     observed: str | None
     cause: str | None
     passed: bool | None
+    value: float | None
 
 
 def reuse_note(reused_from: str, has_turns: bool) -> str:
@@ -116,7 +119,7 @@ class Explainer:
         """For each of a scenario's repeats."""
         [scenario] = reported.scenarios.pick([scenario_id])
         first = sum(reported.repeats[: reported.scenarios.position[scenario_id]])
-        judged = [Judged(x.text, x.answer, x.observed, x.cause, x.passed) for x in trials]
+        judged = [Judged(x.text, x.answer, x.observed, x.cause, x.passed, x.value) for x in trials]
         return self._of(reported, scenario, judged, first)
 
     def _of(
@@ -131,11 +134,13 @@ class Explainer:
             for place, each in enumerate(trials, first)
             if each.passed is not None and len(trials) > 1
         ]
-        history = self._snapshot.history
-        voted = [_vote(each, first) for each in votes(method, ballots, history, reported.id)]
+        vote = next(votes(method, ballots, self._snapshot.history, reported.id), None)
+        voted = [_vote(vote, first)] if vote else []
         found = []
         for place, trial in enumerate(trials):
             own = Explanation(_choices(scorer, scenario, trial), list(voted), terms)
+            if vote and trial.value not in (None, won := trials[vote.winner - first].value):
+                own.outvoted = won
             if labels := self._labels.get(TrialKey(reported.id, scenario.id, place)):
                 own.tables.append(labels)
             if scenario.generation and reported.was_prompted and trial.passed is not None:

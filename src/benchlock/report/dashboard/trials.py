@@ -17,7 +17,7 @@ from benchlock.core.transcript import Transcript
 from benchlock.report.dashboard.scripts import Scripts, packed_table, shard_bounds
 from benchlock.report.explanations import Explainer, Explanation, reuse_note
 from benchlock.report.judgements import Judgement, all_judgements
-from benchlock.report.outcomes import judged_answers, read_outcomes
+from benchlock.report.outcomes import judged_answers
 from benchlock.report.results import Results
 from benchlock.report.statistics.tally import Ints
 from benchlock.report.trials import failing_tests, failing_tests_caveat
@@ -47,7 +47,7 @@ class TrialIndex:
 
 
 def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> TrialIndex:
-    store, index = snapshot.store, TrialIndex(outvoted=dict(_outvoted(snapshot)))
+    store, index = snapshot.store, TrialIndex()
     checks, measures = (_Details(each, store.table(each)) for each in (CHECKS, MEASURES))
     has_judges = any(each.scoring_plan.scoring.method.judges for each in snapshot.reported_runs)
     judgements = all_judgements(snapshot) if has_judges else None
@@ -60,7 +60,7 @@ def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> Tria
         cells |= {name: answers[name] for name in USAGE}
         said = _as_json(islice(judgements, len(answers))) if judgements else [None] * len(answers)
         cells["judgements"] = pa.array(said, pa.string())
-        cells["explanation"] = _explained(explanations, len(answers))
+        cells["explanation"] = _explained(explanations, len(answers), index)
         cells["calls_so_far"] = _untraced(unfinished, answers)
         trials = pa.table({**cells, "reuse": _reuse(answers), **_failing_tests(answers["trace"])})
         details = {"checks": checks.of(keys), "measures": measures.of(keys)}
@@ -77,15 +77,6 @@ def write_trials(snapshot: Snapshot, results: Results, scripts: Scripts) -> Tria
             first + int(row): round(values[row], 6) for row in np.flatnonzero(values % 1)
         }
     return index
-
-
-def _outvoted(snapshot: Snapshot) -> Iterator[tuple[int, float]]:
-    methods = (each.scoring_plan.scoring.method for each in snapshot.reported_runs)
-    has_votes, first = any(own.vote for each in methods for own in each.members), 0
-    for run in read_outcomes(snapshot) if has_votes else ():
-        for place in np.flatnonzero(run.values != (run.unvoted or run).values):
-            yield first + int(place), round(run.values[place], 6)
-        first += len(run.trials)
 
 
 def _calls_so_far(snapshot: Snapshot) -> Iterator[tuple[tuple[str, str, int], bytes]]:
@@ -137,11 +128,18 @@ def _as_json(trials: Iterable[list[Judgement]]) -> list[str | None]:
     return [json.dumps([each._asdict() for each in own]) if own else None for own in trials]
 
 
-def _explained(explanations: Iterator[Explanation | None] | None, count: int) -> pa.Array:
-    """The next so many, as JSON."""
+def _explained(
+    explanations: Iterator[Explanation | None] | None, count: int, index: TrialIndex
+) -> pa.Array:
+    """The next so many, as JSON. The grid needs a vote's values, so those go in the index."""
     if explanations is None:
         return pa.nulls(count, pa.string())
-    return pa.array((to_json(x) if x else None for x in islice(explanations, count)), pa.string())
+    cells = []
+    for at, each in enumerate(islice(explanations, count), len(index.marks)):
+        cells.append(to_json(each, exclude={"outvoted"}) if each else None)
+        if each and each.outvoted is not None:
+            index.outvoted[at] = round(each.outvoted, 6)
+    return pa.array(cells, pa.string())
 
 
 def _reuse(answers: pa.Table) -> pa.Array:
