@@ -150,6 +150,10 @@ def test_rules_that_need_no_significance(sums):
     assert "perhaps a new failure: 2" in gate("--no-new-failures", status=3)
     assert "-10.0 points to +0.0" in gate("--max-drop", "5%", status=3)
 
+    since = "--against", sums.results()["unplanned"][-1]["run_id"], "--no-new-failures"
+    run(sums, "--draft", wrong=(1, 2))
+    assert "earlier run, perhaps a new failure: 2" in sums.run("gate", *since, status=3).err
+
     run(sums, "--draft", wrong=range(1, 9))
     assert "-70.0 points is past the allowed drop of 69" in gate("--max-drop", "69", status=1)
     assert "--max-drop decides" in gate("--max-drop", "0.7")
@@ -255,7 +259,9 @@ def test_the_documented_job_passes_despite_an_informational_task(notes, workspac
         arguments = shlex.split(command.replace("$GITHUB_STEP_SUMMARY", "summary.md"))
         workspace.run(*arguments, *["--models", "mine"] * (arguments[0] == "run"))
     assert tags(workspace) == {"eggs": "skipped"}
-    assert "100.0% meets" in (workspace.root / "summary.md").read_text()
+    summary = (workspace.root / "summary.md").read_text()
+    assert "100.0% meets" in summary
+    assert "No rule counts the informational tasks: eggs." in summary
 
 
 @pytest.mark.needs("bwrap")

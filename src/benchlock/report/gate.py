@@ -164,12 +164,16 @@ def _max_drop_ruling(candidate: Candidate, worst: RunGap, best: RunGap, most: fl
 
 
 def _new_failures_ruling(candidate: Candidate, old: Outcomes) -> Ruling:
-    possible, certain = (new_failures(old, candidate.supposing(each)) for each in (False, True))
+    possible = new_failures(old, candidate.supposing(False))
+    # A trial that the earlier run lost may have failed then too.
+    at_its_worst = old.with_values(old.values, np.ones_like(old.judged))
+    certain = new_failures(at_its_worst, candidate.supposing(True))
     reason = "no new failure"
     if certain:
         reason = f"{counted(len(certain), 'new failure')}: {listed(certain, 10)}"
     elif possible:
-        reason = f"with {_missing(candidate)}, perhaps a new failure: {listed(possible, 10)}"
+        missing = _missing(candidate) if candidate.missing else "trials lost in the earlier run"
+        reason = f"with {missing}, perhaps a new failure: {listed(possible, 10)}"
     decision = _decide(bool(possible), bool(certain))
     return Ruling(f"new failures since {old.reported.id}", decision, reason)
 

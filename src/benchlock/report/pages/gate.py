@@ -27,8 +27,10 @@ def gate_sections(report: GateReport) -> list[Section]:
     troubles = [row for run in report.runs for row in _troubles(run)]
     more = len(troubles) - _MOST_ROWS
     rest = [f"And {more} more, which `benchlock show` lists."] * (more > 0)
+    apart = sorted({each.id for run in report.runs for each in run.scenarios if each.informational})
+    uncounted = [f"No rule counts the informational tasks: {listed(apart)}."] if apart else []
     sections = [
-        Section("Rules", rules, report.notes),
+        Section("Rules", rules, [*uncounted, *report.notes]),
         *(changes_section(run.label, each) for run in report.runs for each in run.changes),
         Section("Scenarios that did not pass", troubles[:_MOST_ROWS], rest),
     ]
