@@ -147,6 +147,13 @@ def test_a_judge_can_stand_beside_a_plain_scorer(workspace, capitals):
     assert (mine["score"], "judge" in mine, "(judged)" in shown) == (0, False, False)
     reading = {"count": 1, "of": 2, "post_hoc": False, "judge": "grader"}
     assert mine["findings"]["diagnostics"] == {"meaning": reading}
+    said = workspace.run("label", "--by", "Ann", typed="p\nf\n").words
+    assert ("2 of 2. These runs have no more." in said, "as judged" in said) == (True, False)
+
+    workspace.edit(SUITE, "Does the answer mean", "Does it mean")
+    workspace.run("run", "--draft", "--yes")
+    [draft] = (each for each in workspace.results()["unplanned"] if not each["baseline"])
+    assert "labels or rules" not in workspace.run("compare", "mine", draft["run_id"]).words
 
 
 @pytest.mark.needs("bwrap")

@@ -55,7 +55,7 @@ def label(
         if filled:
             kept = dealer.keep(said := read_sheet(filled, dealer))
             print(f"Read {counted(len(said), 'label')}, {kept} of them new or changed.")
-        elif not _ask(dealer, dealer.sample(sample, run or [], diagnostic)):
+        elif not _ask(dealer, dealer.sample(sample, run or [], diagnostic), sample or USUAL_SAMPLE):
             return
     finally:
         catch_up(store)
@@ -63,7 +63,7 @@ def label(
     print_sections(label_sections(derived(store)[1], in_brief=True), WIDTH)
 
 
-def _ask(dealer: Dealer, sample: Sequence[Card]) -> bool:
+def _ask(dealer: Dealer, sample: Sequence[Card], size: int) -> bool:
     """Whether the person came to the end. Until then they see none of the judge's verdicts."""
     # Those of earlier sittings come first, so that undoing can reach back into them.
     cards = sorted(sample, key=lambda card: card.item.id not in dealer.given)
@@ -81,7 +81,8 @@ def _ask(dealer: Dealer, sample: Sequence[Card]) -> bool:
             dealer.keep([(card, card.value(said))])
             at += 1
     left = sum(card.item.id not in dealer.given for card in sample)
-    then = "The same command deals the rest." if left else "A larger --sample deals more."
+    more = "These runs have no more." if len(sample) % size else "A larger --sample deals more."
+    then = "The same command deals the rest." if left else more
     print(f"\nYou have labelled {len(sample) - left} of {len(sample)}. {then}")
     return not left
 

@@ -44,7 +44,7 @@ def _scores(found: Labelling, names: Mapping[str, str]) -> Section:
 def _notes(found: Labelling, names: Mapping[str, str]) -> Iterator[str]:
     yield (
         f"{listed(found.people)} labelled {counted(found.items, 'answer')}. The interval allows "
-        "for both the choice of scenarios and the judge's errors. The headline stays as judged."
+        "for both the choice of scenarios and the judge's errors. Labels change no headline."
     )
     every = [*(run.corrected for run in found.runs), *found.gaps]
     if any(each and each.labels_to_halve is None for each in every):
