@@ -3,8 +3,10 @@
 import hashlib
 import secrets
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -13,7 +15,7 @@ import pyarrow.compute as pc
 from benchlock.core.hashing import digest, short
 from benchlock.core.variables import variables
 from benchlock.store.digests import digest_columns
-from benchlock.store.parquet import TableFormat, in_chunks, required, rows_of
+from benchlock.store.parquet import TableFormat, in_chunks, reading, required, rows_of
 from benchlock.store.validation import has, lacks, one_of
 
 ANSWERED, LOST, PENDING = "answered", "lost", "pending"
@@ -22,6 +24,7 @@ ANSWERED, LOST, PENDING = "answered", "lost", "pending"
 NANOS_PER_USD = 10**9
 # To be hashed, bodies are copied three times.
 _HASHED_ROWS = 2_000
+_SMALL_BYTES = 2**17
 
 
 class Record(NamedTuple):
@@ -195,8 +198,39 @@ def segment_table(records: Sequence[Record]) -> pa.Table:
 
 def segment_name(run_hash: str, table: pa.Table) -> str:
     """A hash of the run and the rows. It takes each body's hash, so a body can be withheld."""
-    content = _hash_rows(table)
-    return f"{short(digest([run_hash, content]))}.parquet"
+    return _name(run_hash, _hash_rows(table))
+
+
+def _name(run_hash: str, rows_hash: str) -> str:
+    return f"{short(digest([run_hash, rows_hash]))}.parquet"
+
+
+class HashedSegment(NamedTuple):
+    table: pa.Table
+    rows_hash: str
+    altered: pa.Table
+    """The rows whose bodies do not match their hash."""
+
+    def name_in(self, run_hash: str) -> str:
+        return _name(run_hash, self.rows_hash)
+
+
+# By their file's bytes. A command reads one several times, at a cost that hardly falls with size.
+_small_segments: deque[tuple[bytes, HashedSegment]] = deque(maxlen=64)
+
+
+def read_segment(path: Path) -> HashedSegment:
+    with reading(path):
+        content = path.read_bytes() if path.stat().st_size <= _SMALL_BYTES else None
+    for known, found in tuple(_small_segments):
+        if known == content:
+            return found
+    table = RECORDS.read(path)
+    differs = pc.not_equal(table["bodies_sha256"], pa.array(body_hashes(table), pa.string()))
+    found = HashedSegment(table, _hash_rows(table), table.filter(differs))
+    if content and table.nbytes <= _SMALL_BYTES:
+        _small_segments.appendleft((content, found))
+    return found
 
 
 def hash_apart_from_messages(run_hash: str, table: pa.Table, removed: Mapping[str, str]) -> str:

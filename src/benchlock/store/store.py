@@ -23,9 +23,8 @@ from benchlock.store.records import (
     BODIES,
     RECORDS,
     SAID,
-    body_hashes,
     hash_apart_from_messages,
-    segment_name,
+    read_segment,
 )
 from benchlock.store.runs import PLANNED, Publication, Run
 from benchlock.store.scenarios import Scenarios
@@ -225,20 +224,19 @@ class Store:
         return (self.segment(run, path) for path in self.segment_paths(run))
 
     def segment(self, run: Run, path: Path) -> pa.Table:
-        table = RECORDS.read(path)
-        is_whole = segment_name(run.hash, table) == path.name
+        found = read_segment(path)
+        is_whole = found.name_in(run.hash) == path.name
         _require(
-            is_whole or self._lacks_only_withheld(run, path, table),
+            is_whole or self._lacks_only_withheld(run, path, found.table),
             path,
             "it does not match its hash",
         )
-        altered = pc.not_equal(table["bodies_sha256"], pa.array(body_hashes(table), pa.string()))
-        rows = rows_of(table.filter(altered), "scenario_id", "record_id", *BODIES, *SAID)
+        rows = rows_of(found.altered, "scenario_id", "record_id", *BODIES, *SAID)
         for scenario_id, record_id, *bodies in rows:
             gone = self.history().withheld_records.get(f"{run.folder}/{path.name}", ())
             withheld = record_id in gone and all(body is None for body in bodies)
             _require(withheld, path, f"the reply to {scenario_id} does not match its hash")
-        return table
+        return found.table
 
     def _lacks_only_withheld(self, run: Run, path: Path, table: pa.Table) -> bool:
         history, name = self.history(), f"{run.folder}/{path.name}"
