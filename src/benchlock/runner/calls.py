@@ -8,6 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from benchlock.core.hashing import canonical_json
+from benchlock.core.protocols import USED_MODEL, CallError
 from benchlock.core.scenario import Scenario
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.ledger import Entry
@@ -180,6 +181,12 @@ class Caller:
             failed_nanos = min(record.charged_nanos or 0, worst or 0)
             retries.wait()
         raise StoppedError
+
+    def error(self, failure: Failure) -> CallError:
+        """A used model's failure is never that of the one under test."""
+        if used := self.endpoint.used_as:
+            return CallError(USED_MODEL, f"{used}: {failure.message}")
+        return CallError(failure.fault.value, failure.message)
 
     def close(self) -> None:
         self._close_resolved()

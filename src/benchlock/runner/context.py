@@ -13,14 +13,7 @@ from benchlock.core.hashing import canonical_json
 from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.likelihood import Likelihood, Pair, likelihoods_in
 from benchlock.core.message import Message, Tool
-from benchlock.core.protocols import (
-    USED_MODEL,
-    CallError,
-    CommandResult,
-    Environment,
-    Solver,
-    Workspace,
-)
+from benchlock.core.protocols import CommandResult, Environment, Solver, Workspace
 from benchlock.core.redaction import SHORTEST_SECRET, Secrets
 from benchlock.core.transcript import METADATA, SANDBOX_FAULT, Ending, Observation, Transcript
 from benchlock.core.variables import variables
@@ -93,9 +86,7 @@ class TrialContext:
         else:
             outcome = caller.ask(self.trial, body, self.turns[used])
         if isinstance(outcome, Failure):
-            if used:
-                raise CallError(USED_MODEL, f"{used}: {outcome.message}")
-            raise CallError(outcome.fault.value, outcome.message)
+            raise caller.error(outcome)
         if not used:
             self.metadata = outcome.metadata
         return outcome.message

@@ -3,15 +3,14 @@
 import json
 import re
 import secrets
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from benchlock.core.launch import Launch, RelayedCall
 from benchlock.core.protocols import CallError
-from benchlock.core.variables import using, variables
-from benchlock.models import Failure, Fault
+from benchlock.core.variables import using
+from benchlock.models import Completion, Fault
 from benchlock.models.connection import Exchange
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.encoding import Json
@@ -20,9 +19,8 @@ from benchlock.models.gateway.routing import api_of, model_asked, wants_stream
 from benchlock.models.gateway.rules import RefusedError
 from benchlock.models.gateway.server import Visit
 from benchlock.models.images import input_bound
-from benchlock.models.streams import is_stream
 from benchlock.runner.calls import Caller, Relay, Try
-from benchlock.runner.used_calls import PASSED_ON, UsedCalls
+from benchlock.runner.used_calls import Forwarder, UsedCalls
 
 # An agent that hangs up sooner on an unanswered call cannot blame the wait.
 _PATIENCE_S = 10
@@ -30,9 +28,7 @@ _KEPT_REFUSALS = 10
 _BYTES_PER_TOKEN = 4
 
 
-class Gateway:
-    """It forwards one call at a time, so a trial holds one reservation, as the shell loop's do."""
-
+class Gateway(Forwarder):
     def __init__(
         self,
         caller: Caller,
@@ -41,26 +37,18 @@ class Gateway:
         launch: Launch,
         redact: Callable[[str], str],
     ) -> None:
+        super().__init__(trial)
         self.key = f"dummy-{secrets.token_hex(12)}"
         self.relayed: list[RelayedCall] = []
         self.refused: dict[str, None] = {}
         self.headers: set[str] = set()
         """The agent's headers that were passed on to the provider."""
         self.is_out_of_turns = False
-        self.fatal: Exception | None = None
-        """What ends the trial through no fault of the agent's."""
-        self.setback: CallError | None = None
-        """Why the latest call that the agent waited for got no reply."""
-        self._caller, self._others, self._trial, self._launch = caller, others, trial, launch
+        self._caller, self._others, self._launch = caller, others, launch
         self._rules = caller.encoder.rules
         self._redact = redact
-        self._variables = variables()
-        self._lock = threading.Lock()
         self._turns = 0
-        self._undelivered: dict[tuple[bytes, bool], Exchange] = {}
         self._is_closed = False
-        self.is_with_model = False
-        """A call is in flight. The agent's clock stops then, so that no outage makes it late."""
 
     @property
     def has_stopped(self) -> bool:
@@ -118,53 +106,32 @@ class Gateway:
     def _consider(self, visit: Visit, body: Json, streams: bool, arrived: float) -> None:
         name = self._rules.format.conversation
         self.relayed.append(reading.relayed_call(body[name], "tools" in body))
-        encoded = json.dumps(body, separators=(",", ":")).encode()
-        # An agent can put a secret anywhere, even in a name or an id.
-        encoded = self._variables.secrets.redact_bytes(encoded)
-        if self._turns >= self._launch.max_calls and (encoded, streams) not in self._undelivered:
-            self.is_out_of_turns = True
-        elif input_bound(encoded) > self._launch.max_request_bytes:
-            self._too_large(visit)
-        elif not visit.has_left():
-            self.is_with_model = True
-            try:
-                self._forward(visit, encoded, streams, arrived)
-            finally:
-                self.is_with_model = False
-
-    def _ask(self, visit: Visit, body: bytes, streams: bool) -> Exchange:
-        self._turns += 1
-        headers = self._rules.headers(visit.headers.items())
-        self.headers |= {f"{name}: {value}" for name, value in headers.items()}
-        relay = Relay(streams, visit.relay, headers)
-        self._caller.ask(self._trial, body, self._turns, relay)
-        assert relay.exchange
-        return relay.exchange
-
-    def _forward(self, visit: Visit, body: bytes, streams: bool, arrived: float) -> None:
-        calls_before = self._trial.outcome.calls
-        # An agent that has hung up asks again, and gets the reply that it missed.
-        last = self._undelivered.pop((body, streams), None) or self._ask(visit, body, streams)
-        waited_s, outcome = time.monotonic() - arrived, last.outcome
-        if isinstance(outcome, Failure):
-            self.setback = CallError(outcome.fault.value, outcome.message)
-            if outcome.fault not in PASSED_ON:
-                raise self.setback
-        if not visit.has_begun and last.status == 200 and is_stream(last.body or b""):
-            visit.relay(last.body or b"")  # It was held back to its end.
-        elif not visit.has_begun:
-            visit.reply(last.status or 502, last.body or b"")
-        if isinstance(outcome, Failure):
+        sent, calls_before = self._encoded(body), self._trial.outcome.calls
+        relay = Relay(streams, visit.relay, self._rules.headers(visit.headers.items()))
+        outcome = self._forward(
+            visit, self._caller, sent, relay, lambda: self._ask(visit, sent, relay)
+        )
+        if not isinstance(outcome, Completion):
             return
+        waited_s = time.monotonic() - arrived
         if visit.is_delivered:
             reply = replace(
                 reading.with_all_calls(outcome.message), duration_ms=round(waited_s * 1000)
             )
-            self.relayed[-1], self.setback = self.relayed[-1]._replace(reply=reply), None
-            return
-        self._undelivered[body, streams] = last
-        if waited_s > _PATIENCE_S or self._trial.outcome.calls > calls_before + 1:
+            self.relayed[-1] = self.relayed[-1]._replace(reply=reply)
+        elif waited_s > _PATIENCE_S or self._trial.outcome.calls > calls_before + 1:
             self.setback = CallError(Fault.TIMEOUT.value, "the agent gave up waiting for the model")
+
+    def _ask(self, visit: Visit, body: bytes, relay: Relay) -> Exchange | None:
+        if self._turns >= self._launch.max_calls:
+            self.is_out_of_turns = True
+        elif input_bound(body) > self._launch.max_request_bytes:
+            self._too_large(visit)
+        elif not visit.has_left():
+            self._turns += 1
+            self.headers |= {f"{name}: {value}" for name, value in relay.headers.items()}
+            self._caller.ask(self._trial, body, self._turns, relay)
+        return relay.exchange
 
     def _too_large(self, visit: Visit) -> None:
         message = (

@@ -1,4 +1,4 @@
-"""The gateway to the models that an application or an outside agent `uses`, for one trial."""
+"""Forwarding a program's calls in one trial, and the gateway to the models that it `uses`."""
 
 import json
 import threading
@@ -30,15 +30,61 @@ from benchlock.models.streams import is_stream
 from benchlock.runner.calls import Caller, Relay, StoppedError, Try
 
 # The caller may get over these, by shortening its conversation for one, so it is told of them.
-PASSED_ON = (Fault.CONTEXT, Fault.REJECTED)
+_PASSED_ON = (Fault.CONTEXT, Fault.REJECTED)
 
 
-class UsedCalls:
+class Forwarder:
     """It forwards one call at a time, so a trial holds one reservation.
 
     A program can catch any error, so whatever kept a reply from it is remembered here.
     """
 
+    def __init__(self, trial: Try) -> None:
+        self.fatal: Exception | None = None
+        """What ends the trial through no fault of the program's. No call is forwarded after it."""
+        self.setback: CallError | None = None
+        """Why the latest call that the program waited for got no reply."""
+        self.is_with_model = False
+        """A call is in flight. The program's clock stops then, so that no outage makes it late."""
+        self._trial, self._variables, self._lock = trial, variables(), threading.Lock()
+        self._undelivered: dict[tuple[str, bytes, bool], Exchange] = {}
+
+    def _encoded(self, body: Json) -> bytes:
+        """A program can put a secret anywhere, even in a name or an id."""
+        encoded = json.dumps(body, separators=(",", ":")).encode()
+        return self._variables.secrets.redact_bytes(encoded)
+
+    def _forward(
+        self,
+        visit: Visit,
+        caller: Caller,
+        body: bytes,
+        relay: Relay,
+        ask: Callable[[], Exchange | None],
+    ) -> Completion | Failure | None:
+        """A program that has hung up asks again, and gets the reply that it missed."""
+        call, self.is_with_model = (caller.endpoint.model, body, relay.stream), True
+        try:
+            if not (exchange := self._undelivered.pop(call, None) or ask()):
+                return None
+        finally:
+            self.is_with_model = False
+        if isinstance(outcome := exchange.outcome, Failure):
+            self.setback = caller.error(outcome)
+            if outcome.fault not in _PASSED_ON:
+                raise self.setback
+        if not visit.has_begun and exchange.status == 200 and is_stream(exchange.body or b""):
+            relay.on_chunk(exchange.body or b"")  # It was held back to its end.
+        elif not visit.has_begun:
+            visit.reply(exchange.status or 502, exchange.body or b"")
+        if not visit.is_delivered:
+            self._undelivered[call] = exchange
+        elif isinstance(outcome, Completion):
+            self.setback = None
+        return outcome
+
+
+class UsedCalls(Forwarder):
     def __init__(
         self,
         callers: Sequence[Caller],
@@ -51,19 +97,13 @@ class UsedCalls:
         """There is a caller for each API of each model. `tested` is an agent's own model, and
         `redact` is for what its sandbox may have shown it.
         """
+        super().__init__(trial)
         self.calls: list[UsedCall] = []
-        self.fatal: Exception | None = None
-        """What ends the trial with no answer. No call is forwarded after it."""
-        self.setback: CallError | None = None
-        """Why the latest call got no reply."""
         self.correction_ms = 0
         """What the calls took when they were bought, less what they took here with their waits."""
-        self.is_with_model = False
-        self._callers, self._trial, self._tested, self._redact = callers, trial, tested, redact
+        self._callers, self._tested, self._redact = callers, tested, redact
         self._max_calls, self._max_request_bytes = max_calls, max_request_bytes
-        self._variables, self._lock, self._is_open = variables(), threading.Lock(), False
-        self._asked = Counter[tuple[str, bytes]]()
-        self._undelivered: dict[tuple[str, bytes], Exchange] = {}
+        self._asked, self._is_open = Counter[tuple[str, bytes]](), False
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -121,10 +161,11 @@ class UsedCalls:
         def pass_on(lines: bytes) -> None:
             visit.relay(without_usage(lines) if hides_usage else lines)
 
-        encoded = json.dumps(body, separators=(",", ":")).encode()
-        encoded = self._variables.secrets.redact_bytes(encoded)
-        relay = Relay(wants_stream(path, asked), pass_on, headers)
-        self._forward(visit, caller, encoded, relay, said)
+        sent, relay = self._encoded(body), Relay(wants_stream(path, asked), pass_on, headers)
+        name = caller.endpoint.model
+        self.setback = CallError(USED_MODEL, f"{name}: its caller gave up waiting for the reply")
+        if not visit.has_left():
+            self._forward(visit, caller, sent, relay, lambda: self._ask(caller, sent, relay, said))
 
     def _caller(self, api: str, asked: str) -> Caller:
         """The only model answers to any name, so that an override can swap it."""
@@ -152,37 +193,13 @@ class UsedCalls:
             f"{endpoints[named[0]].config.provider}`; the gateway does not translate"
         )
 
-    def _forward(self, visit: Visit, caller: Caller, body: bytes, relay: Relay, said: str) -> None:
-        name = caller.endpoint.model
-        self.setback = CallError(USED_MODEL, f"{name}: its caller gave up waiting for the reply")
-        if visit.has_left():
-            return
-        # An SDK that has hung up asks again, and gets the reply that it missed.
-        exchange = self._undelivered.pop((name, body), None) or self._ask(caller, body, relay, said)
-        if isinstance(failure := exchange.outcome, Failure):
-            self.setback = CallError(USED_MODEL, f"{name}: {failure.message}")
-            if failure.fault not in PASSED_ON:
-                raise self.setback
-        if not visit.has_begun and exchange.status == 200 and is_stream(exchange.body or b""):
-            relay.on_chunk(exchange.body or b"")
-        elif not visit.has_begun:
-            visit.reply(exchange.status or 502, exchange.body or b"")
-        if not visit.is_delivered:
-            self._undelivered[name, body] = exchange
-        elif not isinstance(failure, Failure):
-            self.setback = None
-
-    def _ask(self, caller: Caller, body: bytes, relay: Relay, said: str) -> Exchange:
+    def _ask(self, caller: Caller, body: bytes, relay: Relay, said: str) -> Exchange | None:
         if self._asked.total() >= self._max_calls:
             raise RefusedError(f"the trial has made its {self._max_calls} calls (`max_calls`)")
         # Threads call in any order, so a call is known by its request and how often that came.
         self._asked[call := (caller.endpoint.model, body)] += 1
-        reused, began, self.is_with_model = self._trial.reused, time.monotonic(), True
-        try:
-            outcome = caller.ask(self._trial, body, self._asked[call], relay)
-        finally:
-            self.is_with_model = False
-        assert relay.exchange
+        reused, began = self._trial.reused, time.monotonic()
+        outcome = caller.ask(self._trial, body, self._asked[call], relay)
         self.correction_ms += relay.latency_ms - round((time.monotonic() - began) * 1000)
         is_reused = self._trial.reused > reused
         if isinstance(outcome, Completion):
