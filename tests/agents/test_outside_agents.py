@@ -381,15 +381,23 @@ def test_its_calls_are_reused(outside, workspace, endpoint):
 @pytest.mark.slow
 @pytest.mark.parametrize(("asked", "status"), [("customer", 0), ("stranger", 3)])
 def test_a_simulated_user_is_not_the_model_under_test(outside, workspace, endpoint, asked, status):
-    write_agent(workspace, f"post(model='{asked}', tools=None); work()", uses=["customer"])
+    """Its first turn asks for the model by name, and its second as Codex does."""
+    code = f"""
+post(model='{asked}', tools=None)
+names, usual = [os.environ["BENCHLOCK_MODEL"], "planned"], post
+post = lambda: usual(model=names.pop(0))
+work()
+"""
+    write_agent(workspace, code, uses=["customer"])
+    workspace.model("mine", name="models/mine")
     workspace.model("customer")
     workspace.experiment("own", "memo", conditions={"own": {"agent": "mine"}})
     workspace.run("run", "--yes", status=status)
     models, trial = [each["model"] for each in endpoint.requests], outside.trial()
     if status:
-        assert not models and "one of mine, customer (customer)" in trial["loss"]
+        assert not models and "one of models/mine, customer (customer)" in trial["loss"]
     else:
-        assert models == ["customer", "mine", "mine"] and trial["passed"]
+        assert models == ["customer", "models/mine", "models/mine"] and trial["passed"]
         assert len(trial["trace"]["turns"]) == 2
         workspace.run("verify")
 

@@ -26,6 +26,8 @@ from benchlock.runner.used_calls import Forwarder, UsedCalls
 _PATIENCE_S = 10
 _KEPT_REFUSALS = 10
 _BYTES_PER_TOKEN = 4
+# For an agent that is not told the name of the model under test, as Codex is not.
+_ALIASES = {"planned"}
 
 
 class Gateway(Forwarder):
@@ -101,7 +103,8 @@ class Gateway(Forwarder):
         if not (self._launch.uses and visit.body and api_of(path)):
             return False
         asked = model_asked(path, mapping(parse(visit.body)))
-        return asked != self._caller.encoder.model.name.removeprefix("models/")
+        name = self._caller.encoder.model.name
+        return asked not in {name, name.removeprefix("models/"), *_ALIASES - {*self._launch.uses}}
 
     def _consider(self, visit: Visit, body: Json, streams: bool, arrived: float) -> None:
         name = self._rules.format.conversation
