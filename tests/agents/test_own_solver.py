@@ -14,6 +14,7 @@ from support.workspace import REPOSITORY
 from benchlock.core.message import Message
 from benchlock.core.transcript import CALLS_BETWEEN, Transcript, UsedCall
 from benchlock.exchange.atif import to_atif
+from benchlock.solvers.encoding import Encoder
 
 pytestmark = pytest.mark.slow
 
@@ -151,6 +152,26 @@ def test_a_used_model_is_capped_priced_reused_and_part_of_the_subject(workspace,
 
     workspace.edit("suites/sums/agent.py", "Add two", "Sum two")
     assert "the solver's agent.py changed" in workspace.run("run", status=2).err
+
+
+@pytest.mark.parametrize("altered", ["settings", "reply"])
+def test_verify_checks_the_calls_to_a_used_model(workspace, endpoint, monkeypatch, altered):
+    write_suite(workspace, CUSTOMER, ["one"])
+    endpoint.script = lambda request: "2"
+    body = Encoder.body
+
+    def hotter(encoder, *asked):
+        more = {"temperature": 2} if encoder.model.name == "customer" else {}
+        return json.dumps(json.loads(body(encoder, *asked)) | more).encode()
+
+    with monkeypatch.context() as patch:
+        if altered == "settings":
+            patch.setattr(Encoder, "body", hotter)
+        else:
+            untrue = UsedCall("customer", "one", "3", "stop", 1, 1, False)
+            patch.setattr(UsedCall, "of", lambda *_, **__: untrue)
+        workspace.run("run", "--yes")
+    assert "a request that its plan does not give" in workspace.run("verify", status=1).words
 
 
 def test_a_solver_that_hangs_loses_its_trial(workspace, endpoint, monkeypatch):

@@ -27,6 +27,7 @@ from benchlock.scorers.observers.registry import probe_class
 from benchlock.solvers import solver_for
 from benchlock.solvers.base import ModelSolver
 from benchlock.solvers.encoding import Encoder, OfflineContext, codec_of, judge_encoder
+from benchlock.solvers.own import OwnSolver
 from benchlock.store.observations import Address
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import Plan
@@ -112,12 +113,13 @@ def request_faults(snapshot: Snapshot) -> Iterator[str]:
 
 def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     plan = store.plan(run.plan)
-    if plan.request.solver:
-        yield from _stray_transcripts(store.segments(run), plan.request.solver.max_calls)
-        return
     solver = solver_for(plan, run.model, run.condition)
     asked = store.scenarios(plan).under(run.condition)
     scenarios = {scenario.id: scenario for scenario in asked}
+    if isinstance(solver, OwnSolver):
+        yield from _stray_settings(store.segments(run), scenarios, solver)
+        yield from _stray_transcripts(store.segments(run), solver)
+        return
     tested = (of_model(segment, None) for segment in store.segments(run))
     if solver.max_request_bytes:
         yield from _stray_relays(tested, scenarios, solver)
@@ -126,22 +128,58 @@ def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     yield from _stray_conversations(store, run, scenarios, asked.images, solver)
 
 
-def _stray_transcripts(segments: Iterable[pa.Table], max_calls: int) -> Iterator[str]:
-    """A suite's own solver is never run again. Its transcript must hold what the model said."""
-    said, traces = defaultdict[str, list[str]](list), []
-    columns = "try_id", "scenario_id", "finish_reason", "text", "evidence"
+def _stray_settings(
+    segments: Iterable[pa.Table], scenarios: Mapping[str, Scenario], solver: OwnSolver
+) -> Iterator[str]:
+    """A suite's own solver is never run again. It chooses a request's messages and tools alone."""
+    # An application under test may use the same model, by the gateway's rules.
+    direct = () if solver.model.function else solver.code.uses
+
+    def is_as_frozen(scenario: Scenario, repeat: int, used: str | None, request: bytes) -> bool:
+        own = solver.used_encoder(used) if used else None
+        encoder = own.for_repeat(repeat) if own else solver.encoder_for(scenario, repeat)
+        frozen = unstreamed(json.loads(encoder.sent))
+        with suppress(KeyError):
+            body = mapping(parse(with_texts(request, scenario)))
+            found = unstreamed(encoder.provider.settings(body))
+            if encoder.model.provider == "openai-completions" and "stop" not in frozen:
+                found.pop("stop", None)  # Its codec adds one for some conversations.
+            return found == frozen
+        return False
+
     for segment in segments:
-        for try_id, name, finish, text, trace in rows_of(of_model(segment, None), *columns):
+        for name, repeat, _, request, used in rows_of(segment, *_REQUESTS, "used_model"):
+            is_direct = request and used in (None, *direct)
+            if (
+                name not in scenarios
+                or used not in (None, *solver.model.uses)
+                or (is_direct and not is_as_frozen(scenarios[name], repeat, used, request))
+            ):
+                yield name
+
+
+def _stray_transcripts(segments: Iterable[pa.Table], solver: OwnSolver) -> Iterator[str]:
+    """Its transcript must hold what each model said."""
+    said, traces = defaultdict[tuple[str, str | None], list[tuple[int, str]]](list), []
+    columns = "try_id", "used_model", "turn", "scenario_id", "finish_reason", "text", "evidence"
+    for segment in segments:
+        for try_id, used, number, name, finish, text, trace in rows_of(segment, *columns):
             if trace:
                 traces.append((try_id, name, trace))
             elif finish:
-                said[try_id].append(text or "")
+                said[try_id, used].append((number or 1, text or ""))
     for try_id, name, trace in traces:
-        transcript = decode_trace(trace)
+        transcript, own = decode_trace(trace), [text for _, text in said[try_id, None]]
         told = Counter(turn.reply.text or "" for turn in transcript.turns)
-        calls = len(said[try_id]) + len(transcript.observed(CALLS_BETWEEN) or ())
-        if calls > max_calls or Counter(said[try_id]) - told:
+        between = [call for _, call in transcript.observed(CALLS_BETWEEN) or ()]
+        if len(own) + len(between) > solver.code.max_calls or Counter(own) - told:
             yield name
+        for used in () if solver.model.function else solver.code.uses:
+            # A step's text goes on with the reply's tool calls, and their results.
+            steps = [each.said for each in between if each.model == used]
+            texts = [text for _, text in sorted(said[try_id, used])]
+            if len(steps) != len(texts) or not all(map(str.startswith, steps, texts)):
+                yield name
 
 
 def _stray_relays(
