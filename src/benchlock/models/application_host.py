@@ -13,21 +13,23 @@ import json
 import os
 import signal
 import sys
-import sysconfig
 import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 _RETURNED, _FAILED, _UNSUITED = 200, 500, 400
 _GRACE_S = 2
+_SET_CHILD_SUBREAPER = 36
 # For a thread to take up work that was queued just before the function returned.
 _PICK_UP_S = 0.002
-_Lines = list[tuple[str, int]]
-_LIBRARIES = ("<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+# A thread that stands in these packages alone calls no model. The first is this file.
+_HARMLESS = {"__main__", "tqdm", "posthog", "opentelemetry", "langsmith", "sentry_sdk"}
 
 
 class _UnsuitedError(Exception):
@@ -35,9 +37,15 @@ class _UnsuitedError(Exception):
 
 
 def main(
-    descriptor: str, pinned: str, folder: str, repository: str, module: str, name: str
+    descriptor: str,
+    pinned: str,
+    has_models: str,
+    folder: str,
+    repository: str,
+    module: str,
+    name: str,
 ) -> None:
-    """Each reply is three digits of status, a 1 if the application is still at work, and a body."""
+    """Each reply is three digits of status and a body. An empty request asks what is at work."""
     os.set_inheritable(int(descriptor), False)
     pipe = Connection(int(descriptor))
     threading.Thread(target=_end_with_parent, args=(os.dup(0),), daemon=True).start()
@@ -45,23 +53,27 @@ def main(
     installed = [each for each in sys.path if Path(each) != Path(__file__).resolve().parent]
     sys.path[:] = [folder, str(Path.cwd()), *installed, repository]
     _pin(set(pinned.split()))
+    if has_models:
+        with suppress(ImportError, AttributeError):  # Only Linux lets it adopt orphaned processes.
+            importlib.import_module("ctypes").CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
         function = getattr(importlib.import_module(module), name)
         parameters = dict(inspect.signature(function).parameters)
     except BaseException as error:
-        pipe.send_bytes(b"%d0%b" % (_FAILED, _described(error)))
+        pipe.send_bytes(b"%d%b" % (_FAILED, _described(error)))
         return
-    pipe.send_bytes(b"%d0" % _RETURNED)
+    pipe.send_bytes(b"%d" % _RETURNED)
     # One loop for all calls, since an async client belongs to the loop that it was first used in.
-    loop, lasting = asyncio.new_event_loop(), set(threading.enumerate())
+    loop = asyncio.new_event_loop()
     while True:
         try:
-            request = json.loads(pipe.recv_bytes())
+            request = pipe.recv_bytes()
         except EOFError:
             return
-        waiting = {each: _own_lines(each) for each in lasting}
-        status, body = _reply(function, parameters, request, loop)
-        pipe.send_bytes(b"%d%d%b" % (status, _is_at_work(waiting, loop), body))
+        if request:
+            pipe.send_bytes(b"%d%b" % _reply(function, parameters, json.loads(request), loop))
+        else:
+            pipe.send_bytes(b"%d%b" % (_RETURNED, _still_at_work(loop)))
 
 
 def _pin(names: set[str]) -> None:
@@ -79,29 +91,31 @@ def _pin(names: set[str]) -> None:
     os.environ.__class__ = Pinned
 
 
-def _is_at_work(waiting: dict[threading.Thread, _Lines], loop: asyncio.AbstractEventLoop) -> bool:
-    """Whether a thread or a task is still in the application's code, and might call a model.
-
-    The threads that the import started serve every call. `waiting` says where each stood before
-    this one, and it is at work if it now stands elsewhere.
-    """
-    threads = set(threading.enumerate()) - {threading.main_thread()}
-    if len(threads) > 1:  # One is this file's own.
+def _still_at_work(loop: Any) -> bytes:
+    """What might yet call a model, if anything. Whatever is not known to be at rest counts."""
+    tops = sys._current_frames()
+    if len(tops) > 2:  # Two are this file's own.
         time.sleep(_PICK_UP_S)
-    frames = (frame for task in asyncio.all_tasks(loop) for frame in task.get_stack())
-    return any(not frame.f_code.co_filename.startswith(_LIBRARIES) for frame in frames) or any(
-        _own_lines(each) != waiting.get(each, [])
-        or (isinstance(each, threading.Timer) and each not in waiting)
-        for each in threads
-    )
+        tops = sys._current_frames()
+    if not all(map(_is_at_rest, tops.values())):
+        return b"a thread"
+    timers = (each for each in (*loop._ready, *loop._scheduled) if not each.cancelled())
+    if asyncio.all_tasks(loop) or any(timers):
+        return b"an asyncio task"
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+        return b"a subprocess"
+    return b""
 
 
-def _own_lines(thread: threading.Thread) -> _Lines:
-    """Where it stands in the application's code."""
-    top = sys._current_frames().get(thread.ident or 0)
-    stack = traceback.walk_stack(top) if top else ()
-    lines = ((frame.f_code.co_filename, line) for frame, line in stack)
-    return [each for each in lines if not each[0].startswith((*_LIBRARIES, __file__))]
+def _is_at_rest(top: FrameType) -> bool:
+    frames = (frame for frame, _ in traceback.walk_stack(top))
+    packages = {str(each.f_globals.get("__name__")).partition(".")[0] for each in frames}
+    packages -= {"threading", "queue"}
+    if "concurrent" in packages:  # A pool's thread waits in the function that holds its queue.
+        return "work_queue" in top.f_locals and bool(top.f_locals["work_queue"].empty())
+    return bool(packages) and packages <= _HARMLESS
 
 
 def _reply(

@@ -17,6 +17,7 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any, Protocol
 
+from benchlock.core.console import note
 from benchlock.core.errors import BenchlockError
 from benchlock.core.variables import variables
 from benchlock.models import CODECS, Failure, Fault
@@ -51,7 +52,7 @@ class FunctionPool:
 
     def __init__(self, application: Application, timeout_s: float, decoding: int) -> None:
         self._application, self.timeout_s, self.decoding = application, timeout_s, decoding
-        self._idle = [self._start()]
+        self._idle, self._untold = [self._start()], threading.Lock()
 
     def post(
         self, body: bytes, *, stream: bool = False, on_chunk: OnChunk | None = None
@@ -71,10 +72,19 @@ class FunctionPool:
 
     def give_back(self, process: "_Process") -> None:
         """Work that outlives its trial could make a call in the next, so its process is ended."""
-        if process.is_at_work and self._application.has_models:
-            process.end(_EXIT_LIMIT_S)
-        else:
+        try:
+            left = process.ask(b"", self.timeout_s)[1] if self._application.has_models else b""
+        except _StoppedError:
+            return
+        if not left:
             self._idle.append(process)
+            return
+        if self._untold.acquire(blocking=False):
+            note(
+                f"{self._application.function} left {left.decode()} running, which could call a "
+                "model in a later trial. Whenever it does, the next trial imports it anew."
+            )
+        process.end(_EXIT_LIMIT_S)
 
     def _start(self) -> "_Process":
         application = self._application
@@ -139,7 +149,6 @@ class _Process:
 
     def __init__(self, application: Application) -> None:
         self.gateway: Gateway | None = None
-        self.is_at_work = False
         self._variables, self._key = variables(), f"benchlock-dummy-{secrets.token_hex(12)}"
         python = _interpreter(application)
         with ExitStack() as opened:
@@ -159,7 +168,7 @@ class _Process:
             # -B, or an edit within the second of the last import could go unseen by its cache.
             command = [python, "-B", "-u", str(_HOST), str(theirs.fileno()), " ".join(replaced)]
             self._process = subprocess.Popen(
-                [*command, *application.entry],
+                [*command, "yes" * application.has_models, *application.entry],
                 cwd=application.root,
                 stdin=subprocess.PIPE,
                 stdout=output,
@@ -197,8 +206,8 @@ class _Process:
         except OSError:
             self.end(0)
             raise _StoppedError(f"returned over {MAX_REPLY_BYTES >> 20} MiB") from None
-        status, self.is_at_work = int(reply[:3]), reply[3:4] == b"1"
-        return status, self._variables.secrets.redact_bytes(reply[4:], is_failure=status == FAILED)
+        status = int(reply[:3])
+        return status, self._variables.secrets.redact_bytes(reply[3:], is_failure=status == FAILED)
 
     def _has_reply_within(self, left_s: float) -> bool:
         """The wait for a model does not count, so that no outage makes the function late."""
