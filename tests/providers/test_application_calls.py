@@ -7,6 +7,8 @@ import threading
 import time
 import venv
 import zipfile
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from support.endpoint import Raw, failure, prompt_of
@@ -14,6 +16,13 @@ from support.outside import streamed
 from support.private import files_holding
 from support.streams import chat_events, responses_events
 from support.workspace import double
+
+from benchlock.core.variables import variables
+from benchlock.core.versions import DECODING, NEWEST
+from benchlock.models.application import Application
+from benchlock.models.processes import FunctionPool
+from benchlock.runner import worker
+from benchlock.runner.executors import ThreadExecutor
 
 pytestmark = pytest.mark.slow
 
@@ -282,6 +291,86 @@ def answer(prompt):
     application(workspace, PLAIN + code)
     workspace.run("run", "--yes")
     assert sorted(map(prompt_of, endpoint.requests)) == ["Double 1", "Double 2"]
+
+
+LEFT_BEHIND = """
+import asyncio, functools, subprocess, sys
+from concurrent.futures import ThreadPoolExecutor
+
+pool, due = ThreadPoolExecutor(1), []
+
+def poll():
+    while True:
+        time.sleep(9) or (due and ask(due.pop()))
+
+async def answer(prompt):
+    {}
+    return str(os.getpid())
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "is_kept"),
+    [
+        ("pool.submit(ask, prompt).result(); subprocess.run('true')", True),
+        ("os.system('sleep 9 &')", False),
+        ("pool.submit(threading.Event().wait, 0.3)", False),
+        ("threading.Thread(target=functools.partial(time.sleep, 9), daemon=True).start()", False),
+        ("asyncio.ensure_future(asyncio.sleep(9))", False),
+        ("asyncio.get_running_loop().call_later(9, ask, prompt)", False),
+        ("due.append(prompt)", False),
+    ],
+)
+def test_a_process_takes_another_trial_only_if_nothing_in_it_could_call(tmp_path, code, is_kept):
+    start = "threading.Thread(target=poll, daemon=True).start()" * ("due" in code)
+    (tmp_path / "app.py").write_text(PLAIN + LEFT_BEHIND.format(code) + start)
+    served = replace(Application.at(tmp_path, "app.py:answer"), has_models=True)
+    body = json.dumps({"messages": [{"role": "user", "content": "Hello"}], "arguments": {}})
+    with closing(FunctionPool(served, 60, NEWEST[DECODING])) as pool:
+        first, second = (pool.post(body.encode()).outcome.message.text for _ in range(2))
+    assert (first == second) == is_kept
+
+
+def test_a_trial_that_a_cluster_hands_out_again_buys_no_call_again(
+    workspace, endpoint, monkeypatch
+):
+    application(workspace, PLAIN + "answer = lambda prompt: ask('Double 7') and ask(prompt)", 1)
+    shifts = []
+
+    def in_two_shifts(executor, assignment, queue):
+        ledger, allowance, ticket = executor._ledger, executor._allowance, queue.take()
+        for _ in range(2):
+            shifts.append(name := ledger.begin_shift(assignment.run.id))
+            shift = worker.Shift(name, assignment, ledger.location, allowance, None, variables())
+            outcome = worker.run_trial(shift, ticket.scenario, ticket.repeat)
+            worker.leave(name)
+        queue.done(ticket, outcome)
+
+    monkeypatch.setattr(ThreadExecutor, "execute", in_two_shifts)
+    # As when another worker is refused room, which ends the shift.
+    endpoint.script = lambda request: worker.stop(shifts[0]) or double(request)
+    workspace.run("run", "--yes")
+    assert list(map(prompt_of, endpoint.requests)) == ["Double 7", "Double 1"]
+    workspace.run("verify")
+
+
+def test_a_missed_stream_is_not_given_to_a_call_that_asks_for_none(workspace, endpoint):
+    code = """
+import contextlib, socket
+
+def answer(prompt):
+    socket.setdefaulttimeout(0.2)
+    with contextlib.suppress(OSError):
+        ask(prompt, stream=True)
+    socket.setdefaulttimeout(None)
+    return ask(prompt)
+"""
+    application(workspace, PLAIN + code, size=1)
+    endpoint.script = lambda request: (
+        time.sleep(0.6) or streamed(chat_events("2")) if request.get("stream") else "2"
+    )
+    workspace.run("run", "--yes")
+    assert trials(workspace, "passed") == [True]
 
 
 def test_verify_holds_inner_calls_to_the_gateways_rules(workspace, monkeypatch):

@@ -191,6 +191,18 @@ class Ledger:
             self.query("SELECT 1 FROM journal WHERE run_id = ? AND answered = ?", run_id, trial)
         )
 
+    def unsealed(self, run_id: str, scenario_id: str, repeat: int) -> list[Record]:
+        """The replies of a trial that are still in the journal, without their requests."""
+        # As `fields` spells them. LIKE would need escapes, and the databases share no other search.
+        trial = f",{to_json([scenario_id, repeat]).decode()[1:-1]},"
+        rows = self.query(
+            "SELECT fields, NULL, response FROM journal "
+            "WHERE run_id = ? AND response IS NOT NULL AND replace(fields, ?, '') <> fields",
+            *(run_id, trial),
+        )
+        found = journal_records(rows)
+        return [x for x in found if (x.scenario_id, x.repeat) == (scenario_id, repeat)]
+
     def begin_shift(self, run_id: str) -> str:
         """Invite a cluster's workers to an open run. The invitation ends when it is sealed."""
         shift_id = new_id()

@@ -1,7 +1,7 @@
 """One turn of a trial: reserve, send and settle, as often as the policy allows."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -56,6 +56,21 @@ EarlierAnswers = Mapping[tuple[str, int], EarlierAnswer]
 
 def call_key(request_hash: str, turn: int, used: str | None = None) -> tuple[str, int]:
     return f"{used}/{request_hash}" if used else request_hash, turn
+
+
+def bought_for_application(
+    records: Iterable[Record], experiment: str, run_id: str
+) -> EarlierAnswers:
+    """What the unfinished tries of a trial have bought. Its function runs again, on these."""
+    answers: dict[tuple[str, int], EarlierAnswer] = {}
+    for each in sorted(records, key=lambda record: (record.at_us, record.record_id)):
+        if each.used_model and each.response and not (each.fault or each.reused_from):
+            origin = Origin(experiment, run_id, each.record_id, each.at_us).text()
+            answers.setdefault(
+                call_key(each.request_sha256 or "", each.turn or 1, each.used_model),
+                EarlierAnswer(origin, each.http_status or 200, each.response, each.latency_ms or 0),
+            )
+    return answers
 
 
 @dataclass(slots=True)

@@ -145,7 +145,10 @@ class TrialRunner:
             ServedName(names, endpoint.config.varies),
         )
 
-    def __call__(self, scenario: Scenario, repeat: int) -> Outcome:
+    def __call__(
+        self, scenario: Scenario, repeat: int, bought: EarlierAnswers | None = None
+    ) -> Outcome:
+        """`bought` is what a try of it has paid for since the assignment was made."""
         assignment, caller, pace = self._assignment, self._caller, self._pace
         if solver := self._solver:
             trial, mounts = Try(scenario, repeat), solver.mounts()
@@ -158,6 +161,8 @@ class TrialRunner:
             encoder = judge_encoder(assignment.plan, probe) if caller else None
             work = partial(TrialContext.finding, probe=probe)
         trial.earlier = assignment.earlier((scenario.id, repeat)) if assignment.earlier else None
+        if bought:
+            trial.earlier = {**bought, **(trial.earlier or {})}
         if caller and encoder and encoder is not caller.encoder:
             caller = replace(caller, encoder=encoder)
         outcome, environment, sandboxes = (

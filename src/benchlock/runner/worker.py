@@ -12,7 +12,7 @@ from benchlock.core.variables import Variables, using
 from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.ledger.database import LedgerError
 from benchlock.ledger.ledger import Ledger
-from benchlock.runner.calls import Outcome
+from benchlock.runner.calls import Outcome, bought_for_application
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.pacing import Pace
 from benchlock.runner.trials import Assignment, TrialRunner
@@ -51,9 +51,13 @@ class _Desk:
     def work(self, shift: Shift, scenario: Scenario, repeat: int) -> Outcome:
         with self._using(shift) as (ledger, books, runner):
             # Dask hands a trial out again if its worker dies, even just after the reply.
-            if ledger.is_answered(shift.assignment.run.id, scenario.id, repeat):
+            run, endpoint = shift.assignment.run, shift.assignment.endpoint
+            if ledger.is_answered(run.id, scenario.id, repeat):
                 return Outcome(ANSWERED)
-            outcome = runner(scenario, repeat)
+            uses = endpoint and endpoint.config.uses
+            begun = ledger.unsealed(run.id, scenario.id, repeat) if uses else ()
+            bought = bought_for_application(begun, shift.assignment.plan.experiment, run.id)
+            outcome = runner(scenario, repeat, bought)
             books.flush()
             outcome.stop_reason = outcome.stop_reason or books.fault
             return outcome

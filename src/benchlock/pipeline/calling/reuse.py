@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import pyarrow.compute as pc
 from pydantic import JsonValue
@@ -23,7 +22,7 @@ from benchlock.ledger.bookkeeper import Bookkeeper
 from benchlock.pipeline.calling.cut_offs import FirstReplies
 from benchlock.pipeline.calling.earlier import Earlier, Found, samples
 from benchlock.pipeline.selection import Progress, Selection, Target
-from benchlock.runner.calls import EarlierAnswer, EarlierAnswers, StoppedError, call_key
+from benchlock.runner.calls import EarlierAnswers, StoppedError, bought_for_application
 from benchlock.runner.endpoint import Endpoint
 from benchlock.runner.ordering import TrialId
 from benchlock.runner.pacing import Pace
@@ -31,8 +30,8 @@ from benchlock.runner.trials import Assignment, TrialRunner
 from benchlock.solvers import solver_for
 from benchlock.solvers.encoding import Encoder, OfflineContext
 from benchlock.store.parquet import rows_of
-from benchlock.store.records import ANSWERED
-from benchlock.store.reuse import Origin, request_sha256
+from benchlock.store.records import ANSWERED, Record
+from benchlock.store.reuse import request_sha256
 from benchlock.store.runs import OWN
 from benchlock.store.store import Store
 from benchlock.store.traces import encode_calls, encode_trace, finish_reason
@@ -40,7 +39,6 @@ from benchlock.suites.suite import NoSandbox
 
 # Reused answers come faster than the ledger takes them, and would pile up in memory.
 _UNSAVED_TRIALS = 100
-_CALL = "request_sha256", "turn", "used_model", "http_status", "response", "latency_ms"
 
 
 @dataclass
@@ -191,23 +189,18 @@ class Reuse:
 
 
 def _interrupted(store: Store, progress: Progress) -> Mapping[TrialId, EarlierAnswers]:
-    """What an application's unfinished trials have bought. Its function runs again, on these."""
-    assert progress.run
-    todo, bought = set(progress.todo), list[tuple[Any, ...]]()
-    is_bought = pc.field("used_model").is_valid() & pc.field("response").is_valid()
-    is_bought &= pc.field("fault").is_null() & pc.field("reused_from").is_null()
-    for segment in store.segments(progress.run):
-        rows = rows_of(
-            segment.filter(is_bought), "at_us", "record_id", "scenario_id", "repeat", *_CALL
-        )
-        bought += (row for row in rows if row[2:4] in todo)
-    answers = defaultdict[TrialId, dict[tuple[str, int], EarlierAnswer]](dict)
-    for at_us, record_id, name, repeat, hashed, turn, used, *reply in sorted(bought):
-        origin = Origin(store.experiment, progress.run.id, record_id, at_us).text()
-        answers[name, repeat].setdefault(
-            call_key(hashed, turn, used), EarlierAnswer(origin, *reply)
-        )
-    return answers
+    run = progress.run
+    assert run
+    calls: dict[TrialId, list[Record]] = {trial: [] for trial in progress.todo}
+    for segment in store.segments(run):
+        for row in rows_of(segment.filter(pc.field("used_model").is_valid()), *Record._fields):
+            record = Record(*row)._replace(request=None)
+            calls.get((record.scenario_id, record.repeat), []).append(record)
+    return {
+        trial: bought_for_application(records, store.experiment, run.id)
+        for trial, records in calls.items()
+        if records
+    }
 
 
 def unproven(model: str) -> str:
