@@ -294,10 +294,13 @@ def answer(prompt):
 
 
 LEFT_BEHIND = """
-import asyncio, functools, subprocess, sys
+import asyncio, functools, logging.handlers, multiprocessing, queue, subprocess, sys
 from concurrent.futures import ThreadPoolExecutor
 
 pool, due = ThreadPoolExecutor(1), []
+
+async def pieces():
+    yield "as in a stream, which an SDK leaves at its closing event"
 
 def poll():
     while True:
@@ -313,6 +316,9 @@ async def answer(prompt):
     ("code", "is_kept"),
     [
         ("pool.submit(ask, prompt).result(); subprocess.run('true')", True),
+        ("async for _ in pieces(): break", True),
+        ("logging.handlers.QueueListener(queue.Queue()).start()", True),
+        ("multiprocessing.get_context('spawn').Lock()", True),
         ("os.system('sleep 9 &')", False),
         ("pool.submit(threading.Event().wait, 0.3)", False),
         ("threading.Thread(target=functools.partial(time.sleep, 9), daemon=True).start()", False),

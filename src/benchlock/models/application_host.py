@@ -28,8 +28,10 @@ _GRACE_S = 2
 _SET_CHILD_SUBREAPER = 36
 # For a thread to take up work that was queued just before the function returned.
 _PICK_UP_S = 0.002
+# For a thread to get back to its queue, and for the loop to close the streams that were read.
+_SETTLE_S = 0.05
 # A thread that stands in these packages alone calls no model. The first is this file.
-_HARMLESS = {"__main__", "tqdm", "posthog", "opentelemetry", "langsmith", "sentry_sdk"}
+_HARMLESS = {"__main__", "logging", "tqdm", "posthog", "opentelemetry", "langsmith", "sentry_sdk"}
 
 
 class _UnsuitedError(Exception):
@@ -56,6 +58,10 @@ def main(
     if has_models:
         with suppress(ImportError, AttributeError):  # Only Linux lets it adopt orphaned processes.
             importlib.import_module("ctypes").CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        # Where multiprocessing does not fork, a mere lock such as tqdm's would start a tracker,
+        # which would pass for a subprocess at work.
+        tracker = importlib.import_module("multiprocessing.resource_tracker")._resource_tracker
+        tracker._fd = os.open(os.devnull, os.O_WRONLY)
     try:
         function = getattr(importlib.import_module(module), name)
         parameters = dict(inspect.signature(function).parameters)
@@ -91,16 +97,23 @@ def _pin(names: set[str]) -> None:
     os.environ.__class__ = Pinned
 
 
-def _still_at_work(loop: Any) -> bytes:
+def _still_at_work(loop: asyncio.AbstractEventLoop) -> bytes:
+    """What is left once things have settled. The gateway refuses any call meanwhile."""
+    deadline = time.monotonic() + _SETTLE_S
+    while True:
+        is_last = time.monotonic() > deadline
+        loop.run_until_complete(asyncio.sleep(_PICK_UP_S))
+        if not (left := _at_work(loop)) or is_last:
+            return left
+
+
+def _at_work(loop: asyncio.AbstractEventLoop) -> bytes:
     """What might yet call a model, if anything. Whatever is not known to be at rest counts."""
-    tops = sys._current_frames()
-    if len(tops) > 2:  # Two are this file's own.
-        time.sleep(_PICK_UP_S)
-        tops = sys._current_frames()
-    if not all(map(_is_at_rest, tops.values())):
+    if not all(map(_is_at_rest, sys._current_frames().values())):
         return b"a thread"
-    timers = (each for each in (*loop._ready, *loop._scheduled) if not each.cancelled())
-    if asyncio.all_tasks(loop) or any(timers):
+    # uvloop has neither list.
+    callbacks = (*getattr(loop, "_ready", ()), *getattr(loop, "_scheduled", ()))
+    if asyncio.all_tasks(loop) or not all(each.cancelled() for each in callbacks):
         return b"an asyncio task"
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
