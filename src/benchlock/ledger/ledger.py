@@ -27,6 +27,7 @@ from benchlock.store.records import ANSWERED, BODIES, Record, new_id
 # Both databases take this many rows of the journal in one statement.
 _STATEMENT_ROWS = 1_000
 _ONCE = "/once/"
+_USED = "used"
 
 
 class Entry(NamedTuple):
@@ -186,22 +187,15 @@ class Ledger:
 
     def is_answered(self, run_id: str, scenario_id: str, repeat: int) -> bool:
         """Lets a worker skip a finished trial that the cluster has handed out again."""
-        trial = _trial_key(scenario_id, repeat)
+        trial = _key(scenario_id, repeat)
         return bool(
             self.query("SELECT 1 FROM journal WHERE run_id = ? AND answered = ?", run_id, trial)
         )
 
-    def unsealed(self, run_id: str, scenario_id: str, repeat: int) -> list[Record]:
-        """The replies of a trial that are still in the journal, without their requests."""
-        # As `fields` spells them. LIKE would need escapes, and the databases share no other search.
-        trial = f",{to_json([scenario_id, repeat]).decode()[1:-1]},"
-        rows = self.query(
-            "SELECT fields, NULL, response FROM journal "
-            "WHERE run_id = ? AND response IS NOT NULL AND replace(fields, ?, '') <> fields",
-            *(run_id, trial),
-        )
-        found = journal_records(rows)
-        return [x for x in found if (x.scenario_id, x.repeat) == (scenario_id, repeat)]
+    def used_calls(self, run_id: str, scenario_id: str, repeat: int) -> list[Record]:
+        """A trial's replies from the models that it uses, if they are still in the journal."""
+        statement = "SELECT fields, NULL, response FROM journal WHERE run_id = ? AND answered = ?"
+        return journal_records(self.query(statement, run_id, _key(scenario_id, repeat, _USED)))
 
     def begin_shift(self, run_id: str) -> str:
         """Invite a cluster's workers to an open run. The invitation ends when it is sealed."""
@@ -264,8 +258,16 @@ def _charges(run: Execute, record_ids: Sequence[str]) -> dict[str, int | None]:
     return charges
 
 
-def _trial_key(scenario_id: str, repeat: int) -> str:
-    return json.dumps([scenario_id, repeat])
+def _key(*parts: str | int) -> str:
+    return json.dumps(parts)
+
+
+def _answered(record: Record) -> str | None:
+    """The key under which a worker finds what is paid for: a whole trial, or a call inside it."""
+    if record.status == ANSWERED:
+        return _key(record.scenario_id, record.repeat)
+    is_used = record.used_model and record.response
+    return _key(record.scenario_id, record.repeat, _USED) if is_used else None
 
 
 def in_statements(items: Iterable[Any]) -> Iterable[list[Any]]:
@@ -278,11 +280,10 @@ def _write(run: Execute, entries: Sequence[Entry]) -> None:
     for chunk in in_statements(entries):
         values: list[Any] = []
         for run_id, record in chunk:
-            answered = record.status == ANSWERED
             values += (
                 record.record_id,
                 run_id,
-                _trial_key(record.scenario_id, record.repeat) if answered else None,
+                _answered(record),
                 record.charged_nanos,
                 to_json(record[: -len(BODIES)]).decode(),
                 *record[-len(BODIES) :],

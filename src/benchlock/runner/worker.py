@@ -55,7 +55,7 @@ class _Desk:
             if ledger.is_answered(run.id, scenario.id, repeat):
                 return Outcome(ANSWERED)
             uses = endpoint and endpoint.config.uses
-            begun = ledger.unsealed(run.id, scenario.id, repeat) if uses else ()
+            begun = ledger.used_calls(run.id, scenario.id, repeat) if uses else ()
             bought = bought_for_application(begun, shift.assignment.plan.experiment, run.id)
             outcome = runner(scenario, repeat, bought)
             books.flush()
