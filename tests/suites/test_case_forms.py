@@ -16,6 +16,7 @@ from benchlock.suites.cases.hub import Lock
 from benchlock.suites.suite import SuiteRequest
 
 HAS_X = {"type": "contains", "value": "x"}
+SPLIT = "[{type: contains, value: 1,000}]"
 TEST = {"vars": {"q": "Hi"}, "assert": [HAS_X]}
 ASSERTING = {"prompt": "{{ q }}", "scorer": "assertions"}
 PLAIN = {"prompt": "{{ q }}", "target": "a"}
@@ -104,6 +105,12 @@ BOMB = "- a0: &a0 [x, x]\n" + "".join(f"  a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" 
         ({"t.yaml": ["file://t.yaml"]}, "leads back to itself"),
         ({"t.yaml": "- q: Où est order #12\n"}, "line 1: q: YAML drops '#12'"),
         ({"t.yaml": "- q: a\n  q: b\n"}, "line 2: the key q is given twice"),
+        ({"t.yaml": "- {q: Hello, where is it}\n"}, "line 1: .*ends 'Hello' at the comma"),
+        ({"t.yaml": f"- q: a\n  assert: {SPLIT}\n"}, "line 2: assert: .*ends '1' at the comma"),
+        ({"t.csv": f'q,assert\nHi,"{SPLIT}"\n'}, "line 2: .*ends '1' at the comma"),
+        ({"t.csv": "q,assert\nHi,file://a.yaml\n", "a.yaml": SPLIT}, "a.yaml line 1: .*ends '1'"),
+        ({"t.yaml": "q: a\nassert:\n- type: equals\n  value: No. #12\n"}, "YAML drops '#12'"),
+        ({"t.csv": "q,__expected\nHi,cost: 0.001\n"}, r"write `cost\(0.001\)`"),
         ({"t.yaml": "- q: {{ name }}\n"}, "in quotes"),
         ({"t.yaml": "- just text\n"}, "not a case"),
         ({"t.yaml": "[" * 100}, "nested deeper"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,14 +52,22 @@ def check_yaml(path: Path, version: int, typed: bool = True, hydra: bool = False
 
 def check_nodes(root: yaml.Node, text: str, name: str, version: int) -> None:
     """The same for a document that is parsed already, and whose values keep their spelling."""
-    _check(_walk(YamlNode((), root, None), set()), text, name, version, typed=False, hydra=False)
+    _check(_walk(YamlNode((), root, None), set()), text, name, version, typed=False, cases=True)
 
 
 def _check(
-    nodes: Iterator[YamlNode], text: str, name: str, version: int, typed: bool, hydra: bool
+    nodes: Iterator[YamlNode],
+    text: str,
+    name: str,
+    version: int,
+    typed: bool,
+    hydra: bool = False,
+    cases: bool = False,
 ) -> None:
     for entry in nodes:
         traps = [*_doubled_keys(entry.node)]
+        # In other files it is a warning, since stored plans were frozen from them.
+        traps += _split(entry.node, text, is_certain=cases or "assert" in entry.keys)
         if isinstance(entry.node, yaml.ScalarNode) and _NEVER_SENT.isdisjoint(entry.keys):
             if entry.node.style == '"':
                 traps += _escapes(entry.node, text)
@@ -113,6 +122,16 @@ def _doubled_keys(node: yaml.Node) -> Iterator[_Trap]:
             yield _Trap(key, f"the key {key.value} is given twice, and the first is lost; keep one")
 
 
+def _split(node: yaml.Node, text: str, is_certain: bool) -> Iterator[_Trap]:
+    """In `{value: Yes, please}`, `please` is a key with no colon and no value."""
+    pairs = node.value if isinstance(node, yaml.MappingNode) and node.flow_style else ()
+    for (_, before), (key, value) in pairwise(pairs):
+        is_bare = value.value == "" and ":" not in text[key.end_mark.index : value.end_mark.index]
+        if is_bare and isinstance(before, yaml.ScalarNode) and before.value and not before.style:
+            cause = f"between braces, YAML ends {before.value[-40:]!r} at the comma; {_QUOTE_IT}"
+            yield _Trap(before, cause, is_certain)
+
+
 def _escapes(node: yaml.Node, text: str) -> Iterator[_Trap]:
     for word in _ESCAPE.findall(text, node.start_mark.index, node.end_mark.index):
         if _NOT_AN_ESCAPE.fullmatch(word):
@@ -129,7 +148,8 @@ def _cut_off(entry: YamlNode, text: str) -> Iterator[_Trap]:
     """A comment that looks more like the rest of the value."""
     node = entry.node
     is_prompt = entry.key is not None and entry.keys[-1] in _PROMPT_KEYS
-    is_prose = is_prompt or " " in node.value or "baselines" in entry.keys
+    is_text = "baselines" in entry.keys or entry.keys[-2:] == ("assert", "value")
+    is_prose = is_prompt or is_text or " " in node.value
     if not is_prose or not (found := _COMMENT.match(text, node.end_mark.index)):
         return
     gap, comment = found.groups()

@@ -41,6 +41,7 @@ from benchlock.scorers.grading import template_values
 from benchlock.scorers.templated import Templated
 from benchlock.scorers.usercode.templates import compile_value
 from benchlock.suites.cases.files import CaseFiles
+from benchlock.suites.cases.yaml_files import yaml_value
 from benchlock.suites.choices import LETTERS
 from benchlock.suites.definition import Definition
 
@@ -65,7 +66,7 @@ class AssertionReader:
         self._definition, self._files, self._versions = definition, files, versions
         self._judge = definition.scorer.get("judge")
         self._template = cache(partial(compile_value, as_string, versions[TEMPLATES]))
-        self._content = cache(_content)
+        self._content, self._parsed = cache(_content), cache(_parsed)
 
     def stated(self, scenario: Scenario, cells: Mapping[str, Any], folder: Path) -> Scenario:
         """The scenario with the suite's assertions, then its own. `folder` holds its file."""
@@ -81,7 +82,7 @@ class AssertionReader:
                     "`target` to a scorer that needs one"
                 )
             threshold = _number(cells.get(THRESHOLD))
-        except ValueError as error:
+        except (ValueError, BenchlockError) as error:
             raise ValueError(f"case {scenario.id}: {error}") from None
         is_read = any(each.kind in _READ_COLUMNS for each in flattened(assertions))
         kept = {name: cell for name, cell in columns.items() if is_read and _is_json(cell)}
@@ -105,9 +106,11 @@ class AssertionReader:
 
     def _listed(self, written: Any, folder: Path) -> list[Any]:
         """A spreadsheet's cell holds the list as JSON or YAML."""
-        if isinstance(written, str):
-            is_file = written.startswith(FILE)
-            written = self._read(written, folder) if is_file else parse_yaml(written)
+        if isinstance(written, str) and written.startswith(FILE):
+            path = self._data_file(written, folder)
+            written = self._parsed(read_text(path), path.name)
+        elif isinstance(written, str):
+            written = self._parsed(written, ASSERT)
         return written if isinstance(written, list) else [] if written is None else [written]
 
     def _one(self, written: Any, case: Scenario, folder: Path) -> Assertion:
@@ -159,7 +162,9 @@ class AssertionReader:
         def resolved(each: Any) -> Any:
             if not isinstance(each, str):
                 return each
-            return self._read(each, folder) if each.startswith(FILE) else self._rendered(each, case)
+            if each.startswith(FILE):
+                return self._content(self._data_file(each, folder))
+            return self._rendered(each, case)
 
         if kind == PYTHON and isinstance(value, str) and value.startswith(FILE):
             path, name = function_in(value)
@@ -185,11 +190,11 @@ class AssertionReader:
             raise ValueError(f"there is no file {name} beside suite.yaml or beside the cases")
         return self._files.links.allowed(path, may_run=True)
 
-    def _read(self, value: str, folder: Path) -> Any:
+    def _data_file(self, value: str, folder: Path) -> Path:
         name = value.removeprefix(FILE)
         if Path(name).suffix.lower() not in (".json", ".yaml", ".yml", ".txt", ".md"):
             raise ValueError(f"{name} cannot be a value: give a .json, .yaml, .txt or .md file")
-        return self._content(self._path(name, folder))
+        return self._path(name, folder)
 
     def _try_out(self, assertion: Assertion, case: Scenario) -> None:
         """Raises what scoring would raise."""
@@ -253,6 +258,14 @@ def _require_known(kind: str, options: Mapping[str, Any], written: str) -> None:
         if key in _INSTEAD or kind not in _BUILT_IN:
             advice = _INSTEAD.get(key, "remove it, or correct its name")
             raise ValueError(f"Benchlock cannot use the key `{key}`; {advice}")
+
+
+def _parsed(text: str, name: str) -> Any:
+    """A list of assertions. YAML is read as it is in a file of cases."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return yaml_value(text, name) if text.strip() else None
 
 
 def _content(path: Path) -> Any:

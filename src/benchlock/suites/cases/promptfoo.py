@@ -323,12 +323,15 @@ def _assertion(text: str, place: str) -> dict[str, Any]:
         _refuse_misspelt_type(text, place)
         return {"type": "equals", "value": text}
     kind, limit, value = found.groups()
+    is_limit = kind.removeprefix("not-") in ("cost", "latency")
+    if is_limit and value and not limit:
+        raise BenchlockError(f"{place}: a limit goes in brackets; write `{kind}({value.strip()})`")
     assertion: dict[str, Any] = {"type": kind}
     if value and kind.endswith(("-all", "-any")):
         parts = next(csv.reader([value.strip().replace("\n", " ")], skipinitialspace=True))
         assertion["value"] = [part.strip() for part in parts if part.strip()]
     elif value:
         assertion["value"] = value.strip()
-    if limit or kind.removeprefix("not-") in ("cost", "latency"):
+    if limit or is_limit:
         assertion["threshold"] = float(limit or _DEFAULT_LIMIT)
     return assertion
