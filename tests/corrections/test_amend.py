@@ -2,7 +2,7 @@ import json
 import threading
 
 import pytest
-from support.endpoint import failure
+from support.endpoint import failure, prompt_of
 from support.workspace import double, number_in
 
 from benchlock.store.history import Amendment
@@ -174,6 +174,16 @@ def test_a_diagnostic_added_or_rewritten_later_is_post_hoc(workspace):
     assert "late (post hoc diagnostic)" in printed
     found = workspace.standing()["findings"]["diagnostics"]
     assert [name for name, each in found.items() if each["post_hoc"]] == ["late", "own"]
+
+
+def test_a_diagnostic_weighs_scenarios_as_the_score_does(workspace, endpoint):
+    workspace.doubling(size=2, repeats=2, max_lost=1, execution={"max_attempts": 1})
+    workspace.edit(SUITE, "scorer: exact", "diagnostics: {same: strip_fence}")
+    replies = {"Double 1": ["2", failure(500)], "Double 2": ["no", "no"]}
+    endpoint.script = lambda request: replies[prompt_of(request)].pop()
+    workspace.run("run", "--yes")
+    found = (run := workspace.standing())["findings"]["diagnostics"]["same"]
+    assert (found["count"], found["of"], found["score"], run["score"]) == (1, 3, 0.5, 0.5)
 
 
 def test_verify_fails_on_a_removed_edited_or_reordered_amendment(mislabelled):

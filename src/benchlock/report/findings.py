@@ -113,8 +113,11 @@ def _diagnostics(snapshot: Snapshot, run: Outcomes) -> Iterator[tuple[str, Diagn
     frozen = snapshot.history.versions[0].scoring.method if in_history else now
     for name, readings in run.readings[DIAGNOSTIC].items():
         tally, passed = run.tally_of(*_verdicts(run, readings)), int((readings.values == 1).sum())
-        is_count = not (tally.graded or tally.select(tally.answered > 0).strata)
-        score = None if is_count else statistics.estimate(tally).score
+        score = statistics.estimate(tally).score
+        # With uneven repeats or losses, the share of trials is not the mean over scenarios.
+        is_share = score is None or np.isclose(score * len(readings.values), passed)
+        if is_share and not (tally.graded or tally.select(tally.answered > 0).strata):
+            score = None
         judge = now.observed_readings.get(name, now.scorer).judge
         post_hoc = _lenient_parser(frozen, name) != _lenient_parser(now, name)
         yield (

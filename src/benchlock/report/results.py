@@ -40,7 +40,7 @@ class Count(Typed):
 class Diagnostic(Count):
     post_hoc: bool
     score: Annotated[Real | None, _IF_SET] = None
-    """The mean value, if any is graded."""
+    """The mean over scenarios, as for the run's score, where `count` and `of` do not give it."""
     judge: Annotated[str | None, _IF_SET] = None
 
 
