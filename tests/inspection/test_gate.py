@@ -152,7 +152,10 @@ def test_rules_that_need_no_significance(sums):
 
     since = "--against", sums.results()["unplanned"][-1]["run_id"], "--no-new-failures"
     run(sums, "--draft", wrong=(1, 2))
-    assert "earlier run, perhaps a new failure: 2" in sums.run("gate", *since, status=3).err
+    undecided = sums.run("gate", *since, status=3)
+    assert "earlier run, perhaps a new failure: 2" in undecided.err
+    assert "new failures 0 perhaps new failures 1 2" in undecided.words
+    assert "; new failure" not in undecided.words
 
     run(sums, "--draft", wrong=range(1, 9))
     assert "-70.0 points is past the allowed drop of 69" in gate("--max-drop", "69", status=1)
@@ -208,8 +211,11 @@ def test_refusals_are_written_to_the_files_too(sums):
     sums.edit("suites/sums/cases.csv", "\n1,2\n", "\n1,3\n")
     refusal = sums.run("gate", "--threshold", "0.5", *FILES, status=2).err
     assert "another version" in refusal and "the label of scenario 1 changed" in refusal
+    assert "`benchlock amend --reason TEXT`" in refusal
     assert tags(sums) == {"gate": "error"}
     assert (sums.root / "out/gate.md").read_text().startswith("# Gate refused")
+    sums.edit("suites/sums/cases.csv", "\n1,3\n", "\n11,3\n")
+    assert "amend" not in sums.run("gate", "--threshold", "0.5", status=2).err
 
 
 def test_an_outdated_run_of_a_model_that_is_no_longer_listed_is_left_out(sums):

@@ -15,7 +15,7 @@ from benchlock.pipeline.proposal import Proposal, load_suite
 from benchlock.pipeline.rebuild import derived
 from benchlock.pipeline.subjects import PresentSubject, address_of
 from benchlock.report.gate import Against, Decision, GatedRun, GateReport, Ruling, gate_runs
-from benchlock.store.drift import drift
+from benchlock.store.drift import Drift, drift
 from benchlock.store.plan import PlannedModel
 from benchlock.store.runs import NO_CONDITION, OTHER_ADDRESS, PLANNED, Purpose
 from benchlock.store.scenarios import Scenarios
@@ -37,7 +37,7 @@ def judge(job: Job, threshold: float | None, against: Against) -> GateReport:
     suite = load_suite(replace(job, scope=Scope(Purpose.DRAFT)), job.config, versions)
     models = _models(job, full)
     now = plan_of(job, job.config, suite, suite.scenarios, models, versions, is_unplanned=True)
-    current, notes = _current(job, Proposal(now, suite.scenarios, suite), full)
+    current, notes = _current(job, snapshot, Proposal(now, suite.scenarios, suite), full)
     _require_revisions(current, now.request.models)
     limits = suite.thresholds if threshold is None else Thresholds(threshold, {}, False)
     runs = gate_runs(snapshot, results, current, limits, against)
@@ -85,7 +85,7 @@ def _is_selected(job: Job, model: str) -> bool:
 
 
 def _current(
-    job: Job, now: Proposal, runs: Mapping[Cell, Sequence[ReportedRun]]
+    job: Job, snapshot: Snapshot, now: Proposal, runs: Mapping[Cell, Sequence[ReportedRun]]
 ) -> tuple[list[ReportedRun], list[str]]:
     """The runs to judge, with notes. An outdated run is refused, unless the files dropped it."""
     suite = now.loaded(job)
@@ -103,12 +103,24 @@ def _current(
                 )
             fault = f"{reported.id} was made with another version of the model, tool or suite"
             if not current or (reported.model in models and reported.condition in conditions):
+                make = "Make"
+                if _is_amendable(snapshot, reported) and changes == _drift(reported, now).scoring:
+                    make = (
+                        "That is only scoring: `benchlock amend --reason TEXT` keeps its answers, "
+                        "and `benchlock run` then asks any judge. Or make"
+                    )
                 raise BenchlockError(
-                    f"the run {fault}: {listed(changes, 3, '; ')}. Make a new one with "
+                    f"the run {fault}: {listed(changes, 3, '; ')}. {make} a new one with "
                     f"`benchlock run{'' if job.bare else ' --draft'}`, or give its overrides here"
                 )
             notes.append(f"Not judged: {fault}, and the files do not list it.")
     return current, notes
+
+
+def _is_amendable(snapshot: Snapshot, reported: ReportedRun) -> bool:
+    """Whether an amendment would score it again."""
+    is_bound = any(run.purpose is Purpose.PLANNED for run in snapshot.runs)
+    return is_bound and reported.scoring_plan is snapshot.history.head
 
 
 def _address_key(job: Job, reported: ReportedRun) -> str:
@@ -147,6 +159,11 @@ def _latest(job: Job, now: Proposal, runs: Sequence[ReportedRun]) -> tuple[Repor
 
 
 def _changes(reported: ReportedRun, now: Proposal) -> list[str]:
+    changes = _drift(reported, now).changes
+    return sorted(changes, key=lambda change: not change.startswith("tool.version"))
+
+
+def _drift(reported: ReportedRun, now: Proposal) -> Drift:
     """How the files differ from a run. Settings that overrides may set count only if planned."""
     # A planned run goes by the plan's last version, where an amendment may state its revision.
     # Any other may be scored by a plan with the same scoring and another tool.
@@ -168,8 +185,7 @@ def _changes(reported: ReportedRun, now: Proposal) -> list[str]:
     )
     # Only the wording of the run's own condition is compared.
     before, after = reported.scenarios.table, now.scenarios.under(reported.wording).table
-    changes = drift(then, Scenarios(before), plan, Scenarios(after)).changes
-    return sorted(changes, key=lambda change: not change.startswith("tool.version"))
+    return drift(then, Scenarios(before), plan, Scenarios(after))
 
 
 def _never_run(job: Job, snapshot: Snapshot, current: Sequence[ReportedRun]) -> Iterator[GatedRun]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from string import digits
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from benchlock.core.scenario import ASSERT, THRESHOLD
 from benchlock.core.versions import ASSERTIONS
 from benchlock.report.outcomes import Outcomes
+from benchlock.report.statistics.tally import Mask
 from benchlock.scorers.templated import columns_used
 from benchlock.store.parquet import rows_of
 from benchlock.store.plan import in_suite, suite_of
@@ -28,6 +30,8 @@ class Changes:
     since: str
     """The earlier run."""
     new_failures: list[str]
+    undecided: list[str]
+    """New failures or not, as the trials that either run lacks would have gone."""
     fixed: list[str]
     reworded: list[str]
     redefined: list[str]
@@ -77,9 +81,11 @@ def are_numbered(scenarios: Scenarios) -> bool:
 def changes_since(old: Outcomes, new: Outcomes) -> Changes:
     before, after = old.reported, new.reported
     then, now = _verdicts(old), _verdicts(new)
+    certain, undecided = new_failures(old, new, np.ones_like(new.judged))
     return Changes(
         since=before.id,
-        new_failures=new_failures(old, new),
+        new_failures=certain,
+        undecided=undecided,
         fixed=[name for name in now if now[name] == {True} and False in then.get(name, ())],
         reworded=_differing(_wordings(before), _wordings(after)),
         redefined=_differing(_definitions(before), _definitions(after)),
@@ -88,7 +94,16 @@ def changes_since(old: Outcomes, new: Outcomes) -> Changes:
     )
 
 
-def new_failures(old: Outcomes, new: Outcomes) -> list[str]:
+def new_failures(old: Outcomes, new: Outcomes, counts: Mask) -> tuple[list[str], list[str]]:
+    """Among the trials that count: the certain ones, and those that hang on a missing trial."""
+    # A trial that the earlier run lost may have failed then too.
+    at_its_worst = old.with_values(old.values, np.ones_like(old.judged))
+    certain = _failing_anew(at_its_worst, new.supposing(True, counts))
+    possible, known = _failing_anew(old, new.supposing(False, counts)), set(certain)
+    return certain, [name for name in possible if name not in known]
+
+
+def _failing_anew(old: Outcomes, new: Outcomes) -> list[str]:
     """Scenarios that fail and did not before, or that passed at times and now never do.
 
     One that the earlier run lacks counts too. Otherwise a new id would hide a failure.

@@ -63,8 +63,7 @@ class Candidate:
         return int((self.counts & ~self.run.judged).sum())
 
     def supposing(self, missing_pass: bool) -> Outcomes:
-        run = self.run
-        return run.with_values(np.where(run.settled, run.values, missing_pass), self.counts)
+        return self.run.supposing(missing_pass, self.counts)
 
     def failing_everything(self) -> Outcomes:
         return self.run.with_values(np.zeros(len(self.counts)), self.counts)
@@ -164,17 +163,14 @@ def _max_drop_ruling(candidate: Candidate, worst: RunGap, best: RunGap, most: fl
 
 
 def _new_failures_ruling(candidate: Candidate, old: Outcomes) -> Ruling:
-    possible = new_failures(old, candidate.supposing(False))
-    # A trial that the earlier run lost may have failed then too.
-    at_its_worst = old.with_values(old.values, np.ones_like(old.judged))
-    certain = new_failures(at_its_worst, candidate.supposing(True))
+    certain, possible = new_failures(old, candidate.run, candidate.counts)
     reason = "no new failure"
     if certain:
         reason = f"{counted(len(certain), 'new failure')}: {listed(certain, 10)}"
     elif possible:
         missing = _missing(candidate) if candidate.missing else "trials lost in the earlier run"
         reason = f"with {missing}, perhaps a new failure: {listed(possible, 10)}"
-    decision = _decide(bool(possible), bool(certain))
+    decision = _decide(bool(certain or possible), bool(certain))
     return Ruling(f"new failures since {old.reported.id}", decision, reason)
 
 

@@ -123,6 +123,10 @@ class Outcomes:
             trials = trials.append_column(name, pa.array(column, mask=~judged))
         return replace(self, trials=trials)
 
+    def supposing(self, missing_pass: bool, counts: Mask) -> "Outcomes":
+        """The trials that count, had the missing ones all passed or all failed."""
+        return self.with_values(np.where(self.settled, self.values, missing_pass), counts)
+
     def per_scenario(self, trials: Mask) -> Ints:
         counts: Ints = np.add.reduceat(trials.astype(np.int64), self.first_trials)
         return counts

@@ -44,6 +44,7 @@ def _why(run: GatedRun, ruling: Ruling) -> str:
 def changes_section(label: str, changes: Changes) -> Section:
     kinds = {
         "new failures": changes.new_failures,
+        "perhaps new failures": changes.undecided,
         "fixed": changes.fixed,
         "reworded": changes.reworded,
         "label, checks or setup changed": changes.redefined,
