@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+from unittest.mock import patch
 
 import pytest
 from support.endpoint import prompt_of
@@ -126,7 +127,9 @@ def test_a_spreadsheet_comes_back_whole_or_not_at_all_and_cannot_be_picked_over(
     assert mine["corrected"]["low"] < 0.5
 
     hand_in(workspace, [(row["id"], rightly(row, 1, 0)) for row in rows])
-    hand_in(workspace, [(row["id"], "pass") for row in rows], by="Bo")
+    assert "by Bo" in hand_in(workspace, [(row["id"], "pass") for row in rows], by="Bo").out
+    with patch("benchlock.cli.label.user_name", return_value="Ann"):
+        assert "labels that Ann gave" in workspace.run("label", "--from", "in.csv", status=2).err
     assert lines(workspace)["mine"]["corrected"]["value"] == 0.75
     assert "differed on 40 of the 80" in (workspace.root / "data/sums/report.md").read_text()
 

@@ -49,12 +49,18 @@ def label(
         refuse_gated(store.gated(), include_gated)
         write_sheet(out, cards := dealer.sample(sample, run or [], diagnostic))
         print(printable(f"Wrote {counted(len(cards), 'answer')} to {shown(out)}."))
-        print("Fill in `label` from the top, then give the file to `benchlock label --from`.")
+        print("Fill in `label` from the top, then type `benchlock label --from FILE --by NAME`.")
         return
     try:
         if filled:
-            kept = dealer.keep(said := read_sheet(filled, dealer))
-            print(f"Read {counted(len(said), 'label')}, {kept} of them new or changed.")
+            said = read_sheet(filled, dealer)
+            if not by and any(dealer.given.get(card.item.id, to) != to for card, to in said):
+                raise BenchlockError(
+                    f"this would replace labels that {person} gave; say who filled in "
+                    f"{shown(filled)}, with --by NAME"
+                )
+            read = f"Read {counted(len(said), 'label')} by {person}"
+            print(printable(f"{read}, {dealer.keep(said)} of them new or changed."))
         elif not _ask(dealer, dealer.sample(sample, run or [], diagnostic), sample or USUAL_SAMPLE):
             return
     finally:

@@ -53,8 +53,9 @@ def _notes(found: Labelling, names: Mapping[str, str]) -> Iterator[str]:
         name = names[run.run_id] + (f", {run.reading}" if run.reading else "")
         if run.skipped:
             yield (
-                f"{name}: the sample has {counted(run.skipped, 'trial')} skipped or withheld. The "
-                "score goes by the labelled ones, and its interval holds any verdict on these."
+                f"{name}: the sample has {counted(run.skipped, 'trial')} skipped, withheld, or new "
+                "or changed since it was labelled. The score goes by the labelled ones, and its "
+                "interval holds any verdict on these. `benchlock label` deals all but the withheld."
             )
         if run.outside:
             yield (
