@@ -115,7 +115,9 @@ class Factory(TaskFactory):  # type: ignore[misc]
 
     def folder_of(self, task: str) -> Path:
         assert self.data
-        return self.data / task if (self.data / task).is_dir() else self.data
+        # lm-eval calls a task that is written inside its group GROUP::TASK.
+        folders = (self.data / name for name in (task, task.rpartition("::")[2]))
+        return next(filter(Path.is_dir, folders), self.data)
 
     def _load_full_config(self, entry: Entry, overrides: Json | None = None) -> Any:
         _vet(entry)
