@@ -82,6 +82,7 @@ def test_a_suite_is_scored_by_likelihood_once_the_server_gives_them(workspace):
     scorer = {"name": "likelihood", "normalize": "characters"}
     fewshot = {"cases": "cases.jsonl", "n": 1}
     cities(workspace, scorer=scorer, fewshot=fewshot, baselines={"second": "B"})
+    assert "[user] France: [continuation] Paris" in workspace.run("run", "--dry-run").words
     endpoint = workspace.endpoint
     endpoint.script = lambda request: Raw(200, {"choices": [{"index": 0, "text": " a"}]})
     assert "empty or null" in " ".join(workspace.run("run", status=None).text.split())

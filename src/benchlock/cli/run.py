@@ -27,7 +27,7 @@ from benchlock.pipeline.ledgers import look_at
 from benchlock.pipeline.parse import replies_in
 from benchlock.pipeline.run import Ran, require_scores, run_stages
 from benchlock.pipeline.selection import Selection
-from benchlock.report.pages.asked import opening
+from benchlock.report.pages.asked import continuations, opening
 from benchlock.report.pages.numbers import cost, interval
 from benchlock.report.pages.sections import Section
 from benchlock.report.pages.terminal import print_results, print_sections
@@ -166,6 +166,7 @@ def _messages(selection: Selection) -> Iterator[str]:
 
 def _sent(system: str | None, scenario: Scenario) -> str:
     pieces = [("system", system), *opening(scenario), ("user", scenario.prompt)]
+    pieces += continuations(scenario)
     pieces += [("user, after the reply", text) for text in scenario.follow_ups]
     return "".join(f"[{label}]\n{text}\n" for label, text in pieces if text)
 

@@ -10,7 +10,7 @@ Piece = tuple[str, str]
 
 
 def opening(scenario: Scenario) -> Iterator[Piece]:
-    """What the first request holds beside the system prompt and the prompt."""
+    """What the first request holds between the system prompt and the prompt."""
     for tool in scenario.tools:
         yield "tool on offer", json.dumps(tool, ensure_ascii=False)
     for example in scenario.fewshot:
@@ -23,6 +23,10 @@ def opening(scenario: Scenario) -> Iterator[Piece]:
         for call in message.get("tool_calls", ()):
             yield "tool call", f"{call['name']}({call['arguments']})"
     yield from _images("image", scenario.images)
+
+
+def continuations(scenario: Scenario) -> Iterator[Piece]:
+    """The texts whose likelihoods are asked for, each after the prompt or its own context."""
     for context, text in scenario.continuations:
         yield "continuation", text if context is None else f"{context}▸{text}"
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise, takewhile, zip_longest
 
 from benchlock.core.message import Finish, ToolCall
@@ -21,7 +20,7 @@ from benchlock.core.verdict import Check
 from benchlock.core.wording import counted
 from benchlock.report.explanations import Explanation, Table, reuse_note
 from benchlock.report.judgements import Judgement
-from benchlock.report.pages.asked import opening
+from benchlock.report.pages.asked import continuations, opening
 from benchlock.report.scoring import Scoring
 from benchlock.report.trials import Trial, failing_tests, failing_tests_caveat
 from benchlock.sandbox.commands import command_result
@@ -43,12 +42,12 @@ def whole_trial(
         yield from ("", "Settings, with the scenario's own", *_quoted(explanation.settings))
     if system:
         yield from ("", "System prompt", *_quoted(system))
-    if explanation.choices:
-        scenario = replace(scenario, continuations=())
     for label, text in opening(scenario):
         yield from ("", label.capitalize(), *_quoted(text))
     if scenario.prompt:
         yield from ("", "Prompt", *_quoted(scenario.prompt))
+    for label, text in () if explanation.choices else continuations(scenario):
+        yield from ("", label.capitalize(), *_quoted(text))
     if trial.trace:
         yield from _used_calls(enumerate(trial.transcript.observed(USED_CALLS) or (), start=1))
         yield from _turns(trial.transcript)
@@ -125,6 +124,7 @@ def rewording(by_run: Mapping[str, tuple[str | None, Scenario]]) -> Iterator[str
     """The first place where two runs were asked differently, given each one's system prompt too."""
     asked = (
         [("system prompt", system or ""), *opening(scenario), ("prompt", scenario.prompt)]
+        + [*continuations(scenario)]
         + [("follow-up", text) for text in scenario.follow_ups]
         for system, scenario in by_run.values()
     )
