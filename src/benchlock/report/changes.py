@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchlock.core.scenario import ASSERT, THRESHOLD
-from benchlock.core.versions import ASSERTIONS
+from benchlock.core.versions import ASSERTIONS, LM_EVAL
 from benchlock.report.outcomes import Outcomes
 from benchlock.report.statistics.tally import Mask
 from benchlock.scorers.templated import columns_used
@@ -138,8 +138,13 @@ def criteria(run: ReportedRun) -> dict[str, Any]:
     for name, label, inputs in rows_of(run.scenarios.table, "scenario_id", "target", "inputs"):
         scorer = run.scoring_plan.scoring.method.of(name).scorer
         read = {ASSERT, THRESHOLD} if scorer.name == ASSERTIONS else columns_used([scorer])
-        cells = json.loads(inputs) if read else {}
-        found[name] = label, scorer.name, scorer.options, {key: cells.get(key) for key in read}
+        read = {"task", "doc"} if scorer.name == LM_EVAL else read
+        options, cells = scorer.options, json.loads(inputs) if read else {}
+        if scorer.name == LM_EVAL:
+            # Its other options choose documents and examples, and decide no verdict.
+            rules = {key: options["recipe"].get(key) for key in ("release", "definition")}
+            options = rules | {"metric": options["headlines"][cells["task"]]}
+        found[name] = label, scorer.name, options, {key: cells.get(key) for key in read}
     return found
 
 

@@ -15,7 +15,7 @@ from benchlock.report.outcomes import Outcomes
 from benchlock.report.results import RunGap
 from benchlock.store.drift import COLUMN_WORDS, changed_keys
 from benchlock.store.parquet import rows_of
-from benchlock.store.plan import Method
+from benchlock.store.plan import Method, suite_of
 from benchlock.store.runs import OTHER_ADDRESS
 from benchlock.store.scenarios import SENT_COLUMNS
 from benchlock.store.snapshot import ReportedRun
@@ -99,17 +99,17 @@ def _caveats(a: ReportedRun, b: ReportedRun, paired: set[str], gap: RunGap) -> I
             f"Left out: {counted(left_out, 'scenario')} that they did not both answer "
             "with the same prompt or inputs."
         )
-    methods = [_deciding(run.scoring_plan.scoring.method) for run in (a, b)]
+    methods = [_deciding(run.scoring_plan.scoring.method, paired) for run in (a, b)]
     ours, theirs = criteria(a), criteria(b)
     if methods[0] != methods[1] or any(ours[name] != theirs[name] for name in paired):
         yield "They were scored by different labels or rules, which may explain a gap."
 
 
-def _deciding(method: Method) -> Method:
-    """Without its diagnostics and their judges, which change no score."""
+def _deciding(method: Method, paired: set[str]) -> object:
+    """Without what changes no score on these scenarios, or is among their `criteria`."""
+    if method.suites:
+        shared = {name: method.suites[name] for name in {*map(suite_of, paired)}}
+        return {name: (own.weight, _deciding(own.method, paired)) for name, own in shared.items()}
     judges = {name: method.judges[name] for name in method.scoring_judges}
-    suites = {
-        name: each.model_copy(update={"method": _deciding(each.method)})
-        for name, each in method.suites.items()
-    }
-    return method.model_copy(update={"diagnostics": {}, "judges": judges, "suites": suites})
+    scorer = method.scorer.model_copy(update={"options": {}})
+    return method.model_copy(update={"diagnostics": {}, "judges": judges, "scorer": scorer})
