@@ -219,6 +219,23 @@ def test_a_group_weighs_its_tasks_as_it_says(by_size, score, workspace, endpoint
     assert figures(workspace) == {"exact_match": score, "few exact_match": 1, "many exact_match": 0}
 
 
+def test_a_task_inside_its_group_reads_the_folder_of_its_name(workspace):
+    doubling(workspace)
+    write_rows(workspace, "rows/few/test.jsonl", [{"number": 9, "answer": "18"}])
+    workspace.write("tasks/own.yaml", {"group": "both", "task": [DOUBLING | {"task": "few"}]})
+    suite = loaded(workspace.root, "tasks/own.yaml", data="rows")
+    assert [each.prompt for each in suite.scenarios] == ["Double 9"]
+
+
+def test_more_examples_are_in_the_label_and_are_no_other_scoring(workspace):
+    doubling(workspace, {"num_fewshot": 0})
+    workspace.run("run", "--yes", "-m", "options.num_fewshot=0,2")
+    said = workspace.run("compare", "mine", "num_fewshot=2").words
+    assert "the prompt of 4 scenarios changed" in said and "labels or rules" not in said
+    said = workspace.run("gate", "--against", "mine", "options.num_fewshot=2").words
+    assert "reworded" in said and "checks or setup changed" not in said
+
+
 def test_a_likelihood_task_has_its_perplexity_beside_the_score(workspace):
     doubling(workspace, output_type="loglikelihood", metric_list=None, generation_kwargs=None)
     suite = loaded(workspace.root, "tasks/own.yaml", data="rows")
@@ -322,7 +339,7 @@ def test_runs_with_other_examples_are_compared_by_document(workspace):
     doubling(workspace)
     workspace.run("run", "--yes")
     workspace.run("run", "--yes", "options.num_fewshot=1", "options.apply_chat_template=true")
-    gap = json.loads(workspace.run("compare", "mine", "override 1", "--format", "json").out)
+    gap = json.loads(workspace.run("compare", "mine", "num_fewshot=1", "--format", "json").out)
     assert gap["scenarios"] == 4
 
 

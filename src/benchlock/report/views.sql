@@ -34,9 +34,10 @@ CREATE TEMP VIEW leaderboard AS FROM _runs;
 
 -- A row per run and suite of a battery.
 --   suite, weight: the suite, and its share of the mean
---   baseline, trials, answered, passed, lost, score, low, high, group, judge: as in `leaderboard`
+--   baseline, trials, answered, passed, lost, score, low, high, group, judge, label: as in `leaderboard`
 CREATE TEMP VIEW suite_scores AS
-SELECT experiment, run_id, model, condition, kind, baseline, _suites.* EXCLUDE (experiment, run_id)
+SELECT experiment, run_id, model, condition, kind, baseline,
+       _suites.* EXCLUDE (experiment, run_id), label
 FROM _suites JOIN _runs USING (experiment, run_id);
 
 -- A row per tested pair of runs. The first has the higher score, or is the model against a baseline.

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from benchlock.core.escaping import printable
 from benchlock.core.hashing import canonical_json
-from benchlock.store.plan import Plan
+from benchlock.core.versions import LM_EVAL
+from benchlock.store.plan import Method, Plan, in_suite
 from benchlock.store.runs import NO_CONDITION, PLANNED, Purpose, Subject
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ NOTE = "notes."
 _USES = "uses."
 _LONGEST = 28
 _SELF_EXPLAINING = ("revision", "name", "model", "condition", "address")
+_OF_LM_EVAL = ("num_fewshot", "limit", "metric", "apply_chat_template")
 _NUMBERED = {Purpose.DRAFT: "draft", Purpose.DEV: "dev", Purpose.AGAIN: "rerun"}
 
 
@@ -116,10 +118,21 @@ def _frozen_facts(plan: Plan, scoring_plan: Plan, model: str, condition: str) ->
         **subject.model_dump(mode="json", exclude={"generation", "source"}),
         **request.conditions[condition].model_dump(mode="json", exclude={"generation", "skills"}),
         **request.model_dump(mode="json", include={"repeats", "max_turns", "sandbox"}),
-        "scorer": scoring_plan.scoring.method.scorer.name,
+        **_scoring_facts(scoring_plan.scoring.method),
         "max_lost": scoring_plan.scoring.max_lost,
     }
     return dict(_flat(found))
+
+
+def _scoring_facts(method: Method) -> dict[str, Any]:
+    found: dict[str, Any] = {"suites": ",".join(sorted(method.suites)) or 1}
+    for suite, member in method.suites.items():
+        own = {"weight": f"{member.weight:g}", **_scoring_facts(member.method)}
+        found |= {in_suite(suite, key): value for key, value in own.items()}
+    if method.scorer.name == LM_EVAL:
+        options = method.scorer.options | method.scorer.options["recipe"]
+        found |= {"task": options["name"]} | {key: options.get(key) for key in _OF_LM_EVAL}
+    return found | {"scorer": method.scorer.name}
 
 
 def _flat(nested: Facts, prefix: str = "") -> Iterator[tuple[str, Any]]:
