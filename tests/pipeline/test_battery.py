@@ -133,9 +133,27 @@ def test_a_fork_buys_only_the_suite_that_it_adds(battery):
     battery.model("mine", revision="one")
     battery.run("run", "--yes")
     write_suite(battery, "third", [41])
-    battery.run("fork", "more", "suite=[third,big,small]")
+    battery.run("fork", "more", "suite=[third,big,{suite:small,weight:3}]")
     battery.run("run", "--yes")
     assert battery.standing(experiment="more")["spend"]["calls"] == 1
+    said = battery.run("compare", "sums:mine", "mine").words
+    assert "Left out: 1 scenario" in said and "different labels or rules" not in said
+
+
+@pytest.mark.slow
+def test_overrides_of_the_suites_are_told_apart(battery):
+    battery.model("mine", revision="one")
+    for override in ("suite.1.weight=1", "suite.1.weight=4", "suite=big"):
+        shown = battery.run("run", "--yes", override).words
+    assert "The mean is weighted, for mine small/weight=4: big 20.0%, small 80.0%." in shown
+    assert "mine suites=1" in shown
+    small = "SELECT label, weight FROM suite_scores WHERE suite = 'small' AND kind = 'unplanned'"
+    assert {row["label"]: row["weight"] for row in battery.sql(small + " AND NOT baseline")} == {
+        "mine small/weight=1": 0.5,
+        "mine small/weight=4": 0.8,
+    }
+    compared = battery.run("compare", "small/weight=1", "small/weight=4").words
+    assert "different labels or rules" in compared
 
 
 @pytest.mark.slow
@@ -165,10 +183,16 @@ def test_a_judge_sees_only_its_own_suite(battery):
     battery.model("grader")
     verdict = '{"reason": "Yes", "pass": true}'
     battery.endpoint.script = lambda each: verdict if each["model"] == "grader" else right(each)
+    battery.model("mine", revision="step-1")
     battery.run("run", "--yes")
     mine, [judging] = battery.standing(), battery.results()["judges"]
     assert (mine["score"], [each["judge"] for each in mine["suites"]]) == (1, [None, "grader"])
     assert 2 <= judging["spend"]["calls"] <= 4
+    shown = battery.run("run", "--yes", "--details", "models.mine.revision=step-2").words
+    _, big, small = shown.split("Score on ")
+    assert "(judged)" not in big and "(judged)" in small
+    refused = battery.run("export", "figure", "--suite", "big", "--no-curve", status=2)
+    assert "cannot go with --no-curve" in refused.err
     battery.run("verify")
 
 
@@ -206,6 +230,14 @@ def test_init_writes_the_list(battery):
     written = (battery.root / "demo/conf/experiment/battery.yaml").read_text()
     assert 'suite: ["capitals", "../suites/big"]' in written
     assert "there is no gone" in battery.run("init", "b", "--suite", "gone", status=2).err
+
+
+@pytest.mark.slow
+def test_the_suite_that_votes_is_named(battery):
+    write_suite(battery, "big", [1], vote="majority")
+    battery.experiment("sums", ["big", "small"], repeats=2)
+    shown = battery.run("run", "--yes").words
+    assert "big: 1 case, exact, majority vote." in shown and shown.count(", majority vote") == 1
 
 
 def test_an_import_of_one_suite_is_told_of_the_others(battery):

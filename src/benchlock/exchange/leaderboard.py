@@ -45,13 +45,15 @@ def export_figure(
     """Unless `as_curve` says which, it draws the curve if no model's run would be left off it."""
     if (form := path.suffix.lower().removeprefix(".")) not in _FIGURES:
         raise BenchlockError(f"--out: {path.name} must end in .svg, .pdf or .png")
+    if suite and as_curve is False:
+        raise BenchlockError("--suite chooses a curve, so it cannot go with --no-curve")
     try:
         from benchlock.report.pages.figure import draw_curve, draw_figure
     except ModuleNotFoundError:
         raise BenchlockError("a figure needs matplotlib: install benchlock[figures]") from None
     results, kind = _chosen(store, unplanned)
     runs = board_runs(results, kind)
-    label = printable(f"{_measure(runs)}, with its 95% interval")
+    label = printable(f"{_measure(runs, suite)}, with its 95% interval")
     if curve := _curve(results, kind, True if suite else as_curve, suite):
         title = ", ".join(filter(None, [results.experiment, suite, f"{curve.kind} runs"]))
         write_file(path, draw_curve(curve, printable(title), label, form))
@@ -81,10 +83,10 @@ def export_latex(store: Store, unplanned: bool) -> str:
     return latex_table(replace(section, rows=rows), " ".join(caption), results.experiment)
 
 
-def _measure(runs: Sequence[RunResult]) -> str:
+def _measure(runs: Sequence[RunResult], suite: str | None) -> str:
     if all(run.against for run in runs):
         return f"Judged win rate against {listed(sorted({str(run.against) for run in runs}))}"
-    name = "Judged score" if any(run.judge for run in runs) else "Score"
+    name = "Judged score" if any(run.judge_on(suite) for run in runs) else "Score"
     is_voted = any(run.findings and run.findings.single_sample is not None for run in runs)
     return name + " by majority vote" * is_voted
 

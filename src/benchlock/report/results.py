@@ -282,6 +282,10 @@ class RunResult(Typed):
         """How many of a scored run's replies met the output cap."""
         return self.findings.cut_off if self.findings else None
 
+    def judge_on(self, suite: str | None) -> str | None:
+        """The judge of one suite of a battery or, with None, of the whole score."""
+        return next((each.judge for each in self.suites if each.suite == suite), self.judge)
+
     @property
     def label(self) -> str:
         """No other run of its experiment has it, and every command takes it for this run."""

@@ -103,6 +103,7 @@ def scored_on(reported: ReportedRun) -> Iterator[tuple[str, str]]:
         else:
             [first] = scenarios.pick([scenarios.column("scenario_id")[rows[0]].as_py()])
             setup = [own.scorer.name, *[f"{len(first.fewshot)}-shot"] * bool(first.fewshot)]
+            setup += [f"{own.vote} vote"] * bool(own.vote)
         yield name, ", ".join([counted(len(rows), "case"), *setup])
 
 

@@ -64,7 +64,7 @@ def brief(results: Results) -> Iterator[Section]:
 
 def closing(results: Results) -> Iterator[str]:
     if (total := results.spend["total"]).calls:
-        yield f"Spent in all: {counted(total.calls, 'call')}, {cost(total)}."
+        yield f"Spent in all: {counted(total.calls, 'call')}, {cost(total, 'cost unknown')}."
     if used := {name: each.calls for name, each in (total.used or {}).items() if each.calls}:
         parts = listed([f"{name} {calls:,}" for name, calls in used.items()])
         yield (
@@ -72,7 +72,8 @@ def closing(results: Results) -> Iterator[str]:
             "Each call of an application's own function counts in the total too."
         )
     if (judging := results.spend.get("judges")) and judging.calls:
-        yield f"Of that, on judges: {counted(judging.calls, 'call')}, {cost(judging)}."
+        spent = cost(judging, "cost unknown")
+        yield f"Of that, on judges: {counted(judging.calls, 'call')}, {spent}."
     yield f"More: data/{results.experiment}/{REPORT_FILE}, or `benchlock view`."
 
 

@@ -38,7 +38,7 @@ def direction(gap: RunGap | None) -> str | None:
 
 
 def _cells(curve: Curve, point: Point, run: RunResult) -> Row:
-    gap, score = point.change, percent(point.score) + " (judged)" * bool(run.judge)
+    gap, score = point.change, percent(point.score) + " (judged)" * bool(run.judge_on(curve.suite))
     return {
         "Run": run.label,
         "Score": score if run.status == SCORED else run.status.capitalize(),

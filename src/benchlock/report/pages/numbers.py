@@ -30,10 +30,10 @@ def dollars(usd: float) -> str:
     return f"${usd:,.{2 if usd >= 1 or not usd else 4 if usd >= 0.001 else 6}f}"
 
 
-def cost(spend: Spend) -> str:
+def cost(spend: Spend, unknown: str = "unknown") -> str:
     if spend.cost_usd is not None:
         return dollars(spend.cost_usd)
     if spend.unpriced_calls == spend.calls:
-        return "unknown"
+        return unknown
     unpriced = counted(spend.unpriced_calls, "call")
     return f"{dollars(spend.known_cost_usd)} and {unpriced} of unknown cost"

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchlock.core.wording import percent
+from benchlock.core.wording import listed, percent
 from benchlock.report.pages.numbers import interval
 from benchlock.report.pages.sections import Row, Section, scored_on
 from benchlock.report.results import PARTIAL, RunResult
+from benchlock.store.run_names import grouped
 
 _ABOUT_LETTERS = (
     "In a column, runs of one ranking that share no letter really differ. "
@@ -77,10 +78,10 @@ def _notes(runs: Sequence[RunResult]) -> Iterator[str]:
         yield "A row that lacks a suite has no mean."
     if any(run.group for run in runs):
         yield _ABOUT_LETTERS
-    weighings = {
-        tuple((each.suite, each.weight) for each in run.suites) for run in runs if run.rank
-    }
-    for weights in sorted(weighings):
-        if len({weight for _, weight in weights}) > 1:
-            shares = ", ".join(f"{name} {percent(weight)}" for name, weight in weights)
-            yield f"The mean is weighted: {shares}."
+    ranked = (run for run in runs if run.rank)
+    weighings = grouped(ranked, lambda run: tuple((one.suite, one.weight) for one in run.suites))
+    for alike in weighings:
+        if len({each.weight for each in alike[0].suites}) > 1:
+            whose = f", for {listed([run.label for run in alike])}" * (len(weighings) > 1)
+            shares = ", ".join(f"{each.suite} {percent(each.weight)}" for each in alike[0].suites)
+            yield f"The mean is weighted{whose}: {shares}."
