@@ -15,7 +15,7 @@ def release():
 def project(release, workspace, tmp_path, monkeypatch):
     """The project that the release stored, in a git repository, with its ledger."""
     stored = Path(__file__).with_name(release) / "project.tar.xz"
-    shutil.unpack_archive(stored, tmp_path / "stored", filter="data")
+    shutil.unpack_archive(stored, tmp_path / "stored")
     workspace.root = tmp_path / "stored/project"
     workspace.shell("git", "init", "--quiet")
     workspace.commit()

@@ -403,7 +403,7 @@ def main(revision):
         scratch = Path(folder)
         packed, release = scratch / "release.tar", scratch / "release"
         subprocess.run(["git", "archive", "-o", packed, revision], cwd=HERE.parents[1], check=True)
-        shutil.unpack_archive(packed, release, filter="data")
+        shutil.unpack_archive(packed, release)
         sys.path.insert(0, str(release / "src"))
         os.environ.update(PYTHONPATH=sys.path[0], DVC_NO_ANALYTICS="1")
         make(release, scratch, HERE / revision)
