@@ -130,6 +130,7 @@ def test_an_image_is_built_once_per_content(podman, write):
         layout = Layout(workdir="/app", writable=["/logs"], image=tag)
         with open_sandbox("podman", SandboxSettings(), layout) as box:
             assert box.run("touch /logs/file && cat data && whoami").stdout == "firstnobody\n"
+        assert subprocess.run(["podman", "container", "exists", box._name]).returncode == 1
         (context / "data").unlink()
         with pytest.raises(SandboxError, match="cannot build"):
             build_image("podman", context, 120)

@@ -42,6 +42,8 @@ def test_put_replaces_what_was_left_or_linked(sandbox, write, tmp_path):
         seen = box.run("cd a/tests; ./deep/run.sh; echo 1 >deep/run.sh; echo 2 >deep/new")
         assert (seen.stdout, seen.stderr) == ("ran\n", "")
         assert box.read("b", 10) is None
+        limits = {"absent": 9, ".planted": 9, "b": 9, "keep/file": 3, "keep": 9}
+        assert box.read_all(limits) == {".planted": b"", "keep/file": b"kep"}
         assert box.snapshot(".") == {
             ".planted": b"",
             "a/tests/deep/new": b"2\n",

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -120,8 +121,16 @@ class Sandbox(ABC):
 
     def read(self, inside: str, limit: int) -> bytes | None:
         """The first `limit` bytes of a regular file, or None if there is none to read."""
-        output = self._bash(files.READ, self._locate(inside), str(limit), limit=limit)
-        return output.stdout if output.exit_code == 0 else None
+        return self.read_all({inside: limit}).get(inside)
+
+    def read_all(self, limits: Mapping[str, int]) -> dict[str, bytes]:
+        """Those that `read` would find, by one command, as a container starts each slowly."""
+        mark = uuid.uuid4().hex
+        wanted = (each for path in limits for each in (self._locate(path), str(limits[path])))
+        room = sum(limit + 3 * len(mark) for limit in limits.values())
+        parts = self._bash(files.READ, mark, *wanted, limit=room).stdout.split(mark.encode())
+        found = zip(limits, parts[::2], parts[1::2], strict=False)
+        return {path: content for path, content, status in found if status == b"0"}
 
     def exists(self, inside: str) -> bool:
         return self._bash(files.EXISTS, self._locate(inside)).exit_code == 0

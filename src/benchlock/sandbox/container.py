@@ -114,8 +114,9 @@ class Container(IsolatedSandbox):
     def _close(self) -> None:
         self._init_process.close()
         # That ends the container, unless a command has tampered with its first process.
-        with suppress(SandboxError):
-            ask_engine(self._engine, "rm", "--force", self._name)
+        if not self._init_process.has_ended_well:
+            with suppress(SandboxError):
+                ask_engine(self._engine, "rm", "--force", self._name)
 
 
 def _mount(*fields: str) -> str:

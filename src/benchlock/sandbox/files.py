@@ -21,7 +21,14 @@ RESET = """
     rm -rf ./* 2>/dev/null || { chmod -R u+rwX .; rm -rf ./*; }
 """
 PUT = RESET.rstrip() + " && tar -xpof -"
-READ = '[ -f "$1" ] && head -c "$2" "$1"'
+# The arguments are a mark, and then each file with its limit. A status follows each, between marks.
+READ = """
+    mark=$1; shift
+    while [ $# -gt 0 ]; do
+        [ -f "$1" ] && head -c "$2" "$1"
+        printf %s "$mark$?$mark"; shift 2
+    done
+"""
 EXISTS = '[ -e "$1" ]'
 SNAPSHOT = f"""
     cd "$1" && find . -type f -size -{SNAPSHOT_FILE_BYTES + 1}c -print0 | sort -z |

@@ -80,6 +80,10 @@ class InitProcess:
             raise SandboxError(f"The sandbox has stopped: {self._complaint()}")
         raise WreckedSandboxError("The sandbox runs, but its first process no longer answers")
 
+    @property
+    def has_ended_well(self) -> bool:
+        return self._process.returncode == 0
+
     def close(self) -> None:
         # A plain close would not be seen while a forked process holds a copy of the socket.
         with suppress(OSError):

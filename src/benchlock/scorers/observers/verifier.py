@@ -21,15 +21,16 @@ VERIFIER_FAULT: Finding[str] = Finding("verifier_fault", str)
 
 _OUTPUT = "/logs/verifier/test-stdout.txt"
 _REPORT = "/logs/verifier/ctrf.json"
+_JSON, _TEXT = "/logs/verifier/reward.json", "/logs/verifier/reward.txt"
 _MOST_READ = 1 << 24
 _OUTPUT_KEPT = 4000
-_LIMIT = 1 << 16
+_LIMITS = {_OUTPUT: _MOST_READ, _REPORT: _MOST_READ, _JSON: 1 << 16, _TEXT: 1 << 16}
 _REWARDS = TypeAdapter(dict[str, FiniteFloat])
 REMOVED: Finding[list[str]] = Finding("removed_shadows", list[str])
 
 # Its arguments are the names that the task began with.
 _REMOVE = """
-import importlib.machinery, importlib.util, os, subprocess, sys
+import importlib.machinery, importlib.util, os, sys
 
 def is_shadow(name):
     module, dot, ending = name.partition(".")
@@ -43,6 +44,7 @@ def is_shadow(name):
 
 for name in sorted(set(os.listdir()) - set(sys.argv[1:])):
     if is_shadow(name):
+        import subprocess  # only here, as it takes longer than all the rest
         subprocess.run(["chmod", "-fR", "u+rwX", "."])
         subprocess.run(["rm", "-rf", "--", name])
         print(ascii(name)[1:-1])
@@ -67,8 +69,9 @@ class Verifier:
         command = f"chmod +x /tests/test.sh && /tests/test.sh >{_OUTPUT} 2>&1"
         result = sandbox.run(command, timeout_s=self.timeout_s, env=self.env)
         sandbox.stop_processes()
-        printed = sandbox.read(_OUTPUT, _MOST_READ) or b""
-        output, report = decode(printed), sandbox.read(_REPORT, _MOST_READ)
+        left = sandbox.read_all(_LIMITS)
+        printed = left.get(_OUTPUT, b"")
+        output, report = decode(printed), left.get(_REPORT)
         yield FAILING_TESTS.of(failures_in(output, report, is_whole=len(printed) < _MOST_READ))
         if len(output) > _OUTPUT_KEPT:
             output = output[-_OUTPUT_KEPT:].partition("\n")[2]
@@ -76,17 +79,17 @@ class Verifier:
         if result.timed_out:
             yield VERIFIER_FAULT.of(f"the verifier took over {self.timeout_s:g} s")
         else:
-            yield _rewards(sandbox, output)
+            yield _rewards(left, output)
 
 
-def _rewards(sandbox: Sandbox, output: str) -> Observation:
+def _rewards(left: Mapping[str, bytes], output: str) -> Observation:
     try:
-        if (written := sandbox.read("/logs/verifier/reward.json", _LIMIT)) is not None:
+        if _JSON in left:
             fault = "reward.json is not an object of finite numbers"
-            rewards = _REWARDS.validate_json(written, strict=True)
-        elif (written := sandbox.read("/logs/verifier/reward.txt", _LIMIT)) is not None:
+            rewards = _REWARDS.validate_json(left[_JSON], strict=True)
+        elif _TEXT in left:
             fault = "reward.txt is not a finite number"
-            rewards = _REWARDS.validate_python({MAIN: written.strip()})
+            rewards = _REWARDS.validate_python({MAIN: left[_TEXT].strip()})
         else:
             said = last_line(output.encode())[:200]
             return VERIFIER_FAULT.of(f"the verifier wrote no reward: {said}")

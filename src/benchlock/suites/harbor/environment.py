@@ -4,8 +4,9 @@ import platform
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from benchlock.core.errors import BenchlockError
 from benchlock.core.scenario import Scenario
@@ -48,6 +49,11 @@ class HarborEnvironment:
     versions: Versions
     engine: str = ""
     """Set by `preflight`."""
+    _images: dict[str, tuple[str, str]] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another machine builds its own images."""
+        return vars(self) | {"_images": {}}
 
     def preflight(self, scenarios: Iterable[Scenario]) -> None:
         tasks = [self.tasks[scenario.id] for scenario in scenarios]
@@ -151,14 +157,21 @@ class HarborEnvironment:
                 env=recipe.env | env,
             )
             return _Setup(layout, {folder: recipe.files_in(folder) for folder in recipe.folders})
-        if not (image := environment.docker_image):
-            with task.build_context() as context:
-                image = build_image(self.engine, context, environment.build_timeout_sec)
-        usual_workdir = image_workdir(self.engine, image)
+        image, usual_workdir = self._image(task)
         layout = replace(common, image=image, workdir=environment.workdir or usual_workdir)
         # With no Dockerfile to copy them, the environment's files are laid over the image's.
         loose = {} if DOCKERFILE in task.files else task.under("environment")
         return _Setup(layout, {layout.workdir: loose})
+
+    def _image(self, task: TaskFolder) -> tuple[str, str]:
+        """With its working folder. Both are kept, as asking the engine is slow."""
+        if task.id not in self._images:
+            environment = task.manifest.environment
+            if not (image := environment.docker_image):
+                with task.build_context() as context:
+                    image = build_image(self.engine, context, environment.build_timeout_sec)
+            self._images[task.id] = image, image_workdir(self.engine, image)
+        return self._images[task.id]
 
 
 def _without_cut_path(text: str, path: str) -> str:
