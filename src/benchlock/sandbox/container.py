@@ -40,17 +40,21 @@ class Container(IsolatedSandbox):
 
     def start(self, cleanup: ExitStack) -> None:
         image = resolved(self._engine, self._layout.image or self._settings.image or DEFAULT_IMAGE)
-        run = [self._engine, "run", *self._options(), "--", image, "-c", INIT_SCRIPT]
+        folders = ["bash", self.workdir, *self._layout.writable]
+        # An `exec` is slow, so the first process makes the folders if it is root.
+        script = f'[ "$UID" = 0 ] && ({MAKE_FOLDERS}) && set --{INIT_SCRIPT}'
+        run = [self._engine, "run", *self._options(), "--", image, "-c", script, *folders]
         # When memory runs out, Podman leaves a file named `oom` in the folder it was started from.
         self._scratch = cleanup.enter_context(
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         )
         self._init_process = InitProcess(run, self._host_env, cwd=self._scratch)
         cleanup.callback(self._close)
-        self._init_process.await_start(f"{image} in {self._engine}", START_TIMEOUT_S)
+        if not self._init_process.await_start(f"{image} in {self._engine}", START_TIMEOUT_S):
+            return
         # As root, because the image's own user may not be allowed to.
-        script = ["bash", "-c", MAKE_FOLDERS, "bash", self.workdir, *self._layout.writable]
-        made = ask_engine(self._engine, "exec", "--user=0", self._name, *script)
+        make = ["bash", "-c", MAKE_FOLDERS, *folders]
+        made = ask_engine(self._engine, "exec", "--user=0", self._name, *make)
         if made.returncode != 0:
             raise SandboxError(f"{self._engine} cannot prepare {image}: {cause_in(made.stderr)}")
 

@@ -37,7 +37,7 @@ INIT_SCRIPT = """
         done
         echo $state $ticks
     }
-    echo
+    echo $#
     while read -r request; do
         case $request in usage) usage ;; kill) kill -KILL -1; echo ;; *) echo ;; esac
     done
@@ -67,9 +67,11 @@ class InitProcess:
                 start_new_session=True,
             )
 
-    def await_start(self, name: str, timeout_s: float = GRACE_S) -> None:
-        if not self._answer(timeout_s):
+    def await_start(self, name: str, timeout_s: float = GRACE_S) -> bool:
+        """Whether its script has any argument left."""
+        if not (answer := self._answer(timeout_s)):
             raise SandboxError(f"{name} did not start: {self._complaint()}")
+        return answer != b"0\n"
 
     def ask(self, request: Literal["ping", "kill", "usage"]) -> bytes:
         with suppress(OSError):
