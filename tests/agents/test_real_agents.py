@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import patch
 
 import pytest
 import yaml
@@ -15,6 +16,7 @@ from benchlock.config.agents import agent_named
 from benchlock.core.errors import BenchlockError
 from benchlock.core.project import Project
 from benchlock.models import PROVIDERS
+from benchlock.pipeline.calling import baselines
 from benchlock.sandbox.installs import installation
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("bwrap")]
@@ -55,6 +57,20 @@ WHOLE_REPLIES = {
     "openai-responses": outside.responses_reply,
     "anthropic": outside.anthropic_reply,
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def baselines_played_once():
+    """No agent has a part in them, and they cost more than most agents do."""
+    play, played = baselines.baseline_record, {}
+
+    def once(environment, baseline, scenario, redact):
+        if (key := (environment.engine, baseline, repr(scenario))) not in played:
+            played[key] = play(environment, baseline, scenario, redact)
+        return played[key]
+
+    with patch.object(baselines, "baseline_record", once):
+        yield
 
 
 def set_up(workspace, name, api, calls):
