@@ -154,9 +154,43 @@ def test_a_used_model_is_capped_priced_reused_and_part_of_the_subject(workspace,
     assert "the solver's agent.py changed" in workspace.run("run", status=2).err
 
 
+APPLICATION = """\
+import json, os, urllib.request
+
+def answer(prompt):
+    if not USES:
+        return "2"
+    body = {"model": USES[0], "messages": [{"role": "user", "content": "Hi"}], "temperature": 1}
+    url, key = os.environ["OPENAI_BASE_URL"], os.environ["OPENAI_API_KEY"]
+    sent = json.dumps(body).encode(), {"Authorization": f"Bearer {key}"}
+    reply = urllib.request.urlopen(urllib.request.Request(f"{url}/chat/completions", *sent))
+    return json.load(reply)["choices"][0]["message"]["content"]
+"""
+
+
+def write_application(workspace, uses):
+    workspace.model("helper")
+    workspace.write("app.py", f"USES = {uses}\n{APPLICATION}")
+    model = {"provider": "python", "function": "app.py:answer", "uses": uses}
+    workspace.write("conf/models/mine.yaml", {"mine": model})
+
+
+def test_verify_lets_an_application_share_a_solvers_model(workspace, endpoint):
+    write_suite(workspace, "context.ask(talk)\n" + CUSTOMER, ["one"])
+    write_application(workspace, ["customer"])
+    endpoint.script = lambda request: "2" if prompt_of(request) == "Hi" else "Hello"
+    workspace.run("run", "--yes")
+    assert (endpoint.calls, workspace.standing()["passed"]) == (3, 1)
+    workspace.run("verify")
+
+
 @pytest.mark.parametrize("altered", ["settings", "reply"])
-def test_verify_checks_the_calls_to_a_used_model(workspace, endpoint, monkeypatch, altered):
+@pytest.mark.parametrize("uses", [None, [], ["helper"], ["customer"]], ids=str)
+def test_verify_checks_the_calls_to_a_used_model(workspace, endpoint, monkeypatch, altered, uses):
+    """`uses` is that of an application under test."""
     write_suite(workspace, CUSTOMER, ["one"])
+    if uses is not None:
+        write_application(workspace, uses)
     endpoint.script = lambda request: "2"
     body = Encoder.body
 

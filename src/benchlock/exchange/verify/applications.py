@@ -45,7 +45,7 @@ def application_faults(snapshot: Snapshot) -> Iterator[str]:
 
 def _with_forbidden_calls(store: Store, run: Run) -> Iterator[str]:
     plan = store.plan(run.plan)
-    # The calls of a suite's own solver pass no gateway.
+    # A suite's own solver passes no gateway, so `replay` checks all calls to the models it uses.
     direct = plan.request.solver.uses if plan.request.solver else ()
     if not (names := sorted(plan.request.models[run.model].uses.keys() - {*direct})):
         return
@@ -63,11 +63,11 @@ def _with_forbidden_calls(store: Store, run: Run) -> Iterator[str]:
                     yield name
                 if request and name in scenarios:
                     body = mapping(parse(as_sent(request, scenarios[name], asked.images)))
-                    if not _is_allowed(encoder(used, repeat), unstreamed(body)):
+                    if not gateway_allows(encoder(used, repeat), unstreamed(body)):
                         yield name
 
 
-def _is_allowed(encoder: Encoder, body: Json) -> bool:
+def gateway_allows(encoder: Encoder, body: Json) -> bool:
     """A record does not say which of its model's APIs was called, so any of them will do."""
     model = encoder.model
     for api in (model.provider, *OTHER_APIS.get(model.provider, ())):

@@ -16,7 +16,8 @@ from benchlock.core.launch import AgentRun, Launch
 from benchlock.core.message import Message
 from benchlock.core.protocols import RUN_COMMAND, CallError, CommandResult
 from benchlock.core.scenario import Scenario
-from benchlock.core.transcript import CALLS_BETWEEN, ToolUse
+from benchlock.core.transcript import CALLS_BETWEEN, USED_CALLS, ToolUse
+from benchlock.exchange.verify.applications import gateway_allows
 from benchlock.models import CODECS, OTHER_APIS, Completion, Failure
 from benchlock.models.decoding import mapping, parse
 from benchlock.models.gateway.rules import RefusedError
@@ -117,8 +118,8 @@ def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     asked = store.scenarios(plan).under(run.condition)
     scenarios = {scenario.id: scenario for scenario in asked}
     if isinstance(solver, OwnSolver):
-        yield from _stray_settings(store.segments(run), scenarios, solver)
-        yield from _stray_transcripts(store.segments(run), solver)
+        yield from _stray_settings(store.segments(run), scenarios, asked.images, solver)
+        yield from _stray_transcripts(store.segments(run), scenarios, solver)
         return
     tested = (of_model(segment, None) for segment in store.segments(run))
     if solver.max_request_bytes:
@@ -128,57 +129,82 @@ def _stray_scenarios(store: Store, run: Run) -> Iterator[str]:
     yield from _stray_conversations(store, run, scenarios, asked.images, solver)
 
 
+def _is_as_frozen(
+    solver: OwnSolver, scenario: Scenario, repeat: int, used: str | None, request: bytes
+) -> bool:
+    own = solver.used_encoder(used) if used else None
+    encoder = own.for_repeat(repeat) if own else solver.encoder_for(scenario, repeat)
+    frozen = unstreamed(json.loads(encoder.sent))
+    with suppress(KeyError):
+        body = mapping(parse(with_texts(request, scenario)))
+        found = unstreamed(encoder.provider.settings(body))
+        if encoder.model.provider == "openai-completions" and "stop" not in frozen:
+            found.pop("stop", None)  # Its codec adds one for some conversations.
+        return found == frozen
+    return False
+
+
 def _stray_settings(
-    segments: Iterable[pa.Table], scenarios: Mapping[str, Scenario], solver: OwnSolver
+    segments: Iterable[pa.Table],
+    scenarios: Mapping[str, Scenario],
+    images: Images,
+    solver: OwnSolver,
 ) -> Iterator[str]:
     """A suite's own solver is never run again. It chooses a request's messages and tools alone."""
-    # An application under test may use the same model, by the gateway's rules.
-    direct = () if solver.model.function else solver.code.uses
 
-    def is_as_frozen(scenario: Scenario, repeat: int, used: str | None, request: bytes) -> bool:
-        own = solver.used_encoder(used) if used else None
-        encoder = own.for_repeat(repeat) if own else solver.encoder_for(scenario, repeat)
-        frozen = unstreamed(json.loads(encoder.sent))
-        with suppress(KeyError):
-            body = mapping(parse(with_texts(request, scenario)))
-            found = unstreamed(encoder.provider.settings(body))
-            if encoder.model.provider == "openai-completions" and "stop" not in frozen:
-                found.pop("stop", None)  # Its codec adds one for some conversations.
-            return found == frozen
-        return False
+    def is_allowed(scenario: Scenario, repeat: int, used: str | None, request: bytes) -> bool:
+        if _is_as_frozen(solver, scenario, repeat, used, request):
+            return True
+        if not (used and solver.model.max_calls):
+            return False
+        # An application under test may use the same model, by the gateway's rules.
+        body = unstreamed(mapping(parse(as_sent(request, scenario, images))))
+        return gateway_allows(solver.used_encoder(used).for_repeat(repeat), body)
 
     for segment in segments:
         for name, repeat, _, request, used in rows_of(segment, *_REQUESTS, "used_model"):
-            is_direct = request and used in (None, *direct)
+            is_direct = request and used in (None, *solver.code.uses)
             if (
                 name not in scenarios
                 or used not in (None, *solver.model.uses)
-                or (is_direct and not is_as_frozen(scenarios[name], repeat, used, request))
+                or (is_direct and not is_allowed(scenarios[name], repeat, used, request))
             ):
                 yield name
 
 
-def _stray_transcripts(segments: Iterable[pa.Table], solver: OwnSolver) -> Iterator[str]:
+def _stray_transcripts(
+    segments: Iterable[pa.Table], scenarios: Mapping[str, Scenario], solver: OwnSolver
+) -> Iterator[str]:
     """Its transcript must hold what each model said."""
     said, traces = defaultdict[tuple[str, str | None], list[tuple[int, str]]](list), []
-    columns = "try_id", "used_model", "turn", "scenario_id", "finish_reason", "text", "evidence"
+    replies, most_inside = Counter[tuple[str, str | None]](), solver.model.max_calls or 0
+    columns = *_REQUESTS, "try_id", "used_model", "finish_reason", "text", "evidence"
     for segment in segments:
-        for try_id, used, number, name, finish, text, trace in rows_of(segment, *columns):
+        for name, repeat, number, request, *rest in rows_of(segment, *columns):
+            try_id, used, finish, text, trace = rest
             if trace:
                 traces.append((try_id, name, trace))
             elif finish:
-                said[try_id, used].append((number or 1, text or ""))
+                replies[try_id, used] += 1
+                # A record does not say who called, but only an application may change a setting.
+                may_be_inside = most_inside and request and used in solver.code.uses
+                if not may_be_inside or _is_as_frozen(
+                    solver, scenarios[name], repeat, used, request
+                ):
+                    said[try_id, used].append((number or 1, text or ""))
     for try_id, name, trace in traces:
         transcript, own = decode_trace(trace), [text for _, text in said[try_id, None]]
         told = Counter(turn.reply.text or "" for turn in transcript.turns)
         between = [call for _, call in transcript.observed(CALLS_BETWEEN) or ()]
-        if len(own) + len(between) > solver.code.max_calls or Counter(own) - told:
+        inside = Counter(call.model for call in transcript.observed(USED_CALLS) or ())
+        is_over = len(own) + len(between) > solver.code.max_calls or inside.total() > most_inside
+        if is_over or Counter(own) - told:
             yield name
-        for used in () if solver.model.function else solver.code.uses:
+        for used in solver.code.uses:
             # A step's text goes on with the reply's tool calls, and their results.
-            steps = [each.said for each in between if each.model == used]
-            texts = [text for _, text in sorted(said[try_id, used])]
-            if len(steps) != len(texts) or not all(map(str.startswith, steps, texts)):
+            steps = dict(enumerate((each.said for each in between if each.model == used), 1))
+            held = {n for n, text in said[try_id, used] if steps.get(n, "").startswith(text)}
+            if len(steps) + inside[used] != replies[try_id, used] or steps.keys() - held:
                 yield name
 
 
