@@ -129,6 +129,32 @@ def test_losing_most_of_a_small_suite_leaves_no_headline(battery):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("broken", [[2], [1, 2, 3]], ids=["one step", "every step"])
+def test_a_suites_curve_has_each_score_that_the_table_by_suites_has(battery, broken):
+    def script(asked):
+        step = int(asked["model"][-1])
+        if number_in(asked) > 30 and step in broken:
+            return failure(500)
+        return right(asked) if number_in(asked) <= 5 * step else "0"
+
+    steps = ["step1", "step2", "step3"]
+    for name in steps:
+        battery.model(name)
+    battery.endpoint.script = script
+    battery.experiment("sums", ["big", "small"], models=steps, execution={"max_attempts": 1})
+    battery.run("run", "--yes", status=None)
+    drawn = {
+        curve.get("suite"): [point.get("score") for point in curve["lines"][0]["points"]]
+        for curve in battery.results()["curves"]
+    }
+    assert drawn.pop("big") == [scores(battery.standing(x))["big"] for x in steps]
+    assert drawn == ({None: [0.125, None, 0.375], "small": [0, None, 0]} if broken == [2] else {})
+    report = (battery.root / "data/sums/report.md").read_text()
+    big = report.partition("Score on big by step")[2].partition("\n#")[0]
+    assert "50.0%" in big and "Error" not in big and "no score" not in big
+
+
+@pytest.mark.slow
 def test_a_fork_buys_only_the_suite_that_it_adds(battery):
     battery.model("mine", revision="one")
     battery.run("run", "--yes")

@@ -70,8 +70,14 @@ def curves(runs: Sequence[RunResult], outcomes: Mapping[str, Outcomes]) -> Itera
             if found := best_axis(kind, described):
                 axis, lines = found
                 for suite, mask in _suites(outcomes[latest_first[0].run_id].reported):
-                    tested = [_tested(name, line, outcomes, mask) for name, line in lines]
-                    yield Curve(kind=kind, axis=axis, suite=suite, lines=tested)
+                    drawn = ((name, _drawn(line, suite)) for name, line in lines)
+                    tested = [
+                        _tested(name, line, outcomes, suite, mask)
+                        for name, line in drawn
+                        if any(x.run.kind == kind and x.run.has_score_on(suite) for x in line)
+                    ]
+                    if tested:
+                        yield Curve(kind=kind, axis=axis, suite=suite, lines=tested)
                 break
 
 
@@ -111,7 +117,7 @@ def best_axis(
         return None
 
     def merit(axis: _Axis) -> tuple[object, ...]:
-        covered = sum(len(line) for _, line in found[axis])
+        covered = sum(len({each.x for each in line}) for _, line in found[axis])
         return axis.is_progress, covered, axis.key.startswith(NOTE), axis.key != "model"
 
     best = max(found, key=merit)
@@ -173,17 +179,20 @@ def _lines(kind: str, axis: _Axis, placed: Sequence[_Placed]) -> list[tuple[Fact
                 families[each.run.run_id].setdefault(key, value)
     lines: list[tuple[Facts, list[_Placed]]] = []
     for family in grouped(placed, lambda each: frozenset(families[each.run.run_id].items())):
-        at_each_x = grouped(sorted(family, key=lambda each: each.x), lambda each: each.x)
-        # Of several runs at one x, the earliest with a score is drawn, so nobody picks one.
-        line = [min(same, key=lambda each: each.run.status != SCORED) for same in at_each_x]
+        line = sorted(family, key=lambda each: each.x)
+        at_each_x = grouped(line, lambda each: each.x)
         is_sweep = len({each.run.model for each in family}) == 1 and axis.key in _NAMES
         if (
-            len(line) >= (_FEWEST_STEPS if axis.is_progress or is_sweep else _FEWEST)
+            len(at_each_x) >= (_FEWEST_STEPS if axis.is_progress or is_sweep else _FEWEST)
             and all(len({each.run.model for each in same}) == 1 for same in at_each_x)
-            and any(each.run.kind == kind and each.run.status == SCORED for each in line)
+            and any(each.run.kind == kind and _has_any_score(each.run) for each in line)
         ):
             lines.append((families[family[0].run.run_id], line))
     return lines
+
+
+def _has_any_score(run: RunResult) -> bool:
+    return run.status == SCORED or any(each.score is not None for each in run.suites)
 
 
 def _fixed(axis: _Axis, placed: _Placed) -> dict[str, Any]:
@@ -217,11 +226,21 @@ def _hints(axis: _Axis, placed: Sequence[_Placed]) -> Iterator[tuple[str, list[A
             yield key, [_masked(text, own[kept]) for text, own in zip(texts, numbers, strict=True)]
 
 
+def _drawn(line: Sequence[_Placed], suite: str | None) -> list[_Placed]:
+    """Of several runs at one x, the earliest with a score, so that nobody picks one."""
+    at_each_x = grouped(line, lambda each: each.x)
+    return [max(same, key=lambda each: each.run.has_score_on(suite)) for same in at_each_x]
+
+
 def _tested(
-    name: str, line: Sequence[_Placed], outcomes: Mapping[str, Outcomes], mask: Mask | None
+    name: str,
+    line: Sequence[_Placed],
+    outcomes: Mapping[str, Outcomes],
+    suite: str | None,
+    mask: Mask | None,
 ) -> Line:
     """Each scored run against the one before, and the last against the first, as one family."""
-    scored = [each.run.run_id for each in line if each.run.status == SCORED]
+    scored = [each.run.run_id for each in line if each.run.has_score_on(suite)]
     tallies = {name: outcomes[name].tally for name in scored}
     if mask is not None:
         tallies = {name: tally.select(mask) for name, tally in tallies.items()}

@@ -282,6 +282,11 @@ class RunResult(Typed):
         """How many of a scored run's replies met the output cap."""
         return self.findings.cut_off if self.findings else None
 
+    def has_score_on(self, suite: str | None) -> bool:
+        """On one suite of a battery or, with None, as a whole."""
+        own = (each.score is not None for each in self.suites if each.suite == suite)
+        return next(own, self.status == SCORED)
+
     def judge_on(self, suite: str | None) -> str | None:
         """The judge of one suite of a battery or, with None, of the whole score."""
         return next((each.judge for each in self.suites if each.suite == suite), self.judge)

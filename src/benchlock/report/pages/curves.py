@@ -1,12 +1,12 @@
 """A curve as a table in the order of its number, with the rises and falls that are real."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from benchlock.core.wording import p_value, percent, points
 from benchlock.report.comparisons import is_significant
 from benchlock.report.pages.numbers import interval
 from benchlock.report.pages.sections import Row, Section
-from benchlock.report.results import SCORED, Curve, Line, Point, Results, RunGap, RunResult
+from benchlock.report.results import Curve, Line, Point, Results, RunGap, RunResult
 from benchlock.store.runs import PLANNED
 
 _ABOUT = (
@@ -26,7 +26,7 @@ def curve_section(results: Results, curve: Curve) -> Section:
         for line in curve.lines
         for point in line.points
     ]
-    said = [" ".join(_said(curve, line, runs)) for line in curve.lines]
+    said = [" ".join(_said(curve, line)) for line in curve.lines]
     score = f"Score on {curve.suite}" if curve.suite else "Score"
     return Section(f"{score} by {curve.axis}, {curve.kind} runs", rows, [*said, _ABOUT])
 
@@ -41,7 +41,7 @@ def _cells(curve: Curve, point: Point, run: RunResult) -> Row:
     gap, score = point.change, percent(point.score) + " (judged)" * bool(run.judge_on(curve.suite))
     return {
         "Run": run.label,
-        "Score": score if run.status == SCORED else run.status.capitalize(),
+        "Score": score if point.score is not None else run.status.capitalize(),
         "95% interval": interval(point.low, point.high),
         "Change": f"{points(gap.difference)} {direction(gap) or ''}".strip() if gap else None,
         "Holm p": p_value(gap.p_holm) if gap else None,
@@ -50,7 +50,7 @@ def _cells(curve: Curve, point: Point, run: RunResult) -> Row:
     }
 
 
-def _said(curve: Curve, line: Line, runs: Mapping[str, RunResult]) -> Iterator[str]:
+def _said(curve: Curve, line: Line) -> Iterator[str]:
     at = {point.run_id: _number(point.x) for point in line.points}
     changes = [point.change for point in line.points if point.change]
     yield from [f"{line.name}:"] * bool(line.name)
@@ -64,7 +64,7 @@ def _said(curve: Curve, line: Line, runs: Mapping[str, RunResult]) -> Iterator[s
     if (gap := line.overall) and gap.p is not None:
         moves = f"it {way}s" if (way := direction(gap) or "") else "no change is shown"
         yield f"From {at[gap.b]} to {at[gap.a]} as a whole, {moves} ({points(gap.difference)})."
-    if missing := [x for run_id, x in at.items() if runs[run_id].status != SCORED]:
+    if missing := [_number(point.x) for point in line.points if point.score is None]:
         yield f"There is no score at {', '.join(missing)}."
 
 
