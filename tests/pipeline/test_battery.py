@@ -155,6 +155,17 @@ def test_a_suites_curve_has_each_score_that_the_table_by_suites_has(battery, bro
 
 
 @pytest.mark.slow
+def test_latex_shows_a_run_of_one_suite_beside_those_of_the_battery(battery):
+    battery.run("run", "--yes", "repeats=2")
+    battery.run("run", "--yes", "suite=big")
+    whole, single = battery.run("export", "latex", "--unplanned").out.split(r"\begin{table}")[1:]
+    assert r"\label{tab:sums}" in whole and r"100.0\% & 0.0\% & 25.0\%" in whole
+    assert r"\label{tab:sums-single}" in single and "mine & suites=1" in single
+    assert r"& 100.0\% &" in single and "20/20" in single
+    assert "cannot be compared" not in whole + single
+
+
+@pytest.mark.slow
 def test_a_fork_buys_only_the_suite_that_it_adds(battery):
     battery.model("mine", revision="one")
     battery.run("run", "--yes")

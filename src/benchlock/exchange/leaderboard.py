@@ -15,6 +15,7 @@ from benchlock.report.pages.sections import (
     about_scores,
     board,
     board_runs,
+    leaderboard,
     leading_kind,
     scored_on,
     size,
@@ -67,20 +68,39 @@ def export_figure(
 
 def export_latex(store: Store, unplanned: bool) -> str:
     results, kind = _chosen(store, unplanned)
-    section, runs = board(results, kind), board_runs(results, kind)
-    rows = [{name: row.get(name) for name in _COLUMNS} for row in section.rows]
+    runs, label = board_runs(results, kind), results.experiment
     caption = [f"{kind.capitalize()} runs of {results.experiment}."]
     if plan := results.plan:
         caption.append(f"Plan {plan.hash[:12]} has {size(plan)}.")
         caption += (
             f"Amendment {each.number}: {each.reason.rstrip('.')}." for each in plan.amendments
         )
-    caption += about_scores(results, runs)
-    if (suites := by_suite(runs)).rows:
-        return latex_table(suites, " ".join([*caption, *suites.notes]), results.experiment)
-    caption += scored_on(runs)
-    caption += [_about_groups(results, kind)] * any(run.group for run in runs)
-    return latex_table(replace(section, rows=rows), " ".join(caption), results.experiment)
+    if not (suites := by_suite(runs)).rows:
+        return _board_table(results, kind, runs, caption, label)
+    caption += _about(results, [run for run in runs if run.suites])
+    tables = [latex_table(suites, " ".join([*caption, *suites.notes]), label)]
+    # An override may ask a single suite, whose run has no row in a table by suites.
+    if singles := [run for run in runs if not run.suites]:
+        caption = [f"{kind.capitalize()} runs of {label} on a single suite."]
+        tables.append(_board_table(results, kind, singles, caption, f"{label}-single"))
+    return "\n".join(tables)
+
+
+def _board_table(
+    results: Results, kind: str, runs: Sequence[RunResult], caption: Sequence[str], label: str
+) -> str:
+    section = leaderboard(results, "", runs)
+    rows = [{name: row.get(name) for name in _COLUMNS} for row in section.rows]
+    groups = [_about_groups(results, kind)] * any(run.group for run in runs)
+    words = " ".join([*caption, *_about(results, runs), *scored_on(runs), *groups])
+    return latex_table(replace(section, rows=rows), words, label)
+
+
+def _about(results: Results, runs: Sequence[RunResult]) -> list[str]:
+    """Runs are told apart from those that lead their own table."""
+    ids = {run.run_id for run in runs}
+    rankings = [each for each in results.rankings if ids.intersection(each)]
+    return about_scores(results.model_copy(update={"rankings": rankings}), runs)
 
 
 def _measure(runs: Sequence[RunResult], suite: str | None) -> str:
