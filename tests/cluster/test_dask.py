@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from support.agents import MEMO, Bench, running
 from support.assassin import be_patient_with_dask, die_before_reporting
+from support.endpoint import completion
 from support.faults import Command, Gate, bill, wait_until
 from support.postgres import free_port
 from support.workspace import double, number_in
@@ -186,3 +187,33 @@ def test_a_worker_reuses_the_turns_that_are_as_they_were(workspace, endpoint, cl
         workspace.run("run", "--draft", "--yes")
     assert endpoint.calls == 2 + 1
     workspace.run("verify")
+
+
+ASKS_CUSTOMER = """\
+from benchlock import Message
+
+def solve(scenario, context):
+    talk = [Message.user(scenario.prompt)]
+    context.ask(talk, model="customer")
+    return [context.ask(talk)]
+"""
+
+
+@pytest.mark.slow
+def test_every_worker_learns_of_a_used_models_overrun(workspace, endpoint, cluster):
+    def script(request):
+        reply = completion(double(request))
+        reply.body["usage"] |= {"cost": 0.2} if request["model"] == "customer" else {}
+        return reply
+
+    workspace.model("customer")
+    workspace.doubling(8, execution={"concurrency": 1, "dask": cluster.address})
+    solver = "{function: own.py:solve, uses: [customer], max_calls: 2, max_request_bytes: 1000}"
+    workspace.edit("suites/sums/suite.yaml", "target:", f"solver: {solver}\ntarget:")
+    workspace.write("suites/sums/own.py", ASKS_CUSTOMER)
+    endpoint.script = script
+    cluster.add_workers(2)
+    workspace.run("grant", "--usd", 0.5)
+    said = workspace.run("run", status=3).err
+    assert [each["model"] for each in endpoint.requests].count("customer") == 2
+    assert said.count("a call to customer cost more than was reserved") == 1

@@ -348,7 +348,7 @@ def test_a_trial_that_a_cluster_hands_out_again_buys_no_call_again(
         for _ in range(2):
             shifts.append(name := ledger.begin_shift(assignment.run.id))
             shift = worker.Shift(name, assignment, ledger.location, allowance, None, variables())
-            outcome = worker.run_trial(shift, ticket.scenario, ticket.repeat)
+            outcome = worker.run_trial(shift, ticket.scenario, ticket.repeat, {})
             worker.leave(name)
         queue.done(ticket, outcome)
 

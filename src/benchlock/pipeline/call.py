@@ -1,7 +1,6 @@
 """Stage 3: call models for what the record lacks. No other stage spends, or opens a sandbox."""
 
 import shlex
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -347,7 +346,7 @@ class _Session:
         meter: Meter,
         first: FirstReplies,
     ) -> TrialQueue:
-        unwarned, trials = threading.Lock(), self.selection.trials(progress)
+        warned, trials = dict[str | None, Outcome](), self.selection.trials(progress)
 
         subject = self.selection.subject(target.model)
 
@@ -362,12 +361,13 @@ class _Session:
             meter.add(outcome)
             trials.note(outcome.status)
             first.note(outcome)
-            if outcome.overrun and unwarned.acquire(blocking=False):
-                note(
-                    f"warning: a call to {target.model} cost more than was reserved for it: "
-                    f"{outcome.overrun.cause}. Its calls now reserve as much more, "
-                    "and fewer go at once near a dollar cap."
-                )
+            for used, overrun in outcome.overruns.items():
+                if warned.setdefault(used, outcome) is outcome:
+                    note(
+                        f"warning: a call to {used or target.model} cost more than was reserved "
+                        f"for it: {overrun.cause}. Its calls now reserve as much more, "
+                        "and fewer go at once near a dollar cap."
+                    )
 
         worst = worst_calls(self.selection, target, endpoint)
         solver = solver_for(self.selection.plan, target.model, target.condition)

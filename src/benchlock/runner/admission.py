@@ -173,7 +173,7 @@ class TrialQueue:
         return None
 
     def done(self, ticket: Ticket, outcome: Outcome) -> None:
-        self.pace.overran(outcome.overrun)
+        self.pace.learn(outcome.overruns)
         with self.admission.changed:
             self.admission.release(ticket, outcome, self.priced)
         self.report(outcome)

@@ -17,7 +17,7 @@ from benchlock.models.connection import Connection, Exchange, OnChunk
 from benchlock.models.images import input_bound
 from benchlock.models.policy import POLICY
 from benchlock.runner.endpoint import Channel, Endpoint
-from benchlock.runner.pacing import Overrun, Pace
+from benchlock.runner.pacing import Overrun, Overruns, Pace
 from benchlock.runner.retries import Doubt, Rejections, Retries, Step, advised
 from benchlock.runner.served import OTHER_MODEL, ServedName
 from benchlock.solvers.encoding import Encoder
@@ -86,7 +86,7 @@ class Outcome:
     unpriced_calls: int = 0
     peak_nanos: int = 0
     """The most of the allowance that it held at once."""
-    overrun: Overrun | None = None
+    overruns: Overruns = field(default_factory=dict)
     is_cut_off_early: bool = False
 
 

@@ -115,7 +115,7 @@ class _Dispatch:
             while is_open and len(out) < pace.concurrency:
                 if not (ticket := self.queue.take(wait=not out)):
                     break
-                trial = ticket.scenario, ticket.repeat
+                trial = ticket.scenario, ticket.repeat, pace.overruns
                 future = self.client.submit(worker.run_trial, shared, *trial, pure=False)
                 future.add_done_callback(lambda _: self.news.set())
                 out[future] = ticket

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 # Once so many calls in a row, beyond those sent together, lose their trials, the rest stay pending.
@@ -34,6 +34,10 @@ class Overrun(NamedTuple):
         return max(self, other)._replace(excess_nanos=excess, ratio=ratio)
 
 
+Overruns = Mapping[str | None, Overrun]
+"""A model's own under None, and by name those of the models that it uses."""
+
+
 def raised(worst_nanos: int, overrun: Overrun | None) -> int:
     """What to reserve for a call, given how far its model has passed a worst case before."""
     if overrun is None:
@@ -48,8 +52,8 @@ class Pace:
     ) -> None:
         self.concurrency, self.requests_per_minute = concurrency, requests_per_minute
         self.stop_reason: str | None = None
-        self.overrun: Overrun | None = None
-        """The largest so far."""
+        self.overruns: Overruns = {}
+        """The largest so far. It is replaced and never changed, so it can be handed on."""
         self.shared: dict[str, Pace] = {}
         """By name, the limits of the models that it uses, if other runs may call them meanwhile."""
         self._halted = halted
@@ -148,10 +152,18 @@ class Pace:
             self._widest = max(1, self._widest // 2)
             self._width = min(self._width, self._widest)
 
+    @property
+    def overrun(self) -> Overrun | None:
+        return self.overruns.get(None)
+
     def overran(self, overrun: Overrun | None) -> None:
         if overrun:
-            with self._lock:
-                self.overrun = overrun.merged(self.overrun)
+            self.learn({None: overrun})
+
+    def learn(self, overruns: Overruns) -> None:
+        with self._lock:
+            for name, each in overruns.items():
+                self.overruns = {**self.overruns, name: each.merged(self.overruns.get(name))}
 
     def raised(self, worst_nanos: int) -> int:
         return raised(worst_nanos, self.overrun)

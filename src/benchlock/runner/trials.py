@@ -23,7 +23,7 @@ from benchlock.runner.calls import (
 )
 from benchlock.runner.context import Redact, TrialContext, redactor
 from benchlock.runner.endpoint import Endpoint
-from benchlock.runner.pacing import Pace
+from benchlock.runner.pacing import Overrun, Pace
 from benchlock.runner.retries import Doubt, Rejections
 from benchlock.runner.served import ServedName
 from benchlock.sandbox import SandboxError
@@ -70,8 +70,18 @@ class _UsedPace(Pace):
         super().__init__(
             endpoint.concurrency, endpoint.requests_per_minute, lambda: not run.is_open()
         )
-        self.overrun, self._model, self._run = endpoint.overrun, endpoint.model, run
+        self._model, self._run = endpoint.model, run
         self._shared = run.shared.get(endpoint.model)
+        self.overran(endpoint.overrun)
+
+    @property
+    def overrun(self) -> Overrun | None:
+        return self._run.overruns.get(self._model)
+
+    def overran(self, overrun: Overrun | None) -> None:
+        """The run keeps it, and passes it on to a cluster's other workers."""
+        if overrun:
+            self._run.learn({self._model: overrun})
 
     def enter(self) -> bool:
         if not super().enter():
@@ -187,7 +197,7 @@ class TrialRunner:
             outcome.status = LOST if loss else ANSWERED
             outcome.is_cut_off_early = isinstance(ended, Transcript) and ended.is_cut_off_early
             pace.note(loss)
-        outcome.stop_reason, outcome.overrun = pace.stop_reason, pace.overrun
+        outcome.stop_reason, outcome.overruns = pace.stop_reason, pace.overruns
         return outcome
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from benchlock.ledger.database import LedgerError
 from benchlock.ledger.ledger import Ledger
 from benchlock.runner.calls import Outcome, bought_for_application
 from benchlock.runner.endpoint import Endpoint
-from benchlock.runner.pacing import Pace
+from benchlock.runner.pacing import Overruns, Pace
 from benchlock.runner.trials import Assignment, TrialRunner
 from benchlock.store.records import ANSWERED, PENDING
 
@@ -48,8 +48,10 @@ class _Desk:
         self._tools: tuple[Ledger, Bookkeeper, TrialRunner] | None = None
         self._idling: threading.Timer | None = None
 
-    def work(self, shift: Shift, scenario: Scenario, repeat: int) -> Outcome:
+    def work(self, shift: Shift, scenario: Scenario, repeat: int, overruns: Overruns) -> Outcome:
         with self._using(shift) as (ledger, books, runner):
+            assert self.pace
+            self.pace.learn(overruns)
             # Dask hands a trial out again if its worker dies, even just after the reply.
             run, endpoint = shift.assignment.run, shift.assignment.endpoint
             if ledger.is_answered(run.id, scenario.id, repeat):
@@ -108,10 +110,11 @@ class _Desk:
 _desks: dict[str, _Desk] = {}
 
 
-def run_trial(shift: Shift, scenario: Scenario, repeat: int) -> Outcome:
+def run_trial(shift: Shift, scenario: Scenario, repeat: int, overruns: Overruns) -> Outcome:
+    """`overruns` are those that any worker has reported so far."""
     try:
         with using(shift.variables):
-            return _desks.setdefault(shift.id, _Desk()).work(shift, scenario, repeat)
+            return _desks.setdefault(shift.id, _Desk()).work(shift, scenario, repeat, overruns)
     except BenchlockError as error:
         return Outcome(PENDING, str(error))
 
