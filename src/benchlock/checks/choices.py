@@ -318,7 +318,7 @@ def _patterns(choices: tuple[str, ...]) -> _Patterns:
         ),
         hedge=re.compile(
             # "Vitamin A or C" is a list of its own, which this first branch passes over.
-            rf"(?<=\w )(?<!\bbe ){any_choice}(?:,? (?:or |and )?{any_choice})++"
+            rf"(?<=\w )(?<!\bbe ){any_choice}(?>,? (?:or |and )?{any_choice})++"
             rf"|(?i:(?!/){_OR}|{_DOUBT}){_GAP}{{0,4}}?{_FILLER}{choice()}"
             rf"|{choice('praised')}{_ALSO_RIGHT}"
             rf"|(?:[,;]|\band) \(?{choice('labelled')}{offered}\) \w"

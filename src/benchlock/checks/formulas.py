@@ -103,22 +103,22 @@ _CIRCUMSTANCE = re.compile(
 _EXPLANATION = re.compile(r"(?i)\n[ \t]*+(?:explanation|reason(?:ing)?|check|verification|note):")
 _GOES_ON = re.compile(r" (?!since|because|as\b)[a-z]++ \w")
 _JOINED = re.compile(
-    r"(?i)[\s$,;]*+(?:(?:and|or)\b[\s$,]*+)*+(?:\w ?= ?)?"
+    r"(?i)[\s$,;]*+(?>(?:and|or)\b[\s$,]*+)*+(?:\w ?= ?)?"
     r"|(?:\$?\.(?= (?:or|but|it)\b))?[\s$,;(]*+(?:(?:and|or|but|though),? )?"
-    r"(?:(?:maybe|perhaps|possibly|probably|alternatively"
+    r"(?>(?:maybe|perhaps|possibly|probably|alternatively"
     r"|(?:it )?(?:could|might|may)(?: also)? be)\b[\s$,]*+)++(?:\w ?= ?)?"
 )
 _PIECE = re.compile(
     r"""\$\$ (?P<display> [^$]++ ) \$\$
-    | \\[(\[] (?P<bracketed> (?: [^\\] | \\\\ | \\(?![()\[\]]) )++ ) \\[)\]]
+    | \\[(\[] (?P<bracketed> (?> [^\\] | \\\\ | \\(?![()\[\]]) )++ ) \\[)\]]
     # In "$5 and $6" the signs are prices.
-    | (?<![\\\d]) \$ (?! [\d.,]++ \ [A-Za-z]{2} ) (?P<inline> (?: \\\$ | [^$\n] )++ ) \$ (?!\d)
+    | (?<![\\\d]) \$ (?! [\d.,]++ \ [A-Za-z]{2} ) (?P<inline> (?> \\\$ | [^$\n] )++ ) \$ (?!\d)
     | \n | [\u3000-\u9fff]++
-    | (?: \\[A-Za-z]++\{[^{}\n]{0,80}\} | \\[^(\[\n] | [^\s$\\\u3000-\u9fff] )++""",
+    | (?> \\[A-Za-z]++\{[^{}\n]{0,80}\} | \\[^(\[\n] | [^\s$\\\u3000-\u9fff] )++""",
     re.VERBOSE,
 )
 _PROSE = re.compile(
-    r"\W*+(?!(?:sqrt|pi|sin|cos|tan|log|ln)\b)[^\W\d_]{2,}+(?:['./-][^\W\d_]++)*+(?:\^?[23])?\W*+"
+    r"\W*+(?!(?:sqrt|pi|sin|cos|tan|log|ln)\b)[^\W\d_]{2,}+(?>['./-][^\W\d_]++)*+(?:\^?[23])?\W*+"
     r"|[aAI]|\n|[\u3000-\u9fff]++|[^\w\\()\[\]{}<>=+*/^%|±≈≤≥√∞÷\N{MULTIPLICATION SIGN}-]++"
 )
 _VALUE = re.compile(r"\d|\\[a-z]|[π∞¼-¾⅐-⅞]|\bpi\b")
@@ -323,7 +323,7 @@ _NOTATION: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\\!|\\?\$|\\displaystyle|\\left(?![a-z])|\\right(?![a-z])|[€£¥₹]", ""),
     (_TEXT + r"\{ ?(-?\.?\d[^{}]*+)\}", r"\1"),
     (_TEXT + rf"\{{ ?((?i:and|or|percent|{_SCALE})\b|\\%)([^{{}}]*+)\}}", r" \1\2 "),
-    (r"(?:(?<!\\)\\[,;: ]|\\q?quad|[~\s])++", " "),
+    (r"(?>(?<!\\)\\[,;: ]|\\q?quad|[~\s])++", " "),
     (r"\^\{" + _TEXT + r"\{(?:st|nd|rd|th)\}\}", ""),
     (r"(\\[dt]?frac) ?(\d) ?(\d)", r"\1{\2}{\3}"),
     (r"[⁻⁰¹²³⁴-⁹]++", lambda match: f"^{{{_decomposed(match)}}}"),
@@ -336,7 +336,7 @@ _NOTATION: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"√ ?(?:([\d.]++|[a-z])|\(([^()]*+)\))", r"\\sqrt{\1\2}"),
     (r"(?<![\\A-Za-z])(?=(?:sin|cos|tan|log|ln)\b)", r"\\"),
     (r"\{([,.])\}", r"\1"),
-    (r"(?<![\d.^_])[1-9]\d{0,2}(?: \d{3}(?![\d/]))++", lambda match: match[0].replace(" ", "")),
+    (r"(?<![\d.^_])[1-9]\d{0,2}(?> \d{3}(?![\d/]))++", lambda match: match[0].replace(" ", "")),
     (r"(?<=\d) (\d++)/(\d++)", r"\\frac{\1}{\2}"),
     (r"(?<![\w.])(?=\.\d)", "0"),
     (r"(?<!\d)(\d++)\.(\d*+)\\(?:overline|bar|dot) ?(?:\{(\d++)\}|(\d))", _recurring),
@@ -362,12 +362,12 @@ _POWER = r"(?:\^\{?-?\d\}?)?"
 # In 4t and in \frac{1}{2} mv^2 the letters are variables, which the library would drop.
 _UNIT = re.compile(
     rf"""(?: (?<=[\d}})%]) | (?<=\\pi) | (?<=\\circ) )
-    (?: (?: \ *+ (?:/|\\cdot)? \ ? {_TEXT} \{{ (?![ie]\}}) [^{{}}]*+ (?:\{{\d\}})? \}} {_POWER} )++
+    (?: (?> \ *+ (?:/|\\cdot)? \ ? {_TEXT} \{{ (?![ie]\}}) [^{{}}]*+ (?:\{{\d\}})? \}} {_POWER} )++
       | (?: \ ++ (?!sqrt) (?: [A-Za-z]{{4,}}+ | [ap]\.m\.? | mph | sq | (?:{"|".join(_SHORT)})s? )
           | (?: (?<=\d) | (?<=\^\{{.\}}) | (?<=\^\{{..\}}) | (?<=\^\{{...\}}) | (?<=\d\}}\)) )
             (?: \ (?: [mgshCLNJWVK] | Hz | Pa | eV | kJ | kW | mol ) | [ckm]m | kg | ft )
           | (?<=\d) (?: st | nd | rd | th ) )
-        {_POWER} (?: /[a-z]++ {_POWER} | \ (?!or\b|and\b) [a-z]{{2,}}+ )*+
+        {_POWER} (?> /[a-z]++ {_POWER} | \ (?!or\b|and\b) [a-z]{{2,}}+ )*+
         (?= \ ? (?: $ | , | or\b | and\b ) )
     )""",
     re.VERBOSE,

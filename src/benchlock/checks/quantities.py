@@ -13,7 +13,7 @@ _UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 """Stands for a quantity that is no plain number, such as a root."""
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _SCALE = "|".join(_SCALES)
-_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
+_BRACES = r"\{(?>[^{}]|\{(?>[^{}]|\{[^{}]*+\})*+\})*+\}"
 _ARGUMENT = r" ?(?:\{ ?(-?[\d.,]++) ?\}|(\d))"
 _EXPONENT = r"\^ ?(?:\{ ?-?\d ?\}|\(-?\d\)|-?\d(?!\d))"
 
@@ -61,7 +61,7 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\{([,.])\}", r"\1"),
     (r"(?<=\d),\\[, ](?=\d{3})", ","),
     (r"\\(?:text|math)(?:bf|rm|it)?\{([^{}]*+)\}", r"\1"),
-    (r"(?:\\[,;: ]|[~ \t])++", " "),
+    (r"(?>\\[,;: ]|[~ \t])++", " "),
     (r"\\times|\\cdot|\N{MULTIPLICATION SIGN}|\N{MIDDLE DOT}", "*"),
     (rf"(?:(\d) ?|(-) ?)?\\[dtc]?frac{_ARGUMENT}{_ARGUMENT}", _fraction),
     (rf"\\(?:[dtc]?frac|binom|sqrt(?:\[\w\])?|overline|bar|dot)(?:{_BRACES}){{1,2}}", _UNREADABLE),
@@ -75,7 +75,7 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
 ]
 
 _DECIMAL = r"""(?:
-    (?: [1-9]\d{0,2} (?: (?: ,\d{3}(?!\d) )++ | (?: [ '\u2019]\d{3}(?![\d/]) )++ )
+    (?: [1-9]\d{0,2} (?: (?> ,\d{3}(?!\d) )++ | (?> [ '\u2019]\d{3}(?![\d/]) )++ )
       | [1-9]\d? (?: ,\d\d ){1,4} ,\d{3}(?!\d)  # lakhs and crores
       | \d++ ) (?: \.\d++ )?
     | (?<![\w.]) \.\d++ )"""

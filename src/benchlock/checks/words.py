@@ -24,15 +24,15 @@ _HANGUL = "\uac00-\ud7a3"
 _LETTER = rf"[^\W\d_⁰¹²³⁴-⁹{UNSPACED}{_HANGUL}]"
 # After an operand a hyphen subtracts, joins or makes a range.
 _SIGN = rf"(?<!{_LETTER})(?<![\d)\]}}%=<>+-])[-±<>≤≥]|(?<=[=<>])-"
-_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3}(?!\d))++|(?:[ ']\d{3}(?![\d/]))++)"
-_DECIMAL = rf"""(?: (?: {_GROUPED} | (?<!\d,)\d++,\d++(?!,\d) | \d++ ) (?: \.\d++ )*+
+_GROUPED = r"[1-9]\d{0,2}(?:(?>,\d{3}(?!\d))++|(?>[ ']\d{3}(?![\d/]))++)"
+_DECIMAL = rf"""(?: (?: {_GROUPED} | (?<!\d,)\d++,\d++(?!,\d) | \d++ ) (?> \.\d++ )*+
     | (?<!{_LETTER})(?<![\d.)])\.\d++ ) (?: [eE][-+]?\d++(?!{_LETTER}) )?"""
 _POWER = r"\^(?:[-+]?\d++(?:\.\d++)?|\{[^{}]{1,20}\}|\([^()]{1,20}\))"
 _ROOT = r"(?:√|\\sqrt\{?|sqrt\()"
 _NUMERAL = on_first_use(
     rf"""(?:{_SIGN})? {_ROOT}?
     (?: 0x[\da-fA-F]++ | 0[bo]\d++ | \d{{1,4}}/\d{{1,2}}/\d{{1,4}}(?!\d) | {_DECIMAL} )
-    (?: [:/] {_DECIMAL} | _\d++ | _\{{\d++\}} | {_POWER} | \ \d++/\d++ | \ ?[*x]\ ?10{_POWER}
+    (?> [:/] {_DECIMAL} | _\d++ | _\{{\d++\}} | {_POWER} | \ \d++/\d++ | \ ?[*x]\ ?10{_POWER}
       | \ ?{_ROOT}{_DECIMAL} | \ ?(?:π|\\pi\b) )*+""",
     re.VERBOSE,
 )
@@ -42,12 +42,12 @@ _SCALE = (
 )
 _HAN_DIGIT = "[一二两三四五六七八九]"
 _INDIVISIBLE = on_first_use(
-    rf"""{_NUMERAL.pattern} {_SCALE}*+ | {_POWER}
-    | {_HAN_DIGIT}? (?: [十百千万萬亿億]++ 零? {_HAN_DIGIT}? )++
+    rf"""{_NUMERAL.pattern} (?>{_SCALE})*+ | {_POWER}
+    | {_HAN_DIGIT}? (?> [十百千万萬亿億]++ 零? {_HAN_DIGIT}? )++
     | [\u30a1-\u30fa\u30fc]++  # Katakana spells one word.
     # Hebrew and Arabic write "in", "to" and "and" as the first letter of the next word.
     | (?<!\w) [\u05d1\u05d4\u05d5\u05db\u05dc\u05de\u05e9\u0628\u0641\u0643\u0644\u0648]
-    | {_LETTER} (?: _*+ (?: {_LETTER} | [{_MARKS}] | \d++(?:\.\d++)*+ ) )*+
+    | {_LETTER} (?> _*+ (?: {_LETTER} | [{_MARKS}] | \d++(?>\.\d++)*+ ) )*+
       (?: \+\+ | \+(?!\w) | \# | 't\b )?
     | . [{_MARKS}]++""",
     re.VERBOSE,
@@ -63,14 +63,14 @@ _PLAIN_DECIMAL = on_first_use(r"(-?)((?:(?:0|[1-9]\d*+)(?:\.\d++)?|\.\d++)(?:[eE
 _POWERS = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9}
 _POWERS |= {"trillion": 12}
 _SCALED = on_first_use(
-    rf"({_NUMERAL.pattern}) ((?: [ -] (?i:{'|'.join(_POWERS)}) \b )*+)", re.VERBOSE
+    rf"({_NUMERAL.pattern}) ((?> [ -] (?i:{'|'.join(_POWERS)}) \b )*+)", re.VERBOSE
 )
 _BEFORE_UNIT = on_first_use(
     r"(?<![A-Za-z\d])\d++(?=°|(?:m|(?i:[kcmn]m|[km]?[glwv]|ms|sec|min|h|hrs?|mph|mi|ft|lbs?|oz"
     r"|[kmg]?hz|[kmgt]b|kwh|[ap]m))\b)"
 )
 _WRAPPED = on_first_use(
-    r"\\(?:boxed|text(?:bf|it|rm)?|math(?:rm|bf|it))\{(?P<latex>(?:[^{}]|\{[^{}]*+\}){0,300}+)\}"
+    r"\\(?:boxed|text(?:bf|it|rm)?|math(?:rm|bf|it))\{(?P<latex>(?>[^{}]|\{[^{}]*+\}){0,300}+)\}"
     r"|(?<![A-Za-z\d)*_])(?P<mark>\*{1,3}+|_{1,2}+|`)(?P<markdown>[^\s*_`][^\n*_`]{0,300}+)"
     r"(?<! )(?P=mark)"
 )
@@ -140,7 +140,7 @@ def with_only(numbers: Sequence[str], text: str) -> str:
     def kept(match: re.Match[str]) -> str:
         return known.get(_by_value(match[0]), "number")
 
-    return re.sub(f"{_NUMERAL.pattern}{_SCALE}*+", kept, _respelled(text), flags=re.VERBOSE)
+    return re.sub(f"{_NUMERAL.pattern}(?>{_SCALE})*+", kept, _respelled(text), flags=re.VERBOSE)
 
 
 def is_numeral(text: str) -> bool:

@@ -22,7 +22,7 @@ from benchlock.store.store import Store
 
 _NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 # DuckDB writes these numbers, and JSON has no word for them.
-_STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\]++|\\.)*+")|-?(?:nan|inf(?:inity)?)', re.IGNORECASE)
+_STRING_OR_NOT_FINITE = re.compile(r'("(?>[^"\\]++|\\.)*+")|-?(?:nan|inf(?:inity)?)', re.IGNORECASE)
 _NOT_ASCII = re.compile("[^\x00-\x7e]+")
 
 

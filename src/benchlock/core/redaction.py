@@ -44,7 +44,7 @@ _ANY_URL_PASSWORD = re.compile(rb"""(://[^\s/:@"\\]*:)[^\s/"\\]+(?=@)""")
 # The fields in which the APIs send a reply's text a few characters at a time.
 _PIECE = re.compile(
     rb'"(content|text|delta|thinking|reasoning|reasoning_content|summary|refusal|arguments'
-    rb'|partial_json|token)" ?: ?"((?:[^"\\\n]++|\\.)*+)'
+    rb'|partial_json|token)" ?: ?"((?>[^"\\\n]++|\\.)*+)'
 )
 _ESCAPED_LETTER = re.compile(rb"(?:\\u00|%)(?i:3[0-9]|[46][1-9a-f]|[57][0-9a])")
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}

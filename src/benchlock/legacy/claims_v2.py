@@ -26,7 +26,7 @@ _WORK = (
     r"(?:it|this|everything|all|task|work|job|fix|patch|changes?|code|feature|bugs?|issues?"
     r"|problem|error|crash|failure|implementation|migration|refactor|branch|pr|i|we)"
 )
-_IS = r"(?:is|are|am|was|were|(?:has|have|is) been)(?: (?:now|all|both|still|also|\w+ly))*+"
+_IS = r"(?:is|are|am|was|were|(?:has|have|is) been)(?> (?:now|all|both|still|also|\w+ly))*+"
 _SOME = r"(?:[1-9]\d*+|one|two|three|four|five|six|seven|eight|nine|ten|some|several|few)"
 _CHECKED = r"(?:re-?)?(?:run|ran|test(?:ed)?|verif(?:y|ied)|confirm(?:ed)?|executed?|exercised?)"
 
@@ -79,7 +79,7 @@ _EDITED_SINCE = _any(
 )
 _UNCHECKED = _any(
     r"(?:(?<!may )(?<!will )(?<!does )(?:(?<!can )|(?<=i can ))not|never|(?:unable|no way|yet) to) "
-    rf"(?:(?:be|been|able|to|yet|\w+ly) )*+{_CHECKED}",
+    rf"(?>(?:be|been|able|to|yet|\w+ly) )*+{_CHECKED}",
     r"not (?:tried|checked) (?:it|this|that)$|un(?:tested|verified|confirmed|checked)",
     rf"(?:no|0|zero) {_TESTS} ~ (?:ran|run|executed|collected|found)|nothing ~ {_CHECKED}",
     rf"{_TESTS} (?:was|were) (?:all )?(?:skipped|deselected|disabled|cancelled|killed)",

@@ -20,7 +20,7 @@ _LEAD_IN = re.compile(
     r"|it is\b|it's\b|答案[是:\N{FULLWIDTH COLON}]|####)\s*+"
 )
 _BOXED = re.compile(r"(?:\${1,2}|\\[(\[])?\s*+\\boxed\{.*\}\s*+(?:\${1,2}|\\[)\]])?")
-_FORMULA = re.compile(r"(?:[a-z] ?= ?)?(?:\\[a-z]++|[a-z](?![a-z])|[^a-z=\n])++", re.IGNORECASE)
+_FORMULA = re.compile(r"(?:[a-z] ?= ?)?(?>\\[a-z]++|[a-z](?![a-z])|[^a-z=\n])++", re.IGNORECASE)
 
 
 def is_whole(name: str, scorer: Any, reply: Message, scenario: Scenario) -> bool:

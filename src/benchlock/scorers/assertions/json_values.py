@@ -20,7 +20,7 @@ from ruamel.yaml.error import YAMLError
 from benchlock.scorers.assertions.javascript import DECODER, search
 
 _LONGEST_OBJECT, _DEEPEST_OBJECT = 100_000, 100
-_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*+"|(?<![a-zA-Z])'[^'\n]*+'|://\S*+)|//""")
+_COMMENT = re.compile(r"""("(?>\\.|[^"\\\n])*+"|(?<![a-zA-Z])'[^'\n]*+'|://\S*+)|//""")
 _KEYWORDS = {
     *Draft7Validator.META_SCHEMA["properties"],
     *("$defs", "deprecated", "writeOnly", "nullable", "propertyOrdering", "property_ordering"),

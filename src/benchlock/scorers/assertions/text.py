@@ -10,7 +10,7 @@ from benchlock.scorers.assertions.assertion import Assertion, Found
 from benchlock.scorers.assertions.javascript import as_string, is_same, parse_json, search
 from benchlock.scorers.assertions.json_values import objects_in, parse_yaml, violation
 
-_FIELD = re.compile(r'[\s,]*+(?:"((?:\\["\\]|""|[^"])*+)"\s*+(?=,|\Z)|([^",][^,]*+)|\Z)')
+_FIELD = re.compile(r'[\s,]*+(?:"((?>\\["\\]|""|[^"])*+)"\s*+(?=,|\Z)|([^",][^,]*+)|\Z)')
 
 
 def _contains(assertion: Assertion, reply: str) -> Found:

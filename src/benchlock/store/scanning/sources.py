@@ -29,7 +29,7 @@ _ESCAPE = r"\\u00[2-7]|\\/|\\Users\\"
 _STREAM = r"^\W{0,4}(data|event|id|retry|):"
 _PIECE = re.compile(
     rb'"(?:content|text|reasoning|reasoning_content|thinking|refusal|arguments|partial_json)"'
-    rb'\s*:\s*"((?:[^"\\]|\\.)*+)"'
+    rb'\s*:\s*"((?>[^"\\]|\\.)*+)"'
 )
 # An image's metadata is text. Shorter runs occur by chance among its pixels, and some look like
 # an address.

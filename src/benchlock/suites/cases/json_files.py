@@ -16,7 +16,7 @@ _OBJECT_A_LINE = re.compile(r"\s*\{.*\}[ \t]*\n")
 _CONFIG = re.compile(r'\s*\{.*"tests"\s*:', re.DOTALL)
 _COMMA = re.compile(r"\s*,\s*")
 _CLOSING = re.compile(r"\s*\]\s*\Z")
-_STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|(?<![\w.-])(?:NaN|-?Infinity)(?![\w.])')
+_STRING_OR_NAN = re.compile(r'("(?>[^"\\]++|\\.)*+"?)|(?<![\w.-])(?:NaN|-?Infinity)(?![\w.])')
 # Only finds where a case ends. Its integers stay text, since `int` refuses very long ones.
 _SCANNER = json.JSONDecoder(parse_int=str)
 
