@@ -312,6 +312,15 @@ async def answer(prompt):
 """
 
 
+def is_process_kept(tmp_path, source):
+    (tmp_path / "app.py").write_text(PLAIN + source)
+    served = replace(Application.at(tmp_path, "app.py:answer"), has_models=True)
+    body = json.dumps({"messages": [{"role": "user", "content": "Hello"}], "arguments": {}})
+    with closing(FunctionPool(served, 60, NEWEST[DECODING])) as pool:
+        first, second = (pool.post(body.encode()).outcome.message.text for _ in range(2))
+    return first == second
+
+
 @pytest.mark.parametrize(
     ("code", "is_kept"),
     [
@@ -325,16 +334,22 @@ async def answer(prompt):
         ("asyncio.ensure_future(asyncio.sleep(9))", False),
         ("asyncio.get_running_loop().call_later(9, ask, prompt)", False),
         ("due.append(prompt)", False),
+        ("pool.submit(lambda work_queue: time.sleep(0.3), queue.Queue())", False),
     ],
 )
 def test_a_process_takes_another_trial_only_if_nothing_in_it_could_call(tmp_path, code, is_kept):
     start = "threading.Thread(target=poll, daemon=True).start()" * ("due" in code)
-    (tmp_path / "app.py").write_text(PLAIN + LEFT_BEHIND.format(code) + start)
-    served = replace(Application.at(tmp_path, "app.py:answer"), has_models=True)
-    body = json.dumps({"messages": [{"role": "user", "content": "Hello"}], "arguments": {}})
-    with closing(FunctionPool(served, 60, NEWEST[DECODING])) as pool:
-        first, second = (pool.post(body.encode()).outcome.message.text for _ in range(2))
-    assert (first == second) == is_kept
+    assert is_process_kept(tmp_path, LEFT_BEHIND.format(code) + start) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("code", "is_kept"),
+    [("async for _ in pieces(): break", True), ("asyncio.ensure_future(asyncio.sleep(9))", False)],
+)
+def test_a_loop_that_the_application_keeps_counts_too(tmp_path, code, is_kept):
+    plain = "own, inner = asyncio.new_event_loop(), answer\n"
+    plain += "answer = lambda prompt: own.run_until_complete(inner(prompt))"
+    assert is_process_kept(tmp_path, LEFT_BEHIND.format(code) + plain) == is_kept
 
 
 def test_a_trial_that_a_cluster_hands_out_again_buys_no_call_again(

@@ -22,6 +22,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from types import FrameType
 from typing import Any
+from weakref import WeakSet
 
 _RETURNED, _FAILED, _UNSUITED = 200, 500, 400
 _GRACE_S = 2
@@ -32,6 +33,7 @@ _PICK_UP_S = 0.002
 _SETTLE_S = 0.05
 # A thread that stands in these packages alone calls no model. The first is this file.
 _HARMLESS = {"__main__", "logging", "tqdm", "posthog", "opentelemetry", "langsmith", "sentry_sdk"}
+_loops: WeakSet[asyncio.AbstractEventLoop] = WeakSet()
 
 
 class _UnsuitedError(Exception):
@@ -56,6 +58,7 @@ def main(
     sys.path[:] = [folder, str(Path.cwd()), *installed, repository]
     _pin(set(pinned.split()))
     if has_models:
+        _watch_loops()
         with suppress(ImportError, AttributeError):  # Only Linux lets it adopt orphaned processes.
             importlib.import_module("ctypes").CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         # Where multiprocessing does not fork, a mere lock such as tqdm's would start a tracker,
@@ -70,7 +73,7 @@ def main(
         return
     pipe.send_bytes(b"%d" % _RETURNED)
     # One loop for all calls, since an async client belongs to the loop that it was first used in.
-    loop = asyncio.new_event_loop()
+    _loops.add(loop := asyncio.new_event_loop())
     while True:
         try:
             request = pipe.recv_bytes()
@@ -97,24 +100,37 @@ def _pin(names: set[str]) -> None:
     os.environ.__class__ = Pinned
 
 
+def _watch_loops() -> None:
+    """A plain function may keep a loop of its own, whose tasks go on at its next call."""
+    begin = asyncio.BaseEventLoop.__init__
+
+    def watched(self: asyncio.BaseEventLoop) -> None:
+        begin(self)
+        _loops.add(self)
+
+    asyncio.BaseEventLoop.__init__ = watched  # type: ignore[method-assign]
+
+
 def _still_at_work(loop: asyncio.AbstractEventLoop) -> bytes:
     """What is left once things have settled. The gateway refuses any call meanwhile."""
     deadline = time.monotonic() + _SETTLE_S
     while True:
         is_last = time.monotonic() > deadline
         loop.run_until_complete(asyncio.sleep(_PICK_UP_S))
-        if not (left := _at_work(loop)) or is_last:
+        if not (left := _at_work()) or is_last:
             return left
 
 
-def _at_work(loop: asyncio.AbstractEventLoop) -> bytes:
+def _at_work() -> bytes:
     """What might yet call a model, if anything. Whatever is not known to be at rest counts."""
     if not all(map(_is_at_rest, sys._current_frames().values())):
         return b"a thread"
-    # uvloop has neither list.
-    callbacks = (*getattr(loop, "_ready", ()), *getattr(loop, "_scheduled", ()))
-    if asyncio.all_tasks(loop) or not all(each.cancelled() for each in callbacks):
-        return b"an asyncio task"
+    for loop in [each for each in _loops if not each.is_closed()]:
+        loop.run_until_complete(asyncio.sleep(0))
+        # uvloop has neither list.
+        callbacks = (*getattr(loop, "_ready", ()), *getattr(loop, "_scheduled", ()))
+        if asyncio.all_tasks(loop) or not all(each.cancelled() for each in callbacks):
+            return b"an asyncio task"
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -127,7 +143,8 @@ def _is_at_rest(top: FrameType) -> bool:
     packages = {str(each.f_globals.get("__name__")).partition(".")[0] for each in frames}
     packages -= {"threading", "queue"}
     if "concurrent" in packages:  # A pool's thread waits in the function that holds its queue.
-        return "work_queue" in top.f_locals and bool(top.f_locals["work_queue"].empty())
+        is_waiting = top.f_code.co_name == "_worker" and packages == {"concurrent"}
+        return is_waiting and bool(top.f_locals["work_queue"].empty())
     return bool(packages) and packages <= _HARMLESS
 
 
