@@ -83,6 +83,21 @@ def test_the_cost_chart_spreads_sixteen_models_and_omits_an_unknown_cost(page, p
     assert f"${cost:.2f}" in chart_of(page, title, tooltip)
 
 
+def test_the_cost_chart_omits_a_run_that_another_paid_for(page, workspace):
+    workspace.model("mine", revision="v1")
+    workspace.doubling(4)
+    workspace.run("run", "--yes")
+    workspace.run("fork", "grown")
+    workspace.doubling(5)
+    workspace.experiment("grown", "sums", ["mine", "new"], forked_from="sums")
+    workspace.run("run", "--yes")
+    visit(page, workspace, "grown")
+    title = "Score against cost"
+    drawn = "return chart.data.datasets.map((each) => [each.label, each.data[0].x])"
+    assert chart_of(page, title, drawn) == [["new", 0.0007]]
+    expect(card(page, title)).to_contain_text("other runs paid for reused answers: mine.")
+
+
 def test_names_stay_whole_and_beside_their_intervals(page, project):
     visit(page, project, "crowd")
     heat = card(page, "By slice")

@@ -18,7 +18,12 @@ const IN_TOKENS = {
   tick: number,
 };
 
-function costCard(runs) {
+// A run's spend leaves out what other runs bought for it, so it would look cheaper than it is.
+const tookOthersAnswers = ({ run_id: id, spend }) =>
+  spend.reused?.runs.some((source) => !source.endsWith(`:${id}`));
+
+function costCard(all) {
+  const runs = all.filter((run) => !tookOthersAnswers(run));
   // Local models are free, and tokens are then the cost that differs.
   const isPriced = runs.some((run) => run.spend.known_cost_usd > 0);
   const cost = isPriced ? IN_DOLLARS : IN_TOKENS;
@@ -27,6 +32,7 @@ function costCard(runs) {
   const remark = (text, some) =>
     some.length > 0 ? [`${text}: ${some.map((run) => run.name).join(", ")}.`] : [];
   const remarks = [
+    ...remark("Left out, as other runs paid for reused answers", all.filter(tookOthersAnswers)),
     ...remark(
       "Left out, as the cost is unknown",
       runs.filter((run) => !known.includes(run)),
