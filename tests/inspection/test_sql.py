@@ -72,6 +72,15 @@ def test_the_cookbook(project, title):
         assert {name: row[name] for name in expected} == expected
 
 
+def test_the_recipe_for_spend_counts_only_what_was_sent(workspace):
+    workspace.model("mine", revision="v1")
+    for size in (4, 5):
+        workspace.doubling(size)
+        workspace.run("run", "--draft", "--yes")
+    spent = [(row["calls"], row["input_tokens"]) for row in workspace.sql(RECIPES["Spend by run"])]
+    assert spent == [(4, 400), (1, 100)]
+
+
 def test_every_view_exists_with_no_experiment(workspace):
     views = re.findall(r"(?m)^### `(\w+)`$", PAGE)
     assert workspace.sql(" UNION ALL BY NAME ".join(f"FROM {view}" for view in views)) == []

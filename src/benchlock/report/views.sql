@@ -126,7 +126,7 @@ SELECT * REPLACE (
 )
 FROM _records JOIN _keys USING (experiment, run_id);
 
--- A row per HTTP attempt, failed ones included. A judge's have its name as `model`, and `repeat` 0.
+-- A row per HTTP attempt, failed or reused ones too. A judge's have its name as `model`, and `repeat` 0.
 --   turn, attempt: both from 1
 --   try_id: shared by the calls of one try at a trial
 --   sent_at, latency_ms: when it was sent, in UTC, and how long it took
