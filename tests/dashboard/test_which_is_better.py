@@ -98,6 +98,12 @@ def test_the_cost_chart_omits_a_run_that_another_paid_for(page, workspace):
     expect(card(page, title)).to_contain_text("other runs paid for reused answers: mine.")
 
 
+def test_the_table_of_models_marks_an_amended_score(page, project):
+    page.goto(Path(project.run("view", "--no-open").out.strip()).as_uri())
+    marked = page.locator(".models tbody tr").filter(has_text="amended")
+    expect(marked.locator("th")).to_have_text(["shaky", "steady"])
+
+
 def test_names_stay_whole_and_beside_their_intervals(page, project):
     visit(page, project, "crowd")
     heat = card(page, "By slice")

@@ -69,6 +69,7 @@ function modelCell({ experiment, runs, standing }, model) {
     const remarks = [
       run.condition !== "default" && run.condition,
       run.judge && "judged",
+      run.findings?.earlier.length > 0 && "amended",
       !run.is_whole && run.tag,
       run.is_comparable ? standing.get(run.run_id) : "not comparable",
       run.lost > 0 && `${number(run.lost)} lost`,
