@@ -87,21 +87,14 @@ def test_the_cost_chart_omits_a_run_that_another_paid_for(page, workspace):
     workspace.model("mine", revision="v1")
     workspace.doubling(4)
     workspace.run("run", "--yes")
+    workspace.doubling(5, models=("mine", "new"))
     workspace.run("fork", "grown")
-    workspace.doubling(5)
-    workspace.experiment("grown", "sums", ["mine", "new"], forked_from="sums")
     workspace.run("run", "--yes")
     visit(page, workspace, "grown")
     title = "Score against cost"
     drawn = "return chart.data.datasets.map((each) => [each.label, each.data[0].x])"
     assert chart_of(page, title, drawn) == [["new", 0.0007]]
     expect(card(page, title)).to_contain_text("other runs paid for reused answers: mine.")
-
-
-def test_the_table_of_models_marks_an_amended_score(page, project):
-    page.goto(Path(project.run("view", "--no-open").out.strip()).as_uri())
-    marked = page.locator(".models tbody tr").filter(has_text="amended")
-    expect(marked.locator("th")).to_have_text(["shaky", "steady"])
 
 
 def test_names_stay_whole_and_beside_their_intervals(page, project):
@@ -134,12 +127,12 @@ def test_sixteen_runs_leave_room_for_a_trial_and_for_their_costs(page, project):
 def test_the_home_page_shows_ties_and_losses_and_follows_a_run(page, copy):
     page.goto(Path(copy.run("view", "--no-open").out.strip()).as_uri())
     models = card(page, "Models by experiments")
-    expect(row(models, "shaky").get_by_role("link")).to_have_text("73.3% tied · 1 lost")
+    expect(row(models, "shaky").get_by_role("link")).to_have_text("73.3% amended · tied · 1 lost")
     expect(row(models, "ace").get_by_role("link")).to_have_text("95.0% best · imported")
     copy.run("run", "--yes", "--models=shaky")
     page.evaluate("dispatchEvent(new Event('focus'))")
     button(page.get_by_role("alert"), "Reload").click()
-    expect(row(models, "shaky").get_by_role("link")).to_have_text("73.3% tied")
+    expect(row(models, "shaky").get_by_role("link")).to_have_text("73.3% amended · tied")
 
 
 def test_scores_are_drawn_over_time(page, copy):
