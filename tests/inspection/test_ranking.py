@@ -126,3 +126,20 @@ def test_results_of_the_first_method_keep_their_numbers(workspace):
     path, results = workspace.root / "data/towns/results.json", workspace.results("towns")
     path.write_text(json.dumps(results | {"method": 1}))
     assert "runs_before_freeze is 0, not 3" in workspace.run("verify", status=1).out
+
+
+def test_what_is_said_of_a_rerun_is_never_said_of_its_planned_run(workspace):
+    workspace.doubling(8, models=("mine", "other"))
+    workspace.run("run", "--yes")
+    workspace.endpoint.script = lambda _: "No idea"
+    reason = "the server was upgraded on Monday night"
+    printed = workspace.run("run", "--yes", "--again", reason).words
+    assert "But mine has since fallen to 0.0% and other to 0.0%." in printed
+    assert f"mine rerun 1, other rerun 1: repeat: {reason}." in printed
+    assert "mine rerun 1 and other rerun 1 are worse than the planned" in report(workspace, "sums")
+
+
+def test_a_note_does_not_say_that_a_draft_is_a_draft(workspace):
+    workspace.doubling(models=("a-model-with-a-long-name", "other"))
+    printed = workspace.run("run", "--yes", "--draft").words
+    assert "Why" not in printed and ": draft." not in printed

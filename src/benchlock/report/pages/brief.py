@@ -102,10 +102,7 @@ def _board(results: Results, kind: str, leads: bool) -> Section:
         for run, row in zip(runs, whole.rows, strict=True)
         if (cell := row.get(column))
     )
-    pairs = zip(whole.rows, section.rows, strict=True)
-    notes += dict.fromkeys(
-        f"Why: {row['Why']}." for row, cut in pairs if row["Why"] and row["Why"] != cut.get("Why")
-    )
+    notes += _hidden_reasons(runs, whole, section)
     if left_out := len(every) - len(runs):
         notes.append(f"Not shown: {counted(left_out, 'earlier run')}.")
     if verdicts := _rerun_verdicts(results, runs):
@@ -120,6 +117,16 @@ def _rerun_verdicts(results: Results, runs: list[RunResult]) -> str:
         for gap in results.rerun_comparisons
         if gap.a in labels
     )
+
+
+def _hidden_reasons(runs: list[RunResult], whole: Section, shown: Section) -> Iterator[str]:
+    """Why runs are unplanned, where neither the table nor the run's tag says it."""
+    labels: dict[str, list[str]] = {}
+    for run, row, cut in zip(runs, whole.rows, shown.rows, strict=True):
+        why = row["Why"]
+        if why and why != cut.get("Why") and why not in (run.tag or "") and not run.baseline:
+            labels.setdefault(why, []).append(run.label)
+    return (f"{listed(each)}: {why}." for why, each in labels.items())
 
 
 def _hidden_diagnostics(runs: list[RunResult], section: Section) -> Iterator[str]:

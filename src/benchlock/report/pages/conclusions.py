@@ -96,17 +96,21 @@ def _about_part(run: RunResult) -> Iterator[str]:
 
 
 def _about_reruns(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
-    names, runs = _names(ranking), results.by_id
-    for planned, gap in fallen(results).items():
-        if planned in names:
-            yield f"But {names[planned]} has since fallen to {percent(runs[gap.a].score)}."
+    names, runs = _names(ranking, results), results.by_id
+    falls = [gap for planned, gap in fallen(results).items() if planned in names]
+    said = [
+        f"{names[gap.b]} {'' if place else 'has since fallen '}to {percent(runs[gap.a].score)}"
+        for place, gap in enumerate(falls)
+    ]
+    if said:
+        yield f"But {_joined(said, most=len(said))}."
     gaps = results.rerun_comparisons
     if worse := [names[gap.a] for gap in gaps if gap.a in names and is_worse(gap)]:
         yield f"{_joined(worse)} {'are' if worse[1:] else 'is'} worse than the planned run."
 
 
 def _about_labels(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
-    names = _names(ranking)
+    names = _names(ranking, results)
     scores = [
         f"{names[run.run_id]} {percent(run.corrected.value)}"
         for run in (results.labels.runs if results.labels else ())
@@ -117,7 +121,7 @@ def _about_labels(ranking: Sequence[RunResult], results: Results) -> Iterator[st
 
 
 def _among_models(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
-    (top, *others), names = ranking, _names(ranking)
+    (top, *others), names = ranking, _names(ranking, results)
     gaps = [gap for gap in results.gaps if gap.a in names and gap.b in names and gap.p is not None]
     score = f"{names[top.run_id]} scores {percent(top.score)}" + " as judged" * bool(top.judge)
     if not gaps:
@@ -144,7 +148,7 @@ def _among_models(ranking: Sequence[RunResult], results: Results) -> Iterator[st
 
 
 def _against_baseline(ranking: Sequence[RunResult], results: Results) -> Iterator[str]:
-    names = _names(ranking)
+    names = _names(ranking, results)
     gaps = [gap for gap in results.baseline_comparisons if gap.a in names and gap.p is not None]
     if not gaps:
         return
@@ -186,13 +190,15 @@ def _wins(gap: RunGap) -> bool:
     return is_significant(gap) and (gap.difference or 0) > 0
 
 
-def _names(ranking: Sequence[RunResult]) -> dict[str, str]:
-    """Each run's name by its id: its model's or, if that ran more than once, its label."""
-    counts = Counter(run.model for run in ranking)
+def _names(ranking: Sequence[RunResult], results: Results) -> dict[str, str]:
+    """Each run's name by its id: its model's or, if that could mean another run, its label."""
+    # A model's bare name means its planned run.
+    planned = results.planned if ranking[0].kind != PLANNED else []
+    counts = Counter(run.model for run in (*ranking, *planned))
     return {run.run_id: run.label if counts[run.model] > 1 else run.model for run in ranking}
 
 
-def _joined(names: list[str]) -> str:
-    if len(names) > _NAMES_LISTED:
-        names = [*names[: _NAMES_LISTED - 1], f"{len(names) - _NAMES_LISTED + 1} others"]
+def _joined(names: list[str], most: int = _NAMES_LISTED) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
