@@ -79,11 +79,14 @@ def card(results: Results) -> dict[str, Any]:
 def _board(results: Results, kind: str) -> dict[str, Any]:
     section, falls = board(results, kind), fallen(results)
     scores = {run.run_id: run.score for run in results.runs}
+    # Unplanned runs are listed as they began. Their ids tell that only to the second.
+    order = {run.run_id: place for place, run in enumerate(results.runs)}
     apart = {run.run_id for run in incomparable(results, kind)}
     lines = [
         {
             **run.model_dump(mode="json", exclude={"segments"}),
             "name": run.label,
+            "order": order[run.run_id],
             "is_whole": run.is_whole,
             "is_comparable": run.run_id not in apart,
             "fell_to": scores[falls[run.run_id].a] if run.run_id in falls else None,

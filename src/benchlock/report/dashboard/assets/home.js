@@ -58,12 +58,9 @@ function standings({ rankings, gaps }) {
   return new Map(words);
 }
 
-/** For each condition, the model's latest run. A run's id ends with its time and a hash. */
+/** For each condition, the model's latest run. */
 function modelCell({ experiment, runs, standing }, model) {
-  const began = (run) => run.run_id.split("-").at(-2);
-  const own = runs
-    .filter((run) => run.model === model)
-    .sort((a, b) => naturally(began(a), began(b)));
+  const own = runs.filter((run) => run.model === model).sort((a, b) => a.order - b.order);
   const latest = new Map(own.map((run) => [run.condition, run]));
   const links = [...latest.values()].map((run) => {
     const remarks = [
