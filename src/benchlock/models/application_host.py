@@ -108,7 +108,7 @@ def _watch_loops() -> None:
         begin(self)
         _loops.add(self)
 
-    asyncio.BaseEventLoop.__init__ = watched  # type: ignore[method-assign]
+    asyncio.BaseEventLoop.__init__ = watched  # type: ignore[method-assign, assignment]
 
 
 def _still_at_work(loop: asyncio.AbstractEventLoop) -> bytes:
