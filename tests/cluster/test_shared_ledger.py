@@ -52,7 +52,7 @@ def test_the_call_stage_of_a_drifted_clone_spends_nothing(clones, endpoint, monk
     first.run("run")
     second.edit("suites/sums/suite.yaml", "Double", "Twice")
     monkeypatch.chdir(second.root)
-    monkeypatch.setattr(stages, "in_dvc_experiment", lambda: True)
+    monkeypatch.setattr("benchlock.pipeline.dvc.in_dvc_experiment", lambda: True)
     stages.generate()
     stages.freeze()
     with pytest.raises(SystemExit):
