@@ -23,6 +23,11 @@ def test_every_built_in_has_a_sentence_and_every_option_a_place():
             assert (field.alias or key) in placed or f"{{{key}}}" in SENTENCES[name], (name, key)
 
 
+@pytest.mark.parametrize(("version", "words"), [(1, "inside a word"), (2, "whole words")])
+def test_the_sentence_on_contains_says_whether_part_of_a_word_counts(version, words):
+    assert words in scoring_of(Method(scorer=Component(name="contains", version=version))).sentence
+
+
 @pytest.mark.parametrize(
     ("source", "ending"),
     [

@@ -13,7 +13,7 @@ from benchlock.suites.loading import SUITE_FILE, locate
 
 SENTENCES = {
     "exact": "A reply passes if it equals a target, but for white space around it.",
-    "contains": "A reply passes if a target occurs in it.",
+    "contains": "A reply passes if a target occurs in it as whole words or numbers.",
     "regex": "A pattern takes the answer out of the reply, and it passes if it equals a target.",
     "last_number": "A reply passes if its last number equals the target.",
     "multiple_choice": "A reply passes if the option that it names is the target.",
@@ -39,6 +39,8 @@ SENTENCES = {
     "harbor": "An agent works in a sandbox, and then the task's verifier runs. A trial passes if "
     "the agent finishes and the rewards reach their pass marks.",
 }
+# Where an older version did something else than its sentence says.
+_EARLIER = {("contains", 1): "A reply passes if a target occurs in it, even inside a word."}
 OPTIONS = {
     "ignore_case": "Letter case is ignored.",
     "match": "Of several answers, the {} counts.",
@@ -83,7 +85,8 @@ def scoring_of(method: Method, suite: str = "") -> Scoring:
     if scorer.version is None:
         parts += [f"The suite's own {scorer.name} scores it.", _docstring(method, scorer)]
     else:
-        parts.append(SENTENCES[scorer.name].format_map(scorer.options))
+        sentence = _EARLIER.get((scorer.name, scorer.version), SENTENCES[scorer.name])
+        parts.append(sentence.format_map(scorer.options))
         written = ((name, value) for name, value in scorer.options.items() if name in OPTIONS)
         parts += (OPTIONS[name].format(_in_words(value)) for name, value in written)
     if headlines := scorer.options.get("headlines"):
