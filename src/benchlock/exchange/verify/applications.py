@@ -62,14 +62,14 @@ def _with_forbidden_calls(store: Store, run: Run) -> Iterator[str]:
                 if most and len(made[try_id]) > most:
                     yield name
                 if request and name in scenarios:
-                    body = mapping(parse(as_sent(request, scenarios[name], asked.images)))
-                    if not gateway_allows(encoder(used, repeat), unstreamed(body)):
+                    sent = as_sent(request, scenarios[name], asked.images)
+                    if not gateway_allows(encoder(used, repeat), sent):
                         yield name
 
 
-def gateway_allows(encoder: Encoder, body: Json) -> bool:
+def gateway_allows(encoder: Encoder, sent: bytes) -> bool:
     """A record does not say which of its model's APIs was called, so any of them will do."""
-    model = encoder.model
+    model, body = encoder.model, unstreamed(mapping(parse(sent)))
     for api in (model.provider, *OTHER_APIS.get(model.provider, ())):
         with suppress(BenchlockError, RefusedError):
             if api in EMBEDDINGS:

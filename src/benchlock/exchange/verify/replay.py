@@ -158,8 +158,8 @@ def _stray_settings(
         if not (used and solver.model.max_calls):
             return False
         # An application under test may use the same model, by the gateway's rules.
-        body = unstreamed(mapping(parse(as_sent(request, scenario, images))))
-        return gateway_allows(solver.used_encoder(used).for_repeat(repeat), body)
+        encoder = solver.used_encoder(used).for_repeat(repeat)
+        return gateway_allows(encoder, as_sent(request, scenario, images))
 
     for segment in segments:
         for name, repeat, _, request, used in rows_of(segment, *_REQUESTS, "used_model"):
