@@ -362,7 +362,7 @@ class _Session:
             trials.note(outcome.status)
             first.note(outcome)
             for used, overrun in outcome.overruns.items():
-                if warned.setdefault(used, outcome) is outcome:
+                if warned.setdefault(used, outcome) is outcome:  # True in one thread alone.
                     note(
                         f"warning: a call to {used or target.model} cost more than was reserved "
                         f"for it: {overrun.cause}. Its calls now reserve as much more, "

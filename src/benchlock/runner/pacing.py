@@ -161,8 +161,8 @@ class Pace:
             self.learn({None: overrun})
 
     def learn(self, overruns: Overruns) -> None:
-        with self._lock:
-            for name, each in overruns.items():
+        for name, each in overruns.items():
+            with self._lock:
                 self.overruns = {**self.overruns, name: each.merged(self.overruns.get(name))}
 
     def raised(self, worst_nanos: int) -> int:
