@@ -498,7 +498,6 @@ def test_the_gate_judges_the_run_whose_used_model_an_override_names(workspace, e
     assert "give its overrides" in workspace.run("gate", "--threshold", 1, status=2).err
 
 
-@pytest.mark.slow
 def test_a_changed_application_repeats_no_planned_run(workspace, endpoint):
     source = "answer = lambda prompt: prompt"
     workspace.write("notes/a.txt", "")
